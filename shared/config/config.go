@@ -1,0 +1,203 @@
+// Package config reads and checks lakedrop.yaml.
+//
+// In a loaded Config every default is filled in, and every URL is absolute.
+package config
+
+import (
+	"time"
+
+	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+// Config is the whole file.
+type Config struct {
+	// Work is the folder for facts and markers.
+	Work string `yaml:"work"`
+	// RetryAfter is how long unfinished work waits before the timer first tries it again.
+	RetryAfter Duration         `yaml:"retry_after"`
+	Flows      map[string]*Flow `yaml:"flows"`
+	Stores     []store.Settings `yaml:"stores"`
+	Notify     *Notify          `yaml:"notify"`
+}
+
+// Duration is written as 90s, 15m, 12h or 30d.
+type Duration time.Duration
+
+// Flow takes the files of one source to a table, or copies them. Exactly one of Table and Copy is set.
+type Flow struct {
+	// Name is the flow's key in flows.
+	Name string `yaml:"-"`
+	// Source is nil only for a table with Register.
+	Source  *Source  `yaml:"source"`
+	Format  Format   `yaml:"format"`
+	Table   *Table   `yaml:"table"`
+	Copy    *Copy    `yaml:"copy"`
+	Reject  Reject   `yaml:"reject"`
+	Archive *Archive `yaml:"archive"`
+}
+
+// Source says which files belong to a flow.
+type Source struct {
+	URL        string     `yaml:"url"`
+	Recursive  bool       `yaml:"recursive"`
+	Filter     string     `yaml:"filter"`
+	FilterMode FilterMode `yaml:"filter_mode"`
+	MinAge     Duration   `yaml:"min_age"`
+	// MaxAge of zero sets no limit.
+	MaxAge   Duration `yaml:"max_age"`
+	Tracking Tracking `yaml:"tracking"`
+	Listing  *Listing `yaml:"listing"`
+}
+
+// FilterMode says which part of a file's path the filter must match.
+type FilterMode string
+
+// The values of filter_mode.
+const (
+	DirectoriesAndFiles FilterMode = "directories_and_files"
+	FilesOnly           FilterMode = "files_only"
+	FullPath            FilterMode = "full_path"
+)
+
+// Tracking says how a listing tells new files from old ones.
+type Tracking string
+
+// The values of tracking.
+const (
+	Entities   Tracking = "entities"
+	Timestamps Tracking = "timestamps"
+)
+
+// Listing keeps each listing that found something as one file.
+type Listing struct {
+	URL string `yaml:"url"`
+	// Format is jsonl, json, csv, parquet, avro, xml or text.
+	Format string `yaml:"format"`
+	// Template makes each line of the text format.
+	Template string `yaml:"template"`
+}
+
+// Format says how to read a flow's files. Start from DefaultFormat, not from the zero value.
+type Format struct {
+	// Type is csv, jsonl, json or parquet. Empty takes it from the file's name.
+	Type string `yaml:"type"`
+	// Delimiter is one character. Empty takes whichever of , ; tab and | fits.
+	Delimiter string `yaml:"delimiter"`
+	Encoding  string `yaml:"encoding"`
+	// Header is nil when not set: then there is one, but a first line of numbers is refused.
+	Header        *bool    `yaml:"header"`
+	SkipRows      int      `yaml:"skip_rows"`
+	SkipFooter    int      `yaml:"skip_footer"`
+	Trim          bool     `yaml:"trim"`
+	NullValues    []string `yaml:"null_values"`
+	DecimalMark   string   `yaml:"decimal_mark"`
+	ThousandsMark string   `yaml:"thousands_mark"`
+	// DateOrder is dmy, mdy or empty.
+	DateOrder string `yaml:"date_order"`
+	Timezone  string `yaml:"timezone"`
+}
+
+// DefaultFormat is the format of a flow that sets nothing.
+func DefaultFormat() Format {
+	return Format{Encoding: "utf-8", Trim: true, NullValues: []string{""}, DecimalMark: ".", Timezone: "UTC"}
+}
+
+// Table is the Delta table that a flow appends to.
+type Table struct {
+	URL        string   `yaml:"url"`
+	Columns    []Column `yaml:"columns"`
+	SchemaFile string   `yaml:"schema_file"`
+	// Fields are the declared columns, from Columns or SchemaFile. A required one is not nullable.
+	Fields      []schema.Field `yaml:"-"`
+	PartitionBy []string       `yaml:"partition_by"`
+	NewColumns  NewColumns     `yaml:"new_columns"`
+	Duplicates  Duplicates     `yaml:"duplicates"`
+	Lineage     bool           `yaml:"lineage"`
+	Register    bool           `yaml:"register"`
+}
+
+// Column is a declared column with its row rules.
+type Column struct {
+	Name     string `yaml:"name"`
+	Type     string `yaml:"type"`
+	Required bool   `yaml:"required"`
+	// Min, Max and Allowed keep the text of the file, so that no digit is lost. They are spelled
+	// plainly (a point for decimals, ISO 8601), whatever the flow's format says.
+	Min     string   `yaml:"min"`
+	Max     string   `yaml:"max"`
+	Allowed []string `yaml:"allowed"`
+	// Pattern must match the whole value.
+	Pattern string `yaml:"pattern"`
+	// Format is a strftime pattern for a date or time.
+	Format string `yaml:"format"`
+}
+
+// NewColumns says what becomes of a column that the table does not have.
+type NewColumns string
+
+// The values of new_columns.
+const (
+	IgnoreNewColumns NewColumns = "ignore"
+	AddNewColumns    NewColumns = "add"
+	RejectNewColumns NewColumns = "reject"
+)
+
+// Duplicates says when two files count as the same.
+type Duplicates string
+
+// The values of duplicates.
+const (
+	SameName       Duplicates = "same_name"
+	AnyName        Duplicates = "any_name"
+	LoadDuplicates Duplicates = "load"
+)
+
+// Reject says how many bad rows a file may have.
+type Reject struct {
+	Threshold Threshold `yaml:"threshold"`
+}
+
+// Archive is where a flow's files go when they are done.
+type Archive struct {
+	URL string `yaml:"url"`
+}
+
+// Copy delivers files to a folder.
+type Copy struct {
+	URL      string   `yaml:"url"`
+	Conflict Conflict `yaml:"conflict"`
+	// Name is a Go template of the target's key.
+	Name string `yaml:"name"`
+	// Input is bytes or records.
+	Input string `yaml:"input"`
+	// Compression is none or gzip.
+	Compression     string   `yaml:"compression"`
+	CreateDirectory bool     `yaml:"create_directory"`
+	EmptyFiles      bool     `yaml:"empty_files"`
+	TempDir         string   `yaml:"temp_dir"`
+	Command         []string `yaml:"command"`
+	CommandTimeout  Duration `yaml:"command_timeout"`
+}
+
+// Conflict says what a copy does when its target holds other bytes.
+type Conflict string
+
+// The values of conflict.
+const (
+	ConflictFail    Conflict = "fail"
+	ConflictIgnore  Conflict = "ignore"
+	ConflictReplace Conflict = "replace"
+)
+
+// Notify names the receiver of outcomes. Exactly one of Webhook and EventGrid is set.
+type Notify struct {
+	Webhook string `yaml:"webhook"`
+	// Headers are sent to the webhook, for its authorisation.
+	Headers map[string]string `yaml:"headers"`
+	// EventGrid is a topic's endpoint, and Key its access key if no identity is used.
+	EventGrid string `yaml:"event_grid"`
+	Key       string `yaml:"key"`
+	// On lists the outcomes to send.
+	On []string `yaml:"on"`
+}

@@ -1,0 +1,141 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+)
+
+// Folder is a directory in a back end. Its keys are relative to it, and its errors name the URL.
+// The methods keep the contracts of [Backend].
+type Folder struct {
+	backend Backend
+	at      Location
+}
+
+// NewFolder returns the folder at.Key of backend.
+func NewFolder(backend Backend, at Location) Folder { return Folder{backend: backend, at: at} }
+
+// Location says where the folder is.
+func (f Folder) Location() Location { return f.at }
+
+// URL spells out the place of key, or of the folder itself for "".
+func (f Folder) URL(key string) string { return f.at.Join(key).String() }
+
+// Sub returns the folder dir below f.
+func (f Folder) Sub(dir string) Folder {
+	return Folder{backend: f.backend, at: f.at.Join(strings.TrimSuffix(dir, "/"))}
+}
+
+func (f Folder) prefix() string {
+	if f.at.Key == "" {
+		return ""
+	}
+	return f.at.Key + "/"
+}
+
+func (f Folder) fail(verb, key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s %s: %w", verb, f.URL(key), err)
+}
+
+// Stat describes a file, or a directory if key is empty or ends in a slash.
+func (f Folder) Stat(ctx context.Context, key string) (Object, error) {
+	object, err := f.backend.Stat(ctx, f.prefix()+key)
+	object.Key = key
+	return object, f.fail("look at", key, err)
+}
+
+// Read streams an object.
+func (f Folder) Read(ctx context.Context, key string, o ReadOptions) (io.ReadCloser, error) {
+	body, err := f.backend.Read(ctx, f.prefix()+key, o)
+	return body, f.fail("read", key, err)
+}
+
+// Get reads a small object whole.
+func (f Folder) Get(ctx context.Context, key string) ([]byte, error) {
+	body, err := f.Read(ctx, key, ReadOptions{})
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(body)
+	return data, f.fail("read", key, errors.Join(err, body.Close()))
+}
+
+// List yields what is in the folder, in key order.
+func (f Folder) List(ctx context.Context, o ListOptions) iter.Seq2[Object, error] {
+	prefix, inner := f.prefix(), o
+	if o.After != "" {
+		inner.After = prefix + o.After
+	}
+	if o.Skip != nil {
+		inner.Skip = func(dir string) bool { return o.Skip(strings.TrimPrefix(dir, prefix)) }
+	}
+	return func(yield func(Object, error) bool) {
+		for object, err := range f.backend.List(ctx, prefix, inner) {
+			object.Key = strings.TrimPrefix(object.Key, prefix)
+			if err == nil && o.skips(object.Key) {
+				continue
+			}
+			if !yield(object, f.fail("list", "", err)) {
+				return
+			}
+		}
+	}
+}
+
+func (o ListOptions) skips(key string) bool {
+	if o.Skip == nil {
+		return false
+	}
+	for i := range len(key) {
+		if key[i] == '/' && o.Skip(key[:i+1]) {
+			return true
+		}
+	}
+	return false
+}
+
+// Put writes a small object in one step.
+func (f Folder) Put(ctx context.Context, key string, data []byte, when Condition) error {
+	return f.fail("write", key, f.backend.Put(ctx, f.prefix()+key, data, when))
+}
+
+// Delete removes an object, or only the given version of it.
+func (f Folder) Delete(ctx context.Context, key, version string) error {
+	return f.fail("delete", key, f.backend.Delete(ctx, f.prefix()+key, version))
+}
+
+// Recover finishes conditional deletes that a crash interrupted below the folder.
+func (f Folder) Recover(ctx context.Context) error {
+	return f.fail("recover", "", f.backend.Recover(ctx, f.prefix()))
+}
+
+// Copy copies that version of a file in another folder to key, if absent. It streams the bytes
+// when no store can do the work itself.
+func (f Folder) Copy(ctx context.Context, from Folder, fromKey, version, key string) error {
+	if from.backend == f.backend {
+		err := f.backend.Copy(ctx, from.prefix()+fromKey, version, f.prefix()+key)
+		if !errors.Is(err, errors.ErrUnsupported) {
+			return f.fail("copy "+from.URL(fromKey)+" to", key, err)
+		}
+	}
+	body, err := from.Read(ctx, fromKey, ReadOptions{Version: version})
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	draft, err := f.Create(ctx, key, DraftOptions{})
+	if err != nil {
+		return err
+	}
+	if _, err := io.Copy(draft, body); err != nil {
+		return errors.Join(err, draft.Discard(ctx))
+	}
+	return draft.Publish(ctx, IfAbsent())
+}

@@ -1,0 +1,88 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"sync"
+)
+
+// Settings is one entry of the configuration's stores list.
+type Settings struct {
+	// URL is the prefix that the entry applies to. The longest match wins.
+	URL      string `yaml:"url"`
+	Endpoint string `yaml:"endpoint"`
+	Region   string `yaml:"region"`
+	// Profile names an AWS profile, or for Azure the variable that holds a connection string.
+	Profile string `yaml:"profile"`
+	// KeyFile is an SFTP private key, or a Google service account's key.
+	KeyFile string `yaml:"key_file"`
+	// Password is the SFTP password, or the passphrase of KeyFile.
+	Password   string `yaml:"password"`
+	KnownHosts string `yaml:"known_hosts"`
+}
+
+// Opener makes the back end for a location's bucket or server. It connects to nothing yet.
+type Opener func(ctx context.Context, at Location, s Settings) (Backend, error)
+
+// Openers are the back ends that a program links.
+type Openers map[Scheme]Opener
+
+// Resolver turns URLs into folders, with one back end for each bucket and entry of settings.
+type Resolver struct {
+	openers  Openers
+	settings []Settings
+
+	mu   sync.Mutex
+	open map[backendID]Backend
+}
+
+type backendID struct {
+	root     Location
+	settings Settings
+}
+
+// NewResolver returns a resolver that opens back ends when they are first needed.
+func NewResolver(openers Openers, settings []Settings) *Resolver {
+	return &Resolver{openers: openers, settings: settings, open: map[backendID]Backend{}}
+}
+
+// Folder returns the folder at a URL or path.
+func (r *Resolver) Folder(ctx context.Context, url string) (Folder, error) {
+	at, err := Parse(url)
+	if err != nil {
+		return Folder{}, err
+	}
+	return r.FolderAt(ctx, at)
+}
+
+// FolderAt returns the folder at a location.
+func (r *Resolver) FolderAt(ctx context.Context, at Location) (Folder, error) {
+	opener, linked := r.openers[at.Scheme]
+	if !linked {
+		return Folder{}, fmt.Errorf("%s: this program was built without %s:// stores", at, at.Scheme)
+	}
+	id := backendID{root: at, settings: r.settingsFor(at)}
+	id.root.Key = ""
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.open[id] == nil {
+		backend, err := opener(ctx, id.root, id.settings)
+		if err != nil {
+			return Folder{}, fmt.Errorf("open %s: %w", at, err)
+		}
+		r.open[id] = backend
+	}
+	return NewFolder(r.open[id], at), nil
+}
+
+func (r *Resolver) settingsFor(at Location) Settings {
+	best, longest := Settings{}, -1
+	for _, s := range r.settings {
+		prefix, err := Parse(s.URL)
+		if _, within := prefix.Rel(at); err == nil && within && len(prefix.Key) > longest {
+			best, longest = s, len(prefix.Key)
+		}
+	}
+	return best
+}
