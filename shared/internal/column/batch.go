@@ -1,0 +1,153 @@
+// Package column holds rows in memory as typed vectors, one for each leaf column, which parsers
+// fill and the Parquet writer empties.
+//
+// Nesting is recorded with Parquet's definition and repetition levels, counted as if everything
+// could be null, map keys too. So a batch can hold a row that breaks NOT NULL, for a rule to find.
+package column
+
+import "github.com/lakedrop/lakedrop/shared/schema"
+
+// Node is a column, or something inside one.
+type Node struct {
+	// Field is named element inside an array, and key or value inside a map.
+	schema.Field
+	// Def is the definition level at which the node is not null. An array or a map that has
+	// entries reaches Def+1.
+	Def uint8
+	// Rep counts the arrays and maps round the node. Inside an array or a map, the first entry
+	// takes the repetition level of the node itself, and each later one Rep+1.
+	Rep uint8
+	// Children are a struct's members, an array's element, or a map's key and value.
+	Children []*Node
+	// Leaves are the vectors below the node. A node that is not nested has exactly one.
+	Leaves []*Vector
+}
+
+// AppendNull records that the node is null, although what holds it is not.
+func (n *Node) AppendNull(rep uint8) { n.appendLevels(n.Def-1, rep) }
+
+// AppendEmpty records an array or a map without entries.
+func (n *Node) AppendEmpty(rep uint8) { n.appendLevels(n.Def, rep) }
+
+func (n *Node) appendLevels(def, rep uint8) {
+	for _, leaf := range n.Leaves {
+		leaf.AppendRep(rep)
+		leaf.AppendNull(def)
+	}
+}
+
+// Batch is a run of rows. It is meant to be filled, reset and filled again.
+type Batch struct {
+	// Columns has a node for each field, and Leaves every vector, depth first.
+	Columns []*Node
+	Leaves  []*Vector
+	// Rows counts the finished rows. Whoever fills a column at a time sets it directly.
+	Rows int
+
+	repeated []*Vector
+	spare    []Vector
+}
+
+// MaxDepth is the deepest nesting whose levels fit in a byte.
+const MaxDepth = 100
+
+// NewBatch returns an empty batch, which has allocated no room for values yet.
+// The fields must not be nested more deeply than MaxDepth.
+func NewBatch(fields []schema.Field) *Batch {
+	b := &Batch{}
+	for _, field := range fields {
+		b.Columns = append(b.Columns, b.newNode(field, 1, 0))
+	}
+	return b
+}
+
+func (b *Batch) newNode(field schema.Field, def, rep uint8) *Node {
+	n, first, t := &Node{Field: field, Def: def, Rep: rep}, len(b.Leaves), field.Type
+	switch t.Kind {
+	case schema.Struct:
+		for _, member := range t.Fields {
+			n.Children = append(n.Children, b.newNode(member, def+1, rep))
+		}
+	case schema.Array:
+		n.Children = []*Node{b.newNode(schema.Field{Name: "element", Type: *t.Elem, Nullable: t.ElemNullable}, def+2, rep+1)}
+	case schema.Map:
+		n.Children = []*Node{
+			b.newNode(schema.Field{Name: "key", Type: *t.Key}, def+2, rep+1),
+			b.newNode(schema.Field{Name: "value", Type: *t.Elem, Nullable: t.ElemNullable}, def+2, rep+1),
+		}
+	default:
+		leaf := &Vector{Type: t, Storage: StorageOf(t), MaxDef: def, MaxRep: rep}
+		b.Leaves = append(b.Leaves, leaf)
+		if rep > 0 {
+			b.repeated = append(b.repeated, leaf)
+		}
+	}
+	n.Leaves = b.Leaves[first:len(b.Leaves):len(b.Leaves)]
+	return n
+}
+
+// EndRow finishes a row, to which every leaf has been given at least one entry.
+func (b *Batch) EndRow() {
+	b.Rows++
+	for _, leaf := range b.repeated {
+		leaf.finished = len(leaf.Rep)
+	}
+}
+
+// Rollback drops whatever has been added since the last EndRow.
+func (b *Batch) Rollback() {
+	for _, leaf := range b.Leaves {
+		if leaf.MaxRep > 0 {
+			leaf.truncate(leaf.finished)
+		} else {
+			leaf.truncate(b.Rows)
+		}
+	}
+}
+
+// Reset empties the batch and keeps its memory.
+func (b *Batch) Reset() {
+	b.Rows = 0
+	for _, leaf := range b.Leaves {
+		leaf.Reset()
+	}
+}
+
+// Size is the number of bytes in use.
+func (b *Batch) Size() int {
+	size := 0
+	for _, leaf := range b.Leaves {
+		size += leaf.Size()
+	}
+	return size
+}
+
+// Append adds all rows of a batch with the same fields.
+func (b *Batch) Append(from *Batch) {
+	for i, leaf := range b.Leaves {
+		source := from.Leaves[i]
+		leaf.appendEntries(source, Position{}, Position{Entry: int32(source.Len()), Value: int32(source.Values())})
+	}
+	b.Rows += from.Rows
+}
+
+// Drop removes the given rows, which must be in rising order. Nodes and vectors keep their addresses.
+func (b *Batch) Drop(rows []int) {
+	if len(rows) == 0 {
+		return
+	}
+	for _, leaf := range b.Leaves[len(b.spare):] {
+		b.spare = append(b.spare, leaf.Like())
+	}
+	for i, leaf := range b.Leaves {
+		kept, start := &b.spare[i], 0
+		kept.Reset()
+		for _, row := range rows {
+			kept.AppendRows(leaf, start, row)
+			start = row + 1
+		}
+		kept.AppendRows(leaf, start, b.Rows)
+		*leaf, *kept = *kept, *leaf
+	}
+	b.Rows -= len(rows)
+}
