@@ -1,0 +1,188 @@
+package disk
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/lakedrop/lakedrop/shared/store"
+	"github.com/lakedrop/lakedrop/shared/store/internal/tree"
+)
+
+// writeBackEvery is how much a draft gathers before the disk is asked to start on it.
+const writeBackEvery = 4 << 20
+
+type draft struct {
+	ctx       context.Context
+	fs        *fileSystem
+	key, temp string
+	// file is nil once the draft is sealed.
+	file             *os.File
+	written, started int64
+	failed           error
+	ended            bool
+}
+
+func (b *backend) Create(ctx context.Context, key string, o store.DraftOptions) (store.Draft, error) {
+	d, err := b.newDraft(ctx, key, o.TempDir+"/"+uuid.NewString()+".tmp")
+	if err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func (b *backend) newDraft(ctx context.Context, key, temp string) (*draft, error) {
+	if err := errors.Join(admit(ctx, key), admit(ctx, temp)); err != nil {
+		return nil, err
+	}
+	d := &draft{ctx: ctx, fs: &b.fs, key: key, temp: temp}
+	return d, tree.Denied(inFolder(temp, func() (err error) {
+		d.file, err = open(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
+		return err
+	}))
+}
+
+func (d *draft) Write(p []byte) (n int, err error) {
+	if d.file == nil {
+		return 0, fs.ErrClosed
+	}
+	if d.failed == nil {
+		d.failed = d.ctx.Err()
+	}
+	if d.failed == nil {
+		n, d.failed = d.file.Write(p)
+	}
+	if d.written += int64(n); d.written-d.started >= writeBackEvery {
+		startWriteBack(d.file, d.started, d.written-d.started)
+		d.started = d.written
+	}
+	return n, d.failed
+}
+
+func (d *draft) Seal(context.Context) (string, error) {
+	if d.file != nil {
+		d.failed, d.file = errors.Join(d.failed, d.file.Close()), nil
+	}
+	return d.temp, d.failed
+}
+
+func (d *draft) Publish(ctx context.Context, when store.Condition) error {
+	if d.ended {
+		return fs.ErrClosed
+	}
+	err := d.flush(ctx)
+	if err == nil {
+		err = d.rename(ctx, when)
+	}
+	d.ended = err == nil
+	// A caller who meets the file acts on it too, and its writer may have died before this fsync.
+	if err == nil || errors.Is(err, store.ErrExists) {
+		dir, _ := tree.Split(d.key)
+		if syncErr := syncFolder(dir); syncErr != nil {
+			err = syncErr
+		}
+	}
+	return errors.Join(tree.Denied(err), d.Discard(ctx))
+}
+
+// flush makes the bytes durable, those too that another program wrote after Seal.
+func (d *draft) flush(ctx context.Context) error {
+	if err := errors.Join(d.failed, ctx.Err()); err != nil {
+		return err
+	}
+	if d.file == nil {
+		return syncPath(d.temp, syncFlag)
+	}
+	d.failed = d.file.Sync()
+	_, err := d.Seal(ctx)
+	return err
+}
+
+func (d *draft) rename(ctx context.Context, when store.Condition) error {
+	if when.Absent {
+		return inFolder(d.key, func() error {
+			err := d.fs.RenameNew(d.temp, d.key)
+			if errors.Is(err, fs.ErrExist) {
+				return store.ErrExists
+			}
+			return err
+		})
+	}
+	if when.Version == "" {
+		return inFolder(d.key, func() error { return d.fs.Rename(d.temp, d.key) })
+	}
+	// Inodes are reused and the kernel's clock is coarse, so a version could otherwise come back.
+	if err := os.Chtimes(pathOf(d.temp), time.Time{}, time.Now()); err != nil {
+		return err
+	}
+	unlock, err := lockBeside(ctx, d.key)
+	if errors.Is(err, fs.ErrNotExist) {
+		return store.ErrChanged
+	}
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := tree.Holds(d.fs, d.key, when.Version); err != nil {
+		return err
+	}
+	return d.fs.Rename(d.temp, d.key)
+}
+
+func (d *draft) Discard(ctx context.Context) error {
+	if d.ended {
+		return nil
+	}
+	d.ended = true
+	_, _ = d.Seal(ctx) // The bytes are not wanted.
+	return tree.RemoveTemp(d.fs, d.temp)
+}
+
+var errLocked = errors.New("locked")
+
+// lockBeside shuts out other conditional writes in key's folder, from any process.
+func lockBeside(ctx context.Context, key string) (unlock func(), err error) {
+	dir, _ := tree.Split(key)
+	for {
+		lock, err := tryLock(dir)
+		if !errors.Is(err, errLocked) {
+			return func() { _ = lock.Close() }, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(time.Millisecond):
+		}
+	}
+}
+
+// inFolder runs a step that creates key, making the folder only if the step misses it.
+func inFolder(key string, step func() error) error {
+	err := step()
+	dir, _ := tree.Split(key)
+	if dir == "" || !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	dir = strings.TrimSuffix(dir, "/")
+	if err := inFolder(dir, func() error { return os.Mkdir(pathOf(dir), 0o777) }); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	parent, _ := tree.Split(dir)
+	if err := syncFolder(parent); err != nil {
+		return err
+	}
+	return step()
+}
+
+func syncPath(key string, flag int) error {
+	file, err := open(key, flag)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
