@@ -1,0 +1,137 @@
+package ledger
+
+import (
+	"context"
+	"time"
+
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+const (
+	history = "history"
+	// late points from the day on which an attempt was made to its history, when that is not the
+	// day in its id: for a file that came with an old modification time, or a replay.
+	late = "late"
+)
+
+// Outcome is what became of a file.
+type Outcome string
+
+// The outcomes.
+const (
+	Processed  Outcome = "processed"
+	Partial    Outcome = "partial"
+	Reject     Outcome = "reject"
+	Duplicate  Outcome = "duplicate"
+	Skipped    Outcome = "skipped"
+	Superseded Outcome = "superseded"
+)
+
+// Loaded reports whether the outcome put the file's good rows, or its bytes, in their place.
+func (o Outcome) Loaded() bool { return o == Processed || o == Partial }
+
+// Verdict judges a file by its rows. One with no good row is a reject even at 100%, since
+// calling it partial would hide a total failure. fileRows is what the threshold is a share of:
+// it is more than read when only the rest of a partial file was read.
+func Verdict(threshold config.Threshold, rejected, read, fileRows int64) Outcome {
+	switch {
+	case rejected == 0:
+		return Processed
+	case rejected == read || !threshold.Allows(rejected, fileRows):
+		return Reject
+	default:
+		return Partial
+	}
+}
+
+// Entry is a line of history: what became of one attempt.
+type Entry struct {
+	ID           ID      `json:"id"`
+	Flow         string  `json:"flow"`
+	Source       string  `json:"source"`
+	Outcome      Outcome `json:"outcome"`
+	RowsRead     int64   `json:"rows_read"`
+	RowsLoaded   int64   `json:"rows_loaded"`
+	RowsRejected int64   `json:"rows_rejected"`
+	// TableVersion is the commit that holds the rows. It is nil if there is none, or it is not known.
+	TableVersion *int64   `json:"table_version"`
+	Reason       string   `json:"reason"`
+	Warnings     []string `json:"warnings"`
+	ArchivedTo   string   `json:"archived_to"`
+
+	Attempt int `json:"attempt"`
+	// Time is when the file was read.
+	Time time.Time `json:"time"`
+	// RejectsAt is the URL of the rejected rows, as JSON Lines.
+	RejectsAt string `json:"rejects_at,omitempty"`
+	// DeliveredTo holds the URLs that a copy flow published.
+	DeliveredTo []string `json:"delivered_to,omitempty"`
+}
+
+// Key names the entry's attempt.
+func (e Entry) Key() Key { return Key{ID: e.ID, Attempt: e.Attempt} }
+
+// Entry is the line of history that the record leads to, given its outcome.
+func (r *Record) Entry(flow string, outcome Outcome, reason string) Entry {
+	e := Entry{
+		ID: r.ID, Attempt: r.Attempt, Flow: flow, Source: r.Source.URL(), Time: r.Time,
+		Outcome: outcome, Reason: reason, RowsRead: r.RowsRead, Warnings: []string{},
+	}
+	if outcome != Duplicate && outcome != Superseded {
+		e.RowsRejected, e.Warnings = r.RowsRejected, append(e.Warnings, r.Warnings...)
+	}
+	if outcome.Loaded() {
+		e.RowsLoaded = r.RowsRead - r.RowsRejected
+	}
+	return e
+}
+
+// CreateHistory ends an attempt. It returns the entry that stands, and whether this call wrote it.
+func (l *Ledger) CreateHistory(ctx context.Context, e Entry) (standing Entry, ours bool, err error) {
+	key := e.Key()
+	if day := e.Time.UTC().Format(dayLayout); day != e.ID.day() {
+		if err := put(ctx, l.folder(late), day+"/"+key.fileName(), key, store.Condition{}); err != nil {
+			return Entry{}, false, err
+		}
+	}
+	created, err := create(ctx, l.folder(history), key.dated(), &e)
+	if err != nil {
+		return Entry{}, false, err
+	}
+	return *created, created == &e, nil
+}
+
+// History returns nil if the attempt has not ended.
+func (l *Ledger) History(ctx context.Context, key Key) (*Entry, error) {
+	return get[Entry](ctx, l.folder(history), key.dated())
+}
+
+// Ended tells which arrivals have history. It lists history a month at a time and remembers it,
+// so that asking about every file of a source takes no request for each.
+type Ended struct {
+	ledger *Ledger
+	months map[string]map[ID]int
+}
+
+// Ended returns an empty memory of the ledger's history, for one listing.
+func (l *Ledger) Ended() *Ended { return &Ended{ledger: l, months: map[string]map[ID]int{}} }
+
+// Attempts returns the number of the arrival's last attempt that has ended, or 0.
+func (e *Ended) Attempts(ctx context.Context, id ID) (int, error) {
+	month := id.day()[:len("200601")]
+	if e.months[month] == nil {
+		attempts := map[ID]int{}
+		for found, err := range keys(ctx, e.ledger.folder(history), month, nil) {
+			if err != nil {
+				return 0, err
+			}
+			if found.key.ID.day()[:len(month)] != month {
+				break
+			}
+			attempts[found.key.ID] = max(attempts[found.key.ID], found.key.Attempt)
+		}
+		e.months[month] = attempts
+	}
+	return e.months[month][id], nil
+}

@@ -1,0 +1,71 @@
+package ledger
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+const (
+	dayLayout = "20060102"
+	// idHashLength is in hex digits. With 80 bits, a billion files in one day collide less than once in a million days.
+	idHashLength = 20
+)
+
+var idForm = regexp.MustCompile(`^\d{8}-[0-9a-f]{20}$`)
+
+// File is one version of a file.
+type File struct {
+	// Folder is the URL that the object's key is relative to.
+	Folder string `json:"folder"`
+	store.Object
+}
+
+// URL spells out where the file is.
+func (f File) URL() string { return strings.TrimSuffix(f.Folder, "/") + "/" + f.Key }
+
+// ID names an arrival, which is one version of a source file. It starts with the file's
+// modification date, so that one look-up finds it and a range of days lists cheaply.
+type ID string
+
+// ID returns the id of this version's arrival.
+func (f File) ID() ID {
+	return ID(f.Modified.UTC().Format(dayLayout) + "-" + Digest(f.URL(), f.Version)[:idHashLength])
+}
+
+// Valid reports whether id has the form of an arrival id.
+func (id ID) Valid() bool { return idForm.MatchString(string(id)) }
+
+func (id ID) day() string { return string(id[:len(dayLayout)]) }
+
+// Digest hashes a list of strings to 32 hex digits. Ids in work areas and tables depend on it.
+func Digest(parts ...string) string {
+	return fmt.Sprintf("%x", xxh3.HashString128(strings.Join(parts, "\x00")).Bytes())
+}
+
+// Key names one attempt at an arrival. Attempts count from 1.
+type Key struct {
+	ID      ID  `json:"id"`
+	Attempt int `json:"attempt"`
+}
+
+// Next is the attempt after k.
+func (k Key) Next() Key { return Key{ID: k.ID, Attempt: k.Attempt + 1} }
+
+func (k Key) fileName() string { return fmt.Sprintf("%s.%d.json", k.ID, k.Attempt) }
+
+// dated is where a fact about k lies below its kind and flow.
+func (k Key) dated() string { return k.ID.day() + "/" + k.fileName() }
+
+// parseKey reads the last segment of a marker's or a fact's key.
+func parseKey(key string) (Key, bool) {
+	name, isJSON := strings.CutSuffix(key[strings.LastIndexByte(key, '/')+1:], ".json")
+	id, number, _ := strings.Cut(name, ".")
+	attempt, err := strconv.Atoi(number)
+	return Key{ID: ID(id), Attempt: attempt}, isJSON && err == nil && attempt > 0 && ID(id).Valid()
+}

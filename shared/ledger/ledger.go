@@ -1,0 +1,144 @@
+// Package ledger keeps a flow's work area: small JSON blobs at <work>/v1/<kind>/<flow>/….
+//
+// Facts (records and history) are created if absent and never change. Markers wake the next
+// function and are deleted once their successor exists; losing or doubling one is harmless.
+// Notes are what is left: state that may be overwritten.
+package ledger
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"strconv"
+	"strings"
+
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+// format is the version of everything in the work area. It is both the folder's name and a field of each blob.
+const format = 1
+
+var root = "v" + strconv.Itoa(format)
+
+// ErrNewerFormat means that a later lakedrop has written to the work area.
+var ErrNewerFormat = errors.New("upgrade lakedrop to open it")
+
+// Ledger is one flow's part of a work area.
+type Ledger struct {
+	work store.Folder
+	flow string
+}
+
+// New returns the ledger of a flow in the work area.
+func New(work store.Folder, flow string) *Ledger { return &Ledger{work: work, flow: flow} }
+
+// CheckFormat refuses a work area that a later version has moved on from.
+func CheckFormat(ctx context.Context, work store.Folder) error {
+	for object, err := range work.List(ctx, store.ListOptions{}) {
+		if err != nil {
+			return err
+		}
+		var found int
+		if _, err := fmt.Sscanf(object.Key, "v%d/", &found); err == nil && found > format {
+			return newerFormat(work.URL(""), found)
+		}
+	}
+	return nil
+}
+
+func newerFormat(url string, found int) error {
+	return fmt.Errorf("%s is in work area format v%d, and this lakedrop knows v%d: %w", url, found, format, ErrNewerFormat)
+}
+
+func (l *Ledger) folder(kind string) store.Folder {
+	return l.work.Sub(root + "/" + kind + "/" + l.flow)
+}
+
+type envelope[T any] struct {
+	Format int `json:"format"`
+	Data   T   `json:"data"`
+}
+
+func put[T any](ctx context.Context, folder store.Folder, key string, value T, when store.Condition) error {
+	data, err := json.Marshal(envelope[T]{Format: format, Data: value})
+	if err != nil {
+		return err
+	}
+	return folder.Put(ctx, key, data, when)
+}
+
+// get returns nil for a blob that is absent.
+func get[T any](ctx context.Context, folder store.Folder, key string) (*T, error) {
+	data, err := folder.Get(ctx, key)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	// A field of another type does not stop the decoder, so a newer format is still recognised.
+	var blob envelope[T]
+	err = json.Unmarshal(data, &blob)
+	switch {
+	case blob.Format > format:
+		return nil, newerFormat(folder.URL(key), blob.Format)
+	case err != nil:
+		return nil, fmt.Errorf("%s is damaged: %w", folder.URL(key), err)
+	case blob.Format < 1:
+		return nil, fmt.Errorf("%s is damaged: it names no format", folder.URL(key))
+	}
+	return &blob.Data, nil
+}
+
+// create writes a fact and returns the one that stands, which is another's if that came first.
+// A put that failed may have landed, so only reading back tells.
+func create[T any](ctx context.Context, folder store.Folder, key string, value *T) (*T, error) {
+	putErr := put(ctx, folder, key, value, store.IfAbsent())
+	if putErr == nil {
+		return value, nil
+	}
+	standing, err := get[T](ctx, folder, key)
+	if standing == nil {
+		return nil, errors.Join(putErr, err)
+	}
+	return standing, nil
+}
+
+// keyed is a listed blob that belongs to an attempt.
+type keyed struct {
+	key    Key
+	object store.Object
+}
+
+// keys lists the attempts that a folder has blobs for, in the order of their names. It shows
+// anything else to stray, if that is not nil.
+func keys(ctx context.Context, folder store.Folder, after string, stray func(store.Object)) iter.Seq2[keyed, error] {
+	return func(yield func(keyed, error) bool) {
+		for object, err := range folder.List(ctx, store.ListOptions{Recursive: true, After: after}) {
+			if err != nil {
+				yield(keyed{}, err)
+				return
+			}
+			key, ours := parseKey(object.Key)
+			if !ours && stray != nil {
+				stray(object)
+			}
+			if ours && !yield(keyed{key: key, object: object}, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Locate says which marker a key below the work area is, if any.
+func Locate(key string) (flow string, ref Ref, isMarker bool) {
+	parts := strings.Split(key, "/")
+	if len(parts) != 4 || parts[0] != root {
+		return "", Ref{}, false
+	}
+	ref.Stage = Stage(parts[1])
+	ref.Key, isMarker = parseKey(parts[3])
+	return parts[2], ref, isMarker && (ref.Stage == Listed || ref.Stage == Staged || ref.Stage == Settled)
+}

@@ -1,0 +1,100 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+// Stage is a kind of marker, and the name of its folder. Deployed event filters depend on these.
+type Stage string
+
+// The stages, in the order in which a file passes them.
+const (
+	Listed  Stage = "listed"
+	Staged  Stage = "staged"
+	Settled Stage = "settled"
+)
+
+// Stages lists the stages in order. Reading them in this order misses no file that moves on meanwhile.
+func Stages() []Stage { return []Stage{Listed, Staged, Settled} }
+
+// Ref names a marker.
+type Ref struct {
+	Stage Stage
+	Key
+}
+
+// Marker says that an attempt waits for its next step.
+type Marker struct {
+	// Source is the file that the attempt is about.
+	Source File `json:"source"`
+	// Since is when the marker was first put, and Tries how often the sweep has put it again.
+	Since time.Time `json:"since"`
+	Tries int       `json:"tries,omitempty"`
+	// Settlement is set in a settled marker.
+	Settlement *Settlement `json:"settlement,omitempty"`
+}
+
+// Settlement is an outcome that waits to be archived.
+type Settlement struct {
+	Entry Entry `json:"entry"`
+	Move  Move  `json:"move"`
+}
+
+// Mark puts a listed or a staged marker for an attempt.
+func (l *Ledger) Mark(ctx context.Context, ref Ref, source File) error {
+	return l.PutMarker(ctx, ref, Marker{Source: source, Since: time.Now().UTC()})
+}
+
+// PutMarker writes a marker, which raises its event anew if it was there already.
+func (l *Ledger) PutMarker(ctx context.Context, ref Ref, m Marker) error {
+	return put(ctx, l.folder(string(ref.Stage)), ref.fileName(), m, store.Condition{})
+}
+
+// Settle puts the settled marker. Of racing outcomes the first stands.
+func (l *Ledger) Settle(ctx context.Context, r *Record, e Entry) error {
+	ref := Ref{Stage: Settled, Key: r.Key}
+	marker := Marker{Source: r.Source, Since: time.Now().UTC(), Settlement: &Settlement{Entry: e, Move: r.Move}}
+	err := put(ctx, l.folder(string(Settled)), ref.fileName(), marker, store.IfAbsent())
+	if !errors.Is(err, store.ErrExists) {
+		return err
+	}
+	// Whoever put it may have died before its event was handled.
+	standing, err := l.Marker(ctx, ref)
+	if standing == nil {
+		return err
+	}
+	return l.PutMarker(ctx, ref, *standing)
+}
+
+// Marker returns nil if the marker is gone.
+func (l *Ledger) Marker(ctx context.Context, ref Ref) (*Marker, error) {
+	return get[Marker](ctx, l.folder(string(ref.Stage)), ref.fileName())
+}
+
+// Unmark deletes a marker whose successor exists.
+func (l *Ledger) Unmark(ctx context.Context, ref Ref) error {
+	return l.folder(string(ref.Stage)).Delete(ctx, ref.fileName(), "")
+}
+
+// Waiting is a marker as a listing shows it.
+type Waiting struct {
+	Ref
+	// Put is when the marker was last written.
+	Put time.Time
+}
+
+// Markers lists the markers of a stage, by arrival id.
+func (l *Ledger) Markers(ctx context.Context, stage Stage) iter.Seq2[Waiting, error] {
+	return func(yield func(Waiting, error) bool) {
+		for found, err := range keys(ctx, l.folder(string(stage)), "", nil) {
+			if !yield(Waiting{Ref: Ref{Stage: stage, Key: found.key}, Put: found.object.Modified}, err) {
+				return
+			}
+		}
+	}
+}

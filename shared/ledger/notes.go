@@ -1,0 +1,169 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+const (
+	failures = "failures"
+	outbox   = "outbox"
+	partials = "partials"
+	state    = "state"
+
+	// wholeFlow names the failure that belongs to no one file.
+	wholeFlow = "flow"
+)
+
+// Failure is the last error that kept a file, or with no ID a flow's listing, from going on.
+type Failure struct {
+	ID     ID        `json:"id,omitempty"`
+	Source string    `json:"source,omitempty"`
+	Step   string    `json:"step"`
+	Error  string    `json:"error"`
+	Time   time.Time `json:"time"`
+}
+
+func failureName(id ID) string {
+	if id == "" {
+		return wholeFlow + ".json"
+	}
+	return string(id) + ".json"
+}
+
+// NoteFailure keeps the cause for status to show.
+func (l *Ledger) NoteFailure(ctx context.Context, f Failure) error {
+	return put(ctx, l.folder(failures), failureName(f.ID), f, store.Condition{})
+}
+
+// ClearFailure forgets the failure of a file, or for "" that of the flow.
+func (l *Ledger) ClearFailure(ctx context.Context, id ID) error {
+	return l.folder(failures).Delete(ctx, failureName(id), "")
+}
+
+// Failed lists the ids that have a failure noted, with "" for the flow. A note stays until the
+// next sweep after its file has gone on.
+func (l *Ledger) Failed(ctx context.Context) ([]ID, error) {
+	var ids []ID
+	for object, err := range l.folder(failures).List(ctx, store.ListOptions{}) {
+		if err != nil {
+			return nil, err
+		}
+		if name := strings.TrimSuffix(object.Key, ".json"); name == wholeFlow {
+			ids = append(ids, "")
+		} else if ID(name).Valid() {
+			ids = append(ids, ID(name))
+		}
+	}
+	return ids, nil
+}
+
+// Failure returns nil if none is noted.
+func (l *Ledger) Failure(ctx context.Context, id ID) (*Failure, error) {
+	return get[Failure](ctx, l.folder(failures), failureName(id))
+}
+
+// Postpone keeps a notification that could not be sent, for the sweep.
+func (l *Ledger) Postpone(ctx context.Context, e Entry) error {
+	return put(ctx, l.folder(outbox), e.Key().fileName(), e, store.Condition{})
+}
+
+// Postponed yields the notifications that are still to be sent.
+func (l *Ledger) Postponed(ctx context.Context) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		for found, err := range keys(ctx, l.folder(outbox), "", nil) {
+			var entry *Entry
+			if err == nil {
+				entry, err = get[Entry](ctx, l.folder(outbox), found.object.Key)
+			}
+			if err != nil {
+				yield(Entry{}, err)
+				return
+			}
+			if entry != nil && !yield(*entry, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Sent forgets a postponed notification.
+func (l *Ledger) Sent(ctx context.Context, key Key) error {
+	return l.folder(outbox).Delete(ctx, key.fileName(), "")
+}
+
+// LastPartial returns the arrival that was last loaded under a source URL if it was partial, else "".
+func (l *Ledger) LastPartial(ctx context.Context, source string) (ID, error) {
+	id, err := get[ID](ctx, l.folder(partials), Digest(source)+".json")
+	if id == nil {
+		return "", err
+	}
+	return *id, nil
+}
+
+// SetLastPartial sets what LastPartial returns.
+func (l *Ledger) SetLastPartial(ctx context.Context, source string, id ID) error {
+	if id == "" {
+		return l.folder(partials).Delete(ctx, Digest(source)+".json", "")
+	}
+	return put(ctx, l.folder(partials), Digest(source)+".json", id, store.Condition{})
+}
+
+// Bookmark is where a flow's listing stands. Any lister may go on from it.
+type Bookmark struct {
+	// Scope is a hash of the settings that chose the files. Under others the rest means nothing.
+	Scope string `json:"scope"`
+	// Listed and Sent are the newest times seen and passed on, under tracking by timestamps.
+	Listed time.Time `json:"listed,omitzero"`
+	Sent   time.Time `json:"sent,omitzero"`
+	// Pass is set while a listing is cut short.
+	Pass *Pass `json:"pass,omitempty"`
+
+	version string
+}
+
+// Pass is one listing of a source, which may take several invocations.
+type Pass struct {
+	Began time.Time `json:"began"`
+	// After is the last key that has been dealt with.
+	After string `json:"after"`
+	// Newest is the newest time seen so far, and Runnerup the newest before it.
+	Newest   time.Time `json:"newest,omitzero"`
+	Runnerup time.Time `json:"runnerup,omitzero"`
+	// Incomplete says that part of the source could not be read.
+	Incomplete bool `json:"incomplete,omitempty"`
+}
+
+const bookmarkName = "listing.json"
+
+// Bookmark returns the zero value for a flow that has none.
+func (l *Ledger) Bookmark(ctx context.Context) (Bookmark, error) {
+	// The version is read first: if the blob changes in between, the save loses, as it should.
+	object, err := l.folder(state).Stat(ctx, bookmarkName)
+	if errors.Is(err, store.ErrNotFound) {
+		return Bookmark{}, nil
+	}
+	if err != nil {
+		return Bookmark{}, err
+	}
+	bookmark, err := get[Bookmark](ctx, l.folder(state), bookmarkName)
+	if bookmark == nil {
+		return Bookmark{}, err
+	}
+	bookmark.version = object.Version
+	return *bookmark, nil
+}
+
+// SaveBookmark writes a bookmark that was read with Bookmark, unless another lister has moved it since.
+func (l *Ledger) SaveBookmark(ctx context.Context, b Bookmark) error {
+	err := put(ctx, l.folder(state), bookmarkName, b, store.Condition{Absent: b.version == "", Version: b.version})
+	if errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrChanged) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,117 @@
+package ledger
+
+import (
+	"context"
+	"time"
+
+	"github.com/lakedrop/lakedrop/shared/schema"
+)
+
+const records = "records"
+
+// Record fixes everything about an attempt that a retry must not decide afresh.
+type Record struct {
+	Key
+	// Nonce tells the writer of a record whether the one that stands is its own.
+	Nonce string    `json:"nonce"`
+	Time  time.Time `json:"time"`
+	Move
+	// Replay marks an attempt that an operator asked for.
+	Replay bool `json:"replay,omitempty"`
+
+	// Verdict is the outcome, unless the commit or the publish finds otherwise.
+	Verdict      Outcome  `json:"verdict"`
+	Reason       string   `json:"reason,omitempty"`
+	Warnings     []string `json:"warnings,omitempty"`
+	RowsRead     int64    `json:"rows_read"`
+	RowsRejected int64    `json:"rows_rejected"`
+
+	// One of Load and Delivery is set, by the kind of flow.
+	Load     *Load     `json:"load,omitempty"`
+	Delivery *Delivery `json:"delivery,omitempty"`
+}
+
+// Move is what the archive step needs of a record.
+type Move struct {
+	// Source is the file as it arrived.
+	Source File `json:"source"`
+	// From is the archived copy that a replay read in place of the source.
+	From *File `json:"from,omitempty"`
+	// Hash is of the content. It is empty if the file was refused before its end.
+	Hash string `json:"hash,omitempty"`
+	// Archive is the URL of the archive, if the flow has one, and ArchiveName the key below the outcome's folder.
+	Archive     string `json:"archive,omitempty"`
+	ArchiveName string `json:"archive_name,omitempty"`
+	// Rejects names the rejected rows in the work area, if there are any.
+	Rejects string `json:"rejects,omitempty"`
+}
+
+// Input is the file that the attempt reads.
+func (m Move) Input() File {
+	if m.From != nil {
+		return *m.From
+	}
+	return m.Source
+}
+
+// Load is the part of a record that belongs to a table flow.
+type Load struct {
+	Table string `json:"table"`
+	// Identity is the hash of the duplicate key. Later attempts inherit it, so that a change of
+	// the duplicates setting cannot load an arrival twice.
+	Identity string `json:"identity,omitempty"`
+	// AppID is the id of the txn: Identity, or an id of its own for the rest of a partial file.
+	AppID       string            `json:"app_id,omitempty"`
+	Layout      schema.Layout     `json:"layout,omitzero"`
+	AddColumns  bool              `json:"add_columns,omitempty"`
+	Files       []schema.DataFile `json:"files,omitempty"`
+	ReadVersion int64             `json:"read_version"`
+	// Withheld says that no rows were written, because the log had AppID already.
+	Withheld bool `json:"withheld,omitempty"`
+
+	// Only is the set of rows that this attempt was limited to, and Rejected the set that a
+	// partial one left out, both in convert.RowSet's text form. FileRows counts the whole file.
+	Only     string `json:"only,omitempty"`
+	Rejected string `json:"rejected,omitempty"`
+	FileRows int64  `json:"file_rows"`
+}
+
+// Delivery is the part of a record that belongs to a copy flow.
+type Delivery struct {
+	Target   string `json:"target"`
+	Conflict string `json:"conflict"`
+	// NamedAt is the time that the name template saw. Later attempts inherit it, and so the names.
+	NamedAt time.Time `json:"named_at"`
+	Outputs []Output  `json:"outputs,omitempty"`
+}
+
+// Output is a file that a copy flow is to publish.
+type Output struct {
+	Key  string `json:"key"`
+	Size int64  `json:"size"`
+	Hash string `json:"hash"`
+	// Replaces is the version of the target that it may overwrite. Empty means only if absent.
+	Replaces string `json:"replaces,omitempty"`
+}
+
+// CreateRecord returns the record that stands for the attempt: r, or that of a racing upload.
+func (l *Ledger) CreateRecord(ctx context.Context, r *Record) (*Record, error) {
+	return create(ctx, l.folder(records), r.dated(), r)
+}
+
+// Record returns nil if the attempt has none.
+func (l *Ledger) Record(ctx context.Context, key Key) (*Record, error) {
+	return get[Record](ctx, l.folder(records), key.dated())
+}
+
+// Records returns the records of an arrival's attempts, oldest first.
+func (l *Ledger) Records(ctx context.Context, id ID) ([]*Record, error) {
+	var all []*Record
+	for key := (Key{ID: id, Attempt: 1}); ; key = key.Next() {
+		record, err := l.Record(ctx, key)
+		if record == nil {
+			return all, err
+		}
+		all = append(all, record)
+	}
+}
