@@ -1,0 +1,65 @@
+package config
+
+import (
+	"strings"
+	"time"
+	_ "time/tzdata" // Functions and Windows have no zone database of their own.
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+)
+
+// Validate checks a format that was built from flags, and turns the delimiters tab and \t into a
+// tab. Its error is an [*Error] whose key is the setting's name, such as date_order.
+func (f *Format) Validate() error {
+	var c checker
+	c.checkFormat("", f)
+	return c.err()
+}
+
+func (c *checker) checkFormat(key string, f *Format) {
+	if f.Type != "" {
+		c.oneOf(child(key, "type"), f.Type, formatTypes)
+	}
+	if f.DateOrder != "" {
+		c.oneOf(child(key, "date_order"), f.DateOrder, dateOrders)
+	}
+	if f.SkipRows < 0 {
+		c.fail(child(key, "skip_rows"), "cannot be negative")
+	}
+	if f.SkipFooter < 0 {
+		c.fail(child(key, "skip_footer"), "cannot be negative")
+	}
+	// WHATWG maps the names of encodings that it has withdrawn to one that decodes nothing.
+	if found, err := htmlindex.Get(f.Encoding); err != nil || found == encoding.Replacement {
+		at := child(key, "encoding")
+		c.fail(at, "%s is not an encoding: use a WHATWG name, such as utf-8, windows-1252, utf-16le or shift_jis", c.quote(at, f.Encoding))
+	}
+	if _, err := time.LoadLocation(f.Timezone); err != nil || f.Timezone == "" || f.Timezone == "Local" || f.Timezone == "localtime" {
+		at := child(key, "timezone")
+		c.fail(at, "%s is not a time zone that is the same on every machine: use UTC, or a name such as Europe/Berlin", c.quote(at, f.Timezone))
+	}
+	c.checkMarks(key, f)
+}
+
+// checkMarks lets a number's mark equal the delimiter, since such numbers arrive in quotes.
+func (c *checker) checkMarks(key string, f *Format) {
+	if strings.EqualFold(f.Delimiter, "tab") || f.Delimiter == `\t` {
+		f.Delimiter = "\t"
+	}
+	if utf8.RuneCountInString(f.Delimiter) > 1 || strings.ContainsAny(f.Delimiter, "\"\r\n\uFFFD") {
+		c.fail(child(key, "delimiter"), "must be tab, or one character other than a double quote or a line break")
+	}
+	if f.DecimalMark != "." && f.DecimalMark != "," {
+		c.fail(child(key, "decimal_mark"), `must be "." or ","`)
+	}
+	partOfNumber := func(r rune) bool { return unicode.In(r, unicode.L, unicode.N, unicode.Cc) || r == '+' || r == '-' }
+	switch at := child(key, "thousands_mark"); {
+	case utf8.RuneCountInString(f.ThousandsMark) > 1 || strings.ContainsFunc(f.ThousandsMark, partOfNumber):
+		c.fail(at, `must be one character that is no digit, letter or sign, such as "," "." "'" or a space`)
+	case f.ThousandsMark == f.DecimalMark:
+		c.fail(at, `is the same as decimal_mark, which is "." unless it is set`)
+	}
+}

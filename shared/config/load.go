@@ -1,0 +1,146 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	defaultFile = "lakedrop.yaml"
+	maxFileSize = 1 << 20
+	quoteHint   = "a value that starts with a sign such as * [ { | @ % , or holds ${…} inside braces or brackets, needs 'single quotes'"
+)
+
+// Path says which file to load: the flag's value, else LAKEDROP_CONFIG, else lakedrop.yaml.
+func Path(flag string) string { return cmp.Or(flag, os.Getenv("LAKEDROP_CONFIG"), defaultFile) }
+
+// Load reads and checks a configuration file. Its error is an [*Error].
+func Load(path string) (*Config, error) { return LoadWith(path, os.LookupEnv) }
+
+// LoadWith is Load with the caller's look-up for ${VAR}, in place of the environment.
+func LoadWith(path string, lookup func(name string) (string, bool)) (*Config, error) {
+	data, err := readFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, &Error{File: path, cause: err,
+			Message: "no such file: write one with `lakedrop init SAMPLE`, or name another with -c or LAKEDROP_CONFIG"}
+	}
+	if err != nil {
+		return nil, &Error{File: path, Message: err.Error(), cause: err}
+	}
+	config, fault := parse(data, filepath.Dir(path), filepath.Base(path), lookup)
+	if fault != nil {
+		fault.File = path
+		return nil, fault
+	}
+	return config, nil
+}
+
+// Parse reads and checks a configuration whose relative paths start from dir. Its error is an [*Error].
+func Parse(data []byte, dir string) (*Config, error) {
+	config, fault := parse(data, dir, defaultFile, os.LookupEnv)
+	if fault != nil {
+		return nil, fault
+	}
+	return config, nil
+}
+
+func parse(data []byte, dir, file string, lookup func(string) (string, bool)) (*Config, *Error) {
+	c := &checker{dir: dir, file: file, lines: map[string]int{"": 1}, expanded: map[string]bool{}}
+	root := c.document(data)
+	if c.fault != nil {
+		return nil, c.fault
+	}
+	config := defaultConfig()
+	newDecoder(c, root, lookup).decode("", root, reflect.ValueOf(config).Elem())
+	if c.fault == nil {
+		c.checkConfig(config)
+	}
+	if c.fault == nil {
+		c.checkRoutes(config)
+	}
+	return config, c.fault
+}
+
+// readFile reads just enough to let asText tell that a file is too large.
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, maxFileSize+1))
+}
+
+// asText undoes what editors add: a byte order mark, UTF-16, and carriage returns.
+func asText(data []byte) ([]byte, error) {
+	if len(data) > maxFileSize {
+		return nil, fmt.Errorf("the file is larger than %d MiB", maxFileSize>>20)
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n")), err
+}
+
+// document returns the syntax tree of the file's one YAML document.
+func (c *checker) document(data []byte) ast.Node {
+	data, err := asText(data)
+	if err != nil {
+		c.failAt(0, "", "%v", err)
+		return nil
+	}
+	for i, line := range bytes.Split(data, []byte("\n")) {
+		if !utf8.Valid(line) {
+			c.failAt(i+1, "", "this is not UTF-8: save the file in that encoding")
+			return nil
+		}
+	}
+	// Duplicates are left to the decoder, which knows the key's path.
+	file, err := parser.ParseBytes(data, 0, parser.AllowDuplicateMapKey())
+	if err != nil {
+		c.failSyntax(err)
+		return nil
+	}
+	var root ast.Node
+	for _, doc := range file.Docs {
+		switch {
+		case doc.Body == nil || doc.Body.Type() == ast.DirectiveType:
+		case root == nil:
+			root = doc.Body
+		default:
+			c.failAt(lineOf(doc.Body), "", "the file holds a second YAML document: remove the --- above this line")
+		}
+	}
+	if root == nil {
+		c.fail("flows", "the file is empty: it needs at least one flow")
+	}
+	return root
+}
+
+// failSyntax leaves out the source lines and quoted text of the parser's message, as they may be a password.
+func (c *checker) failSyntax(err error) {
+	line, message := 0, "it cannot be read"
+	if syntax, ok := errors.AsType[yaml.Error](err); ok {
+		message = syntax.GetMessage()
+		if i := strings.IndexAny(message, `:"`); i > 0 {
+			message = strings.TrimSpace(message[:i])
+		}
+		if token := syntax.GetToken(); token != nil {
+			line = token.Position.Line
+		}
+	}
+	c.failAt(line, "", "not valid YAML (%s): check the indentation; %s", message, quoteHint)
+}
