@@ -1,0 +1,121 @@
+// Package convert turns one input file into Parquet files for a Delta table, and rejected rows.
+// It knows no ledger and no log.
+package convert
+
+import (
+	"time"
+
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+// MaxStoredRejects is the most rejected rows that one file reports in full. The rest are counted.
+const MaxStoredRejects = 100_000
+
+// File is an input file. It is read only at Object.Version.
+type File struct {
+	Folder store.Folder
+	Object store.Object
+}
+
+// Job describes the conversion of one file.
+type Job struct {
+	File File
+	// Name is the name that the file arrived under. It gives the file's type, and _source_file.
+	Name   string
+	Format config.Format
+	Table  config.Table
+	// Layout is the existing table's. Without one the columns are the declared ones, or inferred.
+	Layout *schema.Layout
+	// Extend gives Layout with more columns: new ones, lineage, and declared ones that it lacks.
+	Extend func(added []schema.Field) (schema.Layout, error)
+	// Out is the table's folder. Nil makes a dry run, which writes nothing.
+	Out *store.Folder
+	// Rejects gets rejected rows in file order, at most MaxStoredRejects of them. If the file is
+	// then refused as a whole, they are void.
+	Rejects func(Reject) error
+	// Keep is asked once the input is read, when the counts and Hash are final. False leaves no
+	// data file. Nil keeps them.
+	Keep func(Result) bool
+	// Only narrows the job to these rows; others are neither loaded nor counted.
+	Only *RowSet
+	// Now is the value of _loaded_at.
+	Now time.Time
+	// Workers is the number of cores to use; zero takes GOMAXPROCS.
+	Workers int
+	// Memory is the job's budget in bytes; zero takes a default.
+	Memory int64
+	// Progress is told how many of the stored bytes have been read so far, one call at a time.
+	Progress func(bytes int64)
+
+	// chunkSize, if set, overrides the choice of chunk size, on which no result may depend.
+	chunkSize int
+}
+
+// Reject is a row that was not loaded.
+type Reject struct {
+	// Line is the physical line where the row starts; in Parquet, the number of the row.
+	Line   int64  `json:"line"`
+	Column string `json:"column"`
+	Value  string `json:"value"`
+	Reason string `json:"reason"`
+	Raw    string `json:"raw"`
+	// Cause is the reason without the value, to group by.
+	Cause string `json:"cause"`
+}
+
+// Result is what became of a file.
+type Result struct {
+	// Layout is what Files were written for.
+	Layout schema.Layout
+	Files  []schema.DataFile
+	// Hash is "xxh3:" and the XXH3-128 of the stored bytes. It may be empty with a Refusal.
+	Hash string
+	// RowsRead is the rows in Files plus RowsRejected.
+	RowsRead, RowsRejected int64
+	Rejected               RowSet
+	// Refusal says why the file as a whole is bad data. No rows are counted and no files remain.
+	Refusal string
+	// Cause is the commonest cause of rejected rows, with its count.
+	Cause    string
+	Warnings []string
+}
+
+// Inference is what a sample file says about the flow that should read it.
+type Inference struct {
+	Columns []InferredColumn
+	// Type is csv, jsonl, json or parquet, and Delimiter the one that a CSV file was read with.
+	Type, Delimiter string
+	// Refusal says why the file cannot be read, and which setting would help. There are then no columns.
+	Refusal  string
+	Warnings []string
+}
+
+// InferredColumn is a column of a sample file.
+type InferredColumn struct {
+	// Field is the column as a load would create it.
+	Field schema.Field
+	// Source is its name in the file.
+	Source string
+	// Setting, unless empty, is the key under format that has to be filled in before the column
+	// can have the type Real: date_order, decimal_mark or thousands_mark. Until then it is a string.
+	Setting string
+	Real    schema.Type
+	// Suggested is the only value of Setting that fits the sample; empty if several do.
+	Suggested string
+	// Example is a value that needs Setting.
+	Example string
+}
+
+// Record is one record of a CSV or JSON Lines file. It is valid only during the call that gets it.
+type Record struct {
+	// Line is the physical line where it starts.
+	Line int64
+	// Header is a CSV file's header and Raw the record, as UTF-8, each with its line end.
+	Header, Raw []byte
+	// Names are the file's own, and Values the text of those fields; null is empty.
+	Names, Values []string
+	// Problem, unless empty, says why the record has no fields.
+	Problem string
+}

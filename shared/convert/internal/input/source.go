@@ -1,0 +1,110 @@
+package input
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+// Source is a stored file, and how to read it. It may be read several times, one after the other.
+type Source struct {
+	Folder store.Folder
+	Object store.Object
+	Format config.Format
+	// Workers is the most goroutines that a pass over the file may keep busy.
+	Workers int
+	// Progress, if set, is told how many stored bytes a pass has read.
+	Progress func(bytes int64)
+
+	hash string
+}
+
+// Hash identifies the stored bytes. It is empty until a pass has read them to their end.
+func (s *Source) Hash() string { return s.hash }
+
+// CopyTo writes the stored bytes to w, and so learns the Hash.
+func (s *Source) CopyTo(ctx context.Context, w io.Writer) error {
+	body, err := s.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	_, err = io.CopyBuffer(struct{ io.Writer }{w}, body, make([]byte, min(s.Object.Size+1, 1<<20)))
+	return err
+}
+
+func (s *Source) open(ctx context.Context) (*stored, error) {
+	body, err := s.Folder.Read(ctx, s.Object.Key, store.ReadOptions{Version: s.Object.Version})
+	if err != nil {
+		return nil, err
+	}
+	return &stored{ReadCloser: body, source: s, hasher: xxh3.New()}, nil
+}
+
+// stored hashes and counts the bytes as they lie in the store. It remembers the store's failure,
+// so that no decoder above it can pass that off as bad data.
+type stored struct {
+	io.ReadCloser
+	source  *Source
+	hasher  *xxh3.Hasher
+	read    int64
+	ended   bool
+	failure error
+}
+
+func (b *stored) Read(p []byte) (int, error) {
+	if b.failure != nil {
+		return 0, b.failure
+	}
+	if b.ended {
+		return 0, io.EOF
+	}
+	s := b.source
+	n, err := b.ReadCloser.Read(p)
+	_, _ = b.hasher.Write(p[:n]) // A hash takes any bytes.
+	b.read += int64(n)
+	if s.Progress != nil && n > 0 {
+		s.Progress(b.read)
+	}
+	if err == nil {
+		return n, nil
+	}
+	if err == io.EOF { //nolint:errorlint // Only a bare EOF is a reader's proper end.
+		if b.read == s.Object.Size {
+			sum := b.hasher.Sum128().Bytes()
+			b.ended, s.hash = true, "xxh3:"+hex.EncodeToString(sum[:])
+			return n, io.EOF
+		}
+		err = fmt.Errorf("got %d of %d bytes: %w", b.read, s.Object.Size, io.ErrUnexpectedEOF)
+	}
+	b.failure = fmt.Errorf("read %s: %w", s.Folder.URL(s.Object.Key), err)
+	return n, b.failure
+}
+
+// Confirm fails unless the file is still at its version. A pass that stops early has not been told
+// of a rewrite, and may have judged a mix of two versions.
+func (s *Source) Confirm(ctx context.Context) error {
+	if s.hash != "" || s.Object.Version == "" {
+		return nil
+	}
+	now, err := s.Folder.Stat(ctx, s.Object.Key)
+	if err == nil && now.Version != s.Object.Version {
+		return fmt.Errorf("read %s: %w", s.Folder.URL(s.Object.Key), store.ErrChanged)
+	}
+	return err
+}
+
+// Reason returns the reason of a Refusal, or "" for any other error.
+func Reason(err error) string {
+	if refusal, found := errors.AsType[*Refusal](err); found {
+		return refusal.Reason
+	}
+	return ""
+}

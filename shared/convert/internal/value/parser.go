@@ -1,0 +1,252 @@
+package value
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"math/bits"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/schema"
+)
+
+const notBoolean Problem = "is not true, false, yes, no, 1 or 0"
+
+// Parser reads the values of one column. It belongs to one goroutine, and allocates nothing for a value.
+type Parser struct {
+	parse   func(p *Parser, v *column.Vector, text []byte) Problem
+	dialect *Dialect
+	typ     schema.Type
+	// most is the largest integer, or the largest unscaled decimal of at most 18 digits.
+	most    int64
+	pattern *pattern
+	clock   clock
+	number  number
+	// These name the column's type.
+	outOfRange, inexact Problem
+}
+
+// NewParser makes a parser for a type that is not nested. format is a strftime pattern for a date
+// or time, or empty. A binary takes the text's own bytes.
+func NewParser(t schema.Type, format string, d *Dialect) (*Parser, error) {
+	p := &Parser{dialect: d, typ: t, clock: clock{zone: d.zone}}
+	switch t.Kind {
+	case schema.String, schema.Binary:
+		p.parse = (*Parser).appendBytes
+	case schema.Boolean:
+		p.parse = (*Parser).appendBoolean
+	case schema.Byte, schema.Short, schema.Integer, schema.Long:
+		p.parse = (*Parser).appendInteger
+		p.most = map[schema.Kind]int64{schema.Byte: math.MaxInt8, schema.Short: math.MaxInt16, schema.Integer: math.MaxInt32, schema.Long: math.MaxInt64}[t.Kind]
+		p.outOfRange, p.inexact = Problem(fmt.Sprintf("is outside the range of the type %s (%d to %d)", t, -p.most-1, p.most)), notWhole
+	case schema.Decimal:
+		p.parse, p.most = (*Parser).appendDecimal, int64(powers[min(t.Precision, wordDigits)]-1)
+		p.outOfRange = Problem(fmt.Sprintf("has more than the %d digits before the decimal mark that %s holds", t.Precision-t.Scale, t))
+		p.inexact = Problem(fmt.Sprintf("has more than the %d decimal places that %s holds", t.Scale, t))
+	case schema.Float, schema.Double:
+		p.parse = (*Parser).appendFloat
+		p.outOfRange, p.inexact = tooLarge+" for a "+Problem(t.Kind), tooSmall+" for a "+Problem(t.Kind)
+	case schema.Date:
+		p.parse = (*Parser).appendDate
+	case schema.Timestamp, schema.TimestampNTZ:
+		p.parse = (*Parser).appendTimestamp
+	case schema.Void:
+		p.parse = func(*Parser, *column.Vector, []byte) Problem { return "is a value, and a void column holds only nulls" }
+	default:
+		return nil, fmt.Errorf("a value of type %s cannot be read from text", t)
+	}
+	if format == "" {
+		return p, nil
+	}
+	if t.Kind != schema.Date && t.Kind != schema.Timestamp && t.Kind != schema.TimestampNTZ {
+		return nil, fmt.Errorf("format %q is for dates and times, not for %s", format, t)
+	}
+	var err error
+	p.pattern, err = newPattern(format)
+	return p, err
+}
+
+// Append adds the value that text spells to v, or adds nothing and says why. It knows no nulls and
+// no levels. text must be UTF-8, and bytes between its length and capacity may be read.
+func (p *Parser) Append(v *column.Vector, text []byte) Problem { return p.parse(p, v, text) }
+
+func (p *Parser) appendBytes(v *column.Vector, text []byte) Problem {
+	v.AppendBytes(text)
+	return ""
+}
+
+func (p *Parser) appendBoolean(v *column.Vector, text []byte) Problem {
+	truth, ok := boolean(text)
+	if !ok {
+		if truth, ok = boolean(bytes.TrimSpace(text)); !ok {
+			return notBoolean
+		}
+	}
+	v.Ints = append(v.Ints, truth)
+	return ""
+}
+
+// named restates a number's problem in terms of the column's type.
+func (p *Parser) named(problem Problem) Problem {
+	switch problem {
+	case tooLarge:
+		return p.outOfRange
+	case notWhole, tooSmall:
+		return p.inexact
+	}
+	return problem
+}
+
+func (p *Parser) appendInteger(v *column.Vector, text []byte) Problem {
+	whole, ok := quickInteger(text)
+	if !ok {
+		problem := p.number.read(text, p.dialect)
+		if problem == "" {
+			whole, problem = p.number.integer()
+		}
+		if problem != "" {
+			return p.named(problem)
+		}
+	}
+	if whole > p.most || whole < -p.most-1 {
+		return p.outOfRange
+	}
+	v.Ints = append(v.Ints, whole)
+	return ""
+}
+
+func (p *Parser) appendDecimal(v *column.Vector, text []byte) Problem {
+	sum, places, negative, ok := quickFixed(text, p.dialect.point)
+	if spare := p.typ.Scale - places; ok && uint(spare) < uint(len(powers)) {
+		high, low := bits.Mul64(sum, powers[spare])
+		// With fewer bytes than the type has whole digits, a value is certainly in range.
+		if high == 0 && low <= uint64(p.most) || len(text)-places <= p.typ.Precision-p.typ.Scale {
+			appendUnscaled(v, signed(high, low, negative))
+			return ""
+		}
+	}
+	if problem := p.number.read(text, p.dialect); problem != "" {
+		return problem
+	}
+	unscaled, problem := p.number.scaled(p.typ.Precision, p.typ.Scale)
+	if problem == "" {
+		appendUnscaled(v, unscaled)
+	}
+	return p.named(problem)
+}
+
+func appendUnscaled(v *column.Vector, unscaled decimal128.Num) {
+	if v.Storage == column.Wide {
+		v.Wide = append(v.Wide, unscaled)
+	} else {
+		v.Ints = append(v.Ints, int64(unscaled.LowBits()))
+	}
+}
+
+func (p *Parser) appendFloat(v *column.Vector, text []byte) Problem {
+	single := p.typ.Kind == schema.Float
+	sum, places, negative, ok := quickFixed(text, p.dialect.point)
+	var f float64
+	switch {
+	case ok && !single:
+		f = quotient(sum, places)
+	case ok && sum < 1<<24 && places <= 10:
+		f = float64(float32(sum) / float32(powers[places]))
+	default:
+		return p.appendAnyFloat(v, text, single)
+	}
+	if negative {
+		f = -f
+	}
+	v.Floats = append(v.Floats, f)
+	return ""
+}
+
+func (p *Parser) appendAnyFloat(v *column.Vector, text []byte, single bool) Problem {
+	f, found := nonFinite(text)
+	if !found {
+		size, problem := 64, p.number.read(text, p.dialect)
+		if single {
+			size = 32
+		}
+		if problem == "" {
+			f, problem = p.number.float(size)
+		}
+		if problem != "" {
+			return p.named(problem)
+		}
+	}
+	v.Floats = append(v.Floats, f)
+	return ""
+}
+
+// readLocal is the slow tail of dates and times.
+func (p *Parser) readLocal(text []byte, misspelled Problem) (m moment, local int64, problem Problem) {
+	if p.pattern != nil {
+		m, problem = p.pattern.read(text)
+	} else {
+		m, problem = readMoment(text, p.dialect.order, misspelled)
+	}
+	if problem == "" {
+		local, problem = m.local()
+	}
+	return m, local, problem
+}
+
+func (p *Parser) appendDate(v *column.Vector, text []byte) Problem {
+	if len(text) == len(time.DateOnly) && p.pattern == nil {
+		if days, ok := quickDate(text); ok {
+			v.Ints = append(v.Ints, days)
+			return ""
+		}
+	}
+	m, local, problem := p.readLocal(text, notDate)
+	switch {
+	case problem != "":
+		return problem
+	case local%microsInDay != 0:
+		return hasTime
+	case m.offset != 0:
+		return hasOffset
+	}
+	v.Ints = append(v.Ints, local/microsInDay)
+	return ""
+}
+
+func (p *Parser) appendTimestamp(v *column.Vector, text []byte) Problem {
+	micros, zoned, ok := quickTime(text)
+	if !ok || p.pattern != nil {
+		m, local, problem := p.readLocal(text, notTime)
+		if problem != "" {
+			return problem
+		}
+		micros, zoned = local-int64(m.offset)*microsInSecond, m.zoned
+	}
+	if zoned || p.clock.zone != time.UTC {
+		var problem Problem
+		if p.typ.Kind != schema.TimestampNTZ {
+			micros, problem = p.clock.settle(micros, zoned)
+		} else if zoned {
+			problem = hasOffset
+		}
+		if problem != "" {
+			return problem
+		}
+	}
+	v.Ints = append(v.Ints, micros)
+	return ""
+}
+
+// settle gives the instant of a time, which is local unless it came with an offset.
+func (c *clock) settle(micros int64, zoned bool) (_ int64, problem Problem) {
+	if !zoned {
+		micros, problem = c.instant(micros)
+	}
+	if problem == "" && (micros < firstDay*microsInDay || micros >= (lastDay+1)*microsInDay) {
+		problem = outsideEras
+	}
+	return micros, problem
+}

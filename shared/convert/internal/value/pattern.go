@@ -1,0 +1,137 @@
+package value
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// pattern is a strftime format without shorthands or padding flags.
+type pattern struct {
+	steps    string
+	mismatch Problem
+}
+
+func newPattern(format string) (*pattern, error) {
+	steps := strings.NewReplacer("%%", "%%", "%-", "%", "%:z", "%z").Replace(format)
+	steps = strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d", "%T", "%H:%M:%S", "%R", "%H:%M", "%D", "%m/%d/%y",
+		"%e", "%d", "%k", "%H", "%l", "%I", "%h", "%b", "%B", "%b", "%A", "%a", "%Z", "%z").Replace(steps)
+	var used []byte
+	for i := 0; i < len(steps); i++ {
+		if steps[i] != '%' {
+			continue
+		}
+		if i++; i == len(steps) || !strings.Contains("YymbdjaHIpMSfzs%", steps[i:i+1]) {
+			return nil, fmt.Errorf("format %q: use only %%Y %%y %%m %%b %%B %%d %%e %%j %%a %%A %%H %%I %%p %%M %%S %%f %%z %%Z %%s %%F %%T %%R %%D and %%%%", format)
+		}
+		used = append(used, steps[i])
+	}
+	has := func(verbs string) bool { return bytes.ContainsAny(used, verbs) }
+	if !has("s") && (!has("Yy") || !has("mbj")) {
+		return nil, fmt.Errorf("format %q: it needs a year and a month", format)
+	}
+	if has("I") != has("p") {
+		return nil, fmt.Errorf("format %q: %%I and %%p go together", format)
+	}
+	return &pattern{steps: steps, mismatch: Problem(fmt.Sprintf("does not match the column's format %q", format))}, nil
+}
+
+// reading is a moment, and the parts that can be applied only when all are known.
+type reading struct {
+	moment
+	half, yearDay, weekday int
+}
+
+func (p *pattern) read(text []byte) (moment, Problem) {
+	r := reading{moment: moment{month: 1, day: 1}, half: -1, yearDay: -1, weekday: -1}
+	c := cursor{text: bytes.TrimSpace(text)}
+	afterDigits := false
+	for steps := p.steps; steps != "" && !c.failed; {
+		switch {
+		case steps[0] == ' ':
+			c.need(" ")
+			c.spaces()
+			steps, afterDigits = strings.TrimLeft(steps, " "), false
+		case steps[0] != '%':
+			c.same(steps[0])
+			steps, afterDigits = steps[1:], false
+		default:
+			// Numbers that touch must have their full width, or 2026111 could be read two ways.
+			least := 1
+			if afterDigits || len(steps) > 3 && steps[2] == '%' && isNumeric(steps[3]) {
+				least = 2
+			}
+			r.step(&c, steps[1], least)
+			steps, afterDigits = steps[2:], isNumeric(steps[1])
+		}
+	}
+	if r.half >= 0 {
+		r.hour = c.onTwelveHourClock(r.hour, r.half)
+	}
+	switch {
+	case c.problem != "":
+		return r.moment, c.problem
+	case c.failed || len(c.text) > 0:
+		return r.moment, p.mismatch
+	}
+	return r.finish()
+}
+
+func isNumeric(verb byte) bool { return strings.IndexByte("YymdjHIMSf", verb) >= 0 }
+
+func (r *reading) step(c *cursor, verb byte, least int) {
+	switch verb {
+	case 'Y':
+		r.year = c.digits(4, 4)
+	case 'y':
+		// POSIX: 69 is 1969, and 68 is 2068.
+		r.year = 1969 + (c.digits(2, 2)+31)%100
+	case 'm':
+		r.month = c.digits(least, 2)
+	case 'b':
+		r.month = c.name(monthNames) + 1
+	case 'd':
+		r.day = c.digits(least, 2)
+	case 'j':
+		r.yearDay = c.digits(2*least-1, 3)
+	case 'a':
+		r.weekday = c.name(dayNames)
+	case 'H', 'I':
+		r.hour = c.digits(least, 2)
+	case 'p':
+		var found bool
+		if r.half, found = c.halfDay(); !found {
+			c.fail("")
+		}
+	case 'M':
+		r.minute = c.digits(2, 2)
+	case 'S':
+		r.second = c.digits(2, 2)
+	case 'f':
+		r.micro = c.fraction()
+	case 'z':
+		if c.zone(&r.moment); !r.zoned {
+			c.fail("")
+		}
+	case 's':
+		t := time.Unix(int64(c.digits(1, 11)), 0).UTC()
+		r.year, r.month, r.day, r.zoned = t.Year(), int(t.Month()), t.Day(), true
+		r.hour, r.minute, r.second = t.Clock()
+	case '%':
+		c.same('%')
+	}
+}
+
+func (r *reading) finish() (moment, Problem) {
+	if r.yearDay >= 0 {
+		t := time.Date(r.year, time.January, r.yearDay, 0, 0, 0, 0, time.UTC)
+		if r.month, r.day = int(t.Month()), t.Day(); t.Year() != r.year {
+			return r.moment, noSuchDate
+		}
+	}
+	if r.weekday >= 0 && int(time.Date(r.year, time.Month(r.month), r.day, 0, 0, 0, 0, time.UTC).Weekday()) != r.weekday {
+		return r.moment, "names the wrong day of the week"
+	}
+	return r.moment, ""
+}
