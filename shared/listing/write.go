@@ -1,0 +1,122 @@
+package listing
+
+import (
+	"bufio"
+	"encoding/json"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+
+	"github.com/hamba/avro/v2/ocf"
+)
+
+const avroSchema = `{"type": "record", "name": "file", "namespace": "lakedrop", "fields": [
+	{"name": "filename", "type": "string"},
+	{"name": "path", "type": "string"},
+	{"name": "owner", "type": ["null", "string"], "default": null},
+	{"name": "group", "type": ["null", "string"], "default": null},
+	{"name": "last_modified", "type": "long"},
+	{"name": "length", "type": "long"},
+	{"name": "replication", "type": ["null", "int"], "default": null},
+	{"name": "permissions", "type": ["null", "string"], "default": null}]}`
+
+// Extension is the ending, with its dot, of a file that holds a listing in that format.
+func Extension(format string) string {
+	if format == "text" {
+		return ".txt"
+	}
+	return "." + format
+}
+
+// Write streams entries as jsonl, json, csv, parquet, avro, xml or text. The template makes each
+// line of text; an empty one prints the file's path. Bytes of a name that are not UTF-8 become
+// U+FFFD, since the formats' readers would refuse the whole file.
+func Write(w io.Writer, format, template string, entries iter.Seq[Entry]) error {
+	valid := func(yield func(Entry) bool) {
+		for e := range entries {
+			if !yield(e.withText(func(text string) string { return strings.ToValidUTF8(text, "\uFFFD") })) {
+				return
+			}
+		}
+	}
+	// The buffer also keeps the Parquet writer from closing w.
+	out := bufio.NewWriter(w)
+	var err error
+	switch format {
+	case "jsonl":
+		err = encodeEach(json.NewEncoder(out).Encode, valid)
+	case "json":
+		err = writeJSON(out, valid)
+	case "csv":
+		err = writeCSV(out, valid)
+	case "parquet":
+		err = writeParquet(out, valid)
+	case "avro":
+		err = writeAvro(out, valid)
+	case "xml":
+		err = writeXML(out, valid)
+	case "text":
+		err = writeText(out, template, valid)
+	default:
+		return fmt.Errorf("unknown listing format %q: use jsonl, json, csv, parquet, avro, xml or text", format)
+	}
+	if err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+func encodeEach(encode func(any) error, entries iter.Seq[Entry]) error {
+	for e := range entries {
+		if err := encode(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeJSON(w io.Writer, entries iter.Seq[Entry]) error {
+	if _, err := io.WriteString(w, "["); err != nil {
+		return err
+	}
+	separator := "\n"
+	for e := range entries {
+		object, err := json.Marshal(e)
+		if err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintf(w, "%s%s", separator, object); err != nil {
+			return err
+		}
+		separator = ",\n"
+	}
+	_, err := io.WriteString(w, "\n]\n")
+	return err
+}
+
+func writeAvro(w io.Writer, entries iter.Seq[Entry]) error {
+	encoder, err := ocf.NewEncoder(avroSchema, w, ocf.WithCodec(ocf.Deflate), ocf.WithBlockLength(1000))
+	if err != nil {
+		return err
+	}
+	if err := encodeEach(encoder.Encode, entries); err != nil {
+		return err
+	}
+	return encoder.Close()
+}
+
+func writeXML(w io.Writer, entries iter.Seq[Entry]) error {
+	if _, err := io.WriteString(w, xml.Header+"<listing>\n"); err != nil {
+		return err
+	}
+	encoder := xml.NewEncoder(w)
+	encoder.Indent("  ", "  ")
+	file := xml.StartElement{Name: xml.Name{Local: "file"}}
+	if err := encodeEach(func(e any) error { return encoder.EncodeElement(e, file) }, entries); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, "\n</listing>\n")
+	return err
+}

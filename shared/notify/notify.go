@@ -1,0 +1,89 @@
+// Package notify sends a file's outcome as a CloudEvent to a webhook or an Event Grid topic.
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/messaging"
+
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+)
+
+const (
+	// timeLimit is the longest that a receiver which hangs can hold a caller up, once in each pause.
+	timeLimit = 3 * time.Second
+	pause     = 30 * time.Second
+)
+
+// Sender sends each event once, and leaves retries to its caller. It is safe for concurrent use.
+type Sender struct {
+	send   func(context.Context, messaging.CloudEvent) error
+	outage atomic.Pointer[outage]
+}
+
+// outage is a failure that the next event would meet too.
+type outage struct {
+	cause error
+	until time.Time
+}
+
+// New returns a sender for the receiver that a loaded configuration names. It connects to nothing yet.
+func New(settings *config.Notify) (*Sender, error) {
+	return newSender(settings, http.DefaultTransport)
+}
+
+func newSender(settings *config.Notify, transport http.RoundTripper) (*Sender, error) {
+	client := newClient(transport)
+	if settings.EventGrid == "" {
+		return &Sender{send: webhook{client, settings.Webhook, settings.Headers}.send}, nil
+	}
+	topic, err := newTopic(client, settings)
+	if err != nil {
+		return nil, fmt.Errorf("notify: %w", err)
+	}
+	return &Sender{send: topic.send}, nil
+}
+
+// Notify sends one entry. After a failure it fails at once for a while, so that no file waits for a
+// receiver that is down. Its errors hold no header, and of the URL only the host.
+func (s *Sender) Notify(ctx context.Context, entry ledger.Entry) error {
+	if last := s.outage.Load(); last != nil && time.Now().Before(last.until) {
+		return fmt.Errorf("notify: not tried, as the receiver failed a moment ago: %w", last.cause)
+	}
+	limited, cancel := context.WithTimeout(ctx, timeLimit)
+	defer cancel()
+	err := s.send(limited, newEvent(entry))
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return fmt.Errorf("notify: %w", ctx.Err())
+	case limited.Err() != nil:
+		err = fmt.Errorf("no answer within %v", timeLimit)
+	}
+	// An event that is refused for itself must not keep the ones behind it from ever being tried.
+	if status, _ := errors.AsType[statusError](err); !status.blamesEvent() {
+		s.outage.Store(&outage{cause: err, until: time.Now().Add(pause)})
+	}
+	return fmt.Errorf("notify: %w", err)
+}
+
+// newEvent gives the same event however often an entry is sent, so that receivers can drop repeats.
+func newEvent(entry ledger.Entry) messaging.CloudEvent {
+	return messaging.CloudEvent{
+		SpecVersion:     "1.0",
+		ID:              fmt.Sprintf("%s/%s/%d", entry.Flow, entry.ID, entry.Attempt),
+		Source:          "/lakedrop/flows/" + entry.Flow,
+		Type:            "lakedrop.file." + string(entry.Outcome),
+		Subject:         &entry.Source,
+		Time:            &entry.Time,
+		DataContentType: new("application/json"),
+		Data:            entry,
+	}
+}
