@@ -1,0 +1,50 @@
+package datafile
+
+import (
+	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+const (
+	defaultMemory = 128 << 20
+	maxGroupRows  = 1 << 20
+	maxFileBytes  = 256 << 20
+	// storeCalls is how many files are written or published at a time.
+	storeCalls = 16
+)
+
+// limits divides a writer's memory. Sizes are in bytes.
+type limits struct {
+	// mixed bounds the rows that are not encoded yet, group one row group, and groups all of them.
+	mixed, group, groups int64
+	file                 int64
+	// drafts bounds the open files. On a disk they cost a descriptor; elsewhere, megabytes of buffer.
+	drafts      int
+	cheapDrafts bool
+	// dictionary bounds the values in one. It is set from the first batch.
+	dictionary int
+}
+
+func newLimits(memory int64, leaves int, at store.Location) limits {
+	l := limits{mixed: memory / 5, groups: memory * 3 / 4, file: maxFileBytes, drafts: 2}
+	// A wide table gets larger row groups, so that a column's share is still worth a read.
+	l.group = min(max(16<<20, int64(leaves)<<18), memory/4)
+	if at.Scheme == store.Disk {
+		l.drafts, l.cheapDrafts = 128, true
+	}
+	return l
+}
+
+// dictionaryLimit asks that a value be used about four times in a row group of rows like these.
+func (l limits) dictionaryLimit(b *column.Batch) int {
+	const shrinkage = 3
+	rows := l.group * shrinkage * int64(b.Rows) / int64(b.Size()+1)
+	return int(min(max(rows/4, 256), maxDictionaryValues))
+}
+
+// ChunkSize is how many bytes of text make a good batch: few enough to stay in a core's cache, and
+// enough that each column gets a page of a fair size.
+func ChunkSize(layout schema.Layout) int {
+	return min(max(1<<20, len(column.NewBatch(layout.Fields).Leaves)<<13), 4<<20)
+}
