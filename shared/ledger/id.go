@@ -57,6 +57,12 @@ type Key struct {
 // Next is the attempt after k.
 func (k Key) Next() Key { return Key{ID: k.ID, Attempt: k.Attempt + 1} }
 
+// TxnVersion is the version of the attempt's txn, which tells its commit from a duplicate's.
+// It has 52 bits, so that readers that keep JSON numbers as floats lose nothing.
+func (k Key) TxnVersion() int64 {
+	return int64(xxh3.HashString(fmt.Sprintf("%s.%d", k.ID, k.Attempt)) >> 12)
+}
+
 func (k Key) fileName() string { return fmt.Sprintf("%s.%d.json", k.ID, k.Attempt) }
 
 // dated is where a fact about k lies below its kind and flow.

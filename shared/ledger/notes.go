@@ -97,21 +97,27 @@ func (l *Ledger) Sent(ctx context.Context, key Key) error {
 	return l.folder(outbox).Delete(ctx, key.fileName(), "")
 }
 
-// LastPartial returns the arrival that was last loaded under a source URL if it was partial, else "".
-func (l *Ledger) LastPartial(ctx context.Context, source string) (ID, error) {
-	id, err := get[ID](ctx, l.folder(partials), Digest(source)+".json")
-	if id == nil {
-		return "", err
-	}
-	return *id, nil
+// Loaded is the arrival that was last loaded under a source's name. It is kept only for names
+// that have had a partial file.
+type Loaded struct {
+	ID      ID   `json:"id"`
+	Partial bool `json:"partial"`
+	// AfterPartial is the arrival before it, if that was partial.
+	AfterPartial ID `json:"after_partial,omitempty"`
 }
 
-// SetLastPartial sets what LastPartial returns.
-func (l *Ledger) SetLastPartial(ctx context.Context, source string, id ID) error {
-	if id == "" {
-		return l.folder(partials).Delete(ctx, Digest(source)+".json", "")
+// LastLoaded returns the zero value for a name that has had no partial file.
+func (l *Ledger) LastLoaded(ctx context.Context, source string) (Loaded, error) {
+	last, err := get[Loaded](ctx, l.folder(partials), Digest(source)+".json")
+	if last == nil {
+		return Loaded{}, err
 	}
-	return put(ctx, l.folder(partials), Digest(source)+".json", id, store.Condition{})
+	return *last, nil
+}
+
+// SetLastLoaded sets what LastLoaded returns.
+func (l *Ledger) SetLastLoaded(ctx context.Context, source string, last Loaded) error {
+	return put(ctx, l.folder(partials), Digest(source)+".json", last, store.Condition{})
 }
 
 // Bookmark is where a flow's listing stands. Any lister may go on from it.

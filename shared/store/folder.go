@@ -30,6 +30,9 @@ func (f Folder) Sub(dir string) Folder {
 	return Folder{backend: f.backend, at: f.at.Join(strings.TrimSuffix(dir, "/"))}
 }
 
+// SameStore reports whether both folders are served by one back end.
+func (f Folder) SameStore(other Folder) bool { return f.backend == other.backend }
+
 func (f Folder) prefix() string {
 	if f.at.Key == "" {
 		return ""
@@ -119,7 +122,7 @@ func (f Folder) Recover(ctx context.Context) error {
 // Copy copies that version of a file in another folder to key, if absent. It streams the bytes
 // when no store can do the work itself.
 func (f Folder) Copy(ctx context.Context, from Folder, fromKey, version, key string) error {
-	if from.backend == f.backend {
+	if f.SameStore(from) {
 		err := f.backend.Copy(ctx, from.prefix()+fromKey, version, f.prefix()+key)
 		if !errors.Is(err, errors.ErrUnsupported) {
 			return f.fail("copy "+from.URL(fromKey)+" to", key, err)

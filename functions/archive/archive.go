@@ -1,0 +1,104 @@
+// Package archive is the third function. It moves a source to processed/, partial/ or reject/,
+// sends the notification, and writes the line of history.
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/lakedrop/lakedrop/shared/flow"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+)
+
+const (
+	step = "archive"
+
+	// pauseEvery breaks the loop of a file that is superseded over and over, until its event comes again.
+	pauseEvery = 10
+)
+
+// Settled handles a settled marker.
+func Settled(ctx context.Context, f *flow.Flow, key ledger.Key) error {
+	ref := ledger.Ref{Stage: ledger.Settled, Key: key}
+	marker, err := f.Ledger.Marker(ctx, ref)
+	if marker == nil {
+		return f.Fail(ctx, step, key.ID, "", err)
+	}
+	if marker.Settlement == nil {
+		err = errors.New("its settled marker holds no outcome")
+	} else if err = finish(ctx, f, *marker.Settlement); err == nil {
+		err = f.Ledger.Unmark(ctx, ref)
+	}
+	return f.Fail(ctx, step, key.ID, marker.Source.URL(), err)
+}
+
+func finish(ctx context.Context, f *flow.Flow, s ledger.Settlement) error {
+	ended, err := f.Ledger.History(ctx, s.Entry.Key())
+	if err != nil {
+		return err
+	}
+	if ended == nil {
+		e, err := end(ctx, f, s)
+		if err != nil {
+			return err
+		}
+		if e.Outcome == ledger.Superseded && e.Attempt%pauseEvery == 0 {
+			return fmt.Errorf("attempt %d was superseded too, so the next one waits: %s", e.Attempt, e.Reason)
+		}
+		ended = &e
+	}
+	// The rest must come after history, so a crash here is made good by the marker, which still stands.
+	if name := s.Move.Rejects; name != "" && ended.RejectsAt != f.Ledger.Rejects().URL(name) {
+		if err := f.Ledger.Rejects().Delete(ctx, name, ""); err != nil {
+			return err
+		}
+	}
+	if ended.Outcome == ledger.Superseded {
+		return f.Ledger.Mark(ctx, ledger.Ref{Stage: ledger.Listed, Key: ended.Key().Next()}, s.Move.Source)
+	}
+	return nil
+}
+
+// end moves the file, and returns the line of history that stands.
+func end(ctx context.Context, f *flow.Flow, s ledger.Settlement) (ledger.Entry, error) {
+	e := &s.Entry
+	if s.Move.Rejects != "" && e.RowsRejected > 0 {
+		e.RejectsAt = f.Ledger.Rejects().URL(s.Move.Rejects)
+	}
+	if f.Table != nil && e.Outcome.Loaded() && s.Move.From == nil {
+		if err := warnOfLastPartial(ctx, f, e); err != nil {
+			return *e, err
+		}
+	}
+	// A superseded source stays where it is, for the next attempt.
+	if s.Move.Archive != "" && e.Outcome != ledger.Superseded {
+		if err := move(ctx, f, s.Move, e); err != nil {
+			return *e, err
+		}
+	}
+	return f.End(ctx, step, *e)
+}
+
+// warnOfLastPartial covers the sender who mends the bad rows of a partial file and sends all of it again.
+func warnOfLastPartial(ctx context.Context, f *flow.Flow, e *ledger.Entry) error {
+	was, err := f.Ledger.LastLoaded(ctx, e.Source)
+	if err != nil {
+		return err
+	}
+	now := was
+	if was.ID != e.ID {
+		now = ledger.Loaded{ID: e.ID, Partial: e.Outcome == ledger.Partial}
+		if was.Partial {
+			now.AfterPartial = was.ID
+		}
+	}
+	if now.AfterPartial != "" {
+		e.Warnings = append(e.Warnings, fmt.Sprintf(
+			"the last file of this name (%s) was partial: if this one repeats its good rows, they are now in the table twice", now.AfterPartial))
+	}
+	if now == was || !now.Partial && was.ID == "" {
+		return nil
+	}
+	return f.Ledger.SetLastLoaded(ctx, e.Source, now)
+}

@@ -1,0 +1,119 @@
+package archive
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/lakedrop/lakedrop/shared/flow"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+const rejectsSuffix = ".rejects.jsonl"
+
+func folderOf(outcome ledger.Outcome) string {
+	if outcome == ledger.Partial || outcome == ledger.Reject {
+		return string(outcome)
+	}
+	return string(ledger.Processed)
+}
+
+// move puts the version that was read in the archive, with its rejected rows beside it, and only
+// then takes it out of the source. It notes the result in e.
+func move(ctx context.Context, f *flow.Flow, m ledger.Move, e *ledger.Entry) error {
+	input := m.Input()
+	from, err := f.Set.Folder(ctx, input.Folder)
+	if err != nil {
+		return err
+	}
+	archive, err := f.Set.Folder(ctx, m.Archive)
+	if err != nil {
+		return err
+	}
+	key := folderOf(e.Outcome) + "/" + m.ArchiveName
+
+	archived := true
+	if err = archive.Copy(ctx, from, input.Key, input.Version, key); refused(err) {
+		archived, err = holds(ctx, archive, key, m)
+	}
+	if err != nil {
+		return err
+	}
+	if err := putRejects(ctx, f, archive, key+rejectsSuffix, m, e); err != nil {
+		return err
+	}
+	if archived && m.From == nil {
+		// Another version in the source is a new arrival, and stays.
+		if err = from.Delete(ctx, input.Key, input.Version); errors.Is(err, store.ErrChanged) {
+			archived, err = holds(ctx, archive, key, m)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if archived {
+		e.ArchivedTo = archive.URL(key)
+	} else {
+		e.Warnings = append(e.Warnings, "not archived: the source was changed or removed after it had been read")
+	}
+	return nil
+}
+
+// refused reports whether a copy failed because of what is, or is not, at either end.
+func refused(err error) bool {
+	return errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrChanged) || errors.Is(err, store.ErrNotFound)
+}
+
+// holds reports whether the archive has the file under key. Nobody else uses the name, so in a
+// bucket it is enough that it exists. On a disk it may be a hard link that a sender has since
+// rewritten in place; it is then only another name of the newer arrival, and is removed.
+func holds(ctx context.Context, archive store.Folder, key string, m ledger.Move) (bool, error) {
+	object, err := archive.Stat(ctx, key)
+	if errors.Is(err, store.ErrNotFound) {
+		return false, nil
+	}
+	if err != nil || archive.Location().Scheme != store.Disk || object.Version == m.Input().Version {
+		return err == nil, err
+	}
+	same := object.Size == m.Input().Size
+	if same && m.Hash != "" {
+		hash, err := ledger.HashOf(ctx, archive, object)
+		if err != nil {
+			return false, err
+		}
+		same = hash == m.Hash
+	}
+	if same {
+		return true, nil
+	}
+	return false, archive.Delete(ctx, key, "")
+}
+
+// putRejects puts the rejected rows beside the file, or the reason if it was rejected as a whole.
+func putRejects(ctx context.Context, f *flow.Flow, archive store.Folder, key string, m ledger.Move, e *ledger.Entry) error {
+	var err error
+	switch {
+	case e.RejectsAt != "":
+		var rows store.Object
+		if rows, err = f.Ledger.Rejects().Stat(ctx, m.Rejects); err == nil {
+			err = archive.Copy(ctx, f.Ledger.Rejects(), rows.Key, rows.Version, key)
+		}
+	case e.Outcome == ledger.Reject:
+		var line []byte
+		if line, err = json.Marshal(ledger.RejectedRow{ID: e.ID, Source: e.Source, Reason: e.Reason, Cause: e.Reason}); err == nil {
+			err = archive.Put(ctx, key, append(line, '\n'), store.IfAbsent())
+		}
+	default:
+		return nil
+	}
+	if refused(err) {
+		_, err = archive.Stat(ctx, key)
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		e.RejectsAt, e.Warnings = "", append(e.Warnings, "the rejected rows are no longer in the work area")
+		return nil
+	}
+	e.RejectsAt = archive.URL(key)
+	return err
+}

@@ -1,0 +1,227 @@
+package deltalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/convert"
+	"github.com/lakedrop/lakedrop/shared/delta"
+	"github.com/lakedrop/lakedrop/shared/flow"
+	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+// writersName is how Delta writers, lakedrop among them, name their data files.
+var writersName = regexp.MustCompile(`^part-.*[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+
+// choice picks the files that register adds to one version of a table.
+type choice struct {
+	flow   *flow.Flow
+	folder store.Folder
+	// snapshot is nil if there is no table yet.
+	snapshot *delta.Snapshot
+	// shared says that other writers commit files to the table too.
+	shared bool
+
+	layout   schema.Layout
+	extra    []schema.Field
+	added    []schema.DataFile
+	findings []finding
+	rest     []store.Object
+}
+
+// finding is what history should say of a file.
+type finding struct {
+	object   store.Object
+	rows     int64
+	added    bool
+	misfit   string
+	warnings []string
+}
+
+func (c *choice) choose(ctx context.Context, files []store.Object) error {
+	named, err := c.readLog(ctx)
+	if err != nil {
+		return err
+	}
+	for i, object := range files {
+		known, isNamed := named[object.Key]
+		switch {
+		case isNamed && (known.Removed || !known.Registered):
+		case isNamed && known.Size != object.Size:
+			c.findings = append(c.findings, finding{object: object, misfit: "it was rewritten after it had joined the table, " +
+				"whose log still describes the old file: restore that, and deliver new rows under a new name"})
+		case isNamed:
+			// A crash may have come between its commit and its history.
+			c.findings = append(c.findings, finding{object: object, rows: known.Rows})
+		case len(c.added) == maxRegistered:
+			c.rest = files[i:]
+			return nil
+		default:
+			found, err := c.consider(ctx, object)
+			if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrChanged) {
+				continue
+			} else if err != nil {
+				return err
+			}
+			c.findings = append(c.findings, found)
+		}
+	}
+	return nil
+}
+
+// readLog sets the layout, and returns the files that the log names.
+func (c *choice) readLog(ctx context.Context) (named map[string]delta.File, err error) {
+	if c.snapshot == nil {
+		return nil, nil
+	}
+	if c.layout, err = c.snapshot.Layout(); err != nil {
+		return nil, err
+	}
+	named = map[string]delta.File{}
+	for file, err := range c.snapshot.Files(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		file.Stats, file.Partition = "", nil
+		named[file.Key], c.shared = file, c.shared || !file.Registered
+	}
+	return named, nil
+}
+
+// consider adds a file that the log does not name, if it fits.
+func (c *choice) consider(ctx context.Context, object store.Object) (finding, error) {
+	found := finding{object: object}
+	if c.shared && writersName.MatchString(path.Base(object.Key)) {
+		found.misfit = "other writers commit to this table, and it is named like their output, which may be uncommitted or abandoned: " +
+			"if it is meant to be registered, give it a name that does not start with part-"
+		return found, nil
+	}
+	file := convert.File{Folder: c.folder, Object: object}
+	layout, extra := c.layout, c.extra
+	if layout.Fields == nil {
+		footer, err := convert.Describe(ctx, file, nil)
+		if found.misfit = footer.Misfit; err != nil || footer.Fields == nil {
+			return found, err
+		}
+		layout = c.firstLayout(footer, object.Key)
+	}
+	footer, err := convert.Describe(ctx, file, &layout)
+	if err == nil && footer.Misfit == "" && len(footer.Extra) > 0 {
+		switch mode, names := c.flow.Table.NewColumns, fieldNames(footer.Extra); {
+		case mode == config.AddNewColumns || c.snapshot == nil && len(c.flow.Table.Fields) == 0:
+			extra = slices.Concat(extra, footer.Extra)
+			if layout, err = c.extend(layout, extra, footer.Extra); err == nil {
+				footer, err = convert.Describe(ctx, file, &layout)
+			}
+		case mode == config.RejectNewColumns:
+			footer.Misfit = fmt.Sprintf("the table has no column %s, and new_columns is reject", names)
+		default:
+			found.warnings = []string{fmt.Sprintf("the table has no column %s, so readers do not see it (new_columns: add would add it)", names)}
+		}
+	}
+	if found.misfit = footer.Misfit; err != nil || found.misfit != "" {
+		return found, err
+	}
+	var partition map[string]*string
+	if partition, found.misfit = partitionOf(layout, object.Key); found.misfit != "" {
+		return found, nil
+	}
+	c.layout, c.extra, found.rows, found.added = layout, extra, footer.Rows, true
+	c.added = append(c.added, schema.DataFile{Key: object.Key, Size: object.Size, Rows: footer.Rows, Partition: partition, Stats: footer.Stats})
+	return found, nil
+}
+
+// firstLayout makes a new table's layout from the declared columns, or else from a file and its
+// folders. A partition column that only folders name is a string: nothing is guessed from its values.
+func (c *choice) firstLayout(footer convert.Footer, key string) schema.Layout {
+	layout := schema.Layout{Fields: slices.Clone(c.flow.Table.Fields), PartitionBy: c.flow.Table.PartitionBy}
+	if len(layout.Fields) == 0 {
+		layout.Fields = footer.Fields
+	}
+	if len(layout.PartitionBy) == 0 {
+		for _, folder := range foldersOf(key) {
+			layout.PartitionBy = append(layout.PartitionBy, folder.name)
+		}
+	}
+	layout.PartitionBy = slices.Clone(layout.PartitionBy)
+	for i, name := range layout.PartitionBy {
+		if at := schema.Index(layout.Fields, name); at >= 0 {
+			layout.PartitionBy[i] = layout.Fields[at].Name
+		} else {
+			layout.Fields = append(layout.Fields, schema.Field{Name: name, Type: schema.Type{Kind: schema.String}, Nullable: true})
+		}
+	}
+	return layout
+}
+
+// extend adds the latest new columns to the layout. extra is all that this commit adds to the table.
+func (c *choice) extend(layout schema.Layout, extra, latest []schema.Field) (schema.Layout, error) {
+	if c.snapshot != nil {
+		return c.snapshot.Extend(extra)
+	}
+	layout.Fields = slices.Concat(layout.Fields, latest)
+	return layout, nil
+}
+
+func fieldNames(fields []schema.Field) string {
+	names := make([]string, len(fields))
+	for i, field := range fields {
+		names[i] = fmt.Sprintf("%q", field.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+type partitionFolder struct{ name, value string }
+
+// foldersOf returns the k=v folders of a key, with Hive's escapes undone.
+func foldersOf(key string) []partitionFolder {
+	unescape := func(text string) string {
+		if plain, err := url.PathUnescape(text); err == nil {
+			return plain
+		}
+		return text
+	}
+	var folders []partitionFolder
+	for segment := range strings.SplitSeq(path.Dir(key), "/") {
+		if name, value, found := strings.Cut(segment, "="); found && name != "" {
+			folders = append(folders, partitionFolder{name: unescape(name), value: unescape(value)})
+		}
+	}
+	return folders
+}
+
+// partitionOf reads a file's partition values from its folders, or says why they do not fit.
+func partitionOf(layout schema.Layout, key string) (values map[string]*string, misfit string) {
+	values = map[string]*string{}
+	for _, folder := range foldersOf(key) {
+		if !slices.ContainsFunc(layout.PartitionBy, func(name string) bool { return strings.EqualFold(name, folder.name) }) {
+			return nil, fmt.Sprintf("it lies in a folder for %q, which the table is not partitioned by, so that value would be lost", folder.name)
+		}
+		field := layout.Fields[schema.Index(layout.Fields, folder.name)]
+		value, err := schema.PartitionValue(field.Type, folder.value)
+		_, twice := values[field.PhysicalName()]
+		switch {
+		case err != nil:
+			return nil, fmt.Sprintf("its folder for %q: %v", folder.name, err)
+		case twice:
+			return nil, fmt.Sprintf("it lies in two folders for %q", folder.name)
+		case value == nil && !field.Nullable:
+			return nil, fmt.Sprintf("its folder gives no value for %q, which is required", folder.name)
+		}
+		values[field.PhysicalName()] = value
+	}
+	for _, name := range layout.PartitionBy {
+		if _, found := values[layout.Fields[schema.Index(layout.Fields, name)].PhysicalName()]; !found {
+			return nil, fmt.Sprintf("the table is partitioned by %q, and the file lies in no folder %s=…", name, name)
+		}
+	}
+	return values, ""
+}

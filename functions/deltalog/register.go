@@ -1,0 +1,115 @@
+package deltalog
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/lakedrop/lakedrop/shared/delta"
+	"github.com/lakedrop/lakedrop/shared/flow"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+const (
+	registerStep = "register"
+	// maxRegistered bounds one log entry.
+	maxRegistered = 1000
+)
+
+// Registrable reports whether a key below a table's folder could be one of its data files.
+func Registrable(key string) bool {
+	return strings.HasSuffix(strings.ToLower(key), ".parquet") && !hidden(key)
+}
+
+func hidden(key string) bool {
+	return strings.Contains("/"+key, "/_") || strings.Contains("/"+key, "/.")
+}
+
+// Register adds the Parquet files in a table's folder that its log has never named. A file that
+// does not fit stays where it is with a line of history, and is looked at again each time.
+func Register(ctx context.Context, f *flow.Flow) error {
+	return f.Fail(ctx, registerStep, "", "", register(ctx, f))
+}
+
+func register(ctx context.Context, f *flow.Flow) error {
+	table, folder, err := f.Set.Delta(ctx, f.Table.URL)
+	if err != nil {
+		return err
+	}
+	// The folder is listed before the log is read, so a file that another writer commits meanwhile is known.
+	var files []store.Object
+	var unreadable []error
+	for object, err := range folder.List(ctx, store.ListOptions{Recursive: true, Skip: hidden}) {
+		if err != nil {
+			unreadable = append(unreadable, err)
+		} else if Registrable(object.Key) && !object.MaybeOpen {
+			files = append(files, object)
+		}
+	}
+	if len(files) > 0 {
+		err = f.Set.Probe(ctx, folder)
+	}
+	for err == nil && len(files) > 0 {
+		files, err = registerSome(ctx, f, table, folder, files)
+	}
+	return errors.Join(err, errors.Join(unreadable...))
+}
+
+// registerSome makes one commit, and returns the files that it had no room for.
+func registerSome(ctx context.Context, f *flow.Flow, table *delta.Table, folder store.Folder, files []store.Object) ([]store.Object, error) {
+	var chosen *choice
+	version, err := table.Register(ctx, func(snapshot *delta.Snapshot) (schema.Layout, []schema.DataFile, error) {
+		chosen = &choice{flow: f, folder: folder, snapshot: snapshot}
+		err := chosen.choose(ctx, files)
+		return chosen.layout, chosen.added, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(chosen.added) > 0 {
+		f.Warn(ctx, "the checkpoint is left for a later commit", table.Checkpoint(ctx))
+	}
+	return chosen.rest, writeHistory(ctx, f, folder, chosen.findings, version)
+}
+
+// writeHistory gives each file its line, unless it has one that says the same.
+func writeHistory(ctx context.Context, f *flow.Flow, folder store.Folder, findings []finding, version int64) error {
+	ended := f.Ledger.Ended()
+	var lines []ledger.Entry
+	for _, found := range findings {
+		file := ledger.File{Folder: folder.URL(""), Object: found.object}
+		attempts, err := ended.Attempts(ctx, file.ID())
+		if err != nil {
+			return err
+		}
+		if attempts > 0 && found.added {
+			// Either it was rejected before, or a racing call has seen our commit and written its line.
+			last, err := f.Ledger.History(ctx, ledger.Key{ID: file.ID(), Attempt: attempts})
+			if err != nil {
+				return err
+			}
+			found.added = last != nil && last.Outcome == ledger.Reject
+		}
+		if attempts > 0 && !found.added {
+			continue
+		}
+		e := ledger.Entry{
+			ID: file.ID(), Attempt: attempts + 1, Flow: f.Name, Source: file.URL(), Time: time.Now().UTC(),
+			Outcome: ledger.Reject, Reason: found.misfit, Warnings: append([]string{}, found.warnings...),
+		}
+		if found.misfit == "" {
+			e.Outcome, e.RowsRead, e.RowsLoaded = ledger.Processed, found.rows, found.rows
+		}
+		if found.added {
+			e.TableVersion = &version
+		}
+		lines = append(lines, e)
+	}
+	return f.Each(len(lines), func(i int) error {
+		_, err := f.End(ctx, registerStep, lines[i])
+		return err
+	})
+}

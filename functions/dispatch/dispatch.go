@@ -1,0 +1,176 @@
+// Package dispatch gives an event to the handler and the flow that it is for. The Lambda binary,
+// the Azure binary and the local runner all come through here.
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/lakedrop/lakedrop/functions/archive"
+	"github.com/lakedrop/lakedrop/functions/deltalog"
+	"github.com/lakedrop/lakedrop/functions/list"
+	"github.com/lakedrop/lakedrop/functions/upload"
+	"github.com/lakedrop/lakedrop/shared/event"
+	"github.com/lakedrop/lakedrop/shared/flow"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+)
+
+// Function is the name of one of the four functions.
+type Function string
+
+// The four functions.
+const (
+	Upload   Function = "upload"
+	Deltalog Function = "deltalog"
+	Archive  Function = "archive"
+	List     Function = "list"
+)
+
+var woken = map[ledger.Stage]Function{ledger.Listed: Upload, ledger.Staged: Deltalog, ledger.Settled: Archive}
+
+// Task is the work that an event asks of one flow. Equal tasks do the same work.
+type Task struct {
+	Flow *flow.Flow
+	// Marker is what woke the task, unless that was a file or a directory in the flow's inbox.
+	Marker ledger.Ref
+
+	kind  event.Kind
+	key   string
+	empty bool
+}
+
+// Function says whose task it is.
+func (t Task) Function() Function {
+	if t.Marker.Stage == "" {
+		return Upload
+	}
+	return woken[t.Marker.Stage]
+}
+
+// Route returns the tasks for a file's or a directory's event: none, or one for each flow that wants it.
+func Route(set *flow.Set, ev event.Event) []Task {
+	if key, inWork := set.Work().Location().Rel(ev.At); inWork {
+		if name, ref, isMarker := ledger.Locate(key); isMarker && set.Flow(name) != nil {
+			return []Task{{Flow: set.Flow(name), Marker: ref}}
+		}
+	}
+	var tasks []Task
+	for _, f := range set.Flows {
+		key, inside := f.Inbox.Rel(ev.At)
+		isDirectory := ev.Kind == event.DirectoryCreated
+		if _, above := ev.At.Rel(f.Inbox); above && isDirectory {
+			key, inside = "", true
+		}
+		switch {
+		case !inside:
+		case f.Registers():
+			// One pass takes all new files, so every event asks for the same.
+			if isDirectory || deltalog.Registrable(key) {
+				tasks = append(tasks, Task{Flow: f})
+			}
+		case isDirectory && (key == "" || !f.Matcher.Skips(key+"/")), !isDirectory && f.Matcher.Matches(key):
+			tasks = append(tasks, Task{Flow: f, kind: ev.Kind, key: key, empty: ev.Empty})
+		}
+	}
+	return tasks
+}
+
+// Run does the task. A panic fails this task only.
+func (t Task) Run(ctx context.Context) (err error) {
+	f := t.Flow
+	defer func() {
+		if cause := recover(); cause != nil {
+			f.Set.Log.ErrorContext(ctx, "panic", "stack", string(debug.Stack()))
+			err = f.Fail(ctx, string(t.Function()), t.Marker.ID, t.key, fmt.Errorf("a fault in lakedrop itself: %v", cause))
+		}
+	}()
+	switch {
+	case t.Marker.Stage == ledger.Listed:
+		_, err = upload.Listed(ctx, f, t.Marker.Key)
+		return err
+	case t.Marker.Stage == ledger.Staged:
+		return deltalog.Staged(ctx, f, t.Marker.Key)
+	case t.Marker.Stage == ledger.Settled:
+		return archive.Settled(ctx, f, t.Marker.Key)
+	case f.Registers():
+		return deltalog.Register(ctx, f)
+	case t.kind == event.DirectoryCreated:
+		return list.Directory(ctx, f, t.key)
+	default:
+		return upload.Created(ctx, f, t.key, t.empty)
+	}
+}
+
+// Handle does what an event asks of a function. An error means that the event should come again.
+// One that belongs to no flow, or to another function, is logged and dropped.
+func Handle(ctx context.Context, set *flow.Set, fn Function, ev event.Event) error {
+	if err := set.Ready(ctx); err != nil {
+		return err
+	}
+	if ev.Kind == event.Timer && fn == List {
+		return timer(ctx, set)
+	}
+	var problems []error
+	for _, task := range Route(set, ev) {
+		if task.Function() == fn {
+			problems = append(problems, task.Run(ctx))
+		}
+	}
+	if len(problems) == 0 {
+		set.Log.InfoContext(ctx, "ignored an event that belongs to no flow of this function", "function", fn, "kind", ev.Kind, "at", ev.At.String())
+	}
+	return errors.Join(problems...)
+}
+
+// timer lists every flow. It then does the overdue work itself, in case no event gets through at all.
+func timer(ctx context.Context, set *flow.Set) error {
+	var problems []error
+	var overdue []Task
+	for i, f := range set.Flows {
+		share, cancel := shareOf(ctx, len(set.Flows)-i)
+		refs, err := list.Run(share, f, list.Options{})
+		if problems = append(problems, err); f.Registers() {
+			problems = append(problems, Task{Flow: f}.Run(share))
+		}
+		cancel()
+		for _, ref := range refs {
+			overdue = append(overdue, Task{Flow: f, Marker: ref})
+		}
+	}
+	for _, task := range overdue {
+		if ctx.Err() == nil {
+			problems = append(problems, runThrough(ctx, task))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// shareOf gives one of n flows its share of the time left, so that none can starve the others.
+func shareOf(ctx context.Context, n int) (context.Context, context.CancelFunc) {
+	if deadline, limited := ctx.Deadline(); limited {
+		return context.WithTimeout(ctx, time.Until(deadline)/time.Duration(n))
+	}
+	return context.WithCancel(ctx)
+}
+
+// runThrough runs a marker's step and those after it. A step whose marker is absent does nothing.
+func runThrough(ctx context.Context, t Task) error {
+	if t.Marker.Stage == ledger.Listed {
+		// The upload may make another attempt than the one that its marker names.
+		key, err := upload.Listed(ctx, t.Flow, t.Marker.Key)
+		if err != nil || key.ID == "" {
+			return err
+		}
+		t.Marker = ledger.Ref{Stage: ledger.Staged, Key: key}
+	}
+	if t.Marker.Stage == ledger.Staged {
+		if err := t.Run(ctx); err != nil {
+			return err
+		}
+		t.Marker.Stage = ledger.Settled
+	}
+	return t.Run(ctx)
+}

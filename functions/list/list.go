@@ -1,0 +1,127 @@
+// Package list is the fourth function. On a timer it lists a flow's source, and sweeps up whatever
+// lost events and crashes have left undone.
+package list
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/lakedrop/lakedrop/shared/flow"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+const (
+	step = "list"
+
+	// The shares of the time left at which the sweep and the listing break off.
+	sweepShare   = 0.3
+	listingShare = 0.7
+
+	// growthWait is how long a file must keep its size where writers show unfinished files.
+	growthWait = time.Second
+)
+
+// Options says how eager a pass is. The zero value is the timer's.
+type Options struct {
+	// All takes up all unfinished work, whatever its age or back-off.
+	All bool
+	// AwaitGrowth leaves out files that are still growing, which on SFTP is always done.
+	AwaitGrowth bool
+}
+
+// Run sweeps a flow and lists its source. It returns the markers that it has now put again for the
+// second time or more, the least often tried first: their events may be getting lost, or their files
+// may kill whoever handles them.
+func Run(ctx context.Context, f *flow.Flow, o Options) (overdue []ledger.Ref, err error) {
+	s := &sweep{flow: f, all: o.All, stop: stopAt(ctx, sweepShare), underWay: map[ledger.ID]bool{}}
+	if err := s.markers(ctx); err != nil {
+		return nil, f.Fail(ctx, step, "", "", err)
+	}
+	err = s.leftovers(ctx)
+	if f.Source != nil {
+		err = errors.Join(err, listSource(ctx, f, s.underWay, o))
+	}
+	f.Warn(ctx, "old failures remain noted", s.forgetFailures(ctx, err == nil))
+	return s.overdue(), f.Fail(ctx, step, "", "", err)
+}
+
+func listSource(ctx context.Context, f *flow.Flow, underWay map[ledger.ID]bool, o Options) error {
+	s, err := newScan(ctx, f, underWay)
+	if err != nil {
+		return err
+	}
+	if err := s.source.Recover(ctx); err != nil {
+		s.problems = append(s.problems, err)
+	}
+	s.stop = stopAt(ctx, listingShare)
+	out := announcer{flow: f, source: s.source, underWay: underWay, awaitGrowth: o.AwaitGrowth || f.Inbox.Scheme == store.SFTP}
+	s.emit = out.announce
+
+	bookmark, err := f.Ledger.Bookmark(ctx)
+	if err != nil {
+		return err
+	}
+	next, moved, err := s.pass(ctx, bookmark)
+	if err == nil {
+		err = out.keepListing(ctx)
+	}
+	if err == nil && moved {
+		err = f.Ledger.SaveBookmark(ctx, next)
+	}
+	return errors.Join(err, errors.Join(s.problems...))
+}
+
+// Preview returns the source, and what its next listing would pick up. It changes nothing.
+// Files come together with an error if only a part of the source could be read.
+func Preview(ctx context.Context, f *flow.Flow) (store.Folder, []store.Object, error) {
+	underWay := map[ledger.ID]bool{}
+	for _, stage := range ledger.Stages() {
+		for waiting, err := range f.Ledger.Markers(ctx, stage) {
+			if err != nil {
+				return store.Folder{}, nil, err
+			}
+			underWay[waiting.ID] = true
+		}
+	}
+	s, err := newScan(ctx, f, underWay)
+	if err != nil {
+		return store.Folder{}, nil, err
+	}
+	var found []store.Object
+	s.emit = func(_ context.Context, batch []store.Object) error {
+		found = append(found, batch...)
+		return nil
+	}
+	bookmark, err := f.Ledger.Bookmark(ctx)
+	if err == nil {
+		_, _, err = s.pass(ctx, bookmark)
+	}
+	return s.source, found, errors.Join(err, errors.Join(s.problems...))
+}
+
+// Directory lists one directory of the source, which has been renamed into place: the files in it raise no events.
+func Directory(ctx context.Context, f *flow.Flow, dir string) error {
+	s, err := newScan(ctx, f, nil)
+	if err != nil {
+		return f.Fail(ctx, step, "", "", err)
+	}
+	if dir != "" {
+		dir += "/"
+	}
+	out := announcer{flow: f, source: s.source}
+	s.emit, s.within = out.announce, dir
+	_, _, err = s.walk(ctx, "", func(object store.Object) error { return s.offer(ctx, object) })
+	if err == nil {
+		err = s.flush(ctx)
+	}
+	return f.Fail(ctx, step, "", "", errors.Join(err, errors.Join(s.problems...)))
+}
+
+// stopAt returns a test of whether that share of the time until the deadline has passed.
+func stopAt(ctx context.Context, share float64) func() bool {
+	deadline, limited := ctx.Deadline()
+	at := time.Now().Add(time.Duration(share * float64(time.Until(deadline))))
+	return func() bool { return limited && time.Now().After(at) }
+}

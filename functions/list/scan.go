@@ -1,0 +1,137 @@
+package list
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/flow"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+// batchSize is how many new files are announced at a time. The deadline is looked at in between.
+const batchSize = 256
+
+// scan picks the new files out of a source.
+type scan struct {
+	flow   *flow.Flow
+	source store.Folder
+	// within narrows the scan to a directory.
+	within   string
+	underWay map[ledger.ID]bool
+	// ended is nil unless history tells which files are new.
+	ended *ledger.Ended
+	stop  func() bool
+	emit  func(context.Context, []store.Object) error
+
+	batch []store.Object
+	// problems are the parts of the source that could not be read.
+	problems []error
+}
+
+func newScan(ctx context.Context, f *flow.Flow, underWay map[ledger.ID]bool) (*scan, error) {
+	source, err := f.Set.Folder(ctx, f.Source.URL)
+	if err != nil {
+		return nil, err
+	}
+	s := &scan{flow: f, source: source, underWay: underWay, stop: func() bool { return false }}
+	// In a flow that archives, whatever is still in the source is still to do.
+	if f.Archive == nil && f.Source.Tracking == config.Entities {
+		s.ended = f.Ledger.Ended()
+	}
+	if _, err := source.Stat(ctx, ""); errors.Is(err, store.ErrNotFound) {
+		f.Warn(ctx, "nothing to list", fmt.Errorf("the source %s does not exist", source.URL("")))
+	}
+	return s, nil
+}
+
+// pass goes on from a bookmark, and returns the next one and whether it differs.
+func (s *scan) pass(ctx context.Context, b ledger.Bookmark) (next ledger.Bookmark, moved bool, err error) {
+	source := s.flow.Source
+	if scope := ledger.Digest(source.URL, source.Filter, string(source.FilterMode), strconv.FormatBool(source.Recursive)); b.Scope != scope {
+		b.Scope, b.Listed, b.Sent, b.Pass = scope, time.Time{}, time.Time{}, nil
+	}
+	pass := ledger.Pass{Began: time.Now().UTC()}
+	if b.Pass != nil {
+		pass = *b.Pass
+	}
+	offer := func(object store.Object) error { return s.offer(ctx, object) }
+	mark := &watermark{bookmark: b, pass: &pass, send: offer}
+	byTime := s.flow.Archive == nil && source.Tracking == config.Timestamps
+	visit := offer
+	if byTime {
+		visit = mark.see
+	}
+
+	var finished bool
+	if pass.After, finished, err = s.walk(ctx, pass.After, visit); err != nil {
+		return b, false, err
+	}
+	pass.Incomplete = pass.Incomplete || len(s.problems) > 0
+	next = b
+	if byTime {
+		if next, err = mark.end(finished); err != nil {
+			return b, false, err
+		}
+	}
+	if next.Pass = nil; !finished {
+		next.Pass = &pass
+	}
+	moved = b.Pass != nil || next.Pass != nil || !next.Listed.Equal(b.Listed) || !next.Sent.Equal(b.Sent)
+	return next, moved, s.flush(ctx)
+}
+
+// walk visits the files after a key that belong to the flow and are ripe. If time runs out first,
+// it returns the last key that it has dealt with.
+func (s *scan) walk(ctx context.Context, after string, visit func(store.Object) error) (last string, finished bool, err error) {
+	matcher := s.flow.Matcher
+	options := store.ListOptions{
+		Recursive: s.flow.Source.Recursive, After: after, Skip: func(dir string) bool { return matcher.Skips(s.within + dir) },
+	}
+	for object, err := range s.source.Sub(s.within).List(ctx, options) {
+		if err != nil {
+			s.problems = append(s.problems, err)
+			continue
+		}
+		object.Key = s.within + object.Key
+		if !strings.HasSuffix(object.Key, "/") && matcher.Matches(object.Key) && s.flow.Ripe(object) {
+			if err := visit(object); err != nil {
+				return "", false, err
+			}
+		}
+		if s.stop() {
+			return object.Key, false, nil
+		}
+	}
+	return "", true, nil
+}
+
+// offer passes a file on unless it is under way or done.
+func (s *scan) offer(ctx context.Context, object store.Object) error {
+	id := ledger.File{Folder: s.source.URL(""), Object: object}.ID()
+	if s.underWay[id] {
+		return nil
+	}
+	if s.ended != nil {
+		if attempts, err := s.ended.Attempts(ctx, id); attempts > 0 || err != nil {
+			return err
+		}
+	}
+	if s.batch = append(s.batch, object); len(s.batch) < batchSize {
+		return nil
+	}
+	return s.flush(ctx)
+}
+
+func (s *scan) flush(ctx context.Context) error {
+	batch := s.batch
+	if s.batch = nil; len(batch) == 0 {
+		return nil
+	}
+	return s.emit(ctx, batch)
+}

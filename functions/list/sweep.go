@@ -1,0 +1,166 @@
+package list
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/lakedrop/lakedrop/shared/flow"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+const (
+	// longestWait caps the back-off of a marker that keeps being put again.
+	longestWait = 24 * time.Hour
+	// auditPeriod is how often the timer compares all records with history.
+	auditPeriod = time.Hour
+)
+
+// sweep finds the work that events should have finished.
+type sweep struct {
+	flow *flow.Flow
+	all  bool
+	stop func() bool
+	// underWay holds the arrivals that have a marker.
+	underWay map[ledger.ID]bool
+	again    []retry
+	problems []error
+}
+
+type retry struct {
+	ref   ledger.Ref
+	tries int
+}
+
+// markers puts old markers again. It fails only if they cannot be listed.
+func (s *sweep) markers(ctx context.Context) error {
+	var old []ledger.Waiting
+	for _, stage := range ledger.Stages() {
+		for waiting, err := range s.flow.Ledger.Markers(ctx, stage) {
+			if err != nil {
+				return err
+			}
+			s.underWay[waiting.ID] = true
+			if s.due(waiting, 0) {
+				old = append(old, waiting)
+			}
+		}
+	}
+	s.again = make([]retry, len(old))
+	s.problems = append(s.problems, s.flow.Each(len(old), func(i int) error {
+		if s.stop() {
+			return nil
+		}
+		marker, err := s.flow.Ledger.Marker(ctx, old[i].Ref)
+		if marker == nil || !s.due(old[i], marker.Tries) {
+			return err
+		}
+		// Counted here, not by the handler, which may be killed before it can count.
+		marker.Tries++
+		s.again[i] = retry{ref: old[i].Ref, tries: marker.Tries}
+		return s.flow.Ledger.PutMarker(ctx, old[i].Ref, *marker)
+	}))
+	return nil
+}
+
+func (s *sweep) due(waiting ledger.Waiting, tries int) bool {
+	first := s.flow.RetryAfter()
+	wait := first
+	for ; tries > 0 && wait < longestWait; tries-- {
+		wait = max(first, min(2*wait, longestWait))
+	}
+	return s.all || first == 0 || time.Since(waiting.Put) >= wait
+}
+
+func (s *sweep) overdue() []ledger.Ref {
+	slices.SortStableFunc(s.again, func(a, b retry) int { return cmp.Compare(a.tries, b.tries) })
+	var refs []ledger.Ref
+	for _, r := range s.again {
+		if r.tries > 1 {
+			refs = append(refs, r.ref)
+		}
+	}
+	return refs
+}
+
+// leftovers takes up records without history, removes temporary files, and sends what is postponed.
+func (s *sweep) leftovers(ctx context.Context) error {
+	period := auditPeriod
+	if s.all {
+		period = 0
+	}
+	err := s.flow.Ledger.Audit(ctx, period, s.stop, func(key ledger.Key) error { return s.takeUp(ctx, key) })
+	s.flow.Warn(ctx, "temporary files remain", s.removeDrafts(ctx))
+	s.flow.Warn(ctx, "notifications stay postponed", s.notify(ctx))
+	return errors.Join(append(s.problems, err)...)
+}
+
+func (s *sweep) takeUp(ctx context.Context, key ledger.Key) error {
+	if s.underWay[key.ID] {
+		return nil
+	}
+	record, err := s.flow.Ledger.Record(ctx, key)
+	if record == nil {
+		return err
+	}
+	// A copy's files are published by upload.
+	stage := ledger.Staged
+	if record.Delivery != nil {
+		stage = ledger.Listed
+	}
+	s.underWay[key.ID] = true
+	return s.flow.Ledger.Mark(ctx, ledger.Ref{Stage: stage, Key: key}, record.Source)
+}
+
+func (s *sweep) removeDrafts(ctx context.Context) error {
+	f := s.flow
+	problems := []error{f.Set.Work().RemoveAbandonedDrafts(ctx, store.TempDir)}
+	clean := func(url, tempDir string) {
+		folder, err := f.Set.Folder(ctx, url)
+		if err == nil {
+			err = folder.RemoveAbandonedDrafts(ctx, tempDir)
+		}
+		problems = append(problems, err)
+	}
+	if f.Table != nil {
+		clean(f.Table.URL, store.TempDir)
+	}
+	if f.Copy != nil {
+		clean(f.Copy.URL, f.Copy.TempDir)
+	}
+	if f.Archive != nil {
+		clean(f.Archive.URL, store.TempDir)
+	}
+	if f.Source != nil && f.Source.Listing != nil {
+		clean(f.Source.Listing.URL, store.TempDir)
+	}
+	return errors.Join(problems...)
+}
+
+func (s *sweep) notify(ctx context.Context) error {
+	for entry, err := range s.flow.Ledger.Postponed(ctx) {
+		if err == nil {
+			err = s.flow.Notify(ctx, entry)
+		}
+		if err == nil {
+			err = s.flow.Ledger.Sent(ctx, entry.Key())
+		}
+		if err != nil || s.stop() {
+			return err
+		}
+	}
+	return nil
+}
+
+// forgetFailures drops the notes of files that have gone on, and the flow's own if this pass went well.
+func (s *sweep) forgetFailures(ctx context.Context, wentWell bool) error {
+	ids, err := s.flow.Ledger.Failed(ctx)
+	if err != nil || !wentWell {
+		return err
+	}
+	ids = slices.DeleteFunc(ids, func(id ledger.ID) bool { return s.underWay[id] })
+	return s.flow.Each(len(ids), func(i int) error { return s.flow.Ledger.ClearFailure(ctx, ids[i]) })
+}

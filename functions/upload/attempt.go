@@ -1,0 +1,114 @@
+package upload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/lakedrop/lakedrop/shared/convert"
+	"github.com/lakedrop/lakedrop/shared/flow"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+// maxArchiveName leaves room for ".rejects.jsonl" in the 255 bytes that a disk allows a name.
+const maxArchiveName = 240
+
+// attempt is a record in the making.
+type attempt struct {
+	flow   *flow.Flow
+	record *ledger.Record
+}
+
+func newAttempt(f *flow.Flow, file ledger.File, earlier []*ledger.Record) attempt {
+	r := &ledger.Record{
+		Key: ledger.Key{ID: file.ID(), Attempt: len(earlier) + 1}, Nonce: uuid.NewString(), Time: time.Now().UTC(),
+		Move: ledger.Move{Source: file},
+	}
+	if f.Archive != nil {
+		r.Archive, r.ArchiveName = f.Archive.URL, archiveName(r)
+	}
+	if f.Copy != nil {
+		r.Delivery = &ledger.Delivery{Target: f.Copy.URL, Conflict: string(f.Copy.Conflict), NamedAt: r.Time}
+		if len(earlier) > 0 {
+			r.Delivery.NamedAt = earlier[0].Time
+		}
+		return attempt{flow: f, record: r}
+	}
+	r.Load = &ledger.Load{Table: f.Table.URL, ReadVersion: -1}
+	for _, before := range earlier {
+		if before.Load != nil && before.Load.Identity != "" {
+			r.Load.Identity = before.Load.Identity
+		}
+	}
+	return attempt{flow: f, record: r}
+}
+
+// archiveName is <date>/<relative path>, with the id before the extension.
+func archiveName(r *ledger.Record) string {
+	segments := strings.Split(r.Source.Key, "/")
+	for i, segment := range segments {
+		// A bucket allows these, and on a disk they would lead elsewhere.
+		if segment == "" || segment == "." || segment == ".." {
+			segments[i] = "_"
+		}
+	}
+	name := segments[len(segments)-1]
+	extension := path.Ext(name)
+	if slices.Contains([]string{".gz", ".zst"}, strings.ToLower(extension)) {
+		extension = path.Ext(strings.TrimSuffix(name, extension)) + extension
+	}
+	tag := "." + string(r.ID)
+	if r.Attempt > 1 {
+		tag += fmt.Sprintf(".%d", r.Attempt)
+	}
+	if extension == name || len(tag+extension) > maxArchiveName/2 {
+		extension = ""
+	}
+	stem := strings.TrimSuffix(name, extension)
+	if room := maxArchiveName - len(tag+extension); len(stem) > room {
+		stem = strings.ToValidUTF8(stem[:room], "")
+	}
+	segments[len(segments)-1] = stem + tag + extension
+	return r.Time.Format(time.DateOnly) + "/" + strings.Join(segments, "/")
+}
+
+// run reads the file and takes it as far as its marker. It returns no key if the file has gone or
+// changed meanwhile: that is no failure, since whatever is there now is a new arrival.
+func (a attempt) run(ctx context.Context) (ledger.Key, error) {
+	do := a.load
+	if a.record.Delivery != nil {
+		do = a.deliver
+	}
+	err := do(ctx)
+	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrChanged) {
+		if there, lookErr := present(ctx, a.flow, a.record.Input()); !there && lookErr == nil {
+			return ledger.Key{}, nil
+		}
+	}
+	return a.record.Key, err
+}
+
+func (a attempt) input(ctx context.Context) (convert.File, error) {
+	file := a.record.Input()
+	folder, err := a.flow.Set.Folder(ctx, file.Folder)
+	return convert.File{Folder: folder, Object: file.Object}, err
+}
+
+// write creates the record. It returns the one that stands, and whether that is this attempt's own.
+func (a attempt) write(ctx context.Context) (standing *ledger.Record, ours bool, err error) {
+	r := a.record
+	if standing, err = a.flow.Ledger.CreateRecord(ctx, r); err != nil || standing.Nonce != r.Nonce {
+		return standing, false, err
+	}
+	a.flow.Step(ctx, step, r.Key, r.Source.URL(), slog.String("verdict", string(r.Verdict)),
+		slog.Int64("bytes", r.Source.Size), slog.Int64("rows_read", r.RowsRead), slog.Int64("rows_rejected", r.RowsRejected))
+	return standing, true, nil
+}

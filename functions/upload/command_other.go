@@ -1,0 +1,8 @@
+//go:build !unix
+
+package upload
+
+import "os/exec"
+
+// killWithChildren leaves the default, which ends the command alone: there are no process groups here.
+func killWithChildren(*exec.Cmd) {}

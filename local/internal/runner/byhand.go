@@ -1,0 +1,103 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/lakedrop/lakedrop/functions/dispatch"
+	"github.com/lakedrop/lakedrop/functions/upload"
+	"github.com/lakedrop/lakedrop/shared/flow"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+// Load takes the files through a flow, afresh if they have been through before. It returns what
+// became of those that finished, in the order given.
+func (r *Runner) Load(ctx context.Context, f *flow.Flow, files []ledger.File) ([]ledger.Entry, error) {
+	var starts []func(context.Context) (ledger.Key, error)
+	given := map[ledger.ID]bool{}
+	for _, file := range files {
+		if given[file.ID()] {
+			continue
+		}
+		given[file.ID()] = true
+		starts = append(starts, func(ctx context.Context) (ledger.Key, error) {
+			key, err := upload.File(ctx, f, file)
+			if err == nil && key.ID == "" {
+				err = fmt.Errorf("%s changed while it was being read", file.URL())
+			}
+			return key, err
+		})
+	}
+	entries, err := r.follow(ctx, f, starts)
+	// Such a flow has no timer to sweep for it.
+	if table, openErr := r.Set.Folder(ctx, f.Table.URL); openErr == nil && err == nil {
+		f.Warn(ctx, "temporary files remain", errors.Join(
+			table.RemoveAbandonedDrafts(ctx, store.TempDir), r.Set.Work().RemoveAbandonedDrafts(ctx, store.TempDir)))
+	}
+	return entries, err
+}
+
+// Replay runs an arrival again. It returns what became of it, or nil if it had no row left to load.
+// An id that the flow does not know is upload.ErrUnknownID.
+func (r *Runner) Replay(ctx context.Context, f *flow.Flow, id ledger.ID) (*ledger.Entry, error) {
+	start := func(ctx context.Context) (ledger.Key, error) { return upload.Replay(ctx, f, id) }
+	entries, err := r.follow(ctx, f, []func(context.Context) (ledger.Key, error){start})
+	if len(entries) == 0 {
+		return nil, err
+	}
+	return &entries[0], err
+}
+
+// follow runs uploads and all that they lead to, and looks up how each ended.
+func (r *Runner) follow(ctx context.Context, f *flow.Flow, starts []func(context.Context) (ledger.Key, error)) ([]ledger.Entry, error) {
+	if err := r.start(ctx); err != nil {
+		return nil, err
+	}
+	keys := make([]ledger.Key, len(starts))
+	for i, start := range starts {
+		r.queue.add(job{Task: dispatch.Task{Flow: f}, run: func(ctx context.Context) (err error) {
+			keys[i], err = start(ctx)
+			return err
+		}})
+	}
+	failure := r.drain(ctx)
+	var entries []ledger.Entry
+	for _, key := range keys {
+		if key.ID == "" {
+			continue
+		}
+		entry, err := r.outcome(ctx, f, key, failure == nil)
+		if entry != nil {
+			entries = append(entries, *entry)
+		} else if failure == nil {
+			failure = err
+		}
+	}
+	return entries, failure
+}
+
+// outcome returns the history of an attempt, or of the one that took its place. With finish it
+// runs the steps that are missing, as they are when another process has taken the file into its commit.
+func (r *Runner) outcome(ctx context.Context, f *flow.Flow, key ledger.Key, finish bool) (*ledger.Entry, error) {
+	for ; ; key = key.Next() {
+		entry, err := f.Ledger.History(ctx, key)
+		for _, stage := range ledger.Stages() {
+			if entry == nil && err == nil && finish {
+				r.queue.add(job{Task: dispatch.Task{Flow: f, Marker: ledger.Ref{Stage: stage, Key: key}}})
+				if err = r.drain(ctx); err == nil {
+					entry, err = f.Ledger.History(ctx, key)
+				}
+			}
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case entry == nil:
+			return nil, fmt.Errorf("%s has not finished: run the command again", key.ID)
+		case entry.Outcome != ledger.Superseded:
+			return entry, nil
+		}
+	}
+}

@@ -1,0 +1,193 @@
+// Package runner is the whole pipeline in one process. It raises the events that a cloud's store
+// would, and runs the same handlers on a bounded number of workers.
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/lakedrop/lakedrop/functions/dispatch"
+	"github.com/lakedrop/lakedrop/functions/list"
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/delta"
+	"github.com/lakedrop/lakedrop/shared/event"
+	"github.com/lakedrop/lakedrop/shared/flow"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+)
+
+// Runner runs the flows of one configuration. Its methods are called one at a time.
+type Runner struct {
+	// Set holds the flows, on stores that raise the runner's events.
+	Set   *flow.Set
+	queue *queue
+}
+
+// New opens the flows, and starts nothing.
+func New(ctx context.Context, cfg *config.Config, o flow.Options) (*Runner, error) {
+	r := &Runner{}
+	o.Openers = raising(o.Openers, r.raise)
+	set, err := flow.Open(ctx, cfg, o)
+	if err != nil {
+		return nil, err
+	}
+	r.Set, r.queue = set, newQueue(set.Flows)
+	return r, nil
+}
+
+func (r *Runner) raise(ev event.Event) {
+	for _, task := range dispatch.Route(r.Set, ev) {
+		r.queue.add(job{Task: task})
+	}
+}
+
+// Run lists every flow once, takes up all unfinished work, and returns when nothing is left that
+// can be done. Its error joins the failures, each of which has been logged; one stops no other file.
+func (r *Runner) Run(ctx context.Context) error {
+	if err := r.start(ctx); err != nil {
+		return err
+	}
+	var problems []error
+	var last []dispatch.Task
+	for _, f := range r.Set.Flows {
+		overdue, err := r.list(ctx, f, list.Options{All: true})
+		problems = append(problems, err)
+		// One of these may be what killed the runs before, so everything else goes first.
+		for _, ref := range slices.DeleteFunc(overdue, func(ref ledger.Ref) bool { return ref.Stage != ledger.Listed }) {
+			last = append(last, dispatch.Task{Flow: f, Marker: ref})
+			r.queue.withdraw(last[len(last)-1])
+		}
+	}
+	problems = append(problems, r.drain(ctx))
+	for _, task := range last {
+		if ctx.Err() == nil {
+			r.queue.add(job{Task: task})
+			problems = append(problems, r.drain(ctx))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// start checks what must hold before any file is touched. A missing command is a *config.Error.
+func (r *Runner) start(ctx context.Context) error {
+	for _, f := range r.Set.Flows {
+		if _, err := f.Command(); err != nil {
+			return &config.Error{Message: err.Error()}
+		}
+	}
+	if err := r.Set.Ready(ctx); err != nil {
+		return err
+	}
+	for _, f := range r.Set.Flows {
+		r.noteTable(ctx, f)
+	}
+	return nil
+}
+
+func (r *Runner) list(ctx context.Context, f *flow.Flow, o list.Options) ([]ledger.Ref, error) {
+	overdue, err := list.Run(ctx, f, o)
+	if f.Registers() {
+		r.queue.add(job{Task: dispatch.Task{Flow: f}})
+	}
+	r.oldestFirst(ctx, f)
+	return overdue, err
+}
+
+// noteTable makes a flow's files go one by one for as long as the next would decide the table's columns.
+func (r *Runner) noteTable(ctx context.Context, f *flow.Flow) {
+	if f.Table == nil || f.Registers() || len(f.Table.Fields) > 0 {
+		return
+	}
+	table, _, err := r.Set.Delta(ctx, f.Table.URL)
+	if err == nil {
+		_, err = table.Snapshot(ctx)
+	}
+	// Any other error is for the upload to meet and report.
+	r.queue.edit(f, func(l *lane) { l.single = errors.Is(err, delta.ErrNoTable) })
+}
+
+// oldestFirst makes it the oldest waiting file, not a chance one, that a new table is inferred from.
+func (r *Runner) oldestFirst(ctx context.Context, f *flow.Flow) {
+	var refs []ledger.Ref
+	r.queue.edit(f, func(l *lane) {
+		for _, j := range l.waiting[dispatch.Upload] {
+			if l.single && j.Marker.Stage == ledger.Listed {
+				refs = append(refs, j.Marker)
+			}
+		}
+	})
+	if len(refs) < 2 {
+		return
+	}
+	sources := map[ledger.Ref]ledger.File{}
+	for _, ref := range refs {
+		if marker, _ := f.Ledger.Marker(ctx, ref); marker != nil {
+			sources[ref] = marker.Source
+		}
+	}
+	r.queue.edit(f, func(l *lane) {
+		slices.SortStableFunc(l.waiting[dispatch.Upload], func(x, y job) int {
+			a, b := sources[x.Marker], sources[y.Marker]
+			return cmp.Or(a.Modified.Compare(b.Modified), cmp.Compare(a.Key, b.Key))
+		})
+	})
+}
+
+// drain works until the queue is empty.
+func (r *Runner) drain(ctx context.Context) error {
+	var mu sync.Mutex
+	var problems []error
+	r.serve(ctx, true, func(err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		problems = append(problems, err)
+	})
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return errors.Join(problems...)
+}
+
+// serve starts jobs until ctx ends or, if untilIdle, until there are none. It waits for those it started.
+func (r *Runner) serve(ctx context.Context, untilIdle bool, failed func(error)) {
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	// A waiting commit falls due by time alone.
+	tick := time.NewTicker(commitWait / 4)
+	defer tick.Stop()
+	for ctx.Err() == nil {
+		jobs, idle := r.queue.take()
+		if idle && untilIdle {
+			return
+		}
+		for _, j := range jobs {
+			workers.Go(func() {
+				if err := r.work(ctx, j); err != nil {
+					failed(err)
+				}
+			})
+		}
+		select {
+		case <-ctx.Done():
+		case <-tick.C:
+		case <-r.queue.changed:
+		}
+	}
+}
+
+func (r *Runner) work(ctx context.Context, j job) error {
+	defer r.queue.edit(j.Flow, func(l *lane) { l.running[j.Function()]-- })
+	if j.run != nil {
+		return j.run(ctx)
+	}
+	err := j.Run(ctx)
+	var single bool
+	r.queue.edit(j.Flow, func(l *lane) { single = l.single })
+	if single && j.Function() == dispatch.Deltalog {
+		r.noteTable(ctx, j.Flow)
+	}
+	return err
+}

@@ -1,0 +1,159 @@
+package runner
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/lakedrop/lakedrop/functions/dispatch"
+	"github.com/lakedrop/lakedrop/functions/list"
+	"github.com/lakedrop/lakedrop/shared/event"
+	"github.com/lakedrop/lakedrop/shared/flow"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+// quietTime is how long a file must stay as it is before it counts as finished.
+const quietTime = time.Second
+
+// Watch runs the flows until ctx ends, on the disk's file events and on a timer. Failures are
+// logged and tried again. What is under way at the end is dropped, and taken up by the next run.
+func (r *Runner) Watch(ctx context.Context, interval time.Duration) error {
+	if err := r.start(ctx); err != nil {
+		return err
+	}
+	events, err := fsnotify.NewWatcher()
+	if err != nil {
+		return err
+	}
+	defer events.Close()
+	w := &watcher{runner: r, events: events, growing: map[string]sighting{}}
+	w.watchInboxes(ctx)
+
+	var background sync.WaitGroup
+	defer background.Wait()
+	background.Go(func() { r.serve(ctx, false, func(error) {}) })
+	// Each flow has its own timer, so that a server that hangs keeps no other flow waiting.
+	for _, f := range r.Set.Flows {
+		background.Go(func() { r.listEvery(ctx, f, interval) })
+	}
+	w.run(ctx, interval)
+	return nil
+}
+
+func (r *Runner) listEvery(ctx context.Context, f *flow.Flow, interval time.Duration) {
+	for first := true; ; first = false {
+		// The failure has been logged and noted, and the next listing tries again.
+		_, _ = r.list(ctx, f, list.Options{All: first, AwaitGrowth: true})
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(interval):
+		}
+	}
+}
+
+// watcher turns the disk's notifications into events for files that have stopped growing.
+type watcher struct {
+	runner  *Runner
+	events  *fsnotify.Watcher
+	growing map[string]sighting
+}
+
+type sighting struct {
+	size     int64
+	modified time.Time
+	since    time.Time
+}
+
+func (w *watcher) run(ctx context.Context, interval time.Duration) {
+	look, rewatch := time.NewTicker(quietTime/4), time.NewTicker(interval)
+	defer look.Stop()
+	defer rewatch.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-look.C:
+			w.raiseQuiet()
+		case <-rewatch.C:
+			// A source may not have existed at the start.
+			w.watchInboxes(ctx)
+		case err := <-w.events.Errors:
+			w.runner.Set.Log.WarnContext(ctx, "file events were lost; the timer makes up for them", "error", err.Error())
+		case ev := <-w.events.Events:
+			if ev.Has(fsnotify.Create) || ev.Has(fsnotify.Write) {
+				w.watchTree(ctx, ev.Name, true)
+			}
+		}
+	}
+}
+
+func (w *watcher) watchInboxes(ctx context.Context) {
+	for _, f := range w.runner.Set.Flows {
+		if f.Inbox.Scheme == store.Disk {
+			// With the separator, a source that is a link to a folder is followed.
+			w.watchTree(ctx, f.Inbox.String()+string(filepath.Separator), false)
+		}
+	}
+}
+
+// watchTree watches the folders from root down that some flow wants. If root is new, so are its files.
+func (w *watcher) watchTree(ctx context.Context, root string, isNew bool) {
+	// What cannot be read here is reported by the listing.
+	_ = filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+		case !entry.IsDir() && isNew && len(w.route(event.Created, name)) > 0:
+			w.growing[name] = sighting{}
+		case !entry.IsDir():
+		case len(w.route(event.DirectoryCreated, name)) == 0:
+			return filepath.SkipDir
+		default:
+			if err := w.events.Add(name); err != nil {
+				w.runner.Set.Log.WarnContext(ctx, "a folder is left to the timer", "folder", name, "error", err.Error())
+			}
+		}
+		return nil
+	})
+}
+
+func (w *watcher) route(kind event.Kind, name string) []dispatch.Task {
+	at, err := store.Parse(name)
+	if err != nil {
+		return nil
+	}
+	return dispatch.Route(w.runner.Set, event.Event{Kind: kind, At: at})
+}
+
+func (w *watcher) raiseQuiet() {
+	for name, seen := range w.growing {
+		info, err := os.Stat(name)
+		switch {
+		case err != nil:
+			delete(w.growing, name)
+		case info.Size() != seen.size || !info.ModTime().Equal(seen.modified):
+			w.growing[name] = sighting{size: info.Size(), modified: info.ModTime(), since: time.Now()}
+		case time.Since(seen.since) >= quietTime && w.raise(name, seen):
+			delete(w.growing, name)
+		}
+	}
+}
+
+// raise queues a quiet file, unless some flow's min_age still holds it back.
+func (w *watcher) raise(name string, seen sighting) bool {
+	tasks := w.route(event.Created, name)
+	for _, task := range tasks {
+		if source := task.Flow.Source; source != nil && source.MinAge > 0 && time.Since(seen.modified) < time.Duration(source.MinAge) {
+			return false
+		}
+	}
+	for _, task := range tasks {
+		w.runner.queue.add(job{Task: task})
+	}
+	return true
+}

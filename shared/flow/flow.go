@@ -1,0 +1,125 @@
+package flow
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+const (
+	// A large file takes most of the slots, so that it has the memory budget to itself, and
+	// leaves a few, so that it does not hold up small ones.
+	uploadSlots = 12
+	largeSlots  = 9
+	// smallFile is in stored bytes, which may be packed.
+	smallFile = 256 << 10
+
+	// openFileGrace is how long a file that may still be open is left alone, before its writer is taken to be gone.
+	openFileGrace = 24 * time.Hour
+)
+
+// Flow is one flow, ready to run.
+type Flow struct {
+	*config.Flow
+	Set    *Set
+	Ledger *ledger.Ledger
+	// Inbox is where new files appear: the source, or the table of a flow that registers.
+	Inbox store.Location
+	// Matcher is nil for a flow without a source, and Namer for one that does not copy.
+	Matcher *config.Matcher
+	Namer   *config.Namer
+
+	command    string
+	commandErr error
+}
+
+func (s *Set) newFlow(cfg *config.Flow) (f *Flow, err error) {
+	f = &Flow{Flow: cfg, Set: s, Ledger: ledger.New(s.work, cfg.Name)}
+	switch {
+	case f.Registers():
+		f.Inbox, err = store.Parse(cfg.Table.URL)
+	case cfg.Source != nil:
+		if f.Inbox, err = store.Parse(cfg.Source.URL); err == nil {
+			f.Matcher, err = cfg.Source.Matcher()
+		}
+	}
+	if err != nil || cfg.Copy == nil {
+		return f, err
+	}
+	if len(cfg.Copy.Command) > 0 {
+		f.command, f.commandErr = exec.LookPath(cfg.Copy.Command[0])
+	}
+	f.Namer, err = cfg.Copy.Namer()
+	return f, err
+}
+
+// Registers reports whether the flow adds Parquet files to its table where they lie.
+func (f *Flow) Registers() bool { return f.Table != nil && f.Table.Register }
+
+// Command returns the program that a copy flow runs, as found on PATH at the start, or "" if it
+// runs none. That it is missing stops this flow only, and nobody who merely reads its history.
+func (f *Flow) Command() (string, error) {
+	if f.commandErr != nil {
+		return "", fmt.Errorf("flows.%s.copy.command: %w", f.Name, f.commandErr)
+	}
+	return f.command, nil
+}
+
+// RetryAfter is how long a marker waits before the sweep first puts it again.
+func (f *Flow) RetryAfter() time.Duration { return time.Duration(f.Set.config.RetryAfter) }
+
+// Ripe reports whether a source file is finished, as far as one look can tell, and within the ages set.
+func (f *Flow) Ripe(object store.Object) bool {
+	age := time.Since(object.Modified)
+	youngest, oldest := time.Duration(f.Source.MinAge), time.Duration(f.Source.MaxAge)
+	return (youngest == 0 || age >= youngest) && (oldest == 0 || age <= oldest) && (!object.MaybeOpen || age > openFileGrace)
+}
+
+// Admit waits until there is memory for the upload of a file. The caller calls release when it is done.
+func (f *Flow) Admit(ctx context.Context, size int64) (release func(), err error) {
+	slots := int64(1)
+	if size > smallFile {
+		slots = largeSlots
+	}
+	if err := f.Set.uploads.Acquire(ctx, slots); err != nil {
+		return nil, err
+	}
+	return func() { f.Set.uploads.Release(slots) }, nil
+}
+
+// Budget returns the workers and the memory for converting one file. Zero means the default.
+func (f *Flow) Budget() (workers int, memory int64) { return f.Set.options.Workers, f.Set.options.Memory }
+
+// Progress reports how much of a file has been read.
+func (f *Flow) Progress(file ledger.File, read int64) {
+	if report := f.Set.options.Progress; report != nil {
+		report(file, read)
+	}
+}
+
+// Each calls do for 0 to n-1, a few at a time. One failure stops no other; it returns the first.
+func (f *Flow) Each(n int, do func(i int) error) error {
+	var group errgroup.Group
+	group.SetLimit(f.Set.options.Requests)
+	for i := range n {
+		group.Go(func() error { return do(i) })
+	}
+	return group.Wait()
+}
+
+// Notify sends an outcome, if the configuration asks for it.
+func (f *Flow) Notify(ctx context.Context, e ledger.Entry) error {
+	wanted := f.Set.config.Notify
+	if f.Set.options.Notifier == nil || wanted == nil || !slices.Contains(wanted.On, string(e.Outcome)) {
+		return nil
+	}
+	return f.Set.options.Notifier.Notify(ctx, e)
+}

@@ -1,0 +1,114 @@
+// Package flow joins a configuration to its stores, ledgers and tables. It is all that a handler
+// is given, and all that it keeps between warm invocations.
+package flow
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/delta"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+const defaultRequests = 16
+
+// Notifier tells a receiver what became of a file.
+type Notifier interface {
+	Notify(ctx context.Context, e ledger.Entry) error
+}
+
+// Options is what the program round the handlers decides. Only Openers is required.
+type Options struct {
+	Openers store.Openers
+	// Log gets one line for each file and step.
+	Log *slog.Logger
+	// Notifier is called for the outcomes that the configuration names.
+	Notifier Notifier
+	// Workers and Memory bound the conversion of one file. Zero leaves them to convert.
+	Workers int
+	Memory  int64
+	// Requests is how many store requests a handler may have under way at once.
+	Requests int
+	// Progress is told how much of a file has been read. It may be called from several goroutines.
+	Progress func(file ledger.File, read int64)
+	// Ended is told of each line of history that this process writes, likewise.
+	Ended func(ledger.Entry)
+}
+
+// Set is all flows of a configuration.
+type Set struct {
+	// Flows are in the order of their names.
+	Flows []*Flow
+	Log   *slog.Logger
+
+	config   *config.Config
+	options  Options
+	resolver *store.Resolver
+	work     store.Folder
+	uploads  *semaphore.Weighted
+
+	mu     sync.Mutex
+	tables map[store.Location]*delta.Table
+	probed map[store.Location]bool
+}
+
+// Open prepares the flows. It makes no request to any store.
+func Open(ctx context.Context, cfg *config.Config, o Options) (*Set, error) {
+	o.Requests = cmp.Or(o.Requests, defaultRequests)
+	s := &Set{
+		Log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), config: cfg, options: o,
+		resolver: store.NewResolver(o.Openers, cfg.Stores), uploads: semaphore.NewWeighted(uploadSlots),
+		tables: map[store.Location]*delta.Table{}, probed: map[store.Location]bool{},
+	}
+	var err error
+	if s.work, err = s.resolver.Folder(ctx, cfg.Work); err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Flows)) {
+		f, err := s.newFlow(cfg.Flows[name])
+		if err != nil {
+			return nil, fmt.Errorf("flow %s: %w", name, err)
+		}
+		s.Flows = append(s.Flows, f)
+	}
+	return s, nil
+}
+
+// Flow returns nil if there is none of that name.
+func (s *Set) Flow(name string) *Flow {
+	if i := slices.IndexFunc(s.Flows, func(f *Flow) bool { return f.Name == name }); i >= 0 {
+		return s.Flows[i]
+	}
+	return nil
+}
+
+// Work is the work area.
+func (s *Set) Work() store.Folder { return s.work }
+
+// Folder opens a URL with the configuration's settings for it.
+func (s *Set) Folder(ctx context.Context, url string) (store.Folder, error) {
+	return s.resolver.Folder(ctx, url)
+}
+
+// Delta returns the table at a URL, and its folder. Flows that share a table share its snapshot.
+func (s *Set) Delta(ctx context.Context, url string) (*delta.Table, store.Folder, error) {
+	folder, err := s.Folder(ctx, url)
+	if err != nil {
+		return nil, folder, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.tables[folder.Location()] == nil {
+		s.tables[folder.Location()] = delta.Open(folder)
+	}
+	return s.tables[folder.Location()], folder, nil
+}
