@@ -15,7 +15,9 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -23,6 +25,7 @@ import (
 const (
 	defaultFile = "lakedrop.yaml"
 	maxFileSize = 1 << 20
+	maxNesting  = 32
 	quoteHint   = "a value that starts with a sign such as * [ { | @ % , or holds ${…} inside braces or brackets, needs 'single quotes'"
 )
 
@@ -108,8 +111,12 @@ func (c *checker) document(data []byte) ast.Node {
 			return nil
 		}
 	}
+	tokens := lexer.Tokenize(string(data))
+	if c.checkTokens(tokens); c.fault != nil {
+		return nil
+	}
 	// Duplicates are left to the decoder, which knows the key's path.
-	file, err := parser.ParseBytes(data, 0, parser.AllowDuplicateMapKey())
+	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
 		c.failSyntax(err)
 		return nil
@@ -130,6 +137,33 @@ func (c *checker) document(data []byte) ast.Node {
 	return root
 }
 
+// checkTokens refuses what the YAML library mishandles: it drops a tab within a value, and its
+// memory grows with the square of the nesting.
+func (c *checker) checkTokens(tokens token.Tokens) {
+	depth, dashes := 0, 0
+	for _, t := range tokens {
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			depth++
+		case token.SequenceEndType, token.MappingEndType:
+			depth--
+		case token.SequenceEntryType, token.MappingKeyType:
+			dashes++
+		case token.SingleQuoteType, token.CommentType, token.InvalidType:
+		default:
+			if text := strings.TrimSpace(t.Origin); strings.Contains(text, "\t") && text != "\"\t\"" {
+				c.failAt(t.Position.Line, "", `a value holds a tab: put the value in 'single quotes', or write \t within double quotes`)
+			}
+		}
+		if t.Prev != nil && t.Prev.Position.Line < t.Position.Line {
+			dashes = 0
+		}
+		if depth+dashes > maxNesting {
+			c.failAt(t.Position.Line, "", "lists and sections are nested more than %d deep", maxNesting)
+		}
+	}
+}
+
 // failSyntax leaves out the source lines and quoted text of the parser's message, as they may be a password.
 func (c *checker) failSyntax(err error) {
 	line, message := 0, "it cannot be read"
@@ -138,8 +172,8 @@ func (c *checker) failSyntax(err error) {
 		if i := strings.IndexAny(message, `:"`); i > 0 {
 			message = strings.TrimSpace(message[:i])
 		}
-		if token := syntax.GetToken(); token != nil {
-			line = token.Position.Line
+		if at := syntax.GetToken(); at != nil {
+			line = at.Position.Line
 		}
 	}
 	c.failAt(line, "", "not valid YAML (%s): check the indentation; %s", message, quoteHint)

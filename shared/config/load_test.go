@@ -129,6 +129,7 @@ func TestAsEditorsSaveIt(t *testing.T) {
 	for name, saved := range map[string]string{
 		"BOM and CRLF": "\uFEFF" + crlf, "UTF-16": utf16, "document marks": "%YAML 1.2\n---\n" + text + "...\n",
 		`\t`: strings.Replace(text, "tab #", `\t #`, 1), `"\t"`: strings.Replace(text, "tab #", `"\t" #`, 1),
+		"a tab in quotes": strings.Replace(text, "tab #", "\"\t\"\t#", 1), "tabs as spaces": strings.Replace(text, ": tab #", ":\ttab\t#\t", 1),
 		"empty sections": text + "    reject:\nstores:\n",
 	} {
 		equal(t, name, mustParse(t, saved, "."), want)
