@@ -6,12 +6,13 @@ import (
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 // MaxStoredRejects is the most rejected rows that one file reports in full. The rest are counted.
-const MaxStoredRejects = 100_000
+const MaxStoredRejects = input.MaxStoredRejects
 
 // File is an input file. It is read only at Object.Version.
 type File struct {

@@ -17,6 +17,8 @@ const (
 	MaxColumns = 10_000
 	// MaxNesting is the deepest that structs, arrays and maps may lie in each other.
 	MaxNesting = 64
+	// MaxStoredRejects is the most rejected rows of a file whose text is kept.
+	MaxStoredRejects = 100_000
 	// MaxUnpacked is the most bytes that a compressed file may unpack to.
 	MaxUnpacked = 100 << 30
 	// MaxExpansion is the most times its own size that a compressed file may unpack to, once

@@ -60,6 +60,8 @@ type Report struct {
 	// the Plan's Columns whether any record named it.
 	Unknown []string
 	Seen    []bool
+	// UnknownNested lists, by path, what the file has inside a column and the column's type lacks.
+	UnknownNested []string
 }
 
 // Plan says where a file's values go.

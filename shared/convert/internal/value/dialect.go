@@ -60,6 +60,9 @@ func NewDialect(f config.Format) (*Dialect, error) {
 // Plain is the dialect of JSON numbers and of the configuration: a decimal point, no thousands mark, UTC.
 func Plain() *Dialect { return Dialect{zone: time.UTC}.withMarks('.', "") }
 
+// WithPlainNumbers is the dialect with numbers as JSON spells them.
+func (d *Dialect) WithPlainNumbers() *Dialect { return d.withMarks('.', "") }
+
 func (d Dialect) withMarks(point byte, thousands string) *Dialect {
 	d.point, d.thousands = point, nil
 	grouping := "no format.thousands_mark"
@@ -83,12 +86,14 @@ func (d Dialect) withOrder(order string) *Dialect {
 	return &d
 }
 
+// MayBeNull is a quick test that every null passes.
+func (d *Dialect) MayBeNull(text []byte) bool { return d.nullLengths&(1<<(uint(len(text))%64)) != 0 }
+
 // IsNull reports whether text is one of null_values.
 func (d *Dialect) IsNull(text []byte) bool {
-	return d.nullLengths&(1<<(len(text)%64)) != 0 && d.listsNull(text)
-}
-
-func (d *Dialect) listsNull(text []byte) bool {
+	if !d.MayBeNull(text) {
+		return false
+	}
 	for _, null := range d.nulls {
 		if string(text) == null {
 			return true

@@ -1,0 +1,35 @@
+package convert
+
+import (
+	"context"
+
+	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/parquet"
+	"github.com/lakedrop/lakedrop/shared/schema"
+)
+
+// Footer is what a Parquet file says of itself.
+type Footer struct {
+	// Fields are the file's columns under their own names, all nullable. They are nil if the
+	// footer cannot be read.
+	Fields []schema.Field
+	Rows   int64
+	// Stats is for schema.DataFile. A bound that the footer cannot vouch for is left out.
+	Stats string
+	// Extra are those of Fields that the layout lacks. They do not make the file a misfit.
+	Extra []schema.Field
+	// Misfit, unless empty, says why the file cannot join the table as it lies. There are then no Stats.
+	Misfit string
+}
+
+// Describe reads a Parquet file's footer, and nothing else, and judges whether the file can join a
+// table of that layout in place; a nil layout stands for the file's own columns. The file may have
+// or lack the partition columns. The error is the store's: a damaged file is a Misfit.
+func Describe(ctx context.Context, file File, layout *schema.Layout) (Footer, error) {
+	found, err := parquet.Describe(ctx, file.Folder, file.Object, layout)
+	footer := Footer{Fields: found.Fields, Rows: found.Rows, Stats: found.Stats, Extra: found.Extra, Misfit: input.Reason(err)}
+	if err != nil && footer.Misfit == "" {
+		return Footer{}, err
+	}
+	return footer, nil
+}

@@ -1,0 +1,75 @@
+// Package json reads JSON and JSON Lines straight into column buffers.
+package json
+
+import (
+	"context"
+	"slices"
+
+	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+)
+
+// Open starts a pass over a .json file: an array of objects, or objects one after another.
+func Open(ctx context.Context, source *input.Source, _ *input.Names) (input.Reader, error) {
+	return open(ctx, source, false)
+}
+
+// OpenLines starts a pass over a JSON Lines file. One that is plainly other JSON is read as that.
+func OpenLines(ctx context.Context, source *input.Source, _ *input.Names) (input.Reader, error) {
+	return open(ctx, source, true)
+}
+
+type reader struct {
+	*stream
+	source   *input.Source
+	decoders []*decoder
+}
+
+func open(ctx context.Context, source *input.Source, namedLines bool) (input.Reader, error) {
+	s, err := openStream(ctx, source, namedLines)
+	if err != nil {
+		return nil, err
+	}
+	return &reader{stream: s, source: source}, nil
+}
+
+func (r *reader) Header() []string { return nil }
+
+func (r *reader) Close() { r.text.Close() }
+
+func (r *reader) Next(chunk *input.Chunk, size input.Size) error { return r.next(chunk, size) }
+
+func (r *reader) NewDecoder(plan *input.Plan) (input.Decoder, error) {
+	d, err := newDecoder(plan, r.framing)
+	if err != nil {
+		return nil, err
+	}
+	r.decoders = append(r.decoders, d)
+	return d, nil
+}
+
+func (r *reader) Report() input.Report {
+	var report input.Report
+	var strays []stray
+	for _, d := range r.decoders {
+		if report.Seen == nil {
+			report.Seen = make([]bool, len(d.root.members))
+		}
+		for i, column := range d.root.members {
+			report.Seen[i] = report.Seen[i] || column.visit > 0
+		}
+		strays = append(strays, d.strays...)
+	}
+	slices.SortFunc(strays, func(a, b stray) int { return a.at.compare(b.at) })
+	listed := map[strayName]bool{}
+	for _, s := range strays {
+		if listed[s.strayName] || len(listed) == input.MaxColumns {
+			continue
+		}
+		if listed[s.strayName] = true; s.parent == "" {
+			report.Unknown = append(report.Unknown, s.name)
+		} else {
+			report.UnknownNested = append(report.UnknownNested, s.parent+"."+s.name)
+		}
+	}
+	return report
+}

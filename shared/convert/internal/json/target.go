@@ -1,0 +1,93 @@
+package json
+
+import (
+	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/schema"
+)
+
+// target is where JSON values go: the row, a column, or something inside one. It belongs to one decoder.
+type target struct {
+	path string
+	kind schema.Kind
+	// node is in the batch that is being filled, and leaf is its vector unless it is nested.
+	node *column.Node
+	leaf *column.Vector
+	// quoted reads strings, as the flow spells values; bare reads numbers, as JSON spells them.
+	quoted, bare *value.Parser
+	// textual marks a string or a binary, in which "" is a value.
+	textual bool
+	// members are a struct's, an array's element, or a map's key and value.
+	members []*target
+	// ours marks a column that no key may fill.
+	ours bool
+
+	// names, keys and start belong to a struct. start.next is the key that it last began with.
+	names *input.Names
+	keys  map[string]*key
+	start key
+	// visits counts a struct's objects. visit is the last of its parent's that named the target.
+	visits, visit int64
+}
+
+// key is one spelling of a member's name.
+type key struct {
+	// spelled is the text from the opening quote to the colon.
+	spelled string
+	// member is nil if the struct has none of that name.
+	member *target
+	name   string
+	noted  bool
+	// next is the key that followed last time, and most likely will again.
+	next *key
+}
+
+func newTarget(path string, t schema.Type, pattern string, dialect *value.Dialect) (_ *target, err error) {
+	made := &target{path: path, kind: t.Kind, textual: t.Kind == schema.String || t.Kind == schema.Binary}
+	inner := t.Fields
+	switch t.Kind {
+	case schema.Struct:
+		names := make([]string, len(inner))
+		for i, field := range inner {
+			names[i] = field.Name
+		}
+		made.names, made.keys = input.NewNames(names), map[string]*key{}
+	case schema.Array:
+		inner = []schema.Field{{Name: "element", Type: *t.Elem}}
+	case schema.Map:
+		inner = []schema.Field{{Name: "key", Type: *t.Key}, {Name: "value", Type: *t.Elem}}
+	default:
+		if made.quoted, err = value.NewParser(t, pattern, dialect); err != nil {
+			return nil, err
+		}
+		made.bare, err = value.NewParser(t, pattern, dialect.WithPlainNumbers())
+		return made, err
+	}
+	for _, field := range inner {
+		member, err := newTarget(path+"."+field.Name, field.Type, "", dialect)
+		if err != nil {
+			return nil, err
+		}
+		made.members = append(made.members, member)
+	}
+	return made, nil
+}
+
+func (t *target) bind(node *column.Node) {
+	if t.node = node; !node.Type.Nested() {
+		t.leaf = node.Leaves[0]
+	}
+	for i, member := range t.members {
+		member.bind(node.Children[i])
+	}
+}
+
+// strayName is a key for which the table has no place. parent is empty at the top of a record.
+type strayName struct{ parent, name string }
+
+type stray struct {
+	strayName
+	at  place
+	key *key
+}
