@@ -108,6 +108,7 @@ func TestBadColumns(t *testing.T) {
 		{"name: c, type: long, min: 1.5", "min", "not a value"},
 		{"name: c, type: long, min: 0x10", "min", "not a value"},
 		{"name: c, type: byte, max: 128", "max", "not a value"},
+		{"name: c, type: double, min: 1e-400", "min", "not a value"},
 		{"name: c, type: float, max: 1e39", "max", "not a value"},
 		{"name: c, type: 'decimal(4,2)', min: 0.001", "min", "not a value"},
 		{"name: c, type: 'decimal(4,2)', min: -100", "min", "not a value"},

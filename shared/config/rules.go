@@ -121,7 +121,9 @@ func parseNumber(text string, t schema.Type) *big.Rat {
 	var err error
 	switch {
 	case floatBits[t.Kind] > 0:
-		_, err = strconv.ParseFloat(text, floatBits[t.Kind])
+		var nearest float64
+		nearest, err = strconv.ParseFloat(text, floatBits[t.Kind])
+		ok = nearest != 0 || number.Sign() == 0
 	case integerBits[t.Kind] > 0:
 		_, err = strconv.ParseInt(number.RatString(), 10, integerBits[t.Kind])
 	default:
