@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/lakedrop/lakedrop/shared/emulator"
+	"github.com/lakedrop/lakedrop/shared/emulator/adlssim"
 )
 
 // MinIO starts a server with one bucket, until the test ends. Its Env is set for as long, so the
@@ -22,6 +23,15 @@ func Azurite(t testing.TB, queues ...string) *emulator.Azurite {
 	t.Helper()
 	server, err := emulator.StartAzurite(t.Context(), queues...)
 	adopt(t, server, err)
+	return server
+}
+
+// ADLSSimulation starts a simulation of an ADLS Gen2 account, on the same terms as [MinIO]. It
+// runs in the test's process and needs no tool.
+func ADLSSimulation(t testing.TB) *adlssim.Server {
+	t.Helper()
+	server := adlssim.Start()
+	adopt(t, server, nil)
 	return server
 }
 
