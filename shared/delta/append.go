@@ -1,0 +1,192 @@
+package delta
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+// Append is the data files of one input, which join the table together and at most once.
+type Append struct {
+	// AppID and Version make the txn action. AppID stands for the rows, Version for this attempt at them.
+	AppID   string
+	Version int64
+	// Layout is what the files were written for. It creates the table if there is none.
+	Layout schema.Layout
+	// AddColumns lets the commit add those of Layout's columns that the table lacks.
+	AddColumns bool
+	Files      []schema.DataFile
+	// Withheld says that the rows were not written because the log had AppID.
+	Withheld bool
+	// ReadVersion is the table's version before the files were written, or -1 if there was no table.
+	ReadVersion int64
+}
+
+// Status is what became of an Append.
+type Status string
+
+const (
+	// Committed means that this attempt's rows are in the table, by this call or an earlier one.
+	Committed Status = "committed"
+	// Duplicate means that another attempt with the same AppID is in the table.
+	Duplicate Status = "duplicate"
+	// Superseded means that the files cannot join the table, so the input has to be read again.
+	Superseded Status = "superseded"
+)
+
+// Result is the outcome of one Append.
+type Result struct {
+	Status Status
+	// Version is the table version that added the rows, or -1 if there is none or it is not known.
+	Version int64
+	// Reason says why the append was superseded.
+	Reason string
+}
+
+// Commit settles every append, in one log entry at most, and returns their results in order.
+// After an error the entry may or may not have landed; calling again finds out.
+func (t *Table) Commit(ctx context.Context, appends []Append) ([]Result, error) {
+	var results []Result
+	version, err := t.commit(ctx, func(c *change) (err error) {
+		results, err = c.addAppends(ctx, appends)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return results, t.log.findVersions(ctx, appends, results, version)
+}
+
+func (c *change) addAppends(ctx context.Context, appends []Append) ([]Result, error) {
+	results := make([]Result, len(appends))
+	for i, a := range appends {
+		results[i] = c.on.settled(a)
+	}
+	if !slices.ContainsFunc(results, func(r Result) bool { return r.Status == "" }) {
+		return results, nil
+	}
+	if err := c.pass(); err != nil {
+		return nil, err
+	}
+	gone, err := c.on.log.findGone(ctx, appends, results)
+	if err != nil {
+		return nil, err
+	}
+	batch := map[string]int64{}
+	for i, a := range appends {
+		if results[i].Status != "" {
+			continue
+		}
+		if results[i], err = c.addAppend(a, gone[i], batch); err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
+
+// settled gives the result that the log already holds for a, or none.
+func (s *Snapshot) settled(a Append) Result {
+	state, found := s.txns.find(a.AppID)
+	// An attempt's own txn counts even after it has expired, for as long as the log still shows it.
+	if found && state.version == a.Version {
+		return Result{Status: Committed, Version: state.heldBy}
+	}
+	if _, found := s.Txn(a.AppID); found {
+		return Result{Status: Duplicate, Version: state.heldBy}
+	}
+	return Result{}
+}
+
+// addAppend decides on an append that the log does not hold. batch has the txns of this entry so far.
+func (c *change) addAppend(a Append, gone string, batch map[string]int64) (Result, error) {
+	before := *c
+	reason := gone
+	if a.Withheld {
+		reason = "the table no longer records the earlier file with the same rows"
+	}
+	if reason == "" {
+		var err error
+		if reason, err = c.admit(a.Layout, a.AddColumns); err != nil {
+			return Result{}, err
+		}
+	}
+	if reason != "" {
+		return Result{Status: Superseded, Version: -1, Reason: reason}, nil
+	}
+	if version, found := batch[a.AppID]; found {
+		*c = before // A duplicate adds no columns.
+		if version == a.Version {
+			return Result{Status: Committed, Version: c.version()}, nil
+		}
+		return Result{Status: Duplicate, Version: c.version()}, nil
+	}
+	batch[a.AppID] = a.Version
+	c.txns = append(c.txns, txn{AppID: a.AppID, Version: a.Version})
+	c.files = append(c.files, a.Files...)
+	return Result{Status: Committed, Version: c.version()}, nil
+}
+
+// findGone says, for each append without a result, which of its files is no longer as it was
+// written. VACUUM deletes files that wait too long for their commit.
+func (l log) findGone(ctx context.Context, appends []Append, results []Result) ([]string, error) {
+	lost := make([][]bool, len(appends))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelRequests)
+	for i, a := range appends {
+		if results[i].Status != "" {
+			continue
+		}
+		lost[i] = make([]bool, len(a.Files))
+		for j, f := range a.Files {
+			group.Go(func() error {
+				object, err := l.table.Stat(ctx, f.Key)
+				if err != nil && !errors.Is(err, store.ErrNotFound) {
+					return err
+				}
+				lost[i][j] = err != nil || object.Size != f.Size
+				return nil
+			})
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	reasons := make([]string, len(appends))
+	for i, a := range appends {
+		if j := slices.Index(lost[i], true); j >= 0 {
+			reasons[i] = fmt.Sprintf("the data file %s was removed or changed before it was committed", a.Files[j].Key)
+		}
+	}
+	return reasons, nil
+}
+
+// findVersions looks for the commits of appends whose txn came from a checkpoint. It reads no
+// entry twice, and leaves -1 where the log has been cleaned up.
+func (l log) findVersions(ctx context.Context, appends []Append, results []Result, newest int64) error {
+	read := map[int64]map[string]txnState{}
+	for i, a := range appends {
+		r := &results[i]
+		for version := max(a.ReadVersion+1, 0); r.Status == Committed && r.Version < 0 && version <= newest; version++ {
+			if _, found := read[version]; !found {
+				e, err := l.entry(ctx, version)
+				if errors.Is(err, errMissing) || errors.Is(err, errDamaged) {
+					break
+				}
+				if err != nil {
+					return err
+				}
+				read[version] = e.txns
+			}
+			if state, found := read[version][a.AppID]; found && state.version == a.Version {
+				r.Version = version
+			}
+		}
+	}
+	return nil
+}

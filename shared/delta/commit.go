@@ -1,0 +1,152 @@
+package delta
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+const (
+	// maxFruitlessPuts is how many puts in a row may fail without anybody's entry appearing.
+	maxFruitlessPuts = 4
+	firstPause       = 10 * time.Millisecond
+	maxPauseDoubling = 6
+)
+
+// errOvertaken means that the log has moved on, so the change has to be planned again.
+var errOvertaken = errors.New("another writer committed first")
+
+// fruitlessPut is a failed put that left no entry, ours or another's.
+type fruitlessPut struct{ error }
+
+func (f fruitlessPut) Unwrap() error { return f.error }
+
+// commit is the one loop that writes to the log. It has plan fill in a change to the newest
+// snapshot, again after each lost race, and returns the table's version when one has landed or
+// when there is nothing to write.
+func (t *Table) commit(ctx context.Context, plan func(*change) error) (int64, error) {
+	if err := t.committing.take(ctx); err != nil {
+		return -1, err
+	}
+	defer t.committing.done()
+	for try, fruitless := 0, 0; ; try++ {
+		s, err := t.tip(ctx)
+		if err != nil {
+			return -1, err
+		}
+		c := &change{on: s, definition: s.definition}
+		if err := plan(c); err != nil {
+			return -1, err
+		}
+		if len(c.txns) == 0 {
+			return s.version, nil
+		}
+		switch err = t.put(ctx, c); {
+		case err == nil:
+			return c.version(), nil
+		case errors.Is(err, errOvertaken):
+			fruitless = 0
+		case errors.As(err, new(fruitlessPut)) && !errors.Is(err, store.ErrDenied) && fruitless+1 < maxFruitlessPuts:
+			fruitless++
+		default:
+			return -1, err
+		}
+		if ended := pause(ctx, try); ended != nil {
+			return -1, fmt.Errorf("commit to %s: %w (last try: %w)", t.log.table.URL(""), ended, err)
+		}
+	}
+}
+
+// tip returns the snapshot to commit on. It looks one entry further than Snapshot does, so that
+// a put does not fill the place of an entry that has been lost.
+func (t *Table) tip(ctx context.Context) (*Snapshot, error) {
+	for seen := int64(-1); ; {
+		s, err := t.Snapshot(ctx)
+		if errors.Is(err, ErrNoTable) {
+			return &Snapshot{log: t.log, version: -1}, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		if s.version == seen {
+			return t.load(ctx)
+		}
+		_, err = t.log.dir.Stat(ctx, entryName(s.version+2))
+		if errors.Is(err, store.ErrNotFound) {
+			return s, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		seen = s.version
+	}
+}
+
+// put writes the change's entry, if absent.
+func (t *Table) put(ctx context.Context, c *change) error {
+	text, err := c.encode(time.Now())
+	if err != nil {
+		return err
+	}
+	ours := &entry{version: c.version()}
+	if ours.head, err = decodeLines(bytes.NewReader(text), ours.add); err != nil {
+		return err
+	}
+	err = t.log.dir.Put(ctx, entryName(ours.version), text, store.IfAbsent())
+	if err != nil {
+		err = t.readBack(ctx, ours, err)
+	}
+	if err != nil {
+		return err
+	}
+	return t.confirm(ctx, c.on, ours)
+}
+
+// readBack finds out what became of a put that reported failure. It returns nil if it landed.
+func (t *Table) readBack(ctx context.Context, ours *entry, failure error) error {
+	found, err := t.log.entry(ctx, ours.version)
+	switch {
+	case errors.Is(err, errMissing):
+		return fruitlessPut{t.log.fault(ours.version, entryName(ours.version), failure)}
+	case err != nil:
+		return errors.Join(failure, err)
+	case found.id == ours.id:
+		return nil
+	}
+	return errOvertaken
+}
+
+// confirm makes sure that readers will meet our entry. While we planned it, others may have
+// committed, checkpointed and cleaned up, and then the put succeeded on a version long past.
+func (t *Table) confirm(ctx context.Context, on *Snapshot, ours *entry) error {
+	if on.stands(ctx) {
+		t.keep(on.apply(ours))
+		return nil
+	}
+	s, err := t.load(ctx)
+	if err != nil {
+		return err
+	}
+	if s.base >= ours.version {
+		return errOvertaken // Only the checkpoint's txn actions can tell.
+	}
+	return nil
+}
+
+// pause waits a random time whose limit doubles with each try.
+func pause(ctx context.Context, try int) error {
+	limit := firstPause << min(try, maxPauseDoubling)
+	timer := time.NewTimer(limit * time.Duration(uuid.New()[0]) / 256)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,134 @@
+package delta
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/lakedrop/lakedrop/shared/schema"
+)
+
+// File is a data file that the log names. Its Rows is -1 if the log has no count.
+type File struct {
+	schema.DataFile
+	// Removed marks a tombstone. A file whose deletion vector has changed has one, and is live too.
+	Removed bool
+	// DeletedRows is how many of its rows a deletion vector hides.
+	DeletedRows int64
+	// Outside marks a file that is not below the table's folder. Its Key is the log's URI.
+	Outside bool
+}
+
+var errStopped = errors.New("stopped by the caller")
+
+// Files streams the live files and the tombstones that the log still holds, newest commit first.
+// It ends after an error.
+func (s *Snapshot) Files(ctx context.Context) iter.Seq2[File, error] {
+	return func(yield func(File, error) bool) {
+		found, err := s.segment(ctx)
+		if err == nil {
+			err = s.log.reconcile(ctx, found, func(a fileAction) error {
+				if !yield(s.log.describe(a), nil) {
+					return errStopped
+				}
+				return nil
+			})
+		}
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(File{}, err)
+		}
+	}
+}
+
+func (l log) describe(a fileAction) File {
+	f := a.file()
+	key, inside := l.decodePath(f.Path)
+	count := struct{ NumRecords int64 }{-1}
+	_ = json.Unmarshal([]byte(valueOf(f.Stats)), &count) // Statistics are optional.
+	return File{
+		DataFile: schema.DataFile{
+			Key: key, Size: valueOf(f.Size), Rows: count.NumRecords, Partition: f.PartitionValues, Stats: valueOf(f.Stats),
+		},
+		Removed: a.Add == nil, DeletedRows: valueOf(f.DeletionVector).Cardinality, Outside: !inside,
+	}
+}
+
+// segment finds today's way to the snapshot: the checkpoint that it was loaded from may be long gone.
+func (s *Snapshot) segment(ctx context.Context) (segment, error) {
+	if err := s.protocol.checkReadable(); err != nil {
+		return segment{}, fmt.Errorf("cannot read the table %s: %w", s.log.table.URL(""), err)
+	}
+	found, err := s.log.segment(ctx, s.version, s.unreadable)
+	found.to = s.version
+	return found, err
+}
+
+// fileID is what makes two actions speak of the same file.
+type fileID struct{ key, vector string }
+
+func (l log) identify(f *dataFile) fileID {
+	key, _ := l.decodePath(f.Path)
+	if v := f.DeletionVector; v != nil {
+		return fileID{key, fmt.Sprintf("%s%s@%d", v.StorageType, v.PathOrInlineDV, valueOf(v.Offset))}
+	}
+	return fileID{key: key}
+}
+
+// reconcile gives each the last action on every file. Going backwards, it has to remember only
+// the files that are named after the checkpoint.
+func (l log) reconcile(ctx context.Context, found segment, each func(fileAction) error) error {
+	seen := map[fileID]struct{}{}
+	// What each returns is not the log's fault, so it is kept apart from errors that name a version.
+	var stopped error
+	offer := func(a fileAction, remember bool) error {
+		id := l.identify(a.file())
+		if _, later := seen[id]; later {
+			return nil
+		}
+		if remember {
+			seen[id] = struct{}{}
+		}
+		stopped = each(a)
+		return stopped
+	}
+	var err error
+	for version := found.to; version > found.from.version && err == nil; version-- {
+		err = l.entryFiles(ctx, version, func(a fileAction) error { return offer(a, true) })
+	}
+	if err == nil {
+		err = l.checkpointFiles(ctx, found.from, func(a fileAction) error { return offer(a, false) })
+	}
+	if stopped != nil {
+		return stopped
+	}
+	return err
+}
+
+// entryFiles streams a commit's adds and then its removes, so a file that has both stays live.
+func (l log) entryFiles(ctx context.Context, version int64, each func(fileAction) error) error {
+	var removes []fileAction
+	_, err := readLines(ctx, l.dir, entryName(version), func(a fileAction) error {
+		if err := a.validate(); err != nil {
+			return damaged(err)
+		}
+		if a.Add != nil {
+			return each(a)
+		}
+		if a.Remove != nil {
+			a.Remove.Stats, a.Remove.Tags = nil, nil
+			removes = append(removes, a)
+		}
+		return nil
+	})
+	if err != nil {
+		return l.fault(version, entryName(version), err)
+	}
+	for _, a := range removes {
+		if err := each(a); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+package delta
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/lakedrop/lakedrop/shared/schema"
+)
+
+// registerAppID names the txn whose version is the last table version up to which no commit has
+// removed a file. It saves reading the whole log each time, and outlives the log's clean-up.
+const registerAppID = "lakedrop-register"
+
+// ErrRewritten means that another engine has, or may have, removed files from the table. Tombstones
+// expire, so a file that the log does not name may then hold deleted or compacted rows.
+var ErrRewritten = errors.New("cannot tell new files from those that another engine has removed or not committed")
+
+// Register adds files that already lie in the table's folder. choose picks them, given the newest
+// snapshot or nil if there is no table, and is asked again after each lost race. Its layout creates
+// the table, or adds the columns that the table lacks.
+//
+// Register returns the table's version afterwards, or -1 if there is still no table. It commits
+// nothing if choose picks no file, and fails with ErrRewritten rather than add a doubtful one.
+func (t *Table) Register(ctx context.Context, choose func(*Snapshot) (schema.Layout, []schema.DataFile, error)) (version int64, err error) {
+	return t.commit(ctx, func(c *change) error {
+		existing := c.on
+		if existing.version < 0 {
+			existing = nil
+		}
+		layout, files, err := choose(existing)
+		if err != nil || len(files) == 0 {
+			return err
+		}
+		reason, err := c.admit(layout, true)
+		if err != nil {
+			return err
+		}
+		if reason != "" {
+			return t.log.refusal(errors.New(reason))
+		}
+		c.txns, c.files = []txn{{AppID: registerAppID, Version: c.version()}}, files
+		return c.on.checkNothingRemoved(ctx)
+	})
+}
+
+func (s *Snapshot) checkNothingRemoved(ctx context.Context) error {
+	first := int64(0)
+	if state, found := s.txns.find(registerAppID); found {
+		first = state.version + 1
+	}
+	for version := first; version <= s.version; version++ {
+		e, err := s.log.entry(ctx, version)
+		switch {
+		case errors.Is(err, errMissing):
+			return fmt.Errorf("%s: %w: the log no longer shows what version %d did", s.log.table.URL(""), ErrRewritten, version)
+		case err != nil:
+			return err
+		case e.removes:
+			return fmt.Errorf("%s: %w: version %d removed or rewrote files", s.log.table.URL(""), ErrRewritten, version)
+		}
+	}
+	return nil
+}

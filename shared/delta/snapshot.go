@@ -1,0 +1,135 @@
+package delta
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/lakedrop/lakedrop/shared/schema"
+)
+
+// Snapshot is a table at one version, without its list of files. It never changes.
+type Snapshot struct {
+	definition
+	log     log
+	version int64
+	txns    txnIndex
+	// head is the start of this version's log entry, or nil if only a checkpoint was there.
+	head []byte
+	// timestamp is this version's in-commit timestamp, if it has one.
+	timestamp int64
+	// base is the version of the checkpoint that loading started from, or -1.
+	base int64
+	// unreadable names the checkpoints that loading passed over.
+	unreadable []string
+}
+
+// Version is the number of the last commit that the snapshot includes.
+func (s *Snapshot) Version() int64 { return s.version }
+
+// Schema returns the columns, also of a table that lakedrop cannot write. They carry
+// column-mapping metadata only if the mapping is turned on.
+func (s *Snapshot) Schema() (fields []schema.Field, partitionBy []string) {
+	return s.fields(), s.partitionBy()
+}
+
+// Layout says how to write data files for the table, or names the feature that forbids it.
+func (s *Snapshot) Layout() (schema.Layout, error) {
+	layout, err := s.layout()
+	return layout, s.log.refusal(err)
+}
+
+// Extend returns the layout that the table would have with more top-level columns. They are
+// nullable whatever added says, since the rows that are already there have no value for them.
+func (s *Snapshot) Extend(added []schema.Field) (schema.Layout, error) {
+	if _, err := s.Layout(); err != nil {
+		return schema.Layout{}, err
+	}
+	extended, err := s.withColumns(s.mapColumns(added))
+	if err != nil {
+		return schema.Layout{}, s.log.refusal(err)
+	}
+	layout, err := extended.layout()
+	return layout, s.log.refusal(err)
+}
+
+// Txn returns the version in an application's latest txn action, unless that has expired.
+func (s *Snapshot) Txn(appID string) (version int64, found bool) {
+	state, found := s.txns.find(appID)
+	if !found || state.updated < s.txnCutoff(time.Now()) {
+		return 0, false
+	}
+	return state.version, true
+}
+
+// apply returns the snapshot after e.
+func (s *Snapshot) apply(e *entry) *Snapshot {
+	next := *s
+	next.version, next.head, next.timestamp = e.version, e.head, e.timestamp
+	next.txns = s.txns.with(e.txns)
+	if e.protocol != nil {
+		next.protocol = e.protocol
+	}
+	if e.metadata != nil {
+		next.metadata, next.columns = e.metadata, e.columns
+	}
+	if e.domains != nil {
+		next.domains = orEmpty(maps.Clone(s.domains))
+		for _, d := range e.domains {
+			if next.domains[d.Name] = d.Configuration; d.Removed {
+				delete(next.domains, d.Name)
+			}
+		}
+	}
+	return &next
+}
+
+// stands reports whether the snapshot's own entry is still in the store: that is, the table has
+// not been replaced, nor its log cleaned up this far. In any doubt it says no.
+func (s *Snapshot) stands(ctx context.Context) bool {
+	return s.head != nil && s.log.startsWith(ctx, s.version, s.head)
+}
+
+type txnState struct {
+	version int64
+	// updated is in milliseconds, or 0 if the writer left it out.
+	updated int64
+	// heldBy is the table version of the action, or -1 if it came from a checkpoint.
+	heldBy int64
+}
+
+// txnIndex is an immutable map from appId, in layers that snapshots share. Newer layers come
+// last, each under half the size of the one before, so a txn is copied only O(log n) times.
+type txnIndex []map[string]txnState
+
+func (x txnIndex) find(appID string) (txnState, bool) {
+	for _, layer := range slices.Backward(x) {
+		if state, found := layer[appID]; found {
+			return state, true
+		}
+	}
+	return txnState{}, false
+}
+
+func (x txnIndex) with(layer map[string]txnState) txnIndex {
+	if len(layer) == 0 {
+		return x
+	}
+	for len(x) > 0 && len(x[len(x)-1]) <= 2*len(layer) {
+		merged := maps.Clone(x[len(x)-1])
+		maps.Copy(merged, layer)
+		x, layer = x[:len(x)-1], merged
+	}
+	return append(slices.Clip(x), layer)
+}
+
+// appIDs lists every application once, in order.
+func (x txnIndex) appIDs() []string {
+	var ids []string
+	for _, layer := range x {
+		ids = slices.AppendSeq(ids, maps.Keys(layer))
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
