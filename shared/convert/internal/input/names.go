@@ -55,12 +55,13 @@ func startsWord(runes []rune, i int) bool {
 
 // Names finds columns by the names that files give them. It is safe for concurrent use.
 type Names struct {
+	list                 []string
 	exact, folded, loose map[string]int
 }
 
 // NewNames indexes the names of columns, or of a struct's members.
 func NewNames(names []string) *Names {
-	n := &Names{exact: map[string]int{}, folded: map[string]int{}, loose: map[string]int{}}
+	n := &Names{list: names, exact: map[string]int{}, folded: map[string]int{}, loose: map[string]int{}}
 	note := func(index map[string]int, key string, i int) {
 		if _, taken := index[key]; taken {
 			i = -1
@@ -82,10 +83,12 @@ func (n *Names) Find(name string) int {
 	if i, found := n.exact[name]; found {
 		return i
 	}
-	if i, found := n.folded[strings.ToLower(strings.TrimSpace(name))]; found {
+	if i, found := n.folded[strings.ToLower(strings.TrimSpace(name))]; found && i >= 0 {
 		return i
 	}
-	if i, found := n.loose[Key(name)]; found {
+	if i, found := n.loose[Key(name)]; !found {
+		return -1
+	} else if i >= 0 {
 		return i
 	}
 	if i, found := n.exact[Snake(name, -1)]; found {
@@ -95,4 +98,7 @@ func (n *Names) Find(name string) int {
 }
 
 // Len is the number of columns.
-func (n *Names) Len() int { return len(n.exact) }
+func (n *Names) Len() int { return len(n.list) }
+
+// List gives the names in order.
+func (n *Names) List() []string { return n.list }

@@ -34,7 +34,9 @@ type Reader interface {
 // Verbatim is a Reader whose file may join a table as it is. The pipeline decodes and checks every
 // row all the same, and copies the bytes only if none is rejected or left out.
 type Verbatim interface {
-	// Verbatim gives the log's statistics for the file, if it is a valid data file of the layout.
+	// Fits says, after NewDecoder and before any Next, whether nothing known so far rules that out.
+	Fits(layout schema.Layout) bool
+	// Verbatim gives the log's statistics once all is decoded, if the file is a valid data file of the layout.
 	Verbatim(layout schema.Layout) (stats string, ok bool)
 }
 

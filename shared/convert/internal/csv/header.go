@@ -1,0 +1,224 @@
+package csv
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/schema"
+)
+
+// readHead takes the text up to the first row, and settles the syntax and the columns.
+func (r *Reader) readHead(known *input.Names) error {
+	stated, err := r.readSeparatorLine()
+	if err != nil {
+		return err
+	}
+	for range r.format.SkipRows {
+		if more, err := r.skipLine(); err != nil {
+			return err
+		} else if !more {
+			return input.Refuse("the file has no line after the %d that format.skip_rows passes over", r.format.SkipRows)
+		}
+	}
+	s, data, err := r.chooseSample(cmp.Or(stated, r.format.Delimiter), known)
+	if err != nil {
+		return err
+	}
+	r.syntax = s.syntax
+	first, rows := s.records[s.header], s.records[s.header:]
+	if r.format.Type == "" && looksLikeJSON(data[s.records[0].start:]) {
+		return input.Refuse("the file holds JSON, not CSV: end its name in .json or .jsonl, or set format.type")
+	}
+	end := first.start
+	if r.hasHeader() {
+		r.header, r.rawHeader = s.texts(data, s.header), bytes.Clone(data[first.start:first.next])
+		end, rows = first.next, rows[1:]
+	} else {
+		r.header = namesByPosition(known, first)
+	}
+	if s.header > 0 {
+		r.warnings = append(r.warnings, fmt.Sprintf("skipped the title above the header on line %d, which starts %s",
+			first.line, input.Quote(bytes.TrimRight(data[s.records[0].start:s.records[0].next], "\r\n"+s.delimiter))))
+	}
+	if err := r.text.Skip(end); err != nil {
+		return err
+	}
+	for i, name := range r.header {
+		if r.header[i] = strings.TrimSpace(name); r.header[i] != "" {
+			r.named = i + 1
+		}
+	}
+	r.width = rowWidth(rows[:max(0, len(rows)-r.format.SkipFooter)], r.named, len(r.header))
+	return r.checkHeader(first, s.matches)
+}
+
+func (r *Reader) hasHeader() bool { return r.format.Header == nil || *r.format.Header }
+
+func looksLikeJSON(data []byte) bool {
+	start := bytes.Join(bytes.Fields(data[:min(len(data), 64)]), nil)
+	return bytes.HasPrefix(start, []byte(`{"`)) || bytes.HasPrefix(start, []byte(`[{"`))
+}
+
+// namesByPosition leaves empty fields at the end unnamed, as they may be a trailing delimiter.
+func namesByPosition(known *input.Names, first sampled) []string {
+	if known.Len() > 0 {
+		return slices.Clone(known.List())
+	}
+	names := make([]string, first.fields)
+	for i := range first.filled {
+		names[i] = input.Snake("", i)
+	}
+	return names
+}
+
+func (r *Reader) checkHeader(header sampled, matches int) error {
+	switch {
+	case r.named > input.MaxColumns:
+		return input.Refuse("line %d is past the limit of %d columns", header.line, input.MaxColumns)
+	case !r.hasHeader():
+		return nil
+	case header.flawed:
+		return input.Refuse("the header on line %d has text after a closing quote: check format.delimiter, and double any quote inside a name", header.line)
+	case r.format.Header == nil && matches == 0 && r.named > 0 && !slices.ContainsFunc(r.header, r.couldBeName):
+		return input.Refuse("line %d has only numbers or dates where the names of columns should be: set format.header to false if the file has no header, or to true if these are the names", header.line)
+	}
+	return nil
+}
+
+func (r *Reader) couldBeName(text string) bool {
+	if !strings.ContainsFunc(text, unicode.IsDigit) {
+		return text != ""
+	}
+	var guess value.Guess
+	value.NewGuesser(r.dialect).Text(&guess, []byte(text))
+	found := guess.Result()
+	return strings.ContainsFunc(text, unicode.IsLetter) && found.Type.Kind == schema.String && found.Setting == ""
+}
+
+// readSeparatorLine takes Excel's sep=; and returns the delimiter that it states.
+func (r *Reader) readSeparatorLine() (string, error) {
+	data, _, err := r.text.Peek(sampleSize)
+	line := data[:min(len(data), 256)]
+	if end := bytes.IndexAny(line, "\r\n"); end >= 0 {
+		line = line[:end]
+	}
+	line = bytes.TrimPrefix(line, []byte{quote})
+	const prefix = "sep="
+	if err != nil || len(line) <= len(prefix) || !bytes.EqualFold(line[:len(prefix)], []byte(prefix)) {
+		return "", err
+	}
+	delimiter, size := utf8.DecodeRune(line[len(prefix):])
+	if delimiter == quote || len(bytes.Trim(line[len(prefix)+size:], `" `+string(delimiter))) > 0 {
+		return "", nil
+	}
+	_, err = r.skipLine()
+	return string(delimiter), err
+}
+
+// skipLine passes over a physical line, and reports whether there was one.
+func (r *Reader) skipLine() (bool, error) {
+	for size := 1 << 10; ; size *= 4 {
+		data, all, err := r.text.Peek(size)
+		end := pastLine(data, 0)
+		switch {
+		case err != nil:
+			return false, err
+		case end >= 0:
+			return true, r.text.Skip(end)
+		case all:
+			return len(data) > 0, r.text.Skip(len(data))
+		case size >= input.MaxRecord:
+			return false, input.RefuseLongRecord(r.text.Line())
+		}
+	}
+}
+
+// chooseSample splits the start of the file by the given delimiter, or by the one that fits.
+// The sample has a record at least.
+func (r *Reader) chooseSample(delimiter string, known *input.Names) (*sample, []byte, error) {
+	for size := sampleSize; ; size *= 4 {
+		data, all, err := r.text.Peek(size)
+		if err != nil {
+			return nil, nil, err
+		}
+		var samples []*sample
+		enough := all || size >= input.MaxRecord
+		for _, d := range r.candidates(delimiter, data) {
+			s := takeSample(syntax{delimiter: d, trim: r.format.Trim}, data, all, r.text.Line())
+			if r.hasHeader() {
+				s.findHeader(data, known)
+			}
+			samples, enough = append(samples, s), enough || len(s.records) >= leastSample || s.err != nil
+		}
+		if !enough {
+			continue
+		}
+		s, err := r.bestSample(samples, known)
+		switch {
+		case err != nil, len(s.records) > 0:
+			return s, data, err
+		case s.err != nil:
+			return nil, nil, s.err
+		case !all:
+			return nil, nil, input.RefuseLongRecord(r.text.Line())
+		}
+		return nil, nil, input.Refuse("the file is empty")
+	}
+}
+
+// candidates lists the delimiters to try. The first is for a file of one column.
+func (r *Reader) candidates(delimiter string, data []byte) []string {
+	if delimiter != "" {
+		return []string{delimiter}
+	}
+	all := []string{",", ";", "\t", "|"}
+	if r.format.DecimalMark == "," {
+		all[0], all[1] = all[1], all[0]
+	}
+	lone := all[0]
+	return slices.DeleteFunc(all, func(d string) bool { return d != lone && !bytes.Contains(data, []byte(d)) })
+}
+
+func (r *Reader) bestSample(samples []*sample, known *input.Names) (*sample, error) {
+	// Between equals: values hold no tabs, and a decimal comma explains the commas.
+	likely := func(s *sample) int {
+		switch {
+		case s.fit() == 0:
+			return 0
+		case !r.hasHeader() && s.records[0].fields == known.Len():
+			return 4
+		case s.delimiter == "\t":
+			return 3
+		case s.delimiter == r.format.DecimalMark:
+			return 1
+		}
+		return 2
+	}
+	// A decimal comma below a header of one name does not make that name a title.
+	samples = slices.DeleteFunc(samples, func(s *sample) bool {
+		return s != samples[0] && s.delimiter == r.format.DecimalMark && s.matches < 2 && len(s.records) > 0 && s.records[0].fields == 1
+	})
+	better := func(a, b *sample) int {
+		return cmp.Or(b.matches-a.matches, b.fit()-a.fit(), likely(b)-likely(a), blankness(b)-blankness(a))
+	}
+	slices.SortStableFunc(samples, better)
+	if best := samples[0]; len(samples) > 1 && best.fit() > 0 && better(best, samples[1]) == 0 {
+		return nil, input.Refuse("the fields could be separated by %q or by %q: set format.delimiter", best.delimiter, samples[1].delimiter)
+	}
+	return samples[0], nil
+}
+
+// blankness favours the delimiter of a file that has nothing else.
+func blankness(s *sample) int {
+	if len(s.records) == 0 && s.err == nil {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,242 @@
+package csv
+
+import (
+	"bytes"
+	"math/bits"
+
+	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+)
+
+// maxFields leaves room beyond the limit on columns for a spreadsheet's empty ones.
+const maxFields = 2 * input.MaxColumns
+
+// cell is where a field's value lies in the data: between the quotes, if it has any.
+type cell struct {
+	start, end uint32
+	form       form
+}
+
+type form uint32
+
+const (
+	bare form = iota
+	quoted
+	// escaped is quoted, with doubled quotes inside.
+	escaped
+)
+
+// splitter finds the records and fields of whole records in memory.
+type splitter struct {
+	syntax
+	data []byte
+	// marks has a bit for each byte that matters. word is what is left of marks[block].
+	marks []uint64
+	block int
+	word  uint64
+	// at is where the next record starts, on nextLine.
+	at       int
+	nextLine int64
+
+	// The current record is data[start:end], without its line end.
+	start, end int
+	line       int64
+	cells      []cell
+	// flawed means that there is text after a closing quote.
+	flawed bool
+	// err is the refusal that stopped the splitter.
+	err error
+
+	unescaped []byte
+}
+
+func (s *splitter) reset(data []byte, line int64) {
+	s.data, s.at, s.nextLine, s.err = data, 0, line, nil
+	s.marks = markAll(s.marks, data, s.delimiter)
+	s.block, s.word = 0, s.marks[0]
+	s.unescaped = s.unescaped[:0]
+}
+
+func (s *splitter) raw() []byte { return s.data[s.start:s.end] }
+
+// next moves to the next record that is not blank. After false, see err.
+func (s *splitter) next() bool {
+	for s.at < len(s.data) && s.err == nil {
+		s.split()
+		if len(s.cells) > maxFields || s.end-s.start > input.MaxField {
+			s.checkLimits()
+		}
+		if first := s.data[s.start]; s.err == nil && (first > ' ' && first != s.delimiter[0] || !s.blank(s.raw())) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *splitter) checkLimits() {
+	switch {
+	case s.err != nil:
+	case len(s.cells) > maxFields:
+		s.err = input.Refuse("line %d is past the limit of %d columns: look there for missing line ends", s.line, input.MaxColumns)
+	case s.end-s.start > input.MaxRecord:
+		s.err = input.RefuseLongRecord(s.line)
+	default:
+		for _, c := range s.cells {
+			if c.end-c.start > input.MaxField {
+				s.err = input.RefuseLongField(s.line)
+			}
+		}
+	}
+}
+
+// mark gives the place of the next byte that matters, or the end of the data.
+func (s *splitter) mark() int {
+	for s.word == 0 {
+		if s.block+1 >= len(s.marks) {
+			return len(s.data)
+		}
+		s.block++
+		s.word = s.marks[s.block]
+	}
+	at := s.block*blockSize + bits.TrailingZeros64(s.word)
+	s.word &= s.word - 1
+	return at
+}
+
+// split reads one record.
+func (s *splitter) split() {
+	s.start, s.line, s.cells, s.flawed = s.at, s.nextLine, s.cells[:0], false
+	data, at := s.data, 0
+	for start := s.start; ; start = at + len(s.delimiter) {
+		start, at = s.bareFields(start)
+		c := cell{start: uint32(start), end: uint32(at)}
+		if at < len(data) && data[at] == quote {
+			c, at = s.withQuote(start, at)
+		}
+		s.cells = append(s.cells, c)
+		if at == len(data) || isLineEnd(data[at]) || len(s.cells) > maxFields {
+			break
+		}
+	}
+	s.end, s.at = at, min(at+1, len(data))
+	s.nextLine++
+	if at+1 < len(data) && data[at] == '\r' && data[at+1] == '\n' {
+		s.at = s.mark() + 1
+	}
+}
+
+// bareFields is the inner loop: it takes fields up to the first mark that is no delimiter, and
+// returns the start of the field with that mark, and the mark's place.
+func (s *splitter) bareFields(start int) (_, at int) {
+	data, cells, word, base := s.data, s.cells, s.word, s.block*blockSize
+	delimiter, step := s.delimiter[0], len(s.delimiter)
+	for {
+		if word == 0 {
+			if s.block+1 >= len(s.marks) || len(cells) > maxFields {
+				at = len(data)
+				break
+			}
+			s.block++
+			word, base = s.marks[s.block], base+blockSize
+			continue
+		}
+		at = base + bits.TrailingZeros64(word)
+		word &= word - 1
+		if data[at] != delimiter {
+			break
+		}
+		cells = append(cells, cell{start: uint32(start), end: uint32(at)})
+		start = at + step
+	}
+	s.cells, s.word = cells, word
+	return start, at
+}
+
+// withQuote reads a field from start that has its first quote at open, and says where it ends.
+func (s *splitter) withQuote(start, open int) (cell, int) {
+	data := s.data
+	if open > start && len(s.trimmed(data[start:open])) > 0 {
+		end := s.pastQuotes()
+		return cell{start: uint32(start), end: uint32(end)}, end
+	}
+	c, line := cell{start: uint32(open + 1), form: quoted}, s.nextLine
+	for {
+		at := s.mark()
+		if at == len(data) {
+			s.err = unclosed(line)
+			return cell{}, at
+		}
+		if data[at] != quote {
+			if endsLine(data, at) {
+				s.nextLine++
+			}
+			continue
+		}
+		if at+1 == len(data) || data[at+1] != quote {
+			c.end = uint32(at)
+			break
+		}
+		c.form = escaped
+		s.mark()
+	}
+	end := s.pastQuotes()
+	if after := data[c.end+1 : end]; len(after) > 0 && len(s.trimmed(after)) > 0 {
+		// Over several lines, that quote most likely opened a later value, and rows lie between.
+		if s.flawed = true; s.nextLine > line {
+			s.err = unclosed(line)
+		}
+	}
+	return c, end
+}
+
+func unclosed(line int64) error {
+	return input.Refuse("the quote that opens on line %d is never closed: a quoted value ends with a quote, and any quote inside it is doubled", line)
+}
+
+// pastQuotes goes to the end of a field in which quotes are text.
+func (s *splitter) pastQuotes() int {
+	for {
+		if at := s.mark(); at == len(s.data) || s.data[at] != quote {
+			return at
+		}
+	}
+}
+
+// text gives a cell's value. It lasts until the next reset.
+func (s *splitter) text(c cell) []byte {
+	text := s.data[c.start:c.end]
+	switch c.form {
+	case bare:
+		return s.trimmed(text)
+	case quoted:
+		return text
+	}
+	start := len(s.unescaped)
+	for {
+		at := bytes.IndexByte(text, quote)
+		if at < 0 {
+			s.unescaped = append(s.unescaped, text...)
+			return s.unescaped[start:]
+		}
+		s.unescaped, text = append(s.unescaped, text[:at+1]...), text[at+2:]
+	}
+}
+
+// texts gives the current record's values.
+func (s *splitter) texts() []string {
+	texts := make([]string, len(s.cells))
+	for i, c := range s.cells {
+		texts[i] = string(s.text(c))
+	}
+	return texts
+}
+
+// filled counts the current record's fields up to the last one that is not empty.
+func (s *splitter) filled() int {
+	count := len(s.cells)
+	for ; count > 0; count-- {
+		if c := s.cells[count-1]; len(bytes.TrimSpace(s.data[c.start:c.end])) > 0 {
+			break
+		}
+	}
+	return count
+}

@@ -1,0 +1,81 @@
+package csv
+
+import (
+	"context"
+
+	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+)
+
+// Survey infers the wanted columns from every row that has the right fields.
+func (r *Reader) Survey(ctx context.Context, wanted func(name string, index int) bool) ([]input.Found, error) {
+	var found []input.Found
+	for index, name := range r.header {
+		if wanted(name, index) {
+			found = append(found, input.Found{Name: name, Index: index})
+		}
+	}
+	var parts [][]value.Guess
+	err := input.Each(ctx, r.workers, r.nextToSurvey, func() (input.Worker, error) {
+		split, guesser, guesses := r.newSplitter(), value.NewGuesser(r.dialect), make([]value.Guess, len(found))
+		parts = append(parts, guesses)
+		return input.Worker{Work: func(chunk *input.Chunk) error {
+			for split.reset(chunk.Data, chunk.Line); split.next(); {
+				if split.problem() != "" {
+					continue
+				}
+				for i := range guesses {
+					if guesses[i].Settled() {
+						continue
+					}
+					c := split.cells[found[i].Index]
+					if text := split.text(c); !split.isNull(c, text, false) {
+						guesser.Text(&guesses[i], text)
+					}
+				}
+			}
+			return split.err
+		}}, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i := range found {
+		var all value.Guess
+		for _, guesses := range parts {
+			all.Merge(&guesses[i])
+		}
+		found[i].Inferred = all.Result()
+	}
+	return found, nil
+}
+
+func (r *Reader) nextToSurvey(c *input.Chunk) error { return r.Next(c, input.SurveySize()) }
+
+// RawHeader is the header as the file has it, with its line end. It is empty if there is none.
+func (r *Reader) RawHeader() []byte { return r.rawHeader }
+
+// Records gives each record with its line end, and either its values, in which a null is empty, or
+// its problem.
+func (r *Reader) Records(ctx context.Context, yield func(line int64, raw []byte, values []string, problem value.Problem) error) error {
+	split := r.newSplitter()
+	work := func(chunk *input.Chunk) error {
+		for split.reset(chunk.Data, chunk.Line); split.next(); {
+			var values []string
+			problem := split.problem()
+			if problem == "" {
+				values = make([]string, len(r.header))
+				for i, c := range split.cells[:len(values)] {
+					if text := split.text(c); !split.isNull(c, text, true) {
+						values[i] = string(text)
+					}
+				}
+			}
+			if err := yield(split.line, chunk.Data[split.start:split.at], values, problem); err != nil {
+				return err
+			}
+		}
+		return split.err
+	}
+	return input.Each(ctx, 1, r.nextToSurvey, func() (input.Worker, error) { return input.Worker{Work: work}, nil })
+}

@@ -1,0 +1,217 @@
+package convert
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/schema"
+)
+
+// match is how a file's columns meet the table's.
+type match struct {
+	known *input.Names
+	mode  config.NewColumns
+	// named is false if each record names its own columns, so that only its end tells what the file has.
+	named bool
+	// sources gives the place in the header of each column that is filled, by its name in lower case.
+	sources map[string]int
+	// strays are the places in the header that fill no known column.
+	strays map[int]bool
+	// fresh are the columns that this file brings.
+	fresh    []input.Found
+	warnings []string
+}
+
+// matchHeader finds the known columns in a header, which may be nil.
+func matchHeader(header, known []string, mode config.NewColumns) (*match, error) {
+	m := &match{known: input.NewNames(known), mode: mode, named: header != nil, sources: map[string]int{}, strays: map[int]bool{}}
+	spelled := map[string]int{}
+	for index, name := range header {
+		if twin, found := spelled[strings.ToLower(name)]; found && name != "" {
+			return nil, refuseTwins(header[twin], name)
+		}
+		spelled[strings.ToLower(name)] = index
+		column := m.known.Find(name)
+		if column < 0 && input.Key(name) == "" {
+			column = m.known.Find(input.Snake(name, index))
+		}
+		if column < 0 {
+			m.strays[index] = true
+			continue
+		}
+		key := strings.ToLower(known[column])
+		if twin, found := m.sources[key]; found {
+			return nil, refuseTwins(header[twin], name)
+		}
+		m.sources[key] = index
+	}
+	if m.named && len(known) > 0 && len(m.sources) == 0 {
+		return nil, m.refuseUnknown(header, true)
+	}
+	return m, nil
+}
+
+func refuseTwins(a, b string) error {
+	return input.Refuse("the file has columns %s and %s, which count as one name: rename one of them", input.Quote(a), input.Quote(b))
+}
+
+func (m *match) refuseUnknown(names []string, inHeader bool) error {
+	advice := ""
+	if inHeader {
+		advice = "; if the file has no header, set format.header to false, and otherwise check format.delimiter and format.skip_rows"
+	}
+	return input.Refuse("the file has none of the table's columns (%s); it has %s%s", input.QuoteAll(m.known.List()), cmp.Or(input.QuoteAll(names), "none"), advice)
+}
+
+// needsSurvey reports whether the file may bring columns whose types are still to be inferred.
+func (m *match) needsSurvey() bool {
+	return m.known.Len() == 0 || m.mode == config.AddNewColumns && (!m.named || len(m.strays) > 0)
+}
+
+// survey uses up a reader to infer the new columns, and returns them as fields.
+func (m *match) survey(ctx context.Context, reader input.Reader) ([]schema.Field, error) {
+	all, err := reader.Survey(ctx, func(name string, index int) bool {
+		return m.named && m.strays[index] || !m.named && input.Key(name) != "" && m.known.Find(name) < 0
+	})
+	if err != nil {
+		return nil, err
+	}
+	var fields []schema.Field
+	taken := map[string]string{}
+	for _, name := range m.known.List() {
+		taken[strings.ToLower(name)] = name
+	}
+	for _, found := range all {
+		if found.Name == "" && found.Empty {
+			continue
+		}
+		name := input.Snake(found.Name, found.Index)
+		if twin, clash := taken[name]; clash {
+			return nil, refuseTwins(twin, cmp.Or(found.Name, name))
+		}
+		taken[name], m.fresh = cmp.Or(found.Name, name), append(m.fresh, found)
+		fields = append(fields, schema.Field{Name: name, Type: found.Type, Nullable: true})
+		if m.named {
+			m.sources[name] = found.Index
+			delete(m.strays, found.Index)
+		}
+		if found.Setting != "" {
+			m.warnings = append(m.warnings, fmt.Sprintf("column %s is a string because of values such as %s: for the type %s, set %s before the column is created",
+				name, input.Quote(found.Example), found.Real, found.Advice()))
+		}
+	}
+	switch {
+	case len(taken) == 0:
+		return nil, input.Refuse("the file has no column to make a table from")
+	case len(taken) > input.MaxColumns:
+		return nil, input.Refuse("the file would take the table past the limit of %d columns", input.MaxColumns)
+	case m.known.Len() > 0 && len(fields) > 0:
+		m.warnings = append(m.warnings, "new columns, added to the table: "+input.QuoteAll(namesOf(fields)))
+	}
+	return fields, nil
+}
+
+// targets says where each of the table's columns comes from, and indexes those that a file may fill.
+func (m *match) targets(fields []schema.Field, table config.Table) ([]input.Target, *input.Names) {
+	patterns := map[string]string{}
+	for _, c := range table.Columns {
+		patterns[strings.ToLower(c.Name)] = c.Format
+	}
+	targets, names := make([]input.Target, len(fields)), make([]string, len(fields))
+	for i, field := range fields {
+		key := strings.ToLower(field.Name)
+		targets[i] = input.Target{Field: field, Source: -1, Pattern: patterns[key], Ours: table.Lineage && isLineage(key)}
+		if source, found := m.sources[key]; found {
+			targets[i].Source = source
+		}
+		if !targets[i].Ours {
+			names[i] = field.Name
+		}
+	}
+	return targets, input.NewNames(names)
+}
+
+// judgeHeader refuses a file, or warns, for the columns that its header lacks or has too many.
+func (m *match) judgeHeader(header []string, targets []input.Target) error {
+	if !m.named {
+		return nil
+	}
+	var unknown []string
+	for index, name := range header {
+		// Whether a column without a name is one at all shows only in its values.
+		if m.strays[index] && name != "" {
+			unknown = append(unknown, name)
+		}
+	}
+	return cmp.Or(m.judgeAbsent(targets, func(i int) bool { return targets[i].Source >= 0 }), m.judgeUnknown(unknown))
+}
+
+// judgeReport does the same for what only the whole file could tell, and gives all the warnings.
+// It works on a copy, since a file may be read again.
+func (m match) judgeReport(report input.Report, targets []input.Target, goodRows int64) ([]string, error) {
+	m.warnings = slices.Concat(report.Warnings, m.warnings)
+	if !m.named {
+		if err := m.judgeKeys(report, targets, goodRows); err != nil {
+			return nil, err
+		}
+	}
+	err := m.judgeUnknown(slices.Concat(report.Unknown, report.UnknownNested))
+	return m.warnings, err
+}
+
+// judgeKeys is judgeHeader for records that name their own columns. A file in which none could be
+// read has rejected rows, not missing columns.
+func (m *match) judgeKeys(report input.Report, targets []input.Target, goodRows int64) error {
+	knownSeen, unknown := m.known.Len() == 0, slices.Clone(report.Unknown)
+	for i, seen := range report.Seen {
+		knownSeen = knownSeen || seen && m.known.Find(targets[i].Field.Name) >= 0
+	}
+	for _, found := range m.fresh {
+		unknown = append(unknown, found.Name)
+	}
+	if !knownSeen && (len(unknown) > 0 || goodRows > 0) {
+		return m.refuseUnknown(unknown, false)
+	}
+	if !slices.Contains(report.Seen, true) {
+		return nil
+	}
+	return m.judgeAbsent(targets, func(i int) bool { return report.Seen[i] })
+}
+
+func (m *match) judgeAbsent(targets []input.Target, present func(i int) bool) error {
+	var required, optional []string
+	for i, target := range targets {
+		switch {
+		case target.Ours || present(i):
+		case target.Field.Nullable:
+			optional = append(optional, target.Field.Name)
+		default:
+			required = append(required, target.Field.Name)
+		}
+	}
+	if len(required) > 0 {
+		return input.Refuse("the file lacks required columns: %s", input.QuoteAll(required))
+	}
+	if len(optional) > 0 {
+		m.warnings = append(m.warnings, "columns missing from the file, left null: "+input.QuoteAll(optional))
+	}
+	return nil
+}
+
+func (m *match) judgeUnknown(names []string) error {
+	switch {
+	case len(names) == 0:
+	case m.mode == config.RejectNewColumns:
+		return input.Refuse("the file has columns that the table does not (%s), and new_columns is reject", input.QuoteAll(names))
+	case m.mode == config.AddNewColumns || m.known.Len() == 0:
+		m.warnings = append(m.warnings, "ignored what cannot be added as a column: "+input.QuoteAll(names))
+	default:
+		m.warnings = append(m.warnings, fmt.Sprintf("ignored columns that the table does not have (%s): set new_columns to add to keep them", input.QuoteAll(names)))
+	}
+	return nil
+}

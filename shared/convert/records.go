@@ -1,0 +1,103 @@
+package convert
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/csv"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/json"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+)
+
+// Records gives each record of a CSV or JSON Lines file to yield, in order, and stops at yield's
+// error. The result has Hash, RowsRead and Warnings, or a Refusal, which voids the records so far.
+func Records(ctx context.Context, file File, name string, format config.Format, yield func(Record) error) (Result, error) {
+	f := newInputFile(file, name, format)
+	var result Result
+	var yielded, err error
+	count := func(r Record) error {
+		result.RowsRead++
+		yielded = yield(r)
+		return yielded
+	}
+	switch f.kind {
+	case typeCSV:
+		result.Warnings, err = f.csvRecords(ctx, count)
+	case typeJSONLines:
+		err = f.jsonRecords(ctx, count)
+	default:
+		err = input.Refuse("the file is %s, and only CSV and JSON Lines can be copied as records: set format.type if it is one of those", f.kind)
+	}
+	if yielded != nil {
+		return Result{}, yielded
+	}
+	if err != nil {
+		result = Result{}
+		result.Refusal, err = f.verdict(ctx, err)
+	}
+	result.Hash = f.Hash()
+	return result, err
+}
+
+func (f inputFile) csvRecords(ctx context.Context, yield func(Record) error) (warnings []string, _ error) {
+	reader, err := csv.NewReader(ctx, f.Source, input.NewNames(nil))
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	if _, err := matchHeader(reader.Header(), nil, config.IgnoreNewColumns); err != nil {
+		return nil, err
+	}
+	names := slices.Clone(reader.Header())
+	for i, name := range names {
+		if name == "" {
+			names[i] = input.Snake(name, i)
+		}
+	}
+	return reader.Report().Warnings, reader.Records(ctx, func(line int64, raw []byte, values []string, problem value.Problem) error {
+		return yield(Record{Line: line, Header: reader.RawHeader(), Raw: raw, Names: names[:len(values)], Values: values, Problem: string(problem)})
+	})
+}
+
+func (f inputFile) jsonRecords(ctx context.Context, yield func(Record) error) error {
+	text, err := f.Text(ctx)
+	if err != nil {
+		return err
+	}
+	defer text.Close()
+	// A CR at the very end may be half of a line end.
+	cut := func(data []byte) int { return bytes.LastIndexAny(bytes.TrimSuffix(data, []byte{'\r'}), "\r\n") + 1 }
+	next := func(c *input.Chunk) error { return text.Next(c, input.SurveySize(), cut) }
+	work := func(c *input.Chunk) error {
+		for rest, line := c.Data, c.Line; len(rest) > 0; line++ {
+			r := Record{Line: line, Raw: firstLine(rest)}
+			if rest = rest[len(r.Raw):]; len(bytes.TrimSpace(r.Raw)) == 0 {
+				continue
+			}
+			var ok bool
+			if r.Names, r.Values, ok = json.Fields(r.Raw); !ok {
+				r.Problem = "the line is not a valid JSON object"
+			}
+			if err := yield(r); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return input.Each(ctx, 1, next, func() (input.Worker, error) { return input.Worker{Work: work}, nil })
+}
+
+// firstLine gives the first line of data with its line end.
+func firstLine(data []byte) []byte {
+	end := bytes.IndexAny(data, "\r\n")
+	switch {
+	case end < 0:
+		return data
+	case bytes.HasPrefix(data[end:], []byte("\r\n")):
+		return data[:end+2]
+	}
+	return data[:end+1]
+}

@@ -1,0 +1,245 @@
+package convert
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"runtime"
+
+	"github.com/google/uuid"
+
+	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/rules"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/internal/datafile"
+	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+const (
+	// defaultMemory leaves a process of 256 MB room for everything else. A third is the workers'.
+	defaultMemory = 192 << 20
+	// A worker holds about workerCost times its chunk, as text, values and pages.
+	workerCost = 8
+	// maxWorkers is more than one stream of input can keep busy.
+	maxWorkers = 16
+	// A chunk of very short records is bounded by its rows, and by the cells that they become.
+	chunkRows, chunkCells = 1 << 16, 1 << 20
+)
+
+// Run converts a file. Bad data is never an error, but rejected rows or a Refusal; an error is a
+// failure of ours, the store or the configuration, and leaves no file behind.
+func Run(ctx context.Context, job Job) (Result, error) {
+	l := &load{Job: job, file: newInputFile(job.File, job.Name, job.Format)}
+	l.Workers, l.Memory = min(cmp.Or(job.Workers, runtime.GOMAXPROCS(0)), maxWorkers), cmp.Or(job.Memory, defaultMemory)
+	l.file.Workers, l.file.Progress = l.Workers, job.Progress
+	defer l.closeReader()
+
+	result, err := l.run(ctx)
+	if err == nil {
+		return result, nil
+	}
+	refusal, err := l.file.verdict(ctx, err)
+	return Result{Refusal: refusal, Hash: l.file.Hash()}, err
+}
+
+// load is one Run.
+type load struct {
+	Job
+	file   inputFile
+	known  []string
+	reader input.Reader
+	match  *match
+	layout schema.Layout
+	plan   *input.Plan
+	rules  *rules.Set
+}
+
+func (l *load) closeReader() {
+	if l.reader != nil {
+		l.reader.Close()
+		l.reader = nil
+	}
+}
+
+// startPass opens the file from its start. Every pass looks for the same columns, and so finds the same header.
+func (l *load) startPass(ctx context.Context) error {
+	l.closeReader()
+	reader, err := l.file.open(ctx, l.known)
+	if err == nil {
+		l.reader = reader
+	}
+	return err
+}
+
+func (l *load) run(ctx context.Context) (Result, error) {
+	if err := l.prepare(ctx); err != nil {
+		return Result{}, err
+	}
+	decoder, err := l.reader.NewDecoder(l.plan)
+	if err != nil {
+		return Result{}, err
+	}
+	if verbatim, ok := l.reader.(input.Verbatim); ok && l.Out != nil && l.Only == nil && verbatim.Fits(l.layout) {
+		result, err := l.copyIn(ctx, verbatim, decoder)
+		if !errors.Is(err, errRewrite) {
+			return result, err
+		}
+		if err := l.startPass(ctx); err != nil {
+			return Result{}, err
+		}
+		if decoder, err = l.reader.NewDecoder(l.plan); err != nil {
+			return Result{}, err
+		}
+	}
+	return l.rewrite(ctx, decoder)
+}
+
+// prepare settles the layout and where its columns come from, and leaves a reader at the first row.
+func (l *load) prepare(ctx context.Context) error {
+	dialect, err := value.NewDialect(l.Format)
+	if err := cmp.Or(err, l.checkDeclared()); err != nil {
+		return err
+	}
+	l.known = l.knownColumns(l.file.byPosition())
+	if err := l.startPass(ctx); err != nil {
+		return err
+	}
+	if l.match, err = matchHeader(l.reader.Header(), l.known, l.Table.NewColumns); err != nil {
+		return err
+	}
+	var fresh []schema.Field
+	if l.match.needsSurvey() {
+		if fresh, err = l.match.survey(ctx, l.reader); err != nil {
+			return err
+		}
+		if err := l.startPass(ctx); err != nil {
+			return err
+		}
+	}
+	if l.layout, err = l.layoutWith(fresh); err != nil {
+		return err
+	}
+	required := l.asRequired(l.layout)
+	if l.rules, err = rules.Compile(required, l.Table.Columns); err != nil {
+		return err
+	}
+	l.plan = &input.Plan{Dialect: dialect}
+	l.plan.Columns, l.plan.Names = l.match.targets(required.Fields, l.Table)
+	return l.match.judgeHeader(l.reader.Header(), l.plan.Columns)
+}
+
+// rewrite writes the good rows as new data files.
+func (l *load) rewrite(ctx context.Context, decoder input.Decoder) (_ Result, err error) {
+	writer, err := l.newWriter(ctx, l.Out)
+	if err != nil {
+		return Result{}, err
+	}
+	defer func() { err = afterCleanUp(err, writer.Abort()) }()
+	rows := &tally{report: l.Rejects}
+	if err := l.convertRows(ctx, decoder, writer, rows); err != nil {
+		return Result{}, err
+	}
+	if l.file.Hash() == "" {
+		if err := l.file.CopyTo(ctx, io.Discard); err != nil {
+			return Result{}, err
+		}
+	}
+	result := l.result(rows)
+	if l.Keep == nil || l.Keep(result) {
+		result.Files, err = writer.Publish()
+	}
+	return result, asRefusal(err)
+}
+
+// afterCleanUp lets a failed clean-up outweigh a refusal, which promises that no file remains.
+func afterCleanUp(err, cleanUp error) error {
+	if cleanUp != nil && input.Reason(err) != "" {
+		return cleanUp
+	}
+	return errors.Join(err, cleanUp)
+}
+
+// errRewrite means that a file cannot join the table as it is after all.
+var errRewrite = errors.New("the file has to be rewritten")
+
+// copyIn checks every row, and then makes the file's own bytes the data file.
+func (l *load) copyIn(ctx context.Context, verbatim input.Verbatim, decoder input.Decoder) (_ Result, err error) {
+	checker, err := l.newWriter(ctx, nil)
+	if err != nil {
+		return Result{}, err
+	}
+	rows := &tally{report: func(Reject) error { return errRewrite }}
+	if err := afterCleanUp(l.convertRows(ctx, decoder, checker, rows), checker.Abort()); err != nil {
+		return Result{}, err
+	}
+	stats, ok := verbatim.Verbatim(l.layout)
+	if !ok || rows.good == 0 {
+		return Result{}, errRewrite
+	}
+	file := schema.DataFile{Key: "part-00000-" + uuid.NewString() + ".parquet", Size: l.File.Object.Size, Rows: rows.good, Stats: stats}
+	draft, err := l.Out.Create(ctx, file.Key, store.DraftOptions{})
+	if err != nil {
+		return Result{}, err
+	}
+	defer func() { err = afterCleanUp(err, draft.Discard(ctx)) }()
+	if err := l.file.CopyTo(ctx, draft); err != nil {
+		return Result{}, err
+	}
+	result := l.result(rows)
+	if l.Keep != nil && !l.Keep(result) {
+		return result, nil
+	}
+	// The name is new, and a condition would only let a repeated request lose to itself.
+	if err := draft.Publish(ctx, store.Condition{}); err != nil {
+		return Result{}, errors.Join(err, l.Out.Delete(ctx, file.Key, ""))
+	}
+	result.Files = []schema.DataFile{file}
+	return result, nil
+}
+
+func (l *load) newWriter(ctx context.Context, out *store.Folder) (*datafile.Writer, error) {
+	options := datafile.Options{Workers: l.Workers, Memory: l.Memory / 3 * 2}
+	if out == nil {
+		return datafile.NewDryRun(l.layout, options)
+	}
+	return datafile.New(ctx, *out, l.layout, options)
+}
+
+func asRefusal(err error) error {
+	if errors.Is(err, datafile.ErrTooManyPartitions) {
+		return input.Refuse("%v", err)
+	}
+	return err
+}
+
+// convertRows takes every chunk through a worker. first is the first worker's decoder.
+func (l *load) convertRows(ctx context.Context, first input.Decoder, writer *datafile.Writer, rows *tally) error {
+	leaves := len(column.NewBatch(l.layout.Fields).Leaves)
+	size := input.Size{Bytes: cmp.Or(l.chunkSize, datafile.ChunkSize(l.layout)), Rows: min(chunkRows, chunkCells/max(leaves, 1)+1)}
+	// One worker more than cores keeps them busy while another waits for the store, or for its turn.
+	workers := max(1, min(l.Workers+1, int(l.Memory/3/workerCost)/size.Bytes))
+	next := func(c *input.Chunk) error { return l.reader.Next(c, size) }
+	err := input.Each(ctx, workers, next, func() (_ input.Worker, err error) {
+		w := &worker{load: l, decoder: first, writer: writer, part: writer.NewPart(), tally: rows}
+		if first == nil {
+			w.decoder, err = l.reader.NewDecoder(l.plan)
+		}
+		first = nil
+		return input.Worker{Work: w.convert, InOrder: w.deliver}, err
+	})
+	if err != nil {
+		return asRefusal(err)
+	}
+	rows.warnings, err = l.match.judgeReport(l.reader.Report(), l.plan.Columns, rows.good)
+	return err
+}
+
+func (l *load) result(rows *tally) Result {
+	return Result{
+		Layout: l.layout, Hash: l.file.Hash(), Warnings: append(rows.warnings, rows.unstored()...),
+		RowsRead: rows.good + rows.bad, RowsRejected: rows.bad, Rejected: rows.rejected, Cause: rows.commonest(),
+	}
+}

@@ -1,0 +1,137 @@
+package convert
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/schema"
+)
+
+// The columns that lineage adds.
+const (
+	sourceFile = "_source_file"
+	sourceLine = "_source_line"
+	loadedAt   = "_loaded_at"
+)
+
+var lineageFields = []schema.Field{
+	{Name: sourceFile, Type: schema.Type{Kind: schema.String}, Nullable: true},
+	{Name: sourceLine, Type: schema.Type{Kind: schema.Long}, Nullable: true},
+	{Name: loadedAt, Type: schema.Type{Kind: schema.Timestamp}, Nullable: true},
+}
+
+func isLineage(name string) bool { return schema.Index(lineageFields, name) >= 0 }
+
+// checkDeclared holds the configuration against the table. A disagreement is no fault of a file.
+func (j *Job) checkDeclared() error {
+	fields := j.Table.Fields
+	if j.Layout != nil {
+		fields = j.Layout.Fields
+		if by := j.Table.PartitionBy; len(by) > 0 && !slices.EqualFunc(by, j.Layout.PartitionBy, func(a, b string) bool { return input.Key(a) == input.Key(b) }) {
+			return fmt.Errorf("partition_by is %q, but the table is partitioned by %q", by, j.Layout.PartitionBy)
+		}
+	}
+	for _, declared := range j.Table.Fields {
+		if i := schema.Index(fields, declared.Name); i >= 0 && !strings.EqualFold(fields[i].Type.String(), declared.Type.String()) {
+			return fmt.Errorf("column %s is declared as %s, but the table has it as %s", declared.Name, declared.Type, fields[i].Type)
+		}
+	}
+	for _, ours := range lineageFields {
+		if i := schema.Index(fields, ours.Name); j.Table.Lineage && i >= 0 && fields[i].Type.Kind != ours.Type.Kind {
+			return fmt.Errorf("lineage needs column %s to be a %s, but it is a %s", ours.Name, ours.Type, fields[i].Type)
+		}
+	}
+	return nil
+}
+
+// knownColumns lists the columns that a file may fill, the declared ones first. A file without a
+// header has exactly the declared ones, if there are any.
+func (j *Job) knownColumns(byPosition bool) []string {
+	var names []string
+	for _, f := range j.Table.Fields {
+		names = append(names, f.Name)
+	}
+	if j.Layout != nil && (!byPosition || len(names) == 0) {
+		for _, f := range j.Layout.Fields {
+			if schema.Index(j.Table.Fields, f.Name) < 0 {
+				names = append(names, f.Name)
+			}
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return (j.Table.Lineage || byPosition) && isLineage(name) })
+}
+
+// layoutWith gives the table's layout with the declared, the new and the lineage columns.
+func (j *Job) layoutWith(fresh []schema.Field) (schema.Layout, error) {
+	fields := slices.Concat(j.Table.Fields, fresh)
+	for _, ours := range lineageFields {
+		if j.Table.Lineage && schema.Index(fields, ours.Name) < 0 {
+			fields = append(fields, ours)
+		}
+	}
+	if j.Layout == nil {
+		return newLayout(fields, j.Table.PartitionBy)
+	}
+	added := slices.DeleteFunc(fields, func(f schema.Field) bool { return schema.Index(j.Layout.Fields, f.Name) >= 0 })
+	if len(added) == 0 {
+		return *j.Layout, nil
+	}
+	for i := range added {
+		added[i].Nullable = true // The table's rows so far have no value in it.
+	}
+	if j.Extend == nil {
+		return schema.Layout{}, errors.New("the table lacks column " + added[0].Name + ", and cannot be extended")
+	}
+	return j.Extend(added)
+}
+
+func newLayout(fields []schema.Field, partitionBy []string) (schema.Layout, error) {
+	layout, names := schema.Layout{Fields: fields}, input.NewNames(namesOf(fields))
+	for _, by := range partitionBy {
+		i := names.Find(by)
+		if i < 0 {
+			return layout, fmt.Errorf("partition_by names %q, which is none of the columns %s", by, input.QuoteAll(names.List()))
+		}
+		layout.PartitionBy = append(layout.PartitionBy, fields[i].Name)
+	}
+	return layout, nil
+}
+
+func namesOf(fields []schema.Field) []string {
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.Name
+	}
+	return names
+}
+
+// asRequired gives the layout as the flow wants it: what it requires is not nullable, whatever the table allows.
+func (j *Job) asRequired(layout schema.Layout) schema.Layout {
+	layout.Fields = slices.Clone(layout.Fields)
+	for _, declared := range j.Table.Fields {
+		if !declared.Nullable {
+			layout.Fields[schema.Index(layout.Fields, declared.Name)].Nullable = false
+		}
+	}
+	return layout
+}
+
+// fillLineage overwrites one of the lineage columns of a batch.
+func (j *Job) fillLineage(node *column.Node, rows []input.Row) {
+	v, name := node.Leaves[0], []byte(strings.ToValidUTF8(j.Name, "\uFFFD"))
+	v.Reset()
+	for _, row := range rows {
+		switch v.Type.Kind {
+		case schema.String:
+			v.AppendBytes(name)
+		case schema.Long:
+			v.Ints = append(v.Ints, row.Line)
+		default:
+			v.Ints = append(v.Ints, j.Now.UnixMicro())
+		}
+	}
+}

@@ -1,0 +1,126 @@
+package convert
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+)
+
+const (
+	// maxStoredBytes bounds the text of all of a file's stored rejects, and the next two that of one.
+	maxStoredBytes = 32 << 20
+	maxStoredRaw   = 64 << 10
+	maxStoredValue = 1 << 10
+	// maxCauses is how many different causes are counted.
+	maxCauses = 1000
+)
+
+// tally counts a file's rows, in file order, and reports the first rejected ones.
+type tally struct {
+	report    func(Reject) error
+	good, bad int64
+	rejected  RowSet
+	warnings  []string
+
+	stored, storedBytes int
+	// full tells workers that no more rejects need their text.
+	full atomic.Bool
+
+	// causes are in the order in which they first came; latest is the last to come.
+	causes  []*causeCount
+	byCause map[cause]*causeCount
+	latest  *causeCount
+}
+
+// cause is a problem, and the column that it is said of, if any.
+type cause struct{ column, problem string }
+
+func (c cause) String() string {
+	if c.column == "" {
+		return c.problem
+	}
+	return c.column + " " + c.problem
+}
+
+type causeCount struct {
+	cause
+	rows int64
+}
+
+func (t *tally) addFault(f *input.Fault) error {
+	c := cause{column: f.Column, problem: string(f.Problem)}
+	if !t.count(f.ID, c) {
+		return nil
+	}
+	reason := c.problem
+	if f.Column != "" {
+		reason = f.Column + ": " + input.Quote(f.Value) + " " + c.problem
+	}
+	return t.store(f.Row, Reject{Column: f.Column, Value: input.Clip(f.Value, maxStoredValue), Reason: reason, Cause: c.String()})
+}
+
+func (t *tally) addBroken(b brokenRow) error {
+	if !t.count(b.ID, cause{problem: b.Cause}) {
+		return nil
+	}
+	return t.store(b.Row, Reject{Column: b.Column, Value: input.Clip([]byte(b.Value), maxStoredValue), Reason: b.Reason, Cause: b.Cause})
+}
+
+// count notes a rejected row, and says whether to store it.
+func (t *tally) count(id int64, c cause) bool {
+	t.bad++
+	t.rejected.add(id)
+	if t.latest == nil || t.latest.cause != c {
+		t.latest = t.byCause[c]
+	}
+	if t.latest == nil && len(t.causes) < maxCauses {
+		if t.byCause == nil {
+			t.byCause = map[cause]*causeCount{}
+		}
+		t.latest = &causeCount{cause: c}
+		t.byCause[c], t.causes = t.latest, append(t.causes, t.latest)
+	}
+	if t.latest != nil {
+		t.latest.rows++
+	}
+	return !t.full.Load()
+}
+
+func (t *tally) store(row input.Row, reject Reject) error {
+	reject.Line, reject.Raw = row.Line, input.Clip(row.Raw, maxStoredRaw)
+	t.stored++
+	t.storedBytes += len(reject.Raw) + len(reject.Value) + len(reject.Reason)
+	if t.stored == MaxStoredRejects || t.storedBytes >= maxStoredBytes {
+		t.full.Store(true)
+	}
+	if t.report == nil {
+		return nil
+	}
+	return t.report(reject)
+}
+
+// unstored warns if some rejected rows were only counted.
+func (t *tally) unstored() []string {
+	if int64(t.stored) == t.bad {
+		return nil
+	}
+	return []string{fmt.Sprintf("only the first %d of %d rejected rows are listed: the limit on stored rejected rows is %d, or %d MiB",
+		t.stored, t.bad, MaxStoredRejects, maxStoredBytes>>20)}
+}
+
+func (t *tally) commonest() string {
+	if len(t.causes) == 0 {
+		return ""
+	}
+	most := t.causes[0]
+	for _, c := range t.causes {
+		if c.rows > most.rows {
+			most = c
+		}
+	}
+	if most.rows == 1 {
+		return "in 1 row, " + most.String()
+	}
+	return fmt.Sprintf("in %d rows, %s", most.rows, most.cause)
+}

@@ -1,0 +1,109 @@
+package convert
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/rules"
+	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/internal/datafile"
+)
+
+// worker takes one chunk at a time from text to pages, in buffers that it reuses.
+type worker struct {
+	load    *load
+	decoder input.Decoder
+	writer  *datafile.Writer
+	part    *datafile.Part
+	tally   *tally
+
+	rows input.Rows
+	// broken are the rows that were read, and broke a rule.
+	broken  []brokenRow
+	dropped []int
+}
+
+type brokenRow struct {
+	input.Row
+	*rules.Violation
+}
+
+// convert does all that needs no other chunk.
+func (w *worker) convert(chunk *input.Chunk) error {
+	l, batch := w.load, w.part.Batch
+	w.rows.Good, w.rows.Bad, w.broken, w.dropped = w.rows.Good[:0], w.rows.Bad[:0], w.broken[:0], w.dropped[:0]
+	if err := w.decoder.Decode(chunk, batch, &w.rows); err != nil {
+		return err
+	}
+	if l.Only != nil {
+		w.keepOnly(l.Only)
+	}
+	for i, target := range l.plan.Columns {
+		if target.Ours {
+			l.fillLineage(batch.Columns[i], w.rows.Good)
+		}
+	}
+	violations := l.rules.Check(batch)
+	for i := range violations {
+		v := &violations[i]
+		row := w.rows.Good[v.Row]
+		if row.Raw == nil && !w.tally.full.Load() {
+			row.Raw = spellRow(batch, v.Row, l.plan.Columns)
+		}
+		w.broken, w.dropped = append(w.broken, brokenRow{row, v}), append(w.dropped, v.Row)
+	}
+	batch.Drop(w.dropped)
+	w.part.Encode()
+	return nil
+}
+
+func (w *worker) keepOnly(only *RowSet) {
+	var others []int
+	for i, row := range w.rows.Good {
+		if !only.Has(row.ID) {
+			others = append(others, i)
+		}
+	}
+	w.part.Batch.Drop(others)
+	w.rows.Good = slices.DeleteFunc(w.rows.Good, func(row input.Row) bool { return !only.Has(row.ID) })
+	w.rows.Bad = slices.DeleteFunc(w.rows.Bad, func(fault input.Fault) bool { return !only.Has(fault.ID) })
+}
+
+// spellRow gives a row that has no text of its own as a JSON object of the file's columns.
+func spellRow(batch *column.Batch, row int, targets []input.Target) []byte {
+	raw := []byte{'{'}
+	for i, node := range batch.Columns {
+		if targets[i].Source < 0 {
+			continue
+		}
+		if len(raw) > 1 {
+			raw = append(raw, ',')
+		}
+		raw = append(column.AppendQuoted(raw, node.Name), ':')
+		if text, found := node.Text(row); !found || node.Type.Nested() {
+			raw = append(raw, cmp.Or(text, "null")...)
+		} else {
+			raw = node.Leaves[0].AppendJSON(raw, int(node.Leaves[0].Start(row).Value))
+		}
+	}
+	return append(raw, '}')
+}
+
+// deliver hands on the chunk's rows, when it is their turn.
+func (w *worker) deliver(*input.Chunk) error {
+	bad, broken := w.rows.Bad, w.broken
+	for len(bad) > 0 || len(broken) > 0 {
+		var err error
+		if len(broken) == 0 || len(bad) > 0 && bad[0].ID < broken[0].ID {
+			err, bad = w.tally.addFault(&bad[0]), bad[1:]
+		} else {
+			err, broken = w.tally.addBroken(broken[0]), broken[1:]
+		}
+		if err != nil {
+			return err
+		}
+	}
+	w.tally.good += int64(len(w.rows.Good) - len(w.broken))
+	return w.writer.Append(w.part)
+}
