@@ -21,4 +21,7 @@ type Event struct {
 	Kind Kind
 	// At is the file or directory. A timer has none.
 	At store.Location
+	// Empty is set when the event says that the finished file has no bytes. Without it, an empty
+	// file on ADLS may be one that its writer has only just opened.
+	Empty bool
 }

@@ -98,11 +98,11 @@ func fromObject(value []byte) ([]event.Event, error) {
 		if data.API != nil && slices.Contains(stillOpen, *data.API) {
 			return nil, nil
 		}
-		return e.as(event.Created)
+		return e.place(event.Event{Kind: event.Created, Empty: data.ContentLength != nil && *data.ContentLength == 0})
 	case azsystemevents.TypeStorageBlobRenamed:
-		return e.as(event.Created)
+		return e.place(event.Event{Kind: event.Created})
 	case azsystemevents.TypeStorageDirectoryRenamed:
-		return e.as(event.DirectoryCreated)
+		return e.place(event.Event{Kind: event.DirectoryCreated})
 	case "":
 		return nil, errors.New("not an Event Grid event, a CloudEvent or a timer")
 	default:
@@ -110,22 +110,22 @@ func fromObject(value []byte) ([]event.Event, error) {
 	}
 }
 
-// as takes the place from the subject, which is not escaped and names the destination of a rename.
+// place fills in ev.At from the subject, which is not escaped and names the destination of a rename.
 // The URL in the data is no use: it has been seen with a raw # in it.
-func (e envelope) as(kind event.Kind) ([]event.Event, error) {
+func (e envelope) place(ev event.Event) ([]event.Event, error) {
 	path, inBlobs := strings.CutPrefix(e.Subject, "/blobServices/default/containers/")
 	container, path, _ := strings.Cut(path, "/")
 	key, named := strings.CutPrefix(path, "blobs/")
 	if !inBlobs || !named || container == "" || key == "" {
 		return nil, fmt.Errorf("the subject %q names no blob", e.Subject)
 	}
-	if kind == event.Created && strings.HasSuffix(key, "/") {
+	if ev.Kind == event.Created && strings.HasSuffix(key, "/") {
 		return nil, nil // a placeholder for a folder
 	}
-	at := store.Location{Scheme: store.Blob, Bucket: container, Key: strings.TrimSuffix(key, "/")}
+	ev.At = store.Location{Scheme: store.Blob, Bucket: container, Key: strings.TrimSuffix(key, "/")}
 	// Only the account in a host name takes part in matching, so this also suits sovereign clouds.
 	if _, account, found := strings.Cut(strings.ToLower(e.Topic), "/storageaccounts/"); found {
-		at.Scheme, at.Host = store.ADLS, account+".dfs.core.windows.net"
+		ev.At.Scheme, ev.At.Host = store.ADLS, account+".dfs.core.windows.net"
 	}
-	return []event.Event{{Kind: kind, At: at}}, nil
+	return []event.Event{ev}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/lakedrop/lakedrop/shared/event"
@@ -85,6 +86,13 @@ func TestAnEventMatchesOnlyFoldersOfItsAccount(t *testing.T) {
 		if _, got := folder.Rel(found[0].At); got != want {
 			t.Errorf("within %s: got %v", url, got)
 		}
+	}
+}
+
+func TestOnlyAFinishedFileOfNoBytesIsEmpty(t *testing.T) {
+	got, err := Decode([]byte(strings.Replace(grid("BlobCreated", "FlushWithClose", blobs+"a"), ":42", ":0", 1)))
+	if err != nil || len(got) != 1 || !got[0].Empty {
+		t.Errorf("got %v, %v", got, err)
 	}
 }
 

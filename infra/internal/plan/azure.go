@@ -1,0 +1,49 @@
+package plan
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+// InAzure reports whether a folder is in an Azure storage account.
+func InAzure(at store.Location) bool { return at.Scheme == store.Blob || at.Scheme == store.ADLS }
+
+type value[T any] struct {
+	Value T `json:"value"`
+}
+
+type azureParameters struct {
+	StorageAccount  value[string]   `json:"storageAccount"`
+	WorkContainer   value[string]   `json:"workContainer"`
+	WorkPrefix      value[string]   `json:"workPrefix"`
+	Watched         value[[]string] `json:"watched"`
+	ReadContainers  value[[]string] `json:"readContainers"`
+	WriteContainers value[[]string] `json:"writeContainers"`
+	Trigger         value[string]   `json:"trigger"`
+}
+
+// Azure returns the parameter file of the Bicep template, and the folders that the template grants
+// nothing on. The template serves one account: that of the work area, which for an az:// URL is
+// the one given.
+func (p Plan) Azure(account, trigger string) (parameters string, outside []string, err error) {
+	if account = cmp.Or(p.Work.Account(), account); account == "" {
+		return "", nil, errors.New("an az:// URL names no storage account: give it with -account")
+	}
+	p, outside = p.split(func(at store.Location) bool { return InAzure(at) && cmp.Or(at.Account(), account) == account })
+	writable := p.spell(bucket, slices.Concat(written, []use{archivedSource})...)
+	var v azureParameters
+	v.StorageAccount.Value, v.WorkContainer.Value, v.WorkPrefix.Value = account, p.Work.Bucket, prefix(p.Work)
+	v.Watched.Value = outermost(p.spell(func(at store.Location) string { return at.Bucket + "/" + filter(at) }, watched...))
+	v.ReadContainers.Value = slices.DeleteFunc(p.spell(bucket, source), func(name string) bool { return slices.Contains(writable, name) })
+	v.WriteContainers.Value, v.Trigger.Value = writable, trigger
+	text, err := json.MarshalIndent(struct {
+		Schema         string          `json:"$schema"`
+		ContentVersion string          `json:"contentVersion"`
+		Parameters     azureParameters `json:"parameters"`
+	}{"https://schema.management.azure.com/schemas/2019-04-01/deploymentParameters.json#", "1.0.0.0", v}, "", "  ")
+	return string(text) + "\n", outside, err
+}

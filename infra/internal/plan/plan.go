@@ -1,0 +1,160 @@
+// Package plan works out what a configuration asks of a deployment: which folders to watch, who
+// may touch which, and which files and variables the functions need.
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+// use is what the functions do in a folder.
+type use int
+
+const (
+	work use = iota
+	source
+	archivedSource // also listed as a source
+	table
+	registered // also listed as a table
+	copyTarget
+	archive
+	listing
+)
+
+var (
+	watched = []use{source, registered}
+	written = []use{work, table, copyTarget, archive, listing}
+)
+
+type place struct {
+	use use
+	at  store.Location
+}
+
+// Plan lists the folders of a configuration.
+type Plan struct {
+	// Work is the work area. Its cloud is the one to deploy to, since markers must raise events.
+	Work   store.Location
+	places []place
+}
+
+func placesOf(cfg *config.Config) Plan {
+	var p Plan
+	add := func(url string, uses ...use) {
+		at, _ := store.Parse(url) // Loading has checked it.
+		for _, u := range uses {
+			p.places = append(p.places, place{u, at})
+		}
+	}
+	add(cfg.Work, work)
+	p.Work = p.places[0].at
+	for _, name := range slices.Sorted(maps.Keys(cfg.Flows)) {
+		flow := cfg.Flows[name]
+		if flow.Source != nil {
+			add(flow.Source.URL, source)
+			if flow.Source.Listing != nil {
+				add(flow.Source.Listing.URL, listing)
+			}
+			if flow.Archive != nil {
+				add(flow.Source.URL, archivedSource)
+				add(flow.Archive.URL, archive)
+			}
+		}
+		switch {
+		case flow.Copy != nil:
+			add(flow.Copy.URL, copyTarget)
+		case flow.Table.Register:
+			add(flow.Table.URL, table, registered)
+		default:
+			add(flow.Table.URL, table)
+		}
+	}
+	return p
+}
+
+func (p Plan) checkWork() error {
+	if p.Work.Scheme == store.Disk {
+		return fmt.Errorf("the work area %s is on local disk, which functions neither share nor keep: "+
+			"set work to a folder in a bucket or container, such as s3://bucket/work or az://container/work", p.Work)
+	}
+	if plainStart(p.Work.Key) != p.Work.Key {
+		return fmt.Errorf("event filters cannot be relied on to match %s: name the work area with letters, digits and _.-/ only", p.Work)
+	}
+	return nil
+}
+
+// Uses reports whether any folder is in that kind of store.
+func (p Plan) Uses(scheme store.Scheme) bool {
+	return slices.ContainsFunc(p.places, func(pl place) bool { return pl.at.Scheme == scheme })
+}
+
+// split keeps the folders that a template reaches, and names the others.
+func (p Plan) split(reached func(store.Location) bool) (inside Plan, outside []string) {
+	inside.Work = p.Work
+	for _, pl := range p.places {
+		if reached(pl.at) {
+			inside.places = append(inside.places, pl)
+		} else {
+			outside = append(outside, pl.at.String())
+		}
+	}
+	return inside, distinct(outside)
+}
+
+// spell describes the folders that have one of the uses, each once and in order.
+func (p Plan) spell(describe func(store.Location) string, uses ...use) []string {
+	var texts []string
+	for _, pl := range p.places {
+		if slices.Contains(uses, pl.use) {
+			texts = append(texts, describe(pl.at))
+		}
+	}
+	return distinct(texts)
+}
+
+// distinct never returns nil, which JSON would spell as null.
+func distinct(texts []string) []string {
+	slices.Sort(texts)
+	return append([]string{}, slices.Compact(texts)...)
+}
+
+// outermost drops from sorted prefixes those that another covers, which would double their events.
+func outermost(prefixes []string) []string {
+	kept := []string{}
+	for _, prefix := range prefixes {
+		if len(kept) == 0 || !strings.HasPrefix(prefix, kept[len(kept)-1]) {
+			kept = append(kept, prefix)
+		}
+	}
+	return kept
+}
+
+func bucket(at store.Location) string { return at.Bucket }
+
+func prefix(at store.Location) string {
+	if at.Key == "" {
+		return ""
+	}
+	return at.Key + "/"
+}
+
+// filter is a prefix for an event filter. It stops at the first character that a cloud might
+// escape: an event too many is ignored, while one too few waits for the timer.
+func filter(at store.Location) string { return plainStart(prefix(at)) }
+
+func plainStart(key string) string {
+	if i := strings.IndexFunc(key, odd); i >= 0 {
+		return key[:i]
+	}
+	return key
+}
+
+func odd(r rune) bool {
+	plain := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("_.-/", r)
+	return !plain
+}

@@ -1,0 +1,102 @@
+package plan
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+const flows = `work: @lake/ops/work
+notify: {webhook: "${NO_SUCH_HOOK}"}
+flows:
+  orders:
+    source: {url: "@drop/in/a b,é", listing: {url: @lake/listings}}
+    table: {url: @lake/tables/orders}
+    archive: {url: @lake/archive}
+  forward:
+    source: {url: @feed/out}
+    copy: {url: "@lake/tables/day=1"}
+  nested:
+    source: {url: @feed/out/deep}
+    table: {url: gs://elsewhere/t}
+  parquet:
+    table: {url: @lake/raw, register: true}
+`
+
+func load(t *testing.T, scheme string) Loaded {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "lakedrop.yaml")
+	if err := os.WriteFile(path, []byte(strings.ReplaceAll(flows, "@", scheme)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	loaded, err := Load(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return loaded
+}
+
+func TestAWS(t *testing.T) {
+	loaded := load(t, "s3://")
+	const want = `Architecture="x86_64"
+WorkBucket="lake"
+WorkPrefix="ops/work/"
+WatchedBuckets="drop,feed,lake"
+WatchedPrefixes="in/a,out/,raw/"
+BucketArns="arn:aws:s3:::drop,arn:aws:s3:::feed,arn:aws:s3:::lake"
+SourceArns="arn:aws:s3:::drop/in/a?b??/*,arn:aws:s3:::feed/out/*,arn:aws:s3:::feed/out/deep/*"
+ArchivedSourceArns="arn:aws:s3:::drop/in/a?b??/*"
+TableArns="arn:aws:s3:::lake/raw/*,arn:aws:s3:::lake/tables/orders/*"
+CopyArns="arn:aws:s3:::lake/tables/day=1/*"
+ArchiveArns="arn:aws:s3:::lake/archive/*"
+ListingArns="arn:aws:s3:::lake/listings/*"
+`
+	if got, outside := loaded.AWS("amd64"); got != want || !slices.Equal(outside, []string{"gs://elsewhere/t"}) {
+		t.Errorf("got\n%sand outside %q", got, outside)
+	}
+	buckets := []Bucket{
+		{"drop", true, []string{}}, {"feed", true, []string{}},
+		{"lake", true, []string{"archive/", "listings/", "ops/work/", "raw/", "tables/day=1/", "tables/orders/"}},
+	}
+	if got := loaded.Buckets(); !reflect.DeepEqual(got, buckets) {
+		t.Errorf("buckets %v", got)
+	}
+	if !loaded.Uses(store.GCS) || loaded.Uses(store.SFTP) || !slices.Equal(loaded.Variables, []string{"NO_SUCH_HOOK"}) {
+		t.Errorf("stores or variables of %+v", loaded)
+	}
+}
+
+func TestAzure(t *testing.T) {
+	text, outside, err := load(t, "az://").Azure("acct", "queue")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got struct{ Parameters azureParameters }
+	if err := json.Unmarshal([]byte(text), &got); err != nil {
+		t.Fatal(err)
+	}
+	want := azureParameters{
+		value[string]{"acct"}, value[string]{"lake"}, value[string]{"ops/work/"},
+		value[[]string]{[]string{"drop/in/a", "feed/out/", "lake/raw/"}},
+		value[[]string]{[]string{"feed"}}, value[[]string]{[]string{"drop", "lake"}}, value[string]{"queue"},
+	}
+	if !reflect.DeepEqual(got.Parameters, want) || !slices.Equal(outside, []string{"gs://elsewhere/t"}) {
+		t.Errorf("got %s and outside %q", text, outside)
+	}
+}
+
+func TestAnotherAccountIsBeyondTheTemplate(t *testing.T) {
+	at := func(account string) store.Location {
+		return store.Location{Scheme: store.ADLS, Host: account + ".dfs.core.windows.net", Bucket: "c", Key: "k"}
+	}
+	text, outside, err := Plan{Work: at("ours"), places: []place{{work, at("ours")}, {source, at("theirs")}}}.Azure("ignored", "queue")
+	if err != nil || !strings.Contains(text, `"ours"`) || strings.Contains(text, "c/k/") || !slices.Equal(outside, []string{at("theirs").String()}) {
+		t.Errorf("got %s, outside %q, %v", text, outside, err)
+	}
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/lakedrop/lakedrop/infra/internal/bundle"
+	"github.com/lakedrop/lakedrop/shared/config"
+)
+
+// gatherer collects the files that a configuration names, at the same place relative to it.
+type gatherer struct {
+	dir   string
+	text  []byte
+	files []bundle.File
+	notes []string
+	err   error
+}
+
+// configFiles packs the configuration as it was written, so that no variable's value is in the zip.
+func configFiles(path string, cfg *config.Config, keys bool) (files []bundle.File, notes []string, err error) {
+	var g gatherer
+	if g.dir, err = filepath.Abs(filepath.Dir(path)); err != nil {
+		return nil, nil, err
+	}
+	if g.text, err = os.ReadFile(path); err != nil {
+		return nil, nil, err
+	}
+	g.files = []bundle.File{{Name: "lakedrop.yaml", Data: g.text}}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Flows)) {
+		flow := cfg.Flows[name]
+		if flow.Table != nil && flow.Table.SchemaFile != "" && !g.add(flow.Table.SchemaFile, false) {
+			return nil, nil, fmt.Errorf("flow %s: a function would not find %s: keep it beside or below the configuration, and name it by a relative path",
+				name, flow.Table.SchemaFile)
+		}
+		if flow.Copy != nil && len(flow.Copy.Command) > 0 {
+			g.addOrNote("the command", flow.Copy.Command[0], true)
+		}
+	}
+	for _, settings := range cfg.Stores {
+		g.addOrNote("known_hosts", settings.KnownHosts, false)
+		g.noteSecret("a password", settings.Password)
+		if keys {
+			g.addOrNote("key_file", settings.KeyFile, false)
+		} else if settings.KeyFile != "" {
+			g.notes = append(g.notes, "key_file "+settings.KeyFile+" is not in the zip: mount it, or pack it with -keys")
+		}
+	}
+	if cfg.Notify != nil {
+		g.noteSecret("the key of notify", cfg.Notify.Key)
+	}
+	return g.files, g.notes, g.err
+}
+
+// add reports false for a path that would lead elsewhere once the zip is unpacked.
+func (g *gatherer) add(path string, executable bool) bool {
+	relative, err := filepath.Rel(g.dir, path)
+	if err != nil || !filepath.IsLocal(relative) || bytes.Contains(g.text, []byte(path)) {
+		return false
+	}
+	name := filepath.ToSlash(relative)
+	if slices.ContainsFunc(g.files, func(f bundle.File) bool { return f.Name == name }) {
+		return true
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		g.err = err
+	}
+	g.files = append(g.files, bundle.File{Name: name, Data: data, Executable: executable})
+	return true
+}
+
+func (g *gatherer) addOrNote(what, path string, executable bool) {
+	if path != "" && !g.add(path, executable) {
+		g.notes = append(g.notes, fmt.Sprintf("%s %s is not in the zip: it has to be there where the function runs, or have a relative path below the configuration", what, path))
+	}
+}
+
+func (g *gatherer) noteSecret(what, value string) {
+	if value != "" && bytes.Contains(g.text, []byte(value)) {
+		g.notes = append(g.notes, what+" is written out in the configuration, and so is in the zip: use a ${VARIABLE} for it")
+	}
+}

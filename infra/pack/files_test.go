@@ -1,0 +1,112 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lakedrop/lakedrop/infra/internal/plan"
+)
+
+const (
+	schemaJSON = `{"type":"struct","fields":[{"name":"id","type":"long","nullable":true,"metadata":{}}]}`
+	flows      = `work: s3://b/work
+stores:
+  - {url: "sftp://u@127.0.0.1/", key_file: id, known_hosts: hosts, password: "${PASSPHRASE}"}
+flows:
+  a:
+    source: {url: s3://b/a}
+    table: {url: s3://b/ta, schema_file: SCHEMA}
+  b:
+    source: {url: "sftp://u@127.0.0.1/b"}
+    table: {url: s3://b/tb, schema_file: SCHEMA}
+  c:
+    source: {url: s3://b/c}
+    copy: {url: s3://b/out, command: [./bin/scan]}
+  d:
+    source: {url: s3://b/d}
+    copy: {url: s3://b/out, command: [scan]}
+`
+)
+
+// project writes a configuration in which DIR stands for its own folder.
+func project(t *testing.T, text string) string {
+	t.Helper()
+	dir := filepath.Join(t.TempDir(), "project")
+	for name, data := range map[string]string{
+		"prod.yaml": strings.ReplaceAll(text, "DIR", dir), "schemas/a.json": schemaJSON, "../a.json": schemaJSON,
+		"id": "key", "hosts": "hosts", "bin/scan": "#!/bin/sh",
+	} {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(data), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return filepath.Join(dir, "prod.yaml")
+}
+
+func TestTheZipHoldsWhatTheConfigurationNamesAndNoSecret(t *testing.T) {
+	t.Setenv("PASSPHRASE", "hunter2")
+	path := project(t, strings.ReplaceAll(flows, "SCHEMA", "schemas/a.json"))
+	loaded, err := plan.Load(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, keys := range []bool{false, true} {
+		files, notes, err := configFiles(path, loaded.Config, keys)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var names []string
+		for _, file := range files {
+			names = append(names, file.Name)
+			if strings.Contains(string(file.Data), "hunter2") || file.Executable != (file.Name == "bin/scan") {
+				t.Errorf("%s: executable %v, holds %s", file.Name, file.Executable, file.Data)
+			}
+		}
+		want := []string{"lakedrop.yaml", "schemas/a.json", "bin/scan", "hosts"}
+		if keys {
+			want = append(want, "id")
+		}
+		said := strings.Join(notes, "\n")
+		if !slices.Equal(names, want) || !strings.Contains(said, "the command scan is not in the zip") || strings.Contains(said, "-keys") == keys {
+			t.Errorf("with keys %v: packed %q, said %s", keys, names, said)
+		}
+	}
+}
+
+func TestAPasswordThatIsWrittenOutIsPointedOut(t *testing.T) {
+	path := project(t, strings.NewReplacer("SCHEMA", "schemas/a.json", "${PASSPHRASE}", "hunter2").Replace(flows))
+	loaded, err := plan.Load(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, notes, err := configFiles(path, loaded.Config, false)
+	if said := strings.Join(notes, "\n"); err != nil || !strings.Contains(said, "a password is written out") || strings.Contains(said, "hunter2") {
+		t.Errorf("said %s: %v", said, err)
+	}
+}
+
+func TestFaultsAreFoundBeforeAnyBuild(t *testing.T) {
+	const one = "flows:\n  a:\n    source: {url: 'az://c/in'}\n    table: {url: 'az://c/t'}\n"
+	for _, c := range []struct{ text, arch, want string }{
+		{strings.ReplaceAll(flows, "SCHEMA", "../a.json"), "amd64", "name it by a relative path"},
+		{strings.ReplaceAll(flows, "SCHEMA", "'"+filepath.Join("DIR", "schemas", "a.json")+"'"), "amd64", "name it by a relative path"},
+		{one, "amd64", "on local disk"},
+		{"work: s3://b/my work\n" + one, "amd64", "letters, digits"},
+		{"work: s3://${NO_SUCH_BUCKET}/work\n" + one, "amd64", "of the variables NO_SUCH_BUCKET, set"},
+		{"work: ${NO_SUCH_URL}\n" + one, "amd64", "of the variables NO_SUCH_URL, set"},
+		{"work: az://c/work\n" + one, "amd64", "-account"},
+		{"work: s3://b/work\n" + one, "arm64", "-cloud aws"},
+	} {
+		o := options{config: project(t, c.text), out: t.TempDir(), cloud: "both", os: "none", arch: c.arch, trigger: "queue"}
+		if _, err := o.run(t.Context(), nil); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %q", err, c.want)
+		}
+	}
+}
