@@ -23,6 +23,8 @@ type change struct {
 	current *schema.Layout
 	txns    []txn
 	files   []schema.DataFile
+	// tags go on each add.
+	tags map[string]*string
 }
 
 func (c *change) version() int64 { return c.on.version + 1 }
@@ -91,6 +93,7 @@ func (c *change) encode(now time.Time) ([]byte, error) {
 	adds := make([]fileAction, len(c.files))
 	for i, f := range c.files {
 		adds[i].Add = newAdd(f, now)
+		adds[i].Add.Tags = c.tags
 	}
 	if len(adds) > 0 && c.protocol.lists("rowTracking") && !c.enabled("delta.rowTrackingSuspended") {
 		mark, err := c.assignRowIDs(adds)

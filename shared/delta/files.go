@@ -19,6 +19,8 @@ type File struct {
 	DeletedRows int64
 	// Outside marks a file that is not below the table's folder. Its Key is the log's URI.
 	Outside bool
+	// Registered marks a live file that Register added.
+	Registered bool
 }
 
 var errStopped = errors.New("stopped by the caller")
@@ -52,6 +54,7 @@ func (l log) describe(a fileAction) File {
 			Key: key, Size: valueOf(f.Size), Rows: count.NumRecords, Partition: f.PartitionValues, Stats: valueOf(f.Stats),
 		},
 		Removed: a.Add == nil, DeletedRows: valueOf(f.DeletionVector).Cardinality, Outside: !inside,
+		Registered: f.Tags[registeredTag] != nil,
 	}
 }
 

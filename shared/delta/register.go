@@ -12,6 +12,9 @@ import (
 // removed a file. It saves reading the whole log each time, and outlives the log's clean-up.
 const registerAppID = "lakedrop-register"
 
+// registeredTag tells the adds of Register from those of other writers.
+const registeredTag = "lakedrop.registered"
+
 // ErrRewritten means that another engine has, or may have, removed files from the table. Tombstones
 // expire, so a file that the log does not name may then hold deleted or compacted rows.
 var ErrRewritten = errors.New("cannot tell new files from those that another engine has removed or not committed")
@@ -40,6 +43,7 @@ func (t *Table) Register(ctx context.Context, choose func(*Snapshot) (schema.Lay
 			return t.log.refusal(errors.New(reason))
 		}
 		c.txns, c.files = []txn{{AppID: registerAppID, Version: c.version()}}, files
+		c.tags = map[string]*string{registeredTag: new("true")}
 		return c.on.checkNothingRemoved(ctx)
 	})
 }
