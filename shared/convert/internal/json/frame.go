@@ -322,5 +322,5 @@ func (r *records) refusal() error {
 		last := max(r.begin, len(bytes.TrimRight(r.data, " \t\r\n")))
 		return input.Refuse("the JSON is cut short on line %d, before %s: send the file again", r.lineAt(last), r.wanted)
 	}
-	return input.Refuse("the JSON is broken on line %d: %s%s", r.lineAt(r.faultAt), r.complaint(), r.near())
+	return input.Refuse("the JSON is broken on line %d, near record %d: expected %s", r.lineAt(r.faultAt), max(r.number, 1), r.wanted)
 }

@@ -20,8 +20,9 @@ func OpenLines(ctx context.Context, source *input.Source, _ *input.Names) (input
 
 type reader struct {
 	*stream
-	source   *input.Source
-	decoders []*decoder
+	source     *input.Source
+	surveySize input.Size
+	decoders   []*decoder
 }
 
 func open(ctx context.Context, source *input.Source, namedLines bool) (input.Reader, error) {
@@ -29,7 +30,7 @@ func open(ctx context.Context, source *input.Source, namedLines bool) (input.Rea
 	if err != nil {
 		return nil, err
 	}
-	return &reader{stream: s, source: source}, nil
+	return &reader{stream: s, source: source, surveySize: input.SurveySize()}, nil
 }
 
 func (r *reader) Header() []string { return nil }

@@ -269,13 +269,3 @@ func (c complaint) String() string {
 	}
 	return "expected " + c.wanted
 }
-
-// near shows the text from the fault on.
-func (s *scanner) near() string {
-	const shown = 20
-	if s.faultAt == len(s.data) {
-		return ""
-	}
-	rest := s.data[s.faultAt:]
-	return ", found " + input.Quote(input.Clip(rest[:max(lineEnd(rest), 1)], shown))
-}

@@ -29,7 +29,7 @@ func (r *reader) Survey(ctx context.Context, wanted func(name string, index int)
 		return nil, err
 	}
 	var surveyors []*surveyor
-	next := func(chunk *input.Chunk) error { return r.next(chunk, input.SurveySize()) }
+	next := func(chunk *input.Chunk) error { return r.next(chunk, r.surveySize) }
 	err = input.Each(ctx, r.source.Workers, next, func() (input.Worker, error) {
 		s := &surveyor{records: records{framing: r.framing}, wanted: wanted, dialect: dialect, guesser: value.NewGuesser(dialect)}
 		surveyors = append(surveyors, s)

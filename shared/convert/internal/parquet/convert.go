@@ -15,11 +15,12 @@ import (
 )
 
 const (
-	notText     value.Problem = "is not UTF-8 text: make the column binary"
-	tooFine     value.Problem = "is finer than the microseconds that a timestamp holds"
-	tooDistant  value.Problem = "is outside the years that a timestamp holds"
-	notInFloat  value.Problem = "has more digits than a float holds"
-	notInDouble value.Problem = "has more digits than a double holds"
+	notText      value.Problem = "is not UTF-8 text: make the column binary"
+	tooFine      value.Problem = "is finer than the microseconds that a timestamp holds"
+	tooDistant   value.Problem = "is outside the years that a timestamp holds"
+	notInFloat   value.Problem = "has more digits than a float holds"
+	notInDouble  value.Problem = "has more digits than a double holds"
+	notTimeOfDay value.Problem = "is not a time of day"
 	// isNull is no fault: the value is one of null_values.
 	isNull value.Problem = "is null"
 )
@@ -167,6 +168,9 @@ func (s *scalar) respell(t schema.Type, how spelling) (converter, error) {
 	parser, err := value.NewParser(t, how.pattern, how.dialect.WithPlainNumbers())
 	var text, again []byte
 	return func(to *column.Vector, from *values, i int) value.Problem {
+		if s.form == timeForm && !s.withinDay(from.numbers[i]) {
+			return notTimeOfDay
+		}
 		text = s.appendText(text[:0], from, i)
 		if problem := parser.Append(to, text); problem != "" || to.Storage != column.Floats {
 			return problem

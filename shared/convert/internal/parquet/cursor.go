@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
+	pqschema "github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 )
@@ -80,8 +81,30 @@ func keepFloats[T float32 | float64](c *cursor) func([]T) {
 }
 
 func newCursor(leaf *node, p *pages) *cursor {
+	c := &cursor{leaf: leaf, pages: p}
+	c.startReader()
+	return c
+}
+
+// hasNext reports whether entries remain. If so, the current page has some.
+func (c *cursor) hasNext() bool {
+	for !c.reader.HasNext() {
+		if c.pages.waiting == nil {
+			return false
+		}
+		c.pages.asVariable = !c.pages.asVariable
+		c.startReader()
+	}
+	return true
+}
+
+func (c *cursor) startReader() {
+	column := c.pages.column
+	if c.pages.asVariable {
+		column = pqschema.NewColumn(pqschema.NewByteArrayNode(column.Name(), parquet.Repetitions.Required, -1), c.leaf.def, c.leaf.rep)
+	}
 	//nolint:staticcheck // No other call takes a page reader of our own.
-	c := &cursor{leaf: leaf, pages: p, reader: file.NewColumnReader(p.column, p, memory.DefaultAllocator, nil)}
+	c.reader = file.NewColumnReader(column, c.pages, memory.DefaultAllocator, nil)
 	switch r := c.reader.(type) {
 	case *file.BooleanColumnChunkReader:
 		c.decode = decodeWith(r, func(from []bool) {
@@ -95,7 +118,7 @@ func newCursor(leaf *node, p *pages) *cursor {
 		})
 	case *file.Int32ColumnChunkReader:
 		mask := int64(-1)
-		if leaf.scalar.unsigned {
+		if c.leaf.scalar.unsigned {
 			mask = math.MaxUint32
 		}
 		c.decode = decodeWith(r, func(from []int32) {
@@ -122,7 +145,6 @@ func newCursor(leaf *node, p *pages) *cursor {
 	case *file.FixedLenByteArrayColumnChunkReader:
 		c.decode = decodeWith(r, keepBlobs[parquet.FixedLenByteArray](c))
 	}
-	return c
 }
 
 // whole counts the rows that are known to be complete.
@@ -157,11 +179,11 @@ func (c *cursor) fill(wanted, budget int) (int, error) {
 }
 
 func (c *cursor) read(step int) error {
-	if !c.reader.HasNext() {
+	if !c.hasNext() {
 		c.ended = true
 		return c.reader.Err()
 	}
-	if parquet.Encoding(c.pages.page.Encoding()) == parquet.Encodings.DeltaByteArray {
+	if c.pages.prefixed() {
 		// Each value may repeat nearly all of the page.
 		step = max(1, min(step, maxOpenPages/(2*c.pages.open+1)))
 	}
@@ -174,6 +196,9 @@ func (c *cursor) read(step int) error {
 	}
 	count, present, err := c.decode(c.ahead.defs[start:], reps)
 	if err != nil {
+		return err
+	}
+	if err := c.checkLengths(present); err != nil {
 		return err
 	}
 	entries := int(count)
@@ -196,6 +221,16 @@ func (c *cursor) read(step int) error {
 			if rep != 0 {
 				c.started--
 			}
+		}
+	}
+	return nil
+}
+
+// checkLengths judges the last count values, if they are blobs.
+func (c *cursor) checkLengths(count int) error {
+	for _, blob := range c.ahead.blobs[max(len(c.ahead.blobs)-count, 0):] {
+		if c.pages.asVariable && len(blob) != c.pages.column.TypeLength() || c.leaf.scalar.form == decimalForm && len(blob) > maxDecimalDigits {
+			return errors.New("a value's length is impossible for its type")
 		}
 	}
 	return nil

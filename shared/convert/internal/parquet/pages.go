@@ -50,7 +50,11 @@ type pages struct {
 	// open is the size of the current data page.
 	open int
 	page file.Page
-	err  error
+	// arrow-go decodes prefixed values only as variable-length ones. waiting is a page of
+	// fixed-length values that needs the other kind of column reader.
+	waiting    file.Page
+	asVariable bool
+	err        error
 }
 
 func (p *pages) Page() file.Page { return p.page }
@@ -63,10 +67,21 @@ func (p *pages) GetDictionaryPage() (*file.DictionaryPage, error) {
 }
 
 func (p *pages) Next() bool {
-	for p.page = nil; p.page == nil && p.err == nil && p.left > 0; {
+	for p.page, p.waiting = p.waiting, nil; p.page == nil && p.err == nil && p.left > 0; {
 		p.page, p.err = p.read()
 	}
-	return p.page != nil && p.err == nil
+	if p.page == nil || p.err != nil {
+		return false
+	}
+	if fixed := p.column.PhysicalType() == parquet.Types.FixedLenByteArray; fixed && p.prefixed() != p.asVariable {
+		p.waiting = p.page
+	}
+	return p.waiting == nil
+}
+
+// prefixed reports whether the page's values each share a prefix with the one before.
+func (p *pages) prefixed() bool {
+	return parquet.Encoding(p.page.Encoding()) == parquet.Encodings.DeltaByteArray
 }
 
 // read takes the next page, and returns nil for one that holds no values.

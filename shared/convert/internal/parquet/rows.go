@@ -82,7 +82,7 @@ func (r *rowReader) read(ctx context.Context, s *slab, limit, size int) (err err
 		var weight int
 		s.leaves[c.leaf.first], weight = c.take(rows, s.leaves[c.leaf.first])
 		r.weight += int64(weight)
-		if r.left == 0 && (len(c.ahead.defs) > 0 || c.reader.HasNext()) {
+		if r.left == 0 && (len(c.ahead.defs) > 0 || c.hasNext()) {
 			return c.blame(errors.New("it has more rows than the footer says"))
 		}
 	}

@@ -177,6 +177,9 @@ func (s *scalar) appendText(out []byte, from *values, i int) []byte {
 	case dateForm:
 		return time.Unix(from.numbers[i]*secondsPerDay, 0).UTC().AppendFormat(out, time.DateOnly)
 	case timeForm:
+		if !s.withinDay(from.numbers[i]) {
+			return strconv.AppendInt(out, from.numbers[i], 10)
+		}
 		return s.instant(from, i).AppendFormat(out, "15:04:05.999999999")
 	case timestampForm, int96Form:
 		if s.delta.Kind == schema.TimestampNTZ {
@@ -189,6 +192,8 @@ func (s *scalar) appendText(out []byte, from *values, i int) []byte {
 		return append(out, from.blobs[i]...)
 	}
 }
+
+func (s *scalar) withinDay(v int64) bool { return v >= 0 && v < secondsPerDay*s.perSecond }
 
 func (s *scalar) float(from *values, i int) float64 {
 	if s.form == float16Form {

@@ -7,18 +7,23 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 
+	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/internal/datafile"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
+var _ input.Verbatim = (*reader)(nil)
+
 // commonCodecs are those that every Delta engine reads.
 var commonCodecs = []compress.Compression{compress.Codecs.Uncompressed, compress.Codecs.Snappy, compress.Codecs.Gzip, compress.Codecs.Zstd}
 
+// Fits follows the first NewDecoder, which has matched the columns.
+func (r *reader) Fits(layout schema.Layout) bool {
+	return r.decoders[0].tally != nil && len(layout.PartitionBy) == 0 && r.file.packedFor(layout)
+}
+
 // Verbatim gives statistics of the values that were read, not the footer's.
 func (r *reader) Verbatim(layout schema.Layout) (stats string, ok bool) {
-	if len(r.decoders) == 0 || r.decoders[0].tally == nil || len(layout.PartitionBy) > 0 || !r.file.packedFor(layout) {
-		return "", false
-	}
 	head := r.file.source.window(0, int64(len(magic)), 0)
 	if start, err := head.peek(r.ctx, len(magic)); err != nil || string(start) != magic {
 		return "", false
