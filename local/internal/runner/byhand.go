@@ -31,12 +31,15 @@ func (r *Runner) Load(ctx context.Context, f *flow.Flow, files []ledger.File) ([
 		})
 	}
 	entries, err := r.follow(ctx, f, starts)
-	// Such a flow has no timer to sweep for it.
-	if table, openErr := r.Set.Folder(ctx, f.Table.URL); openErr == nil && err == nil {
+	if err != nil || f.Source != nil {
+		return entries, err
+	}
+	// A flow without a source has no timer to sweep for it.
+	if table, err := r.Set.Folder(ctx, f.Table.URL); err == nil {
 		f.Warn(ctx, "temporary files remain", errors.Join(
 			table.RemoveAbandonedDrafts(ctx, store.TempDir), r.Set.Work().RemoveAbandonedDrafts(ctx, store.TempDir)))
 	}
-	return entries, err
+	return entries, nil
 }
 
 // Replay runs an arrival again. It returns what became of it, or nil if it had no row left to load.
