@@ -175,7 +175,7 @@ func (l log) findVersions(ctx context.Context, appends []Append, results []Resul
 		for version := max(a.ReadVersion+1, 0); r.Status == Committed && r.Version < 0 && version <= newest; version++ {
 			if _, found := read[version]; !found {
 				e, err := l.entry(ctx, version)
-				if errors.Is(err, errMissing) || errors.Is(err, errDamaged) {
+				if isLogFault(err) {
 					break
 				}
 				if err != nil {

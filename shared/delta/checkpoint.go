@@ -68,8 +68,8 @@ func (s *Snapshot) writeCheckpoint(ctx context.Context, found segment) error {
 		return err
 	}
 	summary, err := s.encodeCheckpoint(ctx, found, draft)
-	if err == nil && s.head != nil && !s.stands(ctx) {
-		err = errors.New("that version's log entry can no longer be read")
+	if err == nil {
+		err = s.checkStands(ctx)
 	}
 	if err != nil {
 		return errors.Join(err, draft.Discard(ctx))

@@ -38,6 +38,9 @@ func (s *Snapshot) Files(ctx context.Context) iter.Seq2[File, error] {
 				return nil
 			})
 		}
+		if err == nil {
+			err = s.checkStands(ctx)
+		}
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(File{}, err)
 		}
@@ -83,30 +86,43 @@ func (l log) identify(f *dataFile) fileID {
 // the files that are named after the checkpoint.
 func (l log) reconcile(ctx context.Context, found segment, each func(fileAction) error) error {
 	seen := map[fileID]struct{}{}
+	var inCheckpoint, started bool
 	// What each returns is not the log's fault, so it is kept apart from errors that name a version.
-	var stopped error
-	offer := func(a fileAction, remember bool) error {
+	var stopped, passedOver error
+	offer := func(a fileAction) error {
 		id := l.identify(a.file())
 		if _, later := seen[id]; later {
 			return nil
 		}
-		if remember {
+		if started = inCheckpoint; !inCheckpoint {
 			seen[id] = struct{}{}
 		}
 		stopped = each(a)
 		return stopped
 	}
-	var err error
-	for version := found.to; version > found.from.version && err == nil; version-- {
-		err = l.entryFiles(ctx, version, func(a fileAction) error { return offer(a, true) })
+	var unreadable []string
+	for version := found.to; ; {
+		var err error
+		if inCheckpoint = version == found.from.version; inCheckpoint {
+			err = l.checkpointFiles(ctx, found.from, offer)
+		} else {
+			err = l.entryFiles(ctx, version, offer)
+			version--
+		}
+		switch {
+		case stopped != nil:
+			return stopped
+		case err == nil && inCheckpoint:
+			return nil
+		case inCheckpoint && !started && isLogFault(err):
+			// Nothing of this checkpoint has been handed out, so the entries before it can stand in.
+			unreadable, passedOver = append(unreadable, found.from.parts[0].Key), errors.Join(passedOver, err)
+			found, err = l.segment(ctx, version, unreadable)
+		}
+		if err != nil {
+			return errors.Join(passedOver, err)
+		}
 	}
-	if err == nil {
-		err = l.checkpointFiles(ctx, found.from, func(a fileAction) error { return offer(a, false) })
-	}
-	if stopped != nil {
-		return stopped
-	}
-	return err
 }
 
 // entryFiles streams a commit's adds and then its removes, so a file that has both stays live.

@@ -25,6 +25,9 @@ var (
 	errDamaged = errors.New("is damaged")
 )
 
+// isLogFault tells a fault in the log itself from a failure of the store.
+func isLogFault(err error) bool { return errors.Is(err, errMissing) || errors.Is(err, errDamaged) }
+
 // log is a table's _delta_log folder.
 type log struct{ table, dir store.Folder }
 
@@ -35,7 +38,7 @@ func (l log) fault(version int64, name string, err error) error {
 	if errors.Is(err, store.ErrNotFound) {
 		err = errMissing
 	}
-	if errors.Is(err, errMissing) || errors.Is(err, errDamaged) {
+	if isLogFault(err) {
 		return fmt.Errorf("version %d of the Delta log: %s %w", version, l.dir.URL(name), err)
 	}
 	return fmt.Errorf("version %d of the Delta log: %w", version, err)

@@ -51,7 +51,12 @@ func (t *Table) Register(ctx context.Context, choose func(*Snapshot) (schema.Lay
 func (s *Snapshot) checkNothingRemoved(ctx context.Context) error {
 	first := int64(0)
 	if state, found := s.txns.find(registerAppID); found {
-		first = state.version + 1
+		if state.version == s.version {
+			return nil
+		}
+		// Starting at our own entry proves that clean-up has not reached the later ones, whose
+		// places a late put might have filled.
+		first = state.version
 	}
 	for version := first; version <= s.version; version++ {
 		e, err := s.log.entry(ctx, version)

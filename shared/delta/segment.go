@@ -109,7 +109,7 @@ func (l log) load(ctx context.Context) (*Snapshot, error) {
 		s := &Snapshot{log: l, version: -1, base: found.from.version, unreadable: unreadable}
 		if found.from.parts != nil {
 			e, err := l.checkpointEntry(ctx, found.from)
-			if errors.Is(err, errDamaged) || errors.Is(err, errMissing) {
+			if isLogFault(err) {
 				unreadable, passedOver = append(unreadable, found.from.parts[0].Key), errors.Join(passedOver, err)
 				continue
 			}

@@ -2,6 +2,7 @@ package delta
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -89,6 +90,14 @@ func (s *Snapshot) apply(e *entry) *Snapshot {
 // not been replaced, nor its log cleaned up this far. In any doubt it says no.
 func (s *Snapshot) stands(ctx context.Context) bool {
 	return s.head != nil && s.log.startsWith(ctx, s.version, s.head)
+}
+
+// checkStands follows a read of the file list, which must not have come from another table.
+func (s *Snapshot) checkStands(ctx context.Context) error {
+	if s.head == nil || s.stands(ctx) {
+		return nil
+	}
+	return fmt.Errorf("version %d of the Delta log: %s was replaced or cannot be read", s.version, s.log.dir.URL(entryName(s.version)))
 }
 
 type txnState struct {

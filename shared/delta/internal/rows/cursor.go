@@ -3,6 +3,7 @@ package rows
 import (
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"math"
 	"math/big"
 	"strconv"
@@ -23,6 +24,7 @@ const (
 // cursor walks one column of a row group. It panics on damage, for reader.next to recover.
 type cursor struct {
 	column     int
+	chunk      file.ColumnChunkReader
 	defs, reps [batchSize]int16
 	// level and value are the places in the batch, which has count levels.
 	level, value, count int
@@ -34,6 +36,7 @@ type cursor struct {
 
 func (c *cursor) open(column file.ColumnChunkReader) {
 	c.level, c.count, c.maxDef = 0, 0, column.Descriptor().MaxDefinitionLevel()
+	c.chunk = column
 	logical := column.Descriptor().LogicalType()
 	switch column := column.(type) {
 	case *file.BooleanColumnChunkReader:
@@ -54,14 +57,6 @@ func (c *cursor) open(column file.ColumnChunkReader) {
 	case *file.FixedLenByteArrayColumnChunkReader:
 		bind(c, column.ReadBatch, func(text []byte, v parquet.FixedLenByteArray) []byte { return appendBytes(text, v, logical) })
 	}
-	read := c.fill
-	c.fill = func() (int64, error) {
-		levels, err := read()
-		if err == nil {
-			err = column.Err()
-		}
-		return levels, err
-	}
 }
 
 func bind[T any](c *cursor, read func(int64, []T, []int16, []int16) (int64, int, error), format func([]byte, T) []byte) {
@@ -76,7 +71,7 @@ func bind[T any](c *cursor, read func(int64, []T, []int16, []int16) (int64, int,
 func (c *cursor) more() bool {
 	if c.level == c.count {
 		levels, err := c.fill()
-		if err != nil {
+		if err := errors.Join(err, c.chunk.Err()); err != nil {
 			panic(err)
 		}
 		c.level, c.value, c.count = 0, 0, int(levels)
