@@ -1,0 +1,8 @@
+//go:build gcs
+
+package app
+
+import "github.com/lakedrop/lakedrop/shared/store/gcs"
+
+// Google's client library slows every cold start, so it is linked only for those who use it.
+var openGCS = gcs.Open

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/aws/aws-lambda-go/events"
+
+	"github.com/lakedrop/lakedrop/shared/emulator"
+	"github.com/lakedrop/lakedrop/shared/store"
+	"github.com/lakedrop/lakedrop/shared/store/s3"
+)
+
+const lambdaEmulator = "aws-lambda-rie"
+
+// awsCloud joins MinIO's own notifications to four Lambda emulators, through stand-ins for SQS.
+type awsCloud struct {
+	stack     *stack
+	minio     *emulator.MinIO
+	functions map[string]*lambda
+}
+
+func (c *awsCloud) startStore(s *stack) (root string, env []string, err error) {
+	if _, err := exec.LookPath(lambdaEmulator); err != nil {
+		return "", nil, fmt.Errorf("%s %w: install it with `micromamba install -c conda-forge aws-lambda-runtime-interface-emulator`",
+			lambdaEmulator, emulator.ErrNotInstalled)
+	}
+	c.stack = s
+	webhook, err := s.serve(http.HandlerFunc(c.notified))
+	if err != nil {
+		return "", nil, err
+	}
+	if c.minio, err = emulator.StartMinIO(s.ctx, emulator.MinIOOptions{Webhook: webhook}); err != nil {
+		return "", nil, err
+	}
+	s.cleanups = append(s.cleanups, c.minio.Stop)
+	return c.minio.URL(""), c.minio.Env(), nil
+}
+
+func (c *awsCloud) startFunctions(s *stack) error {
+	app, err := s.pack("lakedrop-lambda.zip", "-cloud", "aws")
+	if err != nil {
+		return err
+	}
+	c.functions = map[string]*lambda{}
+	for _, name := range []string{"upload", "deltalog", "archive", "list"} {
+		if c.functions[name], err = startLambda(s, app, name); err != nil {
+			return err
+		}
+	}
+	text, err := os.ReadFile(filepath.Join(s.dir, "aws.parameters"))
+	if err != nil {
+		return err
+	}
+	parameters := map[string]string{}
+	for _, line := range strings.Fields(string(text)) {
+		name, value, _ := strings.Cut(line, "=")
+		parameters[name] = strings.Trim(value, `"`)
+	}
+	var watched []string
+	for _, prefix := range strings.Split(parameters["WatchedPrefixes"], ",") {
+		watched = append(watched, c.minio.Bucket+"/"+prefix)
+	}
+	s.events.set(parameters["WorkBucket"]+"/"+parameters["WorkPrefix"], watched)
+	return nil
+}
+
+// notified queues a notification as MinIO sent it. A repeat goes in EventBridge's envelope, which
+// is what the template delivers.
+func (c *awsCloud) notified(_ http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil || len(body) == 0 { // MinIO's check that the webhook is up
+		return
+	}
+	var notification events.S3Event
+	c.stack.complain("MinIO's notification", json.Unmarshal(body, &notification))
+	for _, record := range notification.Records {
+		bucket, object := record.S3.Bucket.Name, record.S3.Object
+		c.stack.events.raise(bucket, object.URLDecodedKey, func(function string, repeated bool) {
+			message := string(body)
+			if repeated {
+				message = fmt.Sprintf(`{"source":"aws.s3","detail-type":"Object Created","detail":{"bucket":{"name":%q},"object":{"key":%q}}}`,
+					bucket, strings.ReplaceAll(object.Key, "%2F", "/"))
+			}
+			c.functions[function].enqueue(message)
+		})
+	}
+}
+
+func (c *awsCloud) tick(ctx context.Context) error {
+	_, err := c.functions["list"].invoke(ctx, []byte(`{"source":"aws.events","detail-type":"Scheduled Event","detail":{}}`))
+	return err
+}
+
+func (c *awsCloud) open(ctx context.Context, at store.Location, settings store.Settings) (store.Backend, error) {
+	return s3.Open(ctx, at, settings)
+}
+
+func (c *awsCloud) uploadCommand(folder string) string {
+	return "aws s3 cp FILE " + c.minio.URL(folder)
+}

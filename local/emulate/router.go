@@ -1,0 +1,51 @@
+package main
+
+import (
+	"strings"
+	"sync/atomic"
+
+	"github.com/lakedrop/lakedrop/shared/ledger"
+)
+
+// router stands in for the templates' event filters.
+type router struct {
+	// routes is nil until the functions run.
+	routes atomic.Pointer[[]route]
+	// copies is how often each event is sent: 0 loses them all.
+	copies atomic.Int32
+	// pending counts the messages that are queued or being handled.
+	pending atomic.Int32
+}
+
+// route sends the events of a prefix, written as bucket/key, to a function.
+type route struct{ prefix, function string }
+
+// set takes the parameters that the packer wrote for the template.
+func (r *router) set(work string, watched []string) {
+	routes := []route{
+		{work + "v1/" + string(ledger.Listed) + "/", "upload"},
+		{work + "v1/" + string(ledger.Staged) + "/", "deltalog"},
+		{work + "v1/" + string(ledger.Settled) + "/", "archive"},
+	}
+	for _, prefix := range watched {
+		routes = append(routes, route{prefix, "upload"})
+	}
+	r.routes.Store(&routes)
+}
+
+// raise calls send for each copy of the event about a new object.
+func (r *router) raise(bucket, key string, send func(function string, repeated bool)) {
+	routes := r.routes.Load()
+	if routes == nil {
+		return
+	}
+	for _, to := range *routes {
+		if !strings.HasPrefix(bucket+"/"+key, to.prefix) {
+			continue
+		}
+		for i := range r.copies.Load() {
+			r.pending.Add(1)
+			send(to.function, i > 0)
+		}
+	}
+}
