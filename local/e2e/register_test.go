@@ -1,0 +1,119 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/testenv"
+)
+
+const registering = "table: {url: @/lake, register: true}"
+
+// parquetFiles returns files that pyarrow wrote: one, two and three hold that id; wide has a further
+// column, and text has an id of another type.
+func parquetFiles(t *testing.T) map[string]string {
+	dir := t.TempDir()
+	testenv.Python(t, `
+import sys, pyarrow, pyarrow.parquet
+for name, columns in {"one": {"id": [1]}, "two": {"id": [2]}, "three": {"id": [3]}, "wide": {"id": [4], "note": ["n"]}, "text": {"id": ["x"]}}.items():
+    pyarrow.parquet.write_table(pyarrow.table(columns), f"{sys.argv[1]}/{name}")
+`, dir)
+	files := map[string]string{}
+	for _, name := range []string{"one", "two", "three", "wide", "text"} {
+		data, err := os.ReadFile(filepath.Join(dir, name))
+		must(t, err)
+		files[name] = string(data)
+	}
+	return files
+}
+
+func TestRegisterOnEveryStore(t *testing.T) {
+	files := parquetFiles(t)
+	onEveryStore(t, func(t *testing.T, newSite func(*testing.T) *site) {
+		s := newSite(t)
+		s.flow(registering)
+		s.put("lake/k=a%2Fb/1.parquet", files["one"])
+		s.put("lake/k=__HIVE_DEFAULT_PARTITION__/2.parquet", files["two"])
+		s.put("lake/_temporary/k=c/3.parquet", files["three"])
+		s.run(ledger.Processed, ledger.Processed)
+		s.run()
+		s.put("lake/k=c/3.parquet", files["three"])
+		s.put("lake/k=c/cut.parquet", files["one"][:40])
+		s.put("lake/k=c/text.parquet", files["text"])
+		s.put("lake/nowhere.parquet", files["one"])
+		entries := s.run(ledger.Processed, ledger.Reject, ledger.Reject, ledger.Reject)
+		contains(t, entries[3].Reason, `partitioned by "k"`)
+		s.run()
+
+		copied := diskSite(t)
+		for _, key := range s.files("lake") {
+			copied.put(key, s.get("lake/"+key))
+		}
+		equal(t, "rows", query(t, copied.root.URL(""), "select id, k from t order by id"), "1|a/b", "2|None", "3|c")
+	})
+}
+
+func TestRegisterTakesTypesFromTheSchemaFile(t *testing.T) {
+	files, s := parquetFiles(t), diskSite(t)
+	s.put("schema.json", `{"type":"struct","fields":[{"name":"id","type":"long","nullable":true},{"name":"day","type":"date","nullable":true}]}`)
+	s.flow("table: {url: @/lake, register: true, schema_file: @/schema.json, new_columns: reject}")
+	s.put("lake/day=2026-01-31/a.parquet", files["one"])
+	s.put("lake/day=2026-01-31/b.parquet", files["wide"])
+	s.put("lake/day=soon/c.parquet", files["two"])
+	s.run(ledger.Processed, ledger.Reject, ledger.Reject)
+
+	s.flow("table: {url: @/lake, register: true, schema_file: @/schema.json, new_columns: add}")
+	s.run(ledger.Processed)
+	equal(t, "rows", query(t, s.root.URL("lake"), "select id, note from t where day < date '2026-02-01' order by id"), "1|None", "4|n")
+}
+
+func TestRegisterWritesHistoryAfterACrash(t *testing.T) {
+	files, s := parquetFiles(t), diskSite(t)
+	s.flow(registering)
+	s.put("lake/a.parquet", files["one"])
+	s.inject(func(call, key string) bool { return strings.Contains(key, "/history/") })
+	if _, err := s.tryRun(); err == nil {
+		t.Fatal("history did not fail")
+	}
+	s.inject(nil)
+	equal(t, "rows loaded", []int64{s.run(ledger.Processed)[0].RowsLoaded}, 1)
+	equal(t, "log", s.files("lake/_delta_log"), "00000000000000000000.json")
+}
+
+func TestRegisterLeavesOtherWritersFilesAlone(t *testing.T) {
+	files, s := parquetFiles(t), diskSite(t)
+	s.flow(registering)
+	s.put("lake/a.parquet", files["one"])
+	s.run(ledger.Processed)
+	testenv.Python(t, `
+import sys, pyarrow, deltalake
+deltalake.write_deltalake(sys.argv[1], pyarrow.table({"id": [9]}), mode="append")
+`, s.root.URL("lake"))
+	s.put("lake/b.parquet", files["two"])
+	s.put("lake/part-00000-1b4e28ba-2fa1-41d2-883f-0016d3cca427-c000.snappy.parquet", files["three"])
+	contains(t, s.run(ledger.Processed, ledger.Reject)[1].Reason, "uncommitted")
+
+	testenv.Python(t, `
+import sys, deltalake
+deltalake.DeltaTable(sys.argv[1]).delete("id = 1")
+`, s.root.URL("lake"))
+	s.run()
+	s.put("lake/c.parquet", files["three"])
+	_, err := s.tryRun()
+	contains(t, fmt.Sprint(err), "removed or rewrote")
+	equal(t, "rows", query(t, s.root.URL("lake"), "select id from t order by id"), "2", "9")
+}
+
+func TestCopyFeedsRegister(t *testing.T) {
+	files, s := parquetFiles(t), diskSite(t)
+	s.configure(`flows:
+	  first: {source: {url: @/in}, copy: {url: @/lake}}
+	  second: {table: {url: @/lake, register: true}}`)
+	s.put("in/a.parquet", files["one"])
+	s.run(ledger.Processed, ledger.Processed)
+	equal(t, "rows", query(t, s.root.URL("lake"), "select id from t"), "1")
+}
