@@ -49,12 +49,15 @@ func parseNested(kind Kind, parts []string) (Type, error) {
 		var name string
 		if kind == Struct {
 			name, part, _ = strings.Cut(part, ":")
+			if name = strings.TrimSpace(name); name == "" || Index(fields[:i], name) >= 0 {
+				return Type{}, fmt.Errorf("member %d of a struct needs a name of its own, as in struct<name:T>", i+1)
+			}
 		}
 		inner, err := ParseType(part)
 		if err != nil {
 			return Type{}, err
 		}
-		fields[i] = Field{Name: strings.TrimSpace(name), Type: inner, Nullable: true}
+		fields[i] = Field{Name: name, Type: inner, Nullable: true}
 	}
 	switch {
 	case kind == Struct:

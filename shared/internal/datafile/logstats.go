@@ -86,8 +86,18 @@ func sameName(a, b string) bool { return strings.EqualFold(a, b) }
 
 func logStats(nodes []statsNode, rows int64, summaries []summary) string {
 	least, greatest, nulls := statsMembers(nodes, summaries)
-	return `{"numRecords":` + strconv.FormatInt(rows, 10) +
-		`,"minValues":{` + least + `},"maxValues":{` + greatest + `},"nullCount":{` + nulls + `}}`
+	bounds := `,"minValues":{` + least + `},"maxValues":{` + greatest + `}`
+	// When delta-rs filters through pyarrow, it skips a file that has bounds for other columns but
+	// not for the one asked about. A file with no bounds at all it reads.
+	for _, node := range nodes {
+		if node.members != nil || node.t.Kind == schema.Binary || summaries[node.index].nulls == rows {
+			continue
+		}
+		if bound, _ := logBounds(node.t, summaries[node.index]); bound == "" {
+			bounds = ""
+		}
+	}
+	return `{"numRecords":` + strconv.FormatInt(rows, 10) + bounds + `,"nullCount":{` + nulls + `}}`
 }
 
 // statsMembers returns what goes between the braces of minValues, maxValues and nullCount.
@@ -137,17 +147,27 @@ func logBounds(t schema.Type, s summary) (string, string) {
 			return "", ""
 		}
 	case schema.Timestamp, schema.TimestampNTZ:
-		// The log keeps milliseconds, so the maximum is rounded up.
-		if !InCalendar(t.Kind, low) || !InCalendar(t.Kind, high) || !InCalendar(t.Kind, high+999) {
+		if !InCalendar(t.Kind, low) || !InCalendar(t.Kind, high) {
 			return "", ""
 		}
-		layout := `"2006-01-02T15:04:05.000Z"`
-		if t.Kind == schema.TimestampNTZ {
-			layout = `"2006-01-02T15:04:05.000"`
+		// The log keeps milliseconds, so the maximum is rounded up, unless that would pass the year 9999.
+		if InCalendar(t.Kind, high+999) {
+			high = time.UnixMicro(high+999).UnixMilli() * 1000
 		}
-		return time.UnixMicro(low).UTC().Format(layout), time.UnixMicro(high + 999).UTC().Format(layout)
+		return timeJSON(t.Kind, time.UnixMicro(low).UnixMilli()*1000), timeJSON(t.Kind, high)
 	}
 	return string(least.vector(t).AppendJSON(nil, 0)), string(greatest.vector(t).AppendJSON(nil, 0))
+}
+
+func timeJSON(kind schema.Kind, microseconds int64) string {
+	layout := "2006-01-02T15:04:05.000"
+	if microseconds%1000 != 0 {
+		layout += "000"
+	}
+	if kind == schema.Timestamp {
+		layout += "Z"
+	}
+	return `"` + time.UnixMicro(microseconds).UTC().Format(layout) + `"`
 }
 
 // floatJSON gives even a float all the digits of a double, which is exact whichever of the two a
