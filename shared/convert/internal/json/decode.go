@@ -193,12 +193,11 @@ func (d *decoder) object(t *target, rep uint8, depth int) {
 	t.visits++
 	filled, last := 0, &t.start
 	for more := d.open('}', depth); more; more = d.more('}') {
-		d.peek()
 		k := last.next
-		if rest := d.data[d.at:]; k != nil && len(rest) >= len(k.spelled) && string(rest[:len(k.spelled)]) == k.spelled {
-			d.at += len(k.spelled)
-		} else if k = d.findKey(t, last); k == nil {
-			return
+		if k == nil || !d.pass(k.spelled) {
+			if k = d.findKey(t, last); k == nil {
+				return
+			}
 		}
 		switch last = k; {
 		case k.member == nil:
@@ -223,6 +222,7 @@ func (d *decoder) object(t *target, rep uint8, depth int) {
 
 // findKey reads a key that was not the expected one. It returns nil if the text is broken there.
 func (d *decoder) findKey(t *target, last *key) *key {
+	d.peek()
 	start := d.at
 	raw, escaped := d.key()
 	if d.broken() {

@@ -91,6 +91,17 @@ func (s *scanner) key() (raw []byte, escaped bool) {
 	return raw, escaped
 }
 
+// pass moves past text, if that is ahead.
+func (s *scanner) pass(text string) bool {
+	s.peek()
+	rest := s.data[s.at:]
+	if len(rest) < len(text) || string(rest[:len(text)]) != text {
+		return false
+	}
+	s.at += len(text)
+	return true
+}
+
 const lowBits, highBits = 0x0101010101010101, 0x8080808080808080
 
 // plainRun returns the position of the first quote, backslash or control character from at on.

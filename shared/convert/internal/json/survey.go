@@ -21,6 +21,10 @@ type surveyor struct {
 	dialect  *value.Dialect
 	guesser  *value.Guesser
 	outlines int
+	// first.next is the key that the last record began with.
+	first     heading
+	headings  map[string]*heading
+	sightings []sighting
 }
 
 func (r *reader) Survey(ctx context.Context, wanted func(name string, index int) bool) ([]input.Found, error) {
@@ -32,6 +36,7 @@ func (r *reader) Survey(ctx context.Context, wanted func(name string, index int)
 	next := func(chunk *input.Chunk) error { return r.next(chunk, r.surveySize) }
 	err = input.Each(ctx, r.source.Workers, next, func() (input.Worker, error) {
 		s := &surveyor{records: records{framing: r.framing}, wanted: wanted, dialect: dialect, guesser: value.NewGuesser(dialect)}
+		s.root.members, s.headings = map[string]*member{}, map[string]*heading{}
 		surveyors = append(surveyors, s)
 		return input.Worker{Work: s.survey}, nil
 	})
@@ -53,17 +58,86 @@ func (r *reader) Survey(ctx context.Context, wanted func(name string, index int)
 	return found, nil
 }
 
+// heading is one spelling of a top-level key.
+type heading struct {
+	// spelled and next predict keys as in a decoder.
+	spelled string
+	next    *heading
+	name    string
+	wanted  bool
+	// column is nil until a sound record has the key.
+	column *member
+}
+
+// sighting is a wanted key in the current record, and where its value starts.
+type sighting struct {
+	*heading
+	at int
+}
+
+// survey goes over each record twice, since a line that proves broken must have no say in the types.
 func (s *surveyor) survey(chunk *input.Chunk) error {
 	for s.start(s.framing, chunk); s.next(); {
-		// A line that will be rejected as broken must have no say in the types.
-		isObject := s.peek() == '{'
-		start := s.at
-		if s.skip(0); s.end() && isObject {
-			s.at = start
-			s.object(&s.root, 0)
+		if s.sightings = s.sightings[:0]; s.peek() == '{' {
+			s.sight()
+		} else {
+			s.skip(0)
 		}
+		if !s.end() {
+			continue
+		}
+		end := s.at
+		for _, seen := range s.sightings {
+			if s.at = seen.at; seen.column == nil {
+				seen.column = s.member(&s.root, seen.name)
+			}
+			if s.err == nil && !seen.column.scalars.Settled() {
+				s.value(&seen.column.outline, 1)
+			}
+		}
+		s.at = end
 	}
 	return s.err
+}
+
+// sight passes a record, and notes where the wanted values are.
+func (s *surveyor) sight() {
+	last := &s.first
+	for more := s.open('}', 0); more; more = s.more('}') {
+		h := last.next
+		if h == nil || !s.pass(h.spelled) {
+			if h = s.findHeading(last); h == nil {
+				return
+			}
+		}
+		if last = h; h.wanted {
+			s.sightings = append(s.sightings, sighting{h, s.at})
+		}
+		s.skip(1)
+	}
+}
+
+// findHeading reads a key that was not the expected one. It returns nil if the text is broken there.
+func (s *surveyor) findHeading(last *heading) *heading {
+	s.peek()
+	start := s.at
+	raw, escaped := s.key()
+	if s.broken() {
+		return nil
+	}
+	spelled := s.data[start:s.at]
+	h := s.headings[string(spelled)]
+	if h == nil {
+		name, _ := s.unescape(raw, escaped)
+		h = &heading{name: string(name), wanted: len(name) <= maxKeyLength && s.wanted(string(name), -1)}
+		if len(s.headings) == maxKeys || len(spelled) > maxKeyLength {
+			return h
+		}
+		h.spelled = string(spelled)
+		s.headings[h.spelled] = h
+	}
+	last.next = h
+	return h
 }
 
 // value observes the value ahead, which is known to be sound.
@@ -112,49 +186,45 @@ func (s *surveyor) object(o *outline, depth int) {
 	}
 	for more := s.open('}', depth); more; more = s.more('}') {
 		raw, escaped := s.key()
-		if o.entry != nil {
-			s.value(o.entry, depth+1)
-			continue
-		}
-		m, known := o.spellings[string(raw)]
-		if !known {
-			m = s.findMember(o, raw, escaped)
-		}
-		// Keys that a struct could not tell apart, or name, are safe in a map.
-		if o != &s.root && (m == nil || m.visit == o.visits || len(o.members) > maxMembers) {
+		if o.entry == nil {
+			// Keys that a struct could not name, or tell apart, are safe in a map.
+			if m := s.findMember(o, raw, escaped); m != nil && m.visit != o.visits && len(o.members) <= maxMembers {
+				m.visit = o.visits
+				s.value(&m.outline, depth+1)
+				continue
+			}
 			o.becomeMap()
-			s.value(o.entry, depth+1)
-		} else if m == nil {
-			s.skip(depth + 1)
-		} else {
-			m.visit = o.visits
-			s.value(&m.outline, depth+1)
 		}
+		s.value(o.entry, depth+1)
 	}
 }
 
-// findMember returns nil for a column that is not wanted, and for a nested key that is no name.
-func (s *surveyor) findMember(o *outline, raw []byte, escaped bool) (m *member) {
-	text, _ := s.unescape(raw, escaped)
-	name := string(text)
-	loose, isRoot := input.Key(name), o == &s.root
-	if isRoot && s.wanted(name, -1) || !isRoot && loose != "" && len(name) <= maxKeyLength {
-		if m = o.members[loose]; m == nil {
-			m = &member{name: name, first: s.place()}
-			o.members[loose] = m
-			s.grow()
-		}
+// findMember returns nil for a key that makes no name.
+func (s *surveyor) findMember(o *outline, raw []byte, escaped bool) *member {
+	if m := o.spellings[string(raw)]; m != nil {
+		return m
 	}
-	if m != nil && len(name) > maxKeyLength {
-		s.refuse(input.Refuse("a key on line %d is past the limit of %d bytes on a column's name", s.line, maxKeyLength))
-	} else if len(o.members) > input.MaxColumns {
-		s.refuse(errTooWide)
+	name, whole := s.unescape(raw, escaped)
+	if !whole || len(name) > maxKeyLength || input.Key(string(name)) == "" {
+		return nil
 	}
 	if o.spellings == nil {
 		o.spellings = map[string]*member{}
 	}
-	if len(o.spellings) < maxKeys && len(raw) <= maxKeyLength {
+	m := s.member(o, string(name))
+	if len(o.spellings) < 4*maxMembers {
 		o.spellings[string(raw)] = m
 	}
 	return m
+}
+
+func (s *surveyor) member(o *outline, name string) *member {
+	loose := input.Key(name)
+	if o.members[loose] == nil {
+		o.members[loose] = &member{name: name, first: s.place()}
+		if s.grow(); len(o.members) > input.MaxColumns {
+			s.refuse(errTooWide)
+		}
+	}
+	return o.members[loose]
 }

@@ -99,6 +99,9 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		"*row groups do not add up*": refoot(numbers(), func(m *metadata.FileMetaData) { m.NumRows++ }),
 		"*columns does not add up*":  refoot(numbers(), func(m *metadata.FileMetaData) { m.FileMetaData.Schema[0].NumChildren = new(int32(1 << 30)) }),
 		"*lies outside the file*":    refoot(numbers(), func(m *metadata.FileMetaData) { m.RowGroups[0].Columns[0].MetaData.TotalCompressedSize = 1 << 40 }),
+		"*on unpacked size*": refoot(numbers(), func(m *metadata.FileMetaData) {
+			m.NumRows, m.RowGroups[0].NumRows, m.RowGroups[0].Columns[0].MetaData.NumValues = 1<<40, 1<<40, 1<<40
+		}),
 		"*only lists other files*":   refoot(numbers(), func(m *metadata.FileMetaData) { m.SetFilePath("part-0.parquet") }),
 		"*limit of 8 MiB on a field": single(types.ByteArray, text, []string{strings.Repeat("x", 8<<20+1)}),
 		"*levels of nesting do not add up*": write([]schema.Node{entries}, []chunk{

@@ -2,14 +2,19 @@ package parquet_test
 
 import (
 	"bytes"
+	"encoding/json"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
+	"testing/fstest"
 	"time"
 
+	"github.com/lakedrop/lakedrop/shared/convert"
 	lt "github.com/lakedrop/lakedrop/shared/convert/internal/loadtest"
+	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
@@ -23,10 +28,21 @@ func samples(t *testing.T) []string {
 	return paths
 }
 
-func TestFilesLoadWithTheValuesThatPyarrowReads(t *testing.T) {
+// register makes a Delta table of the file as it lies.
+func register(t *testing.T, data []byte, footer convert.Footer) string {
+	dir, quote := t.TempDir(), func(text string) []byte { return lt.Must(json.Marshal(text)) }
+	columns := lt.Must(json.Marshal(schema.Type{Kind: schema.Struct, Fields: footer.Fields}))
+	log := fmt.Appendf(nil, `{"protocol":{"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":["timestampNtz"],"writerFeatures":["timestampNtz"]}}
+{"metaData":{"id":"1","format":{"provider":"parquet","options":{}},"schemaString":%s,"partitionColumns":[],"configuration":{}}}
+{"add":{"path":"0.parquet","partitionValues":{},"size":%d,"modificationTime":0,"dataChange":true,"stats":%s}}`, quote(string(columns)), len(data), quote(footer.Stats))
+	return lt.Must(dir, os.CopyFS(dir, fstest.MapFS{"0.parquet": {Data: data}, "_delta_log/00000000000000000000.json": {Data: log}}))
+}
+
+func TestFilesLoadAndRegisterWithTheValuesThatPyarrowReads(t *testing.T) {
 	paths, dir := samples(t), t.TempDir()
 	testenv.Python(t, script("write.py"), dir)
 	var pairs []string
+	registered := 0
 	for _, path := range append(paths, lt.Must(filepath.Glob(filepath.Join(dir, "*.parquet")))...) {
 		name, data := filepath.Base(path), lt.Must(os.ReadFile(path))
 		load := lt.Run(t, lt.Job(t, name, data, ""))
@@ -36,6 +52,9 @@ func TestFilesLoadWithTheValuesThatPyarrowReads(t *testing.T) {
 		}
 		if name != "int96_from_spark.parquet" { // pyarrow overflows on it.
 			pairs = append(pairs, path, load.Save())
+		}
+		if footer := describe(t, data, nil); footer.Misfit == "" && name != "int96_from_spark.parquet" {
+			pairs, registered = append(pairs, path, register(t, data, footer)), registered+1
 		}
 		if name == "native.parquet" {
 			if !bytes.Equal(load.Bytes(0), data) {
@@ -48,6 +67,9 @@ func TestFilesLoadWithTheValuesThatPyarrowReads(t *testing.T) {
 				t.Errorf("statistics when copied:\n%s\nwhen encoded:\n%s", load.Files[0].Stats, again.Files[0].Stats)
 			}
 		}
+	}
+	if registered < 28 {
+		t.Errorf("only %d files could be registered", registered)
 	}
 	if differences := testenv.Python(t, script("compare.py"), pairs...); len(differences) > 0 {
 		t.Errorf("%s", differences)

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
@@ -99,6 +100,7 @@ func (r *reader) NewDecoder(plan *input.Plan) (input.Decoder, error) {
 	d, err := newDecoder(r.file, plan, zone == "" || zone == "UTC")
 	if err == nil && r.rows == nil {
 		r.rows, err = newRowReader(r.file, d.sources, loadAhead)
+		err = cmp.Or(err, r.rows.checkSize())
 	}
 	if err != nil {
 		return nil, err

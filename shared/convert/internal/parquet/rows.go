@@ -15,6 +15,8 @@ const (
 	minBudget = 1 << 10
 )
 
+var errTooLarge = input.Refuse("the file is past the limit of %d GiB on unpacked size: split it", input.MaxUnpacked>>30)
+
 // slab is a run of rows, as the file stores them.
 type slab struct {
 	// first is the number of the first row, from 1.
@@ -87,7 +89,20 @@ func (r *rowReader) read(ctx context.Context, s *slab, limit, size int) (err err
 		}
 	}
 	if r.weight > input.MaxUnpacked {
-		return input.Refuse("the file is past the limit of %d GiB on unpacked size: split it", input.MaxUnpacked>>30)
+		return errTooLarge
+	}
+	return nil
+}
+
+// checkSize refuses at once a file whose number of values alone is past the limit.
+func (r *rowReader) checkSize() error {
+	left := int64(input.MaxUnpacked / entryWeight)
+	for _, group := range r.file.meta.RowGroups {
+		for _, leaf := range r.leaves {
+			if left -= group.Columns[leaf.first].MetaData.NumValues; left < 0 {
+				return errTooLarge
+			}
+		}
 	}
 	return nil
 }

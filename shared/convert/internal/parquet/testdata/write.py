@@ -81,6 +81,7 @@ for codec in ("none", "snappy", "gzip", "brotli", "zstd", "lz4"):
 write("v2", every, data_page_version="2.0", use_dictionary=False, **small_pages)
 write("integer_decimals", every, store_decimal_as_integer=True, use_compliant_nested_type=False)
 write("int96", every.select(["instant", "millis"]), use_deprecated_int96_timestamps=True)
+write("readable", every.select(["millis", "document", "text"]).set_column(2, "text", every["text"].dictionary_encode()))
 write("encodings", every, use_dictionary=False, **small_pages, column_encoding={
     "int32": "DELTA_BINARY_PACKED", "int64": "DELTA_BINARY_PACKED", "text": "DELTA_BYTE_ARRAY", "bytes": "DELTA_LENGTH_BYTE_ARRAY",
     "code": "DELTA_BYTE_ARRAY", "double": "BYTE_STREAM_SPLIT", "decimal38": "BYTE_STREAM_SPLIT", "half": "BYTE_STREAM_SPLIT"})
