@@ -14,6 +14,17 @@ import (
 
 var lineageColumns = []string{"_source_file", "_source_line", "_loaded_at"}
 
+// Validate checks a table that was built from flags, makes its paths absolute and fills in Fields.
+// Its error is an [*Error] whose key is the setting's, such as table.partition_by[0].
+func (t *Table) Validate() error {
+	c := checker{lines: map[string]int{}}
+	if t.SchemaFile != "" {
+		c.lines["table.schema_file"] = 1
+	}
+	c.checkTable("table", t)
+	return c.err()
+}
+
 // checkTable also fills in table.Fields.
 func (c *checker) checkTable(key string, table *Table) {
 	if c.locate(key+".url", &table.URL).Scheme == store.SFTP {

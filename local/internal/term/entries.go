@@ -1,0 +1,91 @@
+package term
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/lakedrop/lakedrop/shared/ledger"
+)
+
+// Outcome gives an outcome in its colour.
+func Outcome(o ledger.Outcome) Cell {
+	styles := map[ledger.Outcome]Style{ledger.Processed: Green, ledger.Partial: Yellow, ledger.Reject: Red}
+	return Cell{Text: string(o), Style: styles[o]}
+}
+
+// Complete returns the entry as it is printed in JSON, where warnings are a list and never null.
+func Complete(e ledger.Entry) ledger.Entry {
+	if e.Warnings == nil {
+		e.Warnings = []string{}
+	}
+	return e
+}
+
+// EntryJSON prints a file's line of JSON.
+func (p *Printer) EntryJSON(e ledger.Entry) { p.JSON(Complete(e)) }
+
+// EntryColumns chooses the columns that not every table of files has.
+type EntryColumns struct{ Time, ID bool }
+
+// EntryTable prints one row a file. The flow is shown if there is more than one.
+func (p *Printer) EntryTable(entries []ledger.Entry, with EntryColumns) {
+	manyFlows := slices.ContainsFunc(entries, func(e ledger.Entry) bool { return e.Flow != entries[0].Flow })
+	var columns []Column
+	rows := make([][]Cell, len(entries))
+	add := func(wanted bool, column Column, cell func(ledger.Entry) Cell) {
+		if !wanted {
+			return
+		}
+		columns = append(columns, column)
+		for i, e := range entries {
+			rows[i] = append(rows[i], cell(e))
+		}
+	}
+	add(with.Time, Column{Title: "TIME (UTC)", Whole: true}, func(e ledger.Entry) Cell { return Cell{Text: e.Time.UTC().Format(time.DateTime)} })
+	add(with.ID, Column{Title: "ID", Whole: true}, func(e ledger.Entry) Cell { return Cell{Text: string(e.ID)} })
+	add(manyFlows, Column{Title: "FLOW"}, func(e ledger.Entry) Cell { return Cell{Text: e.Flow} })
+	add(true, Column{Title: "FILE", KeepEnd: true}, func(e ledger.Entry) Cell { return Cell{Text: Path(e.Source)} })
+	add(true, Column{Title: "OUTCOME"}, func(e ledger.Entry) Cell { return Outcome(e.Outcome) })
+	add(true, Column{Title: "READ", Right: true}, func(e ledger.Entry) Cell { return Cell{Text: Number(e.RowsRead)} })
+	add(true, Column{Title: "LOADED", Right: true}, func(e ledger.Entry) Cell { return Cell{Text: Number(e.RowsLoaded)} })
+	add(true, Column{Title: "REJECTED", Right: true}, func(e ledger.Entry) Cell { return Cell{Text: Number(e.RowsRejected)} })
+	committed := slices.ContainsFunc(entries, func(e ledger.Entry) bool { return e.TableVersion != nil })
+	add(committed, Column{Title: "VERSION", Right: true}, func(e ledger.Entry) Cell {
+		if e.TableVersion == nil {
+			return Cell{Text: "-"}
+		}
+		return Cell{Text: strconv.FormatInt(*e.TableVersion, 10)}
+	})
+	p.Table(columns, rows)
+}
+
+// EntryNotes prints in full, for each file that has any, its reason and its warnings.
+func (p *Printer) EntryNotes(entries []ledger.Entry) {
+	for _, e := range entries {
+		if e.Reason != "" || len(e.Warnings) > 0 {
+			p.Printf("\n%s: %s, id %s\n", Cell{Text: Path(e.Source), Style: Bold}, Outcome(e.Outcome), e.ID)
+			p.Explain(e)
+		}
+	}
+}
+
+// Explain prints a file's reason and warnings, indented.
+func (p *Printer) Explain(e ledger.Entry) {
+	if e.Reason != "" {
+		p.Paragraph("  ", Cell{Text: e.Reason})
+	}
+	for _, warning := range e.Warnings {
+		p.Paragraph("  ", Cell{Text: "warning: " + warning, Style: Yellow})
+	}
+}
+
+// EntryLine prints a file as it ends, where no table can wait for the others.
+func (p *Printer) EntryLine(e ledger.Entry) {
+	rows := ""
+	if e.RowsRead > 0 {
+		rows = Number(e.RowsLoaded) + " of " + Count(e.RowsRead, "row") + " loaded, "
+	}
+	p.Printf("%s  %s  %s: %s, %sid %s\n", e.Time.UTC().Format(time.RFC3339), e.Flow, Path(e.Source), Outcome(e.Outcome), rows, e.ID)
+	p.Explain(e)
+}

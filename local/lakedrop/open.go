@@ -1,0 +1,135 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/flow"
+	"github.com/lakedrop/lakedrop/shared/store"
+	"github.com/lakedrop/lakedrop/shared/store/adls"
+	"github.com/lakedrop/lakedrop/shared/store/blob"
+	"github.com/lakedrop/lakedrop/shared/store/disk"
+	"github.com/lakedrop/lakedrop/shared/store/gcs"
+	"github.com/lakedrop/lakedrop/shared/store/s3"
+	"github.com/lakedrop/lakedrop/shared/store/sftp"
+)
+
+// The flow that load runs, and its work area below the table. Both are part of the stored format.
+const (
+	loadFlow = "load"
+	loadWork = "_lakedrop"
+)
+
+func openers() store.Openers {
+	return store.Openers{
+		store.Disk: disk.Open, store.S3: s3.Open, store.Blob: blob.Open, store.ADLS: adls.Open, store.GCS: gcs.Open, store.SFTP: sftp.Open,
+	}
+}
+
+func (a *app) loadConfig() (*config.Config, error) { return config.Load(config.Path(a.configFlag)) }
+
+// tableConfig is the configuration of load: one flow with no source. It takes the stores of a
+// configuration file only if -c names one.
+func (a *app) tableConfig(f *config.Flow) (*config.Config, error) {
+	f.Source = nil
+	if err := f.Table.Validate(); err != nil {
+		return nil, asFlagError(err)
+	}
+	at, err := store.Parse(f.Table.URL)
+	if err != nil {
+		return nil, err
+	}
+	cfg := &config.Config{Work: at.Join(loadWork).String(), Flows: map[string]*config.Flow{f.Name: f}}
+	if a.configFlag != "" {
+		named, err := a.loadConfig()
+		if err != nil {
+			return nil, err
+		}
+		cfg.Stores = named.Stores
+	}
+	return cfg, nil
+}
+
+// open opens flows for reading. It makes no request, and writes nothing.
+func (a *app) open(ctx context.Context, cfg *config.Config) (*flow.Set, error) {
+	return flow.Open(ctx, cfg, flow.Options{Openers: openers(), Log: a.logger(false)})
+}
+
+// openFlows opens the configuration's flows or, given the value of --table, the flow of what load did there.
+func (a *app) openFlows(ctx context.Context, table string) (*flow.Set, error) {
+	if table == "" {
+		cfg, err := a.loadConfig()
+		if err != nil {
+			return nil, err
+		}
+		return a.open(ctx, cfg)
+	}
+	f := config.NewFlow(loadFlow)
+	f.Table.URL = table
+	cfg, err := a.tableConfig(f)
+	if err != nil {
+		return nil, err
+	}
+	set, err := a.open(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	for _, err := range set.Work().List(ctx, store.ListOptions{}) {
+		return set, err
+	}
+	return nil, missing(ctx, set.Folder, table, "lakedrop load has not been run on")
+}
+
+// tableFlag declares the --table of a command that reads the work area.
+func tableFlag(cmd *cobra.Command, table *string) {
+	cmd.Flags().StringVar(table, "table", "", "look at what load did to the table at this `URL`")
+}
+
+// flowFlag declares --flow, and has the shell offer the configuration's flows.
+func (a *app) flowFlag(cmd *cobra.Command, name *string, usage string) {
+	cmd.Flags().StringVar(name, "flow", "", usage)
+	completeWith(cmd, "flow", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		return a.flowNames(), cobra.ShellCompDirectiveNoFileComp
+	})
+}
+
+// flowNames is empty without a usable configuration.
+func (a *app) flowNames() []string {
+	cfg, err := a.loadConfig()
+	if err != nil {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(cfg.Flows))
+}
+
+// pickFlows returns the flow of that name, or all for "".
+func pickFlows(set *flow.Set, name string) ([]*flow.Flow, error) {
+	if name == "" {
+		return set.Flows, nil
+	}
+	if f := set.Flow(name); f != nil {
+		return []*flow.Flow{f}, nil
+	}
+	return nil, unknown("flow", name, namesOf(set.Flows))
+}
+
+func namesOf(flows []*flow.Flow) []string {
+	names := make([]string, len(flows))
+	for i, f := range flows {
+		names[i] = f.Name
+	}
+	return names
+}
+
+// asFlagError words a fault in a setting for someone who gave it as a flag.
+func asFlagError(err error) error {
+	if fault, ok := errors.AsType[*config.Error](err); ok {
+		return usagef("%s: %s", flagFor(fault.Key), fault.Message)
+	}
+	return err
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+const shortestInterval = 100 * time.Millisecond
+
+func (a *app) runCommand() *cobra.Command {
+	var watch bool
+	var interval time.Duration
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Take every waiting file through its flow",
+		Long: `Lists each flow's source once, takes up all unfinished work, and exits.
+With --watch it goes on, on file events and a timer, until it is told to stop.`,
+		Example: `  lakedrop run
+  lakedrop run --watch --interval 5m
+  lakedrop run -c /etc/lakedrop.yaml --json`,
+		Args: arguments(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch {
+			case interval < shortestInterval:
+				return usagef("--interval must be at least %v", shortestInterval)
+			case watch:
+				return a.watch(cmd.Context(), interval)
+			case cmd.Flags().Changed("interval"):
+				return usagef("--interval needs --watch")
+			default:
+				return a.run(cmd.Context())
+			}
+		},
+	}
+	cmd.Flags().BoolVar(&watch, "watch", false, "go on until interrupted")
+	cmd.Flags().DurationVar(&interval, "interval", 30*time.Second, "`TIME` between listings, with --watch")
+	return cmd
+}
+
+func (a *app) run(ctx context.Context) error {
+	cfg, err := a.loadConfig()
+	if err != nil {
+		return err
+	}
+	s, err := a.startSession(ctx, cfg, once)
+	if err != nil {
+		return err
+	}
+	err = s.end(s.Run(ctx))
+	if _, some := s.summary.Worst(); !some && err == nil && !a.json {
+		a.out.Printf("No new files.\n")
+	}
+	s.suggest()
+	return err
+}
+
+func (a *app) watch(ctx context.Context, interval time.Duration) error {
+	cfg, err := a.loadConfig()
+	if err != nil {
+		return err
+	}
+	s, err := a.startSession(ctx, cfg, endless)
+	if err != nil {
+		return err
+	}
+	a.hint("Watching %s, and listing every %s. Ctrl-C stops.", strings.Join(namesOf(s.Set.Flows), ", "), interval)
+	err = s.end(s.Watch(ctx, interval))
+	if ctx.Err() != nil {
+		// Being told to stop is how a watch ends, even while it starts.
+		err = nil
+	}
+	return err
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"sync"
+
+	"github.com/lakedrop/lakedrop/local/internal/runner"
+	"github.com/lakedrop/lakedrop/local/internal/term"
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/flow"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/notify"
+)
+
+// sessionKind says where a session's results come from, and when they are printed.
+type sessionKind int
+
+const (
+	// byHand reports the files that the command passes to add.
+	byHand sessionKind = iota
+	// once reports every file that ends.
+	once
+	// endless reports every file as it ends.
+	endless
+)
+
+// session is a command's use of the pipeline: its runner, its progress and its results.
+type session struct {
+	*runner.Runner
+	app      *app
+	kind     sessionKind
+	progress *term.Progress
+
+	mu      sync.Mutex
+	summary term.Summary
+}
+
+// startSession is followed by end, unless it fails.
+func (a *app) startSession(ctx context.Context, cfg *config.Config, kind sessionKind) (s *session, err error) {
+	s = &session{app: a, kind: kind}
+	options := flow.Options{
+		Openers: openers(), Log: a.logger(kind == endless), Ended: s.ended,
+		Progress: func(file ledger.File, read int64) { s.progress.Read(file, read) },
+	}
+	if cfg.Notify != nil {
+		if options.Notifier, err = notify.New(cfg.Notify); err != nil {
+			return nil, err
+		}
+	}
+	if s.Runner, err = runner.New(ctx, cfg, options); err != nil {
+		return nil, err
+	}
+	s.progress = a.startProgress(kind != endless)
+	return s, nil
+}
+
+func (s *session) ended(e ledger.Entry) {
+	if e.Outcome == ledger.Superseded {
+		return
+	}
+	if s.progress.Ended(e); s.kind != byHand {
+		s.add(e)
+	}
+}
+
+func (s *session) add(e ledger.Entry) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.summary.Add(e)
+	switch out := s.app.out; {
+	case s.app.json:
+		s.progress.Aside(func() { out.EntryJSON(e) })
+	case s.kind == endless:
+		s.progress.Aside(func() { out.EntryLine(e) })
+	}
+}
+
+// end prints what has not been printed yet, and returns the command's error. A failure wins over a rejected file.
+func (s *session) end(failure error) error {
+	s.progress.Stop()
+	if s.kind == endless {
+		return failure
+	}
+	if !s.app.json {
+		s.app.out.Summary(&s.summary)
+	}
+	if failure == nil && s.summary.Files[ledger.Reject] > 0 {
+		return errRejected
+	}
+	return failure
+}
+
+// suggest says how to go on from the worst file, if it has rows that are not in the table.
+// rejectsFlags is what the rejects command needs to find it.
+func (s *session) suggest(rejectsFlags ...string) {
+	a := s.app
+	worst, _ := s.summary.Worst()
+	if a.json || worst.Outcome != ledger.Reject && worst.Outcome != ledger.Partial {
+		return
+	}
+	if worst.RowsRejected > 0 {
+		a.hint("See the rejected rows:  %s", a.command(append([]string{"rejects", string(worst.ID)}, rejectsFlags...)...))
+	}
+	if s.Set.Flow(worst.Flow).Source != nil {
+		a.hint("After changing the configuration:  %s", a.command("replay", string(worst.ID)))
+	}
+}
