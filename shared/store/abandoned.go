@@ -25,9 +25,9 @@ func (f Folder) RemoveAbandonedDrafts(ctx context.Context, tempDir string) error
 	return errors.Join(problems...)
 }
 
-// RemoveAbandonedPuts deletes what interrupted calls of Put have left in the folder. Only a disk has any.
+// RemoveAbandonedPuts deletes what interrupted calls of Put have left in the folder. Buckets have none.
 func (f Folder) RemoveAbandonedPuts(ctx context.Context) error {
-	if f.at.Scheme != Disk {
+	if f.at.Scheme != Disk && f.at.Scheme != SFTP {
 		return nil
 	}
 	var problems []error

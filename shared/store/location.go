@@ -41,8 +41,12 @@ func Parse(raw string) (Location, error) {
 		return onDisk(raw)
 	}
 	authority, key, _ := strings.Cut(rest, "/")
-	user, host, hasUser := strings.Cut(authority, "@")
-	if hasUser && strings.Contains(user, ":") || strings.Contains(rest, "?") && strings.Contains(rest, "sig=") {
+	// An SFTP user may be an e-mail address, and a password may hold an @ or a slash.
+	user, host := authority, ""
+	if cut := strings.LastIndexByte(authority, '@'); cut >= 0 {
+		user, host = authority[:cut], authority[cut+1:]
+	}
+	if strings.Contains(user, ":") && strings.Contains(rest, "@") || strings.Contains(rest, "?") && strings.Contains(rest, "sig=") {
 		return Location{}, errors.New("a URL may not hold a password or a signature: see stores in the manual")
 	}
 	at := Location{Bucket: authority, Key: strings.Trim(path.Clean("/"+key), "/")}
