@@ -31,22 +31,28 @@ func ordersCSV(rows int) string {
 // BenchmarkCheck measures everything but Parquet encoding.
 func BenchmarkCheck(b *testing.B) {
 	orders, table := ordersCSV(400_000), declared(orderColumns...)
-	allQuoted := `"` + strings.NewReplacer(`, ""thanks"""`, "", `,"`, `","`, ",", `","`, "\n", "\"\n\"").Replace(orders)
+	replaced := func(pairs ...string) func() string {
+		return func() string { return strings.NewReplacer(pairs...).Replace(orders) }
+	}
+	allQuoted := func() string {
+		return `"` + strings.TrimSuffix(replaced(`, ""thanks"""`, "", `,"`, `","`, ",", `","`, "\n", "\"\n\"")(), `"`)
+	}
 	for _, c := range []struct {
-		name, content string
-		settings      []setting
+		name     string
+		content  func() string
+		settings []setting
 	}{
-		{"orders", orders, []setting{table}},
-		{"inferred", orders, nil},
-		{"CRLF", strings.ReplaceAll(orders, "\n", "\r\n"), []setting{table}},
-		{"quoted", strings.TrimSuffix(allQuoted, `"`), []setting{table}},
-		{"all bad", strings.ReplaceAll(orders, "Z,", "?,"), []setting{table}},
-		{"ten rows", ordersCSV(10), []setting{table}},
+		{"orders", replaced(), []setting{table}},
+		{"inferred", replaced(), nil},
+		{"CRLF", replaced("\n", "\r\n"), []setting{table}},
+		{"quoted", allQuoted, []setting{table}},
+		{"all bad", replaced("Z,", "?,"), []setting{table}},
+		{"ten rows", func() string { return ordersCSV(10) }, []setting{table}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			job := jobFor(b, c.content, c.settings...)
+			job := jobFor(b, c.content(), c.settings...)
 			job.Out = nil
-			b.SetBytes(int64(len(c.content)))
+			b.SetBytes(job.File.Object.Size)
 			b.ReportAllocs()
 			for b.Loop() {
 				if got, err := Run(b.Context(), job); err != nil || got.RowsRead == 0 || (got.RowsRejected > 0) != (c.name == "all bad") {

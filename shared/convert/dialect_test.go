@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -83,6 +84,9 @@ func TestQuotesAndNulls(t *testing.T) {
 	na := formatted(func(f *config.Format) { f.NullValues = []string{"NA"} })
 	loadText(t, "a,n\nNA,NA\n\"NA\",\"NA\"\n,\nx,\n,1\n", declared("a string", "n long"), na).
 		wantClean(t, null+"|"+null, "NA|"+null, "x|"+null, "|1")
+
+	sentinel := formatted(func(f *config.Format) { f.NullValues = []string{"-999"} })
+	loadText(t, "n\n"+strings.Repeat("12\n-999\n", 9), declared("n long"), sentinel).wantClean(t, slices.Repeat([]string{"12", null}, 9)...)
 
 	got := loadText(t, "a,b\n\"5\" pipe,x\n1,2\n", text)
 	got.wantRejectedLines(t, 2)
@@ -217,4 +221,11 @@ func TestHeaderAloneHasNoRows(t *testing.T) {
 	for _, content := range []string{"id,name", "id,name\r\n\r\n"} {
 		loadText(t, content, declared("id long!", "name string")).wantClean(t)
 	}
+}
+
+func TestNestedColumnIsJSONText(t *testing.T) {
+	content := "n;tags;at\n1;[1,2];{\"x\":1}\n2;[3,x];\nx;[4];\n4;;{\"x\":null}\n5;[];\n"
+	got := loadText(t, content, declared("n long", "tags array<long>", "at struct<x:long>", "absent array<string>"))
+	got.wantRows(t, `1|[1,2]|{"x":1}|∅`, `4|∅|{"x":null}|∅`, "5|[]|∅|∅")
+	got.wantRejectedLines(t, 3, 4)
 }

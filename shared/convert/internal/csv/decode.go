@@ -5,67 +5,44 @@ import (
 	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/json"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
 	"github.com/lakedrop/lakedrop/shared/internal/column"
-	"github.com/lakedrop/lakedrop/shared/schema"
 )
+
+// Rows are split a block at a time and then converted a column at a time, so that each loop knows
+// its type, and the block's text is still in the nearest cache.
+const mostBlockRows, leastBlockRows, blockCells = 120, 24, 4096
 
 // decoder turns chunks into rows, for one worker.
 type decoder struct {
 	rowSplitter
-	dialect *value.Dialect
 	// fields are the columns that the file has, in its order, and absent the batch's others.
 	fields []field
 	absent []int
 	// unnamed are the nameless columns that go nowhere and have had no value yet.
 	unnamed, unnamedUsed []int
-}
 
-// field takes one of the file's columns to one of the batch's.
-type field struct {
-	source int
-	// text means that any text is a value, so that quotes tell an empty string from a null.
-	text bool
-	// parser fills vector. A nested column has neither, and is read from JSON by nested.
-	parser *value.Parser
-	vector *column.Vector
-	nested *json.Cell
-	node   *column.Node
-	target int
-}
-
-func (f *field) bind(batch *column.Batch, dialect *value.Dialect) (err error) {
-	switch node := batch.Columns[f.target]; {
-	case node == f.node:
-	case f.parser != nil:
-		f.node, f.vector = node, node.Leaves[0]
-	default:
-		f.node = node
-		f.nested, err = json.NewCell(node, dialect)
-	}
-	return err
+	// block holds the rows that are split but not converted, and faults the first bad value of each.
+	block     []input.Row
+	blockRows int
+	faults    []input.Fault
+	// spoiled are the rows of the batch that have a null in place of a bad value.
+	spoiled []int
 }
 
 // NewDecoder makes a decoder for one worker.
 func (r *Reader) NewDecoder(plan *input.Plan) (input.Decoder, error) {
-	d := &decoder{rowSplitter: r.newSplitter(), dialect: plan.Dialect}
+	d := &decoder{rowSplitter: r.newSplitter()}
 	used := make([]bool, len(r.header))
 	for i, target := range plan.Columns {
 		if target.Source < 0 {
 			d.absent = append(d.absent, i)
 			continue
 		}
-		t := target.Field.Type
-		f := field{source: target.Source, target: i, text: t.Kind == schema.String || t.Kind == schema.Binary}
-		if !t.Nested() {
-			var err error
-			if f.parser, err = value.NewParser(t, target.Pattern, plan.Dialect); err != nil {
-				return nil, fmt.Errorf("column %s: %w", target.Field.Name, err)
-			}
+		f, err := newField(i, target, plan.Dialect)
+		if err != nil {
+			return nil, fmt.Errorf("column %s: %w", target.Field.Name, err)
 		}
-		d.fields = append(d.fields, f)
-		used[target.Source] = true
+		d.fields, used[target.Source] = append(d.fields, f), true
 	}
 	slices.SortFunc(d.fields, func(a, b field) int { return a.source - b.source })
 	for index, name := range r.header {
@@ -73,73 +50,101 @@ func (r *Reader) NewDecoder(plan *input.Plan) (input.Decoder, error) {
 			d.unnamed = append(d.unnamed, index)
 		}
 	}
+	d.blockRows = min(mostBlockRows, max(leastBlockRows, blockCells/(len(d.fields)+1)))
+	cells := make([]cell, d.blockRows*len(d.fields))
+	for i := range d.fields {
+		d.fields[i].cells, cells = cells[:d.blockRows], cells[d.blockRows:]
+	}
 	r.decoders = append(r.decoders, d)
 	return d, nil
 }
 
 // Decode converts a chunk's records.
 func (d *decoder) Decode(c *input.Chunk, batch *column.Batch, rows *input.Rows) error {
-	for i := range d.fields {
-		if err := d.fields[i].bind(batch, d.dialect); err != nil {
-			return err
-		}
-	}
+	d.spoiled = d.spoiled[:0]
 	for d.reset(c.Data, c.Line); d.next(); {
 		row := input.Row{ID: d.line, Line: d.line, Raw: d.raw()}
 		if problem := d.problem(); problem != "" {
+			d.convertBlock(batch, rows)
 			rows.Bad = append(rows.Bad, input.Fault{Row: row, Problem: problem})
 			continue
 		}
-		if f, text, problem := d.convert(); problem != "" {
-			batch.Rollback()
-			rows.Bad = append(rows.Bad, input.Fault{Row: row, Column: f.node.Name, Value: text, Problem: problem})
-			continue
-		}
-		for _, i := range d.absent {
-			batch.Columns[i].AppendNull(0)
+		fields, cells, at := d.fields, d.cells, len(d.block)
+		for i := range fields {
+			fields[i].cells[at] = cells[fields[i].source]
 		}
 		if len(d.unnamed) > 0 {
 			d.noteUnnamed()
 		}
-		batch.EndRow()
-		rows.Good = append(rows.Good, row)
+		if d.block = append(d.block, row); len(d.block) == d.blockRows {
+			d.convertBlock(batch, rows)
+		}
 	}
+	d.convertBlock(batch, rows)
+	for i := range d.fields {
+		d.fields[i].finish(batch)
+	}
+	for _, i := range d.absent {
+		for range batch.Rows {
+			batch.Columns[i].AppendNull(0)
+		}
+	}
+	batch.Drop(d.spoiled)
 	return d.err
 }
 
-// convert appends the current record's values, up to the first that is wrong.
-func (d *decoder) convert() (*field, []byte, value.Problem) {
-	data, cells := d.data, d.cells
+func (d *decoder) convertBlock(batch *column.Batch, rows *input.Rows) {
+	if len(d.block) == 0 {
+		return
+	}
+	d.faults = d.faults[:0]
 	for i := range d.fields {
-		f := &d.fields[i]
-		c := cells[f.source]
-		text := data[c.start:c.end]
-		if c.form != bare || len(text) == 0 || text[0] <= ' ' || text[len(text)-1] <= ' ' || d.dialect.MayBeNull(text) {
-			if text = d.text(c); d.isNull(c, text, f.text) {
-				f.node.AppendNull(0)
-				continue
-			}
-		}
-		var problem value.Problem
-		switch {
-		case f.text:
-			f.vector.AppendBytes(text)
-		case f.parser != nil:
-			problem = f.parser.Append(f.vector, text)
-		default:
-			problem = f.nested.Append(text)
-		}
-		if problem != "" {
-			return f, text, problem
+		d.convertColumn(&d.fields[i], batch.Columns[d.fields[i].target])
+	}
+	if len(d.faults) == 0 {
+		rows.Good = append(rows.Good, d.block...)
+	}
+	for i, fault := range d.faults {
+		if fault.Row = d.block[i]; fault.Problem == "" {
+			rows.Good = append(rows.Good, fault.Row)
+		} else {
+			rows.Bad, d.spoiled = append(rows.Bad, fault), append(d.spoiled, batch.Rows+i)
 		}
 	}
-	return nil, nil, ""
+	batch.Rows += len(d.block)
+	d.block = d.block[:0]
+}
+
+// convertColumn takes runs of plain values quickly, and each value between them with full care.
+func (d *decoder) convertColumn(f *field, node *column.Node) {
+	cells, dialect := f.cells[:len(d.block)], d.reader.dialect
+	for row := 0; row < len(cells); row++ {
+		if f.text {
+			row += appendTextRun(node.Leaves[0], d.data, cells[row:], dialect)
+		} else if f.parser != nil {
+			row += f.parser.AppendRun(node.Leaves[0], d.data, cells[row:])
+		}
+		if row == len(cells) {
+			break
+		}
+		text := d.text(cells[row])
+		problem := f.append(node, text, d.isNull(cells[row], text, f.text))
+		if problem == "" {
+			continue
+		}
+		if len(d.faults) == 0 {
+			d.faults = append(d.faults, make([]input.Fault, len(cells))...)
+		}
+		if d.faults[row].Problem == "" {
+			d.faults[row] = input.Fault{Column: node.Name, Value: text, Problem: problem}
+		}
+	}
 }
 
 // isNull applies null_values. In a column of text, quotes make any text a value.
 func (s *rowSplitter) isNull(c cell, text []byte, ofText bool) bool {
 	if ofText {
-		return c.form == bare && s.reader.dialect.IsNull(text)
+		return !isQuoted(s.data, c) && s.reader.dialect.IsNull(text)
 	}
 	return len(text) == 0 || s.reader.dialect.IsNull(text)
 }

@@ -44,7 +44,7 @@ func takeSample(s syntax, data []byte, all bool, line int64) *sample {
 	for split.reset(data, line); len(taken.records) < sampleRecords && split.next(); {
 		r := sampled{start: split.start, next: split.at, line: split.line, fields: len(split.cells), filled: split.filled(), flawed: split.flawed}
 		for _, c := range split.cells {
-			if len(bytes.TrimSpace(data[c.start:c.end])) > 0 {
+			if len(bytes.TrimSpace(data[c.Start:c.End])) > 0 {
 				r.values++
 			}
 		}

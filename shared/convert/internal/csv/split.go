@@ -5,25 +5,17 @@ import (
 	"math/bits"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
 )
 
 // maxFields leaves room beyond the limit on columns for a spreadsheet's empty ones.
 const maxFields = 2 * input.MaxColumns
 
 // cell is where a field's value lies in the data: between the quotes, if it has any.
-type cell struct {
-	start, end uint32
-	form       form
-}
+type cell = value.Span
 
-type form uint32
-
-const (
-	bare form = iota
-	quoted
-	// escaped is quoted, with doubled quotes inside.
-	escaped
-)
+// isQuoted needs no flag, since a delimiter or a line end comes before any other value.
+func isQuoted(data []byte, c cell) bool { return c.Start > 0 && data[c.Start-1] == quote }
 
 // splitter finds the records and fields of whole records in memory.
 type splitter struct {
@@ -81,7 +73,7 @@ func (s *splitter) checkLimits() {
 		s.err = input.RefuseLongRecord(s.line)
 	default:
 		for _, c := range s.cells {
-			if c.end-c.start > input.MaxField {
+			if c.End-c.Start > input.MaxField {
 				s.err = input.RefuseLongField(s.line)
 			}
 		}
@@ -107,8 +99,8 @@ func (s *splitter) split() {
 	s.start, s.line, s.cells, s.flawed = s.at, s.nextLine, s.cells[:0], false
 	data, at := s.data, 0
 	for start := s.start; ; start = at + len(s.delimiter) {
-		start, at = s.bareFields(start)
-		c := cell{start: uint32(start), end: uint32(at)}
+		start, at = s.simpleFields(start)
+		c := cell{Start: uint32(start), End: uint32(at)}
 		if at < len(data) && data[at] == quote {
 			c, at = s.withQuote(start, at)
 		}
@@ -124,9 +116,9 @@ func (s *splitter) split() {
 	}
 }
 
-// bareFields is the inner loop: it takes fields up to the first mark that is no delimiter, and
-// returns the start of the field with that mark, and the mark's place.
-func (s *splitter) bareFields(start int) (_, at int) {
+// simpleFields is the inner loop: it takes the fields that plainly end in a delimiter, and returns
+// the start of the next one, and the place of its first mark.
+func (s *splitter) simpleFields(start int) (_, at int) {
 	data, cells, word, base := s.data, s.cells, s.word, s.block*blockSize
 	delimiter, step := s.delimiter[0], len(s.delimiter)
 	for {
@@ -141,11 +133,18 @@ func (s *splitter) bareFields(start int) (_, at int) {
 		}
 		at = base + bits.TrailingZeros64(word)
 		word &= word - 1
-		if data[at] != delimiter {
+		if data[at] == delimiter {
+			cells = append(cells, cell{Start: uint32(start), End: uint32(at)})
+			start = at + step
+			continue
+		}
+		// A quoted value is simple if the next two marks are its quote and then a delimiter.
+		closing, rest := base+bits.TrailingZeros64(word), word&(word-1)
+		if at != start || rest&((word&-word)<<1) == 0 || data[at] != quote || data[closing] != quote || data[closing+1] != delimiter {
 			break
 		}
-		cells = append(cells, cell{start: uint32(start), end: uint32(at)})
-		start = at + step
+		cells = append(cells, cell{Start: uint32(start + 1), End: uint32(closing)})
+		start, word = closing+1+step, rest&(rest-1)
 	}
 	s.cells, s.word = cells, word
 	return start, at
@@ -156,9 +155,9 @@ func (s *splitter) withQuote(start, open int) (cell, int) {
 	data := s.data
 	if open > start && len(s.trimmed(data[start:open])) > 0 {
 		end := s.pastQuotes()
-		return cell{start: uint32(start), end: uint32(end)}, end
+		return cell{Start: uint32(start), End: uint32(end)}, end
 	}
-	c, line := cell{start: uint32(open + 1), form: quoted}, s.nextLine
+	c, line := cell{Start: uint32(open + 1)}, s.nextLine
 	for {
 		at := s.mark()
 		if at == len(data) {
@@ -172,14 +171,13 @@ func (s *splitter) withQuote(start, open int) (cell, int) {
 			continue
 		}
 		if at+1 == len(data) || data[at+1] != quote {
-			c.end = uint32(at)
+			c.End = uint32(at)
 			break
 		}
-		c.form = escaped
 		s.mark()
 	}
 	end := s.pastQuotes()
-	if after := data[c.end+1 : end]; len(after) > 0 && len(s.trimmed(after)) > 0 {
+	if after := data[c.End+1 : end]; len(after) > 0 && len(s.trimmed(after)) > 0 {
 		// Over several lines, that quote most likely opened a later value, and rows lie between.
 		if s.flawed = true; s.nextLine > line {
 			s.err = unclosed(line)
@@ -203,11 +201,11 @@ func (s *splitter) pastQuotes() int {
 
 // text gives a cell's value. It lasts until the next reset.
 func (s *splitter) text(c cell) []byte {
-	text := s.data[c.start:c.end]
-	switch c.form {
-	case bare:
+	text := s.data[c.Start:c.End]
+	if !isQuoted(s.data, c) {
 		return s.trimmed(text)
-	case quoted:
+	}
+	if bytes.IndexByte(text, quote) < 0 {
 		return text
 	}
 	start := len(s.unescaped)
@@ -234,7 +232,7 @@ func (s *splitter) texts() []string {
 func (s *splitter) filled() int {
 	count := len(s.cells)
 	for ; count > 0; count-- {
-		if c := s.cells[count-1]; len(bytes.TrimSpace(s.data[c.start:c.end])) > 0 {
+		if c := s.cells[count-1]; len(bytes.TrimSpace(s.data[c.Start:c.End])) > 0 {
 			break
 		}
 	}

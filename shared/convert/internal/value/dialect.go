@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 	_ "time/tzdata" // A function's image has no zone files.
 
@@ -31,6 +32,8 @@ type Dialect struct {
 	nulls     []string
 	// nullLengths has a bit for each length, modulo 64, that a null has.
 	nullLengths uint64
+	// valueLikeNulls means that some null, such as -999 or no, could be taken for a value.
+	valueLikeNulls bool
 	// markProblem is for a number that other marks would explain.
 	markProblem Problem
 }
@@ -53,6 +56,8 @@ func NewDialect(f config.Format) (*Dialect, error) {
 	d := &Dialect{order: f.DateOrder, zone: zone, nulls: f.NullValues}
 	for _, null := range d.nulls {
 		d.nullLengths |= 1 << (len(null) % 64)
+		_, isBoolean := boolean([]byte(null))
+		d.valueLikeNulls = d.valueLikeNulls || isBoolean || strings.ContainsAny(null, "0123456789")
 	}
 	return d.withMarks(point[0], f.ThousandsMark), nil
 }

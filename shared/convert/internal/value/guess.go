@@ -70,6 +70,13 @@ func (g *Guesser) Text(guess *Guess, text []byte) {
 	if guess.Settled() {
 		return
 	}
+	// Once no reading with a decimal comma is left, the others read a decimal point alike.
+	if guess.by[asDecimalComma].traits&guess.by[asPointGroups].traits&sawText != 0 {
+		if s, ok := fixedShape(text, g.dialects[asSet].point); ok {
+			guess.common.join(s)
+			return
+		}
+	}
 	if s, ok := g.commonShape(text); ok {
 		guess.common.join(s)
 		return
@@ -91,7 +98,9 @@ func (g *Guesser) String(guess *Guess, text []byte) {
 
 // Number observes a JSON number.
 func (g *Guesser) Number(guess *Guess, text []byte) {
-	if s, ok := g.commonShape(text); ok {
+	if s, ok := fixedShape(text, '.'); ok {
+		guess.common.join(s)
+	} else if s, ok := g.commonShape(text); ok {
 		guess.common.join(s)
 	} else if g.number.parse(text, g.plain) {
 		guess.common.join(g.number.shapeOf())

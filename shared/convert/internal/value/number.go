@@ -211,7 +211,8 @@ func (n *number) float(size int) (float64, Problem) {
 func nonFinite(text []byte) (float64, bool) {
 	text, sign := bytes.TrimSpace(text), 1
 	if equalFold(text, "nan") {
-		return math.NaN(), true
+		// The NaN that other engines write. Go's own has another payload, and DataFusion compares bits.
+		return math.Float64frombits(0x7FF8 << 48), true
 	}
 	if hasPrefix(text, "-") {
 		text, sign = text[1:], -1

@@ -17,7 +17,9 @@ const notBoolean Problem = "is not true, false, yes, no, 1 or 0"
 
 // Parser reads the values of one column. It belongs to one goroutine, and allocates nothing for a value.
 type Parser struct {
-	parse   func(p *Parser, v *column.Vector, text []byte) Problem
+	parse func(p *Parser, v *column.Vector, text []byte) Problem
+	// run is AppendRun for a type that is held in Ints.
+	run     func(p *Parser, out []int64, data []byte, spans []Span) int
 	dialect *Dialect
 	typ     schema.Type
 	// most is the largest integer, or the largest unscaled decimal of at most 18 digits.
@@ -37,22 +39,22 @@ func NewParser(t schema.Type, format string, d *Dialect) (*Parser, error) {
 	case schema.String, schema.Binary:
 		p.parse = (*Parser).appendBytes
 	case schema.Boolean:
-		p.parse = (*Parser).appendBoolean
+		p.parse, p.run = (*Parser).appendBoolean, (*Parser).booleanRun
 	case schema.Byte, schema.Short, schema.Integer, schema.Long:
-		p.parse = (*Parser).appendInteger
+		p.parse, p.run = (*Parser).appendInteger, (*Parser).integerRun
 		p.most = map[schema.Kind]int64{schema.Byte: math.MaxInt8, schema.Short: math.MaxInt16, schema.Integer: math.MaxInt32, schema.Long: math.MaxInt64}[t.Kind]
 		p.outOfRange, p.inexact = Problem(fmt.Sprintf("is outside the range of the type %s (%d to %d)", t, -p.most-1, p.most)), notWhole
 	case schema.Decimal:
-		p.parse, p.most = (*Parser).appendDecimal, int64(powers[min(t.Precision, wordDigits)]-1)
+		p.parse, p.run, p.most = (*Parser).appendDecimal, (*Parser).decimalRun, int64(powers[min(t.Precision, wordDigits)]-1)
 		p.outOfRange = Problem(fmt.Sprintf("has more than the %d digits before the decimal mark that %s holds", t.Precision-t.Scale, t))
 		p.inexact = Problem(fmt.Sprintf("has more than the %d decimal places that %s holds", t.Scale, t))
 	case schema.Float, schema.Double:
 		p.parse = (*Parser).appendFloat
 		p.outOfRange, p.inexact = tooLarge+" for a "+Problem(t.Kind), tooSmall+" for a "+Problem(t.Kind)
 	case schema.Date:
-		p.parse = (*Parser).appendDate
+		p.parse, p.run = (*Parser).appendDate, (*Parser).dateRun
 	case schema.Timestamp, schema.TimestampNTZ:
-		p.parse = (*Parser).appendTimestamp
+		p.parse, p.run = (*Parser).appendTimestamp, (*Parser).timestampRun
 	case schema.Void:
 		p.parse = func(*Parser, *column.Vector, []byte) Problem { return "is a value, and a void column holds only nulls" }
 	default:

@@ -28,13 +28,20 @@ func newColumn(t testing.TB, kind, format string, d *Dialect) (*Parser, *column.
 	return p, &column.Vector{Type: typ, Storage: column.StorageOf(typ), MaxDef: 1}
 }
 
-// parseOne reads text that lies in front of digits, which must not be taken for part of it.
+// parseOne reads text alone and in a run, beside digits that must not be taken for part of it.
 func parseOne(t testing.TB, kind, text string) (*column.Vector, Problem) {
 	t.Helper()
 	p, v := newColumn(t, kind, "", Plain())
 	problem := p.Append(v, []byte(text + "123456789")[:len(text)])
 	if (problem == "") != (v.Len() == 1) {
 		t.Fatalf("%s %q: problem %q with %d values", kind, text, problem, v.Len())
+	}
+	for _, beside := range []string{"1234567890123456", "1234567890123.5.", ""} {
+		inRun, span := v.Like(), Span{Start: uint32(len(beside)), End: uint32(len(beside) + len(text))}
+		taken := p.AppendRun(&inRun, []byte(beside+text+beside), []Span{span})
+		if taken != inRun.Len() || taken == 1 && (problem != "" || inRun.Text(0) != v.Text(0)) {
+			t.Fatalf("%s %q: a run gave %v %v, but alone it is %v %v (%q)", kind, text, inRun.Ints, inRun.Floats, v.Ints, v.Floats, problem)
+		}
 	}
 	return v, problem
 }
@@ -219,7 +226,7 @@ func TestNoValueAllocates(t *testing.T) {
 
 func TestGuessesMergeInAnyOrder(t *testing.T) {
 	pools := [][]string{
-		{"1", "12,5", "1,234", "1.234", "1.234,5", "2.5", "1e-3", "99999999999999999999", "x"},
+		{"1", "12,5", "1,234", "1.234", "1.234,5", "2.5", "-0.0250", "100.0", "1e-3", "99999999999999999999", "x"},
 		{"2026-01-31", "03/04/2026", "31/01/2026", "01/31/2026", "31.01.2026", "03/04/2026 10:00", "1"},
 	}
 	r, g := rand.New(rand.NewPCG(5, 5)), NewGuesser(Plain())

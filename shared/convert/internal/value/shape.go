@@ -93,6 +93,33 @@ func (n *number) shapeOf() shape {
 	return s
 }
 
+// fixedShape is a short cut to shapeOf for a few digits on both sides of a point.
+func fixedShape(text []byte, point byte) (shape, bool) {
+	if len(text) > 0 && text[0] == '-' {
+		text = text[1:]
+	}
+	whole := 0
+	for whole < len(text) && isDigit(text[whole]) {
+		whole++
+	}
+	if whole == 0 || whole+1 >= len(text) || len(text) > safeDigits+1 || text[whole] != point || text[0] == '0' && whole > 1 {
+		return shape{}, false
+	}
+	scale := 0
+	for i, c := range text[whole+1:] {
+		if !isDigit(c) {
+			return shape{}, false
+		}
+		if c != '0' {
+			scale = i + 1
+		}
+	}
+	if text[0] == '0' {
+		whole = 0
+	}
+	return shape{traits: sawNumber | sawFraction, whole: int32(whole), scale: int32(scale)}, true
+}
+
 // survivesDouble reports whether the nearest double, printed again, has the same digits.
 func (n *number) survivesDouble() bool {
 	if size := n.wholeDigits(); len(n.digits) <= safeDigits && size > -300 && size < 300 {
