@@ -77,27 +77,29 @@ func (s *stream) start(namedLines bool) error {
 // detect tells lines from a sequence. Taking a sequence for lines could load the inner objects of a
 // record as rows, so any sign of one settles it.
 func detect(sample []byte, namedLines bool) framing {
-	firstLine := sample[:lineEnd(sample)]
-	if string(bytes.TrimSpace(firstLine)) == "{" {
+	scan, firstLine, whole := scanner{data: sample}, lineEnd(sample), 0
+	for ; scan.peek() == '{'; whole++ {
+		record := scan.skip(0)
+		if scan.broken() {
+			break
+		}
+		if lineEnd(record) < len(record) || scan.peek() == '{' && scan.at < firstLine {
+			return inSequence
+		}
+	}
+	if whole > 0 {
+		return inLines
+	}
+	// The file starts badly, so only the look of the lines can tell.
+	if !namedLines && !bytes.HasPrefix(bytes.TrimLeft(sample[firstLine:], "\r\n"), []byte("{")) {
 		return inSequence
 	}
-	scan := scanner{data: sample}
-	for whole := 0; scan.peek() == '{'; whole++ {
-		record := scan.skip(0)
-		switch {
-		case scan.broken() && whole == 0 && !namedLines && !nextLineIsRecord(sample[len(firstLine):]):
-			return inSequence
-		case scan.broken():
-			return inLines
-		case lineEnd(record) < len(record), scan.peek() == '{' && scan.at < len(firstLine):
+	for line := range bytes.FieldsFuncSeq(sample, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if line = bytes.TrimSpace(line); string(line) == "{" || string(line) == "[" {
 			return inSequence
 		}
 	}
 	return inLines
-}
-
-func nextLineIsRecord(rest []byte) bool {
-	return bytes.HasPrefix(bytes.TrimLeft(rest, "\r\n"), []byte("{"))
 }
 
 // lineEnd returns the length of the first line, without its end.

@@ -132,6 +132,8 @@ func TestRefusals(t *testing.T) {
 		"[{\"v\":1}]\n\n[{\"v\":2}]":                   "the JSON is broken on line 3,*: expected the end of the file*",
 		"{\n\"v\":1\n},\n{\n\"v\":2\n}":                "the JSON is broken on line 3*",
 		"{\"v\":1}\n{\"v\":\"\xfc\"}":                  "line 2 *encoding*",
+		"// note\n[\n{\"v\":1},\n{\"v\":2}\n]":         "the JSON is broken on line 1,*: expected the { that starts a record",
+		"// note\n{\n\"v\":[\n{\"v\":2}\n]}":           "the JSON is broken on line 1*",
 		`{"data":[{"v":1}]}`:                           `*"data"*`,
 		`{"v":` + strings.Repeat("[", 65):              "*line 1 is past the limit of 64 levels of nesting",
 		`{"v":"` + strings.Repeat("x", 8<<20+1) + `"}`: "*limit of 8 MiB on a field",

@@ -123,6 +123,23 @@ func TestARejectedRowIsSpelledAsTheFileHasIt(t *testing.T) {
 	}
 }
 
+func TestAnUnsupportedTypeMattersOnlyIfTheTableWantsIt(t *testing.T) {
+	blob := chunk{values: []string{"x"}}
+	for name, shape := range map[string]struct {
+		node   schema.Node
+		leaves int
+	}{
+		"GEOMETRY": {leaf("v", required, types.ByteArray, schema.GeometryLogicalType{}), 1},
+		"VARIANT":  {group("v", required, schema.VariantLogicalType{}, leaf("metadata", required, types.ByteArray, bare), leaf("value", required, types.ByteArray, bare)), 2},
+	} {
+		data := write([]schema.Node{leaf("id", required, types.ByteArray, schema.BSONLogicalType{}), shape.node}, slices.Repeat([]chunk{blob}, 1+shape.leaves))
+		for _, columns := range []string{"", "id:binary,v:binary"} {
+			lt.Run(t, lt.Job(t, "a.parquet", data, columns)).Expect(`refused: column "v" has the Parquet type ` + name + ",*")
+		}
+		lt.Run(t, lt.Job(t, "a.parquet", data, "id:binary")).Expect("x", `warning: *"v"*`)
+	}
+}
+
 func TestLegacyListsAndMaps(t *testing.T) {
 	list := func(entry schema.Node) schema.Node { return group("v", required, schema.ListLogicalType{}, entry) }
 	number := func(name string, r parquet.Repetition) schema.Node { return leaf(name, r, types.Int32, bare) }
