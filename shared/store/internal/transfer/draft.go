@@ -15,7 +15,7 @@ const (
 	// Parts double in size this often, so that 10,000 of them, none above 4 GiB, hold 7.8 TiB.
 	partsPerSize = 1000
 	// flightBudget is the memory for parts on their way, or one part once that is larger.
-	flightBudget = 3 * firstPartSize
+	flightBudget = 2 * firstPartSize
 	// cleanUpTime bounds a clean-up, which has to run even when the work's own context has ended.
 	cleanUpTime = 5 * time.Second
 )

@@ -14,7 +14,7 @@ import (
 
 const (
 	rangeSize   = 4 << 20
-	rangesAhead = 4
+	rangesAhead = 3
 	// bodyTries bounds the requests for one range whose body keeps breaking off. The SDKs retry
 	// only until the headers have arrived.
 	bodyTries = 4
