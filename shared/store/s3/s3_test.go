@@ -36,9 +36,11 @@ func is(t *testing.T, what string, err, want error) {
 }
 
 func fakeS3(t *testing.T) http.Handler {
-	objects := s3mem.New()
+	// The fake reads its clock twice for one write, so HEAD and a listing could differ by a second.
+	clock := gofakes3.FixedTimeSource(time.Now())
+	objects := s3mem.New(s3mem.WithTimeSource(clock))
 	must(t, objects.CreateBucket("lake"))
-	return gofakes3.New(objects).Server()
+	return gofakes3.New(objects, gofakes3.WithTimeSource(clock)).Server()
 }
 
 // serve opens a bucket on handler, with static keys and without the waits between retries.
