@@ -102,5 +102,10 @@ func wholeMatch(pattern string) (*regexp.Regexp, error) {
 	if err != nil {
 		return nil, err
 	}
-	return regexp.Compile(`^(?:` + parsed.String() + `)$`)
+	// An open \Q would quote the wrapping too. Spelling a pattern out again mends that, but takes
+	// milliseconds of every cold start for a class such as [^.].
+	if strings.Contains(pattern, `\Q`) {
+		return regexp.Compile(`^(?:` + parsed.String() + `)$`)
+	}
+	return regexp.Compile(`^(?s:` + pattern + `)$`)
 }
