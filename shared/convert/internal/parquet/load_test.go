@@ -184,16 +184,23 @@ func TestOnlyAFileThatFitsIsCopied(t *testing.T) {
 	if !bytes.Equal(load.Bytes(0), people()) || !strings.HasPrefix(load.Files[0].Stats, stats) || load.Hash == "" {
 		t.Errorf("not copied, or with the hash %q and the statistics %s", load.Hash, load.Files[0].Stats)
 	}
+	plain := single(types.Int64, bare, []int64{1, 2}, parquet.WithDictionaryDefault(false))
 	for name, c := range map[string]struct {
 		data    []byte
 		columns string
 	}{
-		"another type":       {people(), strings.Replace(peopleColumns, "integer", "long", 1)},
-		"another spelling":   {people(), strings.Replace(peopleColumns, "age", "Age", 1)},
-		"an extra column":    {people(), "id:long,name:string"},
-		"a rejected row":     {people(), strings.Replace(peopleColumns, "name", "name!", 1)},
-		"a rare codec":       {people(parquet.WithCompression(compress.Codecs.Brotli)), peopleColumns},
-		"NaN":                {single(types.Double, bare, []float64{1, math.NaN()}), "v:double"},
+		"another type":                   {people(), strings.Replace(peopleColumns, "integer", "long", 1)},
+		"another spelling":               {people(), strings.Replace(peopleColumns, "age", "Age", 1)},
+		"an extra column":                {people(), "id:long,name:string"},
+		"a rejected row":                 {people(), strings.Replace(peopleColumns, "name", "name!", 1)},
+		"a rare codec":                   {people(parquet.WithCompression(compress.Codecs.Brotli)), peopleColumns},
+		"NaN":                            {single(types.Double, bare, []float64{1, math.NaN()}), "v:double"},
+		"a page header without its type": {bytes.Replace(plain, []byte("PAR1\x15\x00"), []byte("PAR1\x14\x00"), 1), "v:long"},
+		"a footer with bytes to spare":   {slices.Concat(plain[:len(plain)-8], []byte{0}, binary.LittleEndian.AppendUint32(nil, binary.LittleEndian.Uint32(plain[len(plain)-8:])+1), []byte("PAR1")), "v:long"},
+		"a damaged Arrow schema": {refoot(plain, func(m *metadata.FileMetaData) {
+			notes := metadata.NewKeyValueMetadata()
+			m.FileMetaData.KeyValueMetadata = *lt.Must(&notes, notes.Append("ARROW:schema", "?"))
+		}), "v:long"},
 		"a false bound":      {refoot(people(), func(m *metadata.FileMetaData) { m.RowGroups[0].Columns[1].MetaData.Statistics.MaxValue = []byte("Bo") }), peopleColumns},
 		"a false null count": {refoot(people(), func(m *metadata.FileMetaData) { *m.RowGroups[0].Columns[1].MetaData.Statistics.NullCount = 0 }), peopleColumns},
 	} {

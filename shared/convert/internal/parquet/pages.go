@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"slices"
 
@@ -29,7 +30,6 @@ const (
 var (
 	plainEncodings = []parquet.Encoding{parquet.Encodings.Plain, parquet.Encodings.PlainDict, parquet.Encodings.RLEDict, parquet.Encodings.RLE, parquet.Encodings.BitPacked}
 	deltaEncodings = []parquet.Encoding{parquet.Encodings.DeltaBinaryPacked, parquet.Encodings.DeltaLengthByteArray, parquet.Encodings.DeltaByteArray}
-	rareEncodings  = []parquet.Encoding{parquet.Encodings.ByteStreamSplit, parquet.Encodings.ALP}
 )
 
 // pages hands the pages of one column chunk to arrow-go's column reader. It stands in for the
@@ -92,9 +92,14 @@ func (p *pages) read() (file.Page, error) {
 	}
 	kind, size, detail := header.value[headerType], header.value[headerUnpacked], header.detail.value
 	count := detail[pageValues]
+	p.note(header.regular())
 	if kind == typeDictionaryPage && count >= 0 {
 		data, err := p.unpack(packed, 0, size, true)
-		return file.NewDictionaryPage(data, int32(count), parquet.Encoding(detail[dictionaryEncoding])), err
+		if err != nil {
+			return nil, err
+		}
+		p.note(p.regularDictionary(data.Bytes(), count))
+		return file.NewDictionaryPage(data, int32(count), parquet.Encoding(detail[dictionaryEncoding])), nil
 	}
 	if count < 0 || int64(count) > p.left {
 		return nil, errors.New("its pages hold more values than the footer says")
@@ -112,7 +117,9 @@ func (p *pages) read() (file.Page, error) {
 		}
 		encoding := parquet.Encoding(detail[v1Encoding])
 		page := file.NewDataPageV1(data, int32(count), encoding, parquet.Encoding(detail[v1DefEncoding]), parquet.Encoding(detail[v1RepEncoding]), int32(size))
-		return page, p.checkEncoding(encoding, count, p.afterLevels(data.Bytes()))
+		reps, defs, values := p.cutLevels(data.Bytes())
+		p.note(p.regularPage(reps, defs, values, encoding))
+		return page, p.checkEncoding(encoding, count, values)
 	}
 	defs, reps := detail[v2DefBytes], detail[v2RepBytes]
 	if defs < 0 || reps < 0 || defs+reps > min(size, len(packed)) {
@@ -124,7 +131,9 @@ func (p *pages) read() (file.Page, error) {
 	}
 	encoding := parquet.Encoding(detail[v2Encoding])
 	page := file.NewDataPageV2(data, int32(count), int32(detail[v2Nulls]), int32(detail[v2Rows]), encoding, int32(defs), int32(reps), int32(size), false)
-	return page, p.checkEncoding(encoding, count, data.Bytes()[defs+reps:])
+	values := data.Bytes()[reps+defs:]
+	p.note(p.regularPage(packed[:reps], packed[reps:reps+defs], values, encoding))
+	return page, p.checkEncoding(encoding, count, values)
 }
 
 // frame cuts the next header and its page from the chunk, and verifies the checksum if there is one.
@@ -184,15 +193,18 @@ func (p *pages) unpack(packed []byte, levels, size int, compressed bool) (*memor
 	return memory.NewBufferBytes(page), p.rows.file.unpacker.unpack(p.codec, page[levels:], packed[levels:])
 }
 
-// afterLevels skips the levels of a version 1 page, each kind of which follows its length.
-func (p *pages) afterLevels(data []byte) []byte {
-	for _, level := range []int16{p.column.MaxRepetitionLevel(), p.column.MaxDefinitionLevel()} {
-		if level > 0 && len(data) >= 4 {
-			data = data[min(4+int64(binary.LittleEndian.Uint32(data)), int64(len(data))):]
-		}
+// cutLevels parts a version 1 page, in which each kind of level follows its length.
+func (p *pages) cutLevels(data []byte) (reps, defs, values []byte) {
+	if p.column.MaxRepetitionLevel() > 0 {
+		reps, data = cutSized(data)
 	}
-	return data
+	if p.column.MaxDefinitionLevel() > 0 {
+		defs, data = cutSized(data)
+	}
+	return reps, defs, data
 }
+
+func (p *pages) note(regular bool) { p.rows.irregular = p.rows.irregular || !regular }
 
 func (p *pages) checkEncoding(encoding parquet.Encoding, count int, values []byte) error {
 	switch {
@@ -200,8 +212,12 @@ func (p *pages) checkEncoding(encoding parquet.Encoding, count int, values []byt
 		if block, _ := binary.Uvarint(values); block > maxDeltaBlock || count > maxDeltaValues {
 			return errors.New("a page's size is impossible")
 		}
-	case !slices.Contains(plainEncodings, encoding) && !slices.Contains(rareEncodings, encoding):
-		return input.Refuse("column %s uses Parquet encoding number %d, which is not supported", input.Quote(p.column.Path()), int(encoding))
+	case !slices.Contains(plainEncodings, encoding) && encoding != parquet.Encodings.ByteStreamSplit:
+		name := "ALP"
+		if encoding != parquet.Encodings.ALP {
+			name = fmt.Sprintf("number %d", int(encoding))
+		}
+		return input.Refuse("column %s uses the Parquet encoding %s, which is not supported: write the file with its writer's default encodings", input.Quote(p.column.Path()), name)
 	}
 	return nil
 }

@@ -40,6 +40,8 @@ type rowReader struct {
 	// openPages is the size of the pages that the cursors hold.
 	openPages    int
 	done, weight int64
+	// irregular says that a page could be read although it was not as a writer leaves one.
+	irregular bool
 }
 
 // newRowReader reads every leaf of the given columns; nil ones are skipped.

@@ -27,6 +27,7 @@ const (
 	v1Encoding, v1DefEncoding, v1RepEncoding         = 2, 3, 4
 	v2Nulls, v2Rows, v2Encoding                      = 2, 3, 4
 	v2DefBytes, v2RepBytes, v2Compressed             = 5, 6, 7
+	v1Statistics, v2Statistics                       = 5, 8
 	typeDataPage, typeDictionaryPage, typeDataPageV2 = 0, 2, 3
 	footerSchema, elementChildren                    = 2, 5
 )
@@ -75,7 +76,10 @@ func (n *numbers) read(ctx context.Context, p thrift.TProtocol, other func(id in
 // pageHeader is a PageHeader, with the header that is particular to the page's type as detail.
 type pageHeader struct {
 	numbers
-	detail numbers
+	detail   numbers
+	detailID int16
+	// odd says that there were fields which a page's header does not have.
+	odd bool
 }
 
 // parsePageHeader also returns the header's length.
@@ -83,9 +87,20 @@ func parsePageHeader(ctx context.Context, data []byte) (header pageHeader, lengt
 	p, rest := compact(data)
 	err = header.read(ctx, p, func(id int16, kind thrift.TType) (bool, error) {
 		if kind != thrift.STRUCT || id != headerV1 && id != headerDictionary && id != headerV2 {
+			header.odd = true
 			return false, nil
 		}
-		return true, header.detail.read(ctx, p, nil)
+		header.detailID = id
+		return true, header.detail.read(ctx, p, func(id int16, kind thrift.TType) (bool, error) {
+			if kind != thrift.STRUCT || id != v1Statistics && id != v2Statistics {
+				header.odd = true
+				return false, nil
+			}
+			return true, new(numbers).read(ctx, p, func(_ int16, kind thrift.TType) (bool, error) {
+				header.odd = header.odd || kind != thrift.STRING && kind != thrift.I64
+				return false, nil
+			})
+		})
 	})
 	return header, len(data) - rest.Len(), err
 }

@@ -19,13 +19,13 @@ var commonCodecs = []compress.Compression{compress.Codecs.Uncompressed, compress
 
 // Fits follows the first NewDecoder, which has matched the columns.
 func (r *reader) Fits(layout schema.Layout) bool {
-	return r.decoders[0].tally != nil && len(layout.PartitionBy) == 0 && r.file.packedFor(layout)
+	return r.decoders[0].tally != nil && len(layout.PartitionBy) == 0 && r.file.packedFor(layout) && r.file.regularFooter(r.ctx)
 }
 
 // Verbatim gives statistics of the values that were read, not the footer's.
 func (r *reader) Verbatim(layout schema.Layout) (stats string, ok bool) {
 	head := r.file.source.window(0, int64(len(magic)), 0)
-	if start, err := head.peek(r.ctx, len(magic)); err != nil || string(start) != magic {
+	if start, err := head.peek(r.ctx, len(magic)); err != nil || string(start) != magic || r.rows.irregular {
 		return "", false
 	}
 	first := r.decoders[0]

@@ -1,0 +1,104 @@
+package parquet
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/apache/arrow-go/v18/parquet"
+)
+
+// arrow-go reads past some damage at which other engines stop. The values that it gives are safe to
+// encode again, but the file itself would make a table unreadable. So only a file that is regular,
+// which here means just as a writer would have left it, is copied in.
+
+// regularFooter reports whether the footer holds nothing that was skipped or is out of shape.
+func (f *opened) regularFooter(ctx context.Context) bool {
+	stored, _ := f.source.held(f.dataEnd, f.source.object.Size-trailer)
+	again, err := f.meta.Serialize(ctx)
+	if orders := len(f.meta.ColumnOrders); err != nil || !bytes.Equal(again, stored) || orders != 0 && orders != len(f.leaves) {
+		return false
+	}
+	for _, group := range f.meta.RowGroups {
+		for i, chunk := range group.Columns {
+			sizes, leaf := chunk.MetaData.SizeStatistics, f.leaves[i]
+			if sizes != nil && !(countsLevels(sizes.DefinitionLevelHistogram, leaf.def) && countsLevels(sizes.RepetitionLevelHistogram, leaf.rep)) {
+				return false
+			}
+		}
+	}
+	if hint := f.meta.KeyValueMetadata().FindValue("ARROW:schema"); hint != nil {
+		_, err = base64.StdEncoding.DecodeString(*hint)
+	}
+	return err == nil
+}
+
+func countsLevels(histogram []int64, top int16) bool {
+	return len(histogram) == 0 || len(histogram) == int(top)+1
+}
+
+// regular reports whether the header has every field that its type requires.
+func (h *pageHeader) regular() bool {
+	details := map[int]int{typeDataPage: v1RepEncoding, typeDictionaryPage: dictionaryEncoding, typeDataPageV2: v2RepBytes}[h.value[headerType]]
+	detailID := map[int]int16{typeDataPage: headerV1, typeDictionaryPage: headerDictionary, typeDataPageV2: headerV2}[h.value[headerType]]
+	return !h.odd && h.detailID == detailID && h.hasUpTo(headerPacked) && h.detail.hasUpTo(details)
+}
+
+func (n *numbers) hasUpTo(last int) bool {
+	for id := 1; id <= last; id++ {
+		if !n.isSet[id] {
+			return false
+		}
+	}
+	return true
+}
+
+// regularDictionary reports whether count plain values fill the page exactly.
+func (p *pages) regularDictionary(data []byte, count int) bool {
+	switch physical := p.column.PhysicalType(); physical {
+	case parquet.Types.FixedLenByteArray:
+		return len(data) == count*p.column.TypeLength()
+	case parquet.Types.ByteArray:
+		for ; count > 0 && len(data) >= 4; count-- {
+			_, data = cutSized(data)
+		}
+		return count == 0 && data != nil && len(data) == 0
+	default:
+		return len(data) == count*physical.ByteSize()
+	}
+}
+
+// cutSized takes off bytes that follow their length. rest is nil if they are not all there.
+func cutSized(data []byte) (sized, rest []byte) {
+	if len(data) < 4 || int64(binary.LittleEndian.Uint32(data)) > int64(len(data)-4) {
+		return nil, nil
+	}
+	end := 4 + int(binary.LittleEndian.Uint32(data))
+	return data[4:end], data[end:]
+}
+
+// regularPage reports whether a data page's levels, and any dictionary indexes, are whole runs.
+func (p *pages) regularPage(reps, defs, values []byte, encoding parquet.Encoding) bool {
+	if (encoding == parquet.Encodings.RLEDict || encoding == parquet.Encodings.PlainDict) && len(values) > 0 && !wholeRuns(values[1:], int(values[0])) {
+		return false
+	}
+	return wholeRuns(reps, bits.Len16(uint16(p.column.MaxRepetitionLevel()))) && wholeRuns(defs, bits.Len16(uint16(p.column.MaxDefinitionLevel())))
+}
+
+// wholeRuns walks Parquet's hybrid of repeated and bit-packed runs.
+func wholeRuns(data []byte, width int) bool {
+	for len(data) > 0 {
+		header, n := binary.Uvarint(data)
+		size := uint64(width+7) / 8
+		if header&1 == 1 {
+			size = header >> 1 * uint64(width)
+		}
+		if n <= 0 || header < 2 || header >= 1<<32 || size > uint64(len(data)-n) {
+			return false
+		}
+		data = data[n+int(size):]
+	}
+	return width <= 32
+}
