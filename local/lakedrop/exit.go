@@ -19,8 +19,9 @@ const (
 
 // A command returns these when it has already said all that there is to say.
 var (
-	errRejected = errors.New("a file was rejected")
-	errReported = errors.New("something is wrong")
+	errRejected      = errors.New("a file was rejected")
+	errReported      = errors.New("something is wrong")
+	errReportedUsage = errors.New("the command cannot be carried out as given")
 )
 
 // usageError is a mistake on the command line.
@@ -58,6 +59,8 @@ func (a *app) finish(ctx context.Context, err error) int {
 		return exitRejected
 	case errors.Is(err, errReported):
 		return exitFailed
+	case errors.Is(err, errReportedUsage):
+		return exitUsage
 	case badUsage || badConfig || !a.started:
 		a.complain(err.Error())
 		return exitUsage

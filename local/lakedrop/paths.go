@@ -103,3 +103,9 @@ func namesIn(ctx context.Context, open folderOpener, at store.Location) []string
 	}
 	return names
 }
+
+// locationOf is for a file that findFile has returned, whose folder is known to parse.
+func locationOf(file ledger.File) store.Location {
+	folder, _ := store.Parse(file.Folder)
+	return folder.Join(file.Key)
+}

@@ -61,9 +61,9 @@ safe to run again; 2 bad usage or configuration.`,
 	flags.StringVar(&a.logFormat, "log-format", "text", "`FORMAT` of the log: text, or json, which implies -v")
 	complete(root, "log-format", "text", "json")
 
-	addGroup(root, "Start:", a.loadCommand())
-	addGroup(root, "Run:", a.runCommand())
-	addGroup(root, "Look:", a.showCommand())
+	addGroup(root, "Start:", a.demoCommand(), a.loadCommand(), a.initCommand(), a.doctorCommand())
+	addGroup(root, "Run:", a.runCommand(), a.checkCommand(), a.replayCommand())
+	addGroup(root, "Look:", a.showCommand(), a.listCommand())
 
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()

@@ -105,3 +105,12 @@ func (s *session) suggest(rejectsFlags ...string) {
 		a.hint("After changing the configuration:  %s", a.command("replay", string(worst.ID)))
 	}
 }
+
+// say prints a result that is no file's line, and so stays out of JSON.
+func (s *session) say(format string, args ...any) {
+	if s.app.json {
+		s.app.hint(format, args...)
+		return
+	}
+	s.progress.Aside(func() { s.app.out.Printf(format+"\n", args...) })
+}

@@ -30,6 +30,12 @@ func (f Folder) Sub(dir string) Folder {
 	return Folder{backend: f.backend, at: f.at.Join(strings.TrimSuffix(dir, "/"))}
 }
 
+// Parent returns the folder that holds f. The root is its own parent.
+func (f Folder) Parent() Folder {
+	f.at.Key = f.at.Key[:max(strings.LastIndexByte(f.at.Key, '/'), 0)]
+	return f
+}
+
 // SameStore reports whether both folders are served by one back end.
 func (f Folder) SameStore(other Folder) bool { return f.backend == other.backend }
 

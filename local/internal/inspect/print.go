@@ -16,7 +16,7 @@ func (t *Table) Print(out *term.Printer) {
 	if t.Rows != nil {
 		rows = term.Count(*t.Rows, "row")
 	}
-	out.Printf("%s: version %d, %s in %s, %s\n\n", term.Cell{Text: term.Path(t.URL), Style: term.Bold},
+	out.Printf("%s: version %d, %s in %s, %s\n\n", term.Cell{Text: out.Path(t.URL), Style: term.Bold},
 		t.Version, rows, term.Count(t.Files, "file"), term.Bytes(t.Bytes))
 	t.printColumns(out)
 	if len(t.FirstRows) > 0 {

@@ -45,7 +45,7 @@ func (p *Printer) EntryTable(entries []ledger.Entry, with EntryColumns) {
 	add(with.Time, Column{Title: "TIME (UTC)", Whole: true}, func(e ledger.Entry) Cell { return Cell{Text: e.Time.UTC().Format(time.DateTime)} })
 	add(with.ID, Column{Title: "ID", Whole: true}, func(e ledger.Entry) Cell { return Cell{Text: string(e.ID)} })
 	add(manyFlows, Column{Title: "FLOW"}, func(e ledger.Entry) Cell { return Cell{Text: e.Flow} })
-	add(true, Column{Title: "FILE", KeepEnd: true}, func(e ledger.Entry) Cell { return Cell{Text: Path(e.Source)} })
+	add(true, Column{Title: "FILE", KeepEnd: true}, func(e ledger.Entry) Cell { return Cell{Text: p.Path(e.Source)} })
 	add(true, Column{Title: "OUTCOME"}, func(e ledger.Entry) Cell { return Outcome(e.Outcome) })
 	add(true, Column{Title: "READ", Right: true}, func(e ledger.Entry) Cell { return Cell{Text: Number(e.RowsRead)} })
 	add(true, Column{Title: "LOADED", Right: true}, func(e ledger.Entry) Cell { return Cell{Text: Number(e.RowsLoaded)} })
@@ -64,7 +64,7 @@ func (p *Printer) EntryTable(entries []ledger.Entry, with EntryColumns) {
 func (p *Printer) EntryNotes(entries []ledger.Entry) {
 	for _, e := range entries {
 		if e.Reason != "" || len(e.Warnings) > 0 {
-			p.Printf("\n%s: %s, id %s\n", Cell{Text: Path(e.Source), Style: Bold}, Outcome(e.Outcome), e.ID)
+			p.Printf("\n%s: %s, id %s\n", Cell{Text: p.Path(e.Source), Style: Bold}, Outcome(e.Outcome), e.ID)
 			p.Explain(e)
 		}
 	}
@@ -86,6 +86,6 @@ func (p *Printer) EntryLine(e ledger.Entry) {
 	if e.RowsRead > 0 {
 		rows = Number(e.RowsLoaded) + " of " + Count(e.RowsRead, "row") + " loaded, "
 	}
-	p.Printf("%s  %s  %s: %s, %sid %s\n", e.Time.UTC().Format(time.RFC3339), e.Flow, Path(e.Source), Outcome(e.Outcome), rows, e.ID)
+	p.Printf("%s  %s  %s: %s, %sid %s\n", e.Time.UTC().Format(time.RFC3339), e.Flow, p.Path(e.Source), Outcome(e.Outcome), rows, e.ID)
 	p.Explain(e)
 }

@@ -39,6 +39,7 @@ type Printer struct {
 	// columns is the terminal's width, or 0 if the stream is no terminal.
 	columns int
 	colour  bool
+	from    string
 
 	mu  sync.Mutex
 	err error

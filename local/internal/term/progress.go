@@ -24,6 +24,7 @@ const (
 type Progress struct {
 	out     *Printer
 	stop    chan struct{}
+	once    sync.Once
 	stopped sync.WaitGroup
 	// counts is false for work without an end, where a number of files would be shown for ever.
 	counts bool
@@ -49,9 +50,9 @@ func StartProgress(out *Printer, counts bool) *Progress {
 	return p
 }
 
-// Stop takes the line off the terminal.
+// Stop takes the line off the terminal. It may be called again.
 func (p *Progress) Stop() {
-	close(p.stop)
+	p.once.Do(func() { close(p.stop) })
 	p.stopped.Wait()
 }
 

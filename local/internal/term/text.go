@@ -2,7 +2,6 @@ package term
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -80,9 +79,17 @@ func cut(text string, columns int, keepEnd bool) string {
 }
 
 // Path spells a path below the current folder relative to it. Other paths and URLs stay as they are.
-func Path(url string) string {
-	if here, err := os.Getwd(); err == nil && filepath.IsAbs(url) {
-		if relative, err := filepath.Rel(here, url); err == nil && filepath.IsLocal(relative) {
+func Path(url string) string { return below(".", url) }
+
+// From makes the printer spell the paths below dir relative to it, not to the current folder.
+func (p *Printer) From(dir string) { p.from = dir }
+
+// Path spells a path as the printer's tables do.
+func (p *Printer) Path(url string) string { return below(p.from, url) }
+
+func below(dir, url string) string {
+	if dir, err := filepath.Abs(dir); err == nil && filepath.IsAbs(url) {
+		if relative, err := filepath.Rel(dir, url); err == nil && filepath.IsLocal(relative) {
 			return relative
 		}
 	}

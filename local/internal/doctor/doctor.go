@@ -1,0 +1,157 @@
+// Package doctor tries all that a configuration's flows will need, and says what to fix.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lakedrop/lakedrop/local/internal/term"
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/notify"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+// patience bounds one check, so that a server that hangs is a finding too.
+const patience = 30 * time.Second
+
+// Finding is the result of one check.
+type Finding struct {
+	// Flow is empty for what all flows share.
+	Flow  string `json:"flow"`
+	Check string `json:"check"`
+	URL   string `json:"url"`
+	OK    bool   `json:"ok"`
+	// Detail says what worked, or what went wrong.
+	Detail string `json:"detail"`
+	Fix    string `json:"fix"`
+}
+
+// check tries one thing, and says what worked. Its folder is the zero value if it has no URL.
+type check struct {
+	flow, name, url string
+	try             func(context.Context, store.Folder) (string, error)
+}
+
+// fixable is a failure with its remedy.
+type fixable struct {
+	error
+	fix string
+}
+
+// Examine yields a finding for each check as it ends. It leaves nothing behind in any store.
+func Examine(ctx context.Context, cfg *config.Config, openers store.Openers) iter.Seq[Finding] {
+	// Not through flow.Open, which gives up at the first store that cannot be opened.
+	resolver := store.NewResolver(openers, cfg.Stores)
+	return func(yield func(Finding) bool) {
+		for _, c := range checksOf(cfg) {
+			if finding := c.run(ctx, resolver); ctx.Err() != nil || !yield(finding) {
+				return
+			}
+		}
+	}
+}
+
+func checksOf(cfg *config.Config) []check {
+	checks := []check{{"", "work", cfg.Work, tryWork}}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Flows)) {
+		f := cfg.Flows[name]
+		add := func(what, url string, try func(context.Context, store.Folder, *config.Flow) (string, error)) {
+			checks = append(checks, check{name, what, url, func(ctx context.Context, folder store.Folder) (string, error) { return try(ctx, folder, f) }})
+		}
+		if f.Source != nil {
+			add("source", f.Source.URL, trySource)
+		}
+		if f.Source != nil && f.Source.Listing != nil {
+			add("listing", f.Source.Listing.URL, tryOutput)
+		}
+		if f.Table != nil {
+			add("table", f.Table.URL, tryTable)
+		} else {
+			add("copy", f.Copy.URL, tryTarget)
+		}
+		if f.Copy != nil && len(f.Copy.Command) > 0 {
+			add("command", "", tryCommand)
+		}
+		if f.Archive != nil {
+			add("archive", f.Archive.URL, tryOutput)
+		}
+	}
+	if cfg.Notify != nil {
+		checks = append(checks, check{"", "notify", "", func(context.Context, store.Folder) (string, error) {
+			_, err := notify.New(cfg.Notify)
+			return "the settings are usable; the receiver is not tried, as it would take a test for a real file", err
+		}})
+	}
+	return checks
+}
+
+func (c check) run(ctx context.Context, resolver *store.Resolver) Finding {
+	finding := Finding{Flow: c.flow, Check: c.name, URL: c.url}
+	var folder store.Folder
+	var err error
+	if c.url != "" {
+		// The store outlives this check, and may keep its context.
+		folder, err = resolver.Folder(ctx, c.url)
+	}
+	if err == nil {
+		limited, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		finding.Detail, err = c.try(limited, folder)
+	}
+	if finding.OK = err == nil; !finding.OK {
+		finding.Detail, finding.Fix = strings.Join(term.Failures(err), "; "), remedy(c.url, err)
+	}
+	return finding
+}
+
+func remedy(url string, err error) string {
+	if known, ok := errors.AsType[fixable](err); ok {
+		return known.fix
+	}
+	at, _ := store.Parse(url)
+	denied := errors.Is(err, store.ErrDenied)
+	switch {
+	case url == "":
+		return "correct the setting that the message names"
+	case errors.Is(err, ledger.ErrNewerFormat):
+		return "upgrade lakedrop"
+	case at.Scheme == store.Disk && denied:
+		return "give the user who runs lakedrop access to the folder"
+	case at.Scheme == store.Disk:
+		return "see that the path is a folder, on a disk that is writable and has room"
+	case denied:
+		return credentialsFor(at.Scheme) + ", and allow them to list, read, write and delete here"
+	default:
+		return "see that the URL names a bucket, container or server that exists and can be reached, and " + credentialsFor(at.Scheme)
+	}
+}
+
+func credentialsFor(scheme store.Scheme) string {
+	switch scheme {
+	case store.S3:
+		return "check the AWS credentials (AWS_PROFILE, AWS_ACCESS_KEY_ID, or profile under stores)"
+	case store.GCS:
+		return "check the Google credentials (GOOGLE_APPLICATION_CREDENTIALS, or key_file under stores)"
+	case store.SFTP:
+		return "check the user's credentials (key_file or password, and known_hosts, under stores)"
+	default:
+		return "check the Azure credentials (az login, a managed identity, or AZURE_STORAGE_CONNECTION_STRING)"
+	}
+}
+
+func tryCommand(_ context.Context, _ store.Folder, f *config.Flow) (string, error) {
+	// Only the program is named: its arguments may hold a secret.
+	program, err := exec.LookPath(f.Copy.Command[0])
+	if err != nil {
+		return "", fixable{err, "install the program and make it executable, or give its full path in copy.command"}
+	}
+	return fmt.Sprintf("%s is there; it has not been run", program), nil
+}

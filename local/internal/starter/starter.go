@@ -1,0 +1,115 @@
+// Package starter gives a newcomer something that runs: a configuration made from a sample file, or the demo.
+package starter
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/convert"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+// Refusal says why what was asked for cannot be made, and what to do instead.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+// Request asks for a configuration.
+type Request struct {
+	// Config is the path to write.
+	Config string
+	Sample convert.File
+	// Flow may be empty, and is then taken from the sample's name.
+	Flow string
+	// Format has the settings that the user has given.
+	Format config.Format
+}
+
+// Start says what has been set up.
+type Start struct {
+	Config  string `json:"config"`
+	Flow    string `json:"flow"`
+	Source  string `json:"source"`
+	Table   string `json:"table"`
+	Columns int    `json:"columns"`
+	// Copied is false if the sample was in the source already.
+	Copied bool `json:"copied"`
+	// Questions name the settings that are left to fill in.
+	Questions []string `json:"questions"`
+	Warnings  []string `json:"warnings"`
+}
+
+// Write writes the configuration, and sees to it that the sample is in its source. It overwrites
+// nothing: a file in the way is fs.ErrExist.
+func Write(ctx context.Context, r Request) (Start, error) {
+	dir, err := filepath.Abs(filepath.Dir(r.Config))
+	if err != nil {
+		return Start{}, err
+	}
+	p, err := choosePlaces(ctx, dir, r)
+	if err != nil {
+		return Start{}, err
+	}
+	found, err := survey(ctx, r.Sample, r.Format)
+	if err != nil {
+		return Start{}, err
+	}
+	text := render(p, found, true)
+	cfg, err := config.Parse(text, dir)
+	if err != nil || !found.declaredIn(cfg.Flows[p.flow].Table) {
+		found.warnings = append(found.warnings, "the sample's columns cannot be spelled in a configuration, so the first file will decide them")
+		text = render(p, found, false)
+		if cfg, err = config.Parse(text, dir); err != nil {
+			return Start{}, err
+		}
+	}
+	f := cfg.Flows[p.flow]
+	start := Start{
+		Config: r.Config, Flow: f.Name, Source: f.Source.URL, Table: f.Table.URL, Columns: len(found.columns),
+		Copied: !p.holdsSample, Questions: []string{}, Warnings: append([]string{}, found.warnings...),
+	}
+	for _, q := range found.questions {
+		start.Questions = append(start.Questions, q.String())
+	}
+
+	if err := create(r.Config, bytes.NewReader(text)); err != nil {
+		return Start{}, err
+	}
+	if err := land(ctx, r.Sample, f.Source, p); err != nil {
+		return Start{}, errors.Join(err, os.Remove(r.Config))
+	}
+	return start, nil
+}
+
+// land copies the sample's bytes. A link would let an edit of the sample reach the archive.
+func land(ctx context.Context, sample convert.File, source *config.Source, p places) error {
+	if p.present {
+		return nil
+	}
+	body, err := sample.Folder.Read(ctx, sample.Object.Key, store.ReadOptions{Version: sample.Object.Version})
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	return create(filepath.Join(source.URL, p.landedName), body)
+}
+
+func create(path string, content io.Reader) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lakedrop/lakedrop/local/internal/doctor"
+	"github.com/lakedrop/lakedrop/local/internal/term"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Try each store, permission and table, and say what to fix",
+		Long: `Tries all that the configuration's flows need: listing, reading, writing and
+deleting in each store, each table's features and columns, and each command.
+It removes what it writes, and exits 1 if something is wrong.`,
+		Example: `  lakedrop doctor
+  lakedrop doctor -c production.yaml --json`,
+		Args: arguments(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.doctor(cmd.Context()) },
+	}
+}
+
+func (a *app) doctor(ctx context.Context) error {
+	cfg, err := a.loadConfig()
+	if err != nil {
+		return err
+	}
+	problems := 0
+	for finding := range doctor.Examine(ctx, cfg, openers()) {
+		if !finding.OK {
+			problems++
+		}
+		a.printFinding(finding)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case a.json:
+	case problems == 0:
+		a.out.Printf("\nAll is well.\n")
+	default:
+		a.out.Printf("\n%s to fix.\n", term.Count(problems, "problem"))
+	}
+	if problems > 0 {
+		return errReported
+	}
+	return nil
+}
+
+func (a *app) printFinding(f doctor.Finding) {
+	if a.json {
+		a.out.JSON(f)
+		return
+	}
+	const indent = "      "
+	mark, what := term.Cell{Text: "ok  ", Style: term.Green}, f.Check
+	if !f.OK {
+		mark = term.Cell{Text: "FAIL", Style: term.Red}
+	}
+	if f.Flow != "" {
+		what = f.Flow + ": " + what
+	}
+	if f.URL != "" {
+		what += " " + term.Path(f.URL)
+	}
+	a.out.Printf("%s  %s\n", mark, term.Cell{Text: what, Style: term.Bold})
+	a.out.Paragraph(indent, term.Cell{Text: f.Detail})
+	if f.Fix != "" {
+		a.out.Paragraph(indent, term.Cell{Text: "fix: " + f.Fix, Style: term.Yellow})
+	}
+}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lakedrop/lakedrop/local/internal/starter"
+	"github.com/lakedrop/lakedrop/local/internal/term"
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/convert"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+func (a *app) initCommand() *cobra.Command {
+	request := starter.Request{Format: config.DefaultFormat()}
+	cmd := &cobra.Command{
+		Use:   "init SAMPLE",
+		Short: "Write a configuration from a sample file",
+		Long: `Writes a commented lakedrop.yaml with the sample's columns, and puts a copy of
+the sample in a new landing folder, so that lakedrop run loads it. It overwrites
+nothing. The format flags are for a sample that cannot be read without them.`,
+		Example: `  lakedrop init orders.csv
+  lakedrop init export.txt --flow orders --encoding windows-1252`,
+		Args: arguments(1, 1),
+	}
+	cmd.Flags().StringVar(&request.Flow, "flow", "", "`NAME` of the flow and its folders (default from the sample's name)")
+	checkFormat := formatFlags(cmd, &request.Format)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := checkFormat(); err != nil {
+			return err
+		}
+		return a.initialise(cmd.Context(), args[0], request)
+	}
+	return cmd
+}
+
+func (a *app) initialise(ctx context.Context, sample string, request starter.Request) error {
+	request.Config = config.Path(a.configFlag)
+	taken := usagef("%s is there already, and init overwrites nothing: move it away, or name another file with -c", request.Config)
+	if _, err := os.Lstat(request.Config); err == nil {
+		return taken
+	}
+	resolver := store.NewResolver(openers(), nil)
+	file, err := findFile(ctx, resolver.Folder, sample)
+	if err != nil {
+		return err
+	}
+	folder, err := resolver.Folder(ctx, file.Folder)
+	if err != nil {
+		return err
+	}
+	request.Sample = convert.File{Folder: folder, Object: file.Object}
+
+	made, err := starter.Write(ctx, request)
+	if refusal, ok := errors.AsType[starter.Refusal](err); ok {
+		a.complain(sample + ": " + string(refusal))
+		a.nameFlags([]string{string(refusal)})
+		return errReportedUsage
+	}
+	switch {
+	case errors.Is(err, fs.ErrExist):
+		return taken
+	case err != nil:
+		return err
+	case a.json:
+		a.out.JSON(made)
+	default:
+		a.printStart(made)
+	}
+	return nil
+}
+
+func (a *app) printStart(made starter.Start) {
+	a.out.Printf("Wrote %s: flow %s, with %s.\n", term.Cell{Text: made.Config, Style: term.Bold}, made.Flow, term.Count(made.Columns, "column"))
+	if made.Copied {
+		a.out.Printf("Files go in %s, where a copy of the sample is waiting.\n", term.Path(made.Source))
+	} else {
+		a.out.Printf("Files go in %s, where the sample is. A run moves what is there to the archive.\n", term.Path(made.Source))
+	}
+	for _, warning := range made.Warnings {
+		a.out.Paragraph("", term.Cell{Text: "warning: " + warning, Style: term.Yellow})
+	}
+	for _, question := range made.Questions {
+		a.out.Printf("\n")
+		a.out.Paragraph("", term.Cell{Text: "To fill in: " + question + " Until then such rows are rejected.", Style: term.Yellow})
+	}
+	a.out.Printf("\nNext:\n  %s\n  %s\n", a.command("run"), a.command("show", made.Flow))
+}
