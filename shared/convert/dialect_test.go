@@ -127,6 +127,10 @@ func TestHeaderIsFoundByItsColumns(t *testing.T) {
 	// A value that is a column's name is no header.
 	wantWords(t, "the refusal", loadText(t, "x,y\n1,2\nid,3\n4,5\n", declared("id long", "qty long")).Refusal, "none of the table's columns")
 
+	wantWords(t, "the refusal", loadText(t, "x,y\n1,2\nid,qty\n4,5\n", declared("id long", "qty long")).Refusal, "none of the table's columns")
+	loadText(t, "key,y\nkey,note\n", declared("key string", "note string")).wantClean(t, "key|"+null)
+	loadText(t, "Name\nid,name\n1,Ann\n", declared("name string")).wantClean(t, "Ann")
+
 	loadText(t, ",total\n0,a\n1,b\n").wantColumns(t, "column_1 long, total string")
 	got = loadText(t, "name\nAnn\nSmith, John\nBo\n")
 	got.wantRows(t, "Ann", "Bo")
@@ -142,6 +146,8 @@ func TestFilesWithoutHeader(t *testing.T) {
 	got = loadText(t, "1;a\n2\n3;c\n", withHeader(false), existing("id long", "name string"))
 	got.wantRows(t, "1|a", "3|c")
 	got.wantRejectedLines(t, 2)
+
+	loadText(t, "1,a,\n2,b\n3,c,x\n", withHeader(false)).wantRejectedLines(t, 2)
 
 	loadText(t, "2025,2026\n1,2\n", withHeader(true)).wantColumns(t, "2025 long, 2026 long")
 }

@@ -86,7 +86,11 @@ func (m *match) survey(ctx context.Context, reader input.Reader) ([]schema.Field
 	for _, name := range m.known.List() {
 		taken[strings.ToLower(name)] = name
 	}
+	decimalComma := slices.ContainsFunc(all, input.Found.HasDecimalComma)
 	for _, found := range all {
+		if decimalComma {
+			found.Inferred = found.BesideDecimalComma()
+		}
 		if found.Name == "" && found.Empty {
 			continue
 		}

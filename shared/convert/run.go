@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -27,6 +28,7 @@ const (
 	maxWorkers = 16
 	// A chunk of very short records is bounded by its rows, and by the cells that they become.
 	chunkRows, chunkCells = 1 << 16, 1 << 20
+	cleanUpTime           = 5 * time.Second
 )
 
 // Run converts a file. Bad data is never an error, but rejected rows or a Refusal; an error is a
@@ -194,7 +196,10 @@ func (l *load) copyIn(ctx context.Context, verbatim input.Verbatim, decoder inpu
 	}
 	// The name is new, and a condition would only let a repeated request lose to itself.
 	if err := draft.Publish(ctx, store.Condition{}); err != nil {
-		return Result{}, errors.Join(err, l.Out.Delete(ctx, file.Key, ""))
+		// It may have landed all the same, and the clean-up has to run even if ctx has ended.
+		cleanUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
+		defer cancel()
+		return Result{}, errors.Join(err, l.Out.Delete(cleanUp, file.Key, ""))
 	}
 	result.Files = []schema.DataFile{file}
 	return result, nil

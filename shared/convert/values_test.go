@@ -31,7 +31,9 @@ func TestValuesAreExactOrRejected(t *testing.T) {
 		{"long", "1e999999999999", "!range", nil},
 		{"long", "1.9", "!whole number", nil},
 		{"long", "0x10", "!not a number", nil},
-		{"long", "-", "!not a number", nil},
+		{"long", "-", "!null_values", nil},
+		{"date", "N/A", "!null_values", nil},
+		{"long", "Total", "!skip_footer", nil},
 		{"long", "1,234", "!thousands_mark", nil},
 		{"long", "1,234,567", "1234567", english},
 		{"long", "12,34", "!thousands_mark", english},
@@ -173,6 +175,13 @@ func TestInferenceLosesNothing(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestPointsBesideADecimalCommaAreNotGuessed(t *testing.T) {
+	got := loadText(t, "price;qty;version\n12,5;1.200;1.5\n3;7;2.125\n")
+	got.wantClean(t, "12,5|1.200|1.5000000", "3|7|2.1250000")
+	got.wantWarning(t, `qty is a string because of values such as "1.200"`, "thousands_mark")
+	loadText(t, "qty\n1.200\n7\n").wantClean(t, "1.200000", "7.000000")
 }
 
 func TestInferenceReadsTheWholeFile(t *testing.T) {

@@ -41,7 +41,7 @@ func (r *Reader) readHead(known *input.Names) error {
 		r.header, r.rawHeader = s.texts(data, s.header), bytes.Clone(data[first.start:first.next])
 		end, rows = first.next, rows[1:]
 	} else {
-		r.header = namesByPosition(known, first)
+		r.header = namesByPosition(known, rows)
 	}
 	if s.header > 0 {
 		r.warnings = append(r.warnings, fmt.Sprintf("skipped the title above the header on line %d, which starts %s",
@@ -67,12 +67,17 @@ func looksLikeJSON(data []byte) bool {
 }
 
 // namesByPosition leaves empty fields at the end unnamed, as they may be a trailing delimiter.
-func namesByPosition(known *input.Names, first sampled) []string {
+func namesByPosition(known *input.Names, rows []sampled) []string {
 	if known.Len() > 0 {
 		return slices.Clone(known.List())
 	}
-	names := make([]string, first.fields)
-	for i := range first.filled {
+	names, filled := make([]string, rows[0].fields), 0
+	for _, r := range rows {
+		if r.fields == len(names) {
+			filled = max(filled, r.filled)
+		}
+	}
+	for i := range filled {
 		names[i] = input.Snake("", i)
 	}
 	return names

@@ -75,15 +75,29 @@ func (s *sample) findHeader(data []byte, known *input.Names) {
 				found[column] = true
 			}
 		}
-		// One word among the data that happens to be a column's name makes no header.
-		if len(found) > s.matches && (i <= untitled || len(found) > 1) {
-			s.header, s.matches = i, len(found)
+		matches, least := len(found), max(s.matches, 1)
+		if i <= untitled && matches >= least || matches > least && s.followsPreamble(i) {
+			s.header, s.matches = i, matches
 		}
 		// Most of a line's names settle it, unless it may be a title.
-		if i >= untitled && 2*s.matches > min(r.values, known.Len()) && s.header == i || s.matches == known.Len() && i >= untitled {
+		if i >= untitled && (s.matches == known.Len() || s.header == i && 2*s.matches > min(r.values, known.Len())) {
 			return
 		}
 	}
+}
+
+// followsPreamble reports whether what lies above a record could be passed over. Lines as wide as
+// it are more likely a header and rows, and it a row whose values happen to be names of columns.
+func (s *sample) followsPreamble(record int) bool {
+	wide := 0
+	for i, above := range s.records[:record] {
+		if above.values >= s.records[record].values {
+			if wide++; wide > 1 || i == s.header && s.matches > 0 {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // titles counts the leading records of one value, if a wider one follows that the rest agree with.

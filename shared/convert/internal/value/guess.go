@@ -28,6 +28,23 @@ type Inferred struct {
 	// Real instead of string. Suggested is its value, if only one fits; Example is a value that needs it.
 	Setting, Suggested, Example string
 	Real                        schema.Type
+
+	// grouped, unless empty, is a value of a column whose every point could be a thousands mark.
+	grouped string
+}
+
+// HasDecimalComma reports whether only a decimal comma makes the column's values numbers.
+func (i Inferred) HasDecimalComma() bool {
+	return i.Setting == "decimal_mark" && i.Suggested == "," || i.Suggested == "."
+}
+
+// BesideDecimalComma is the outcome if another column HasDecimalComma: 1.200 is then more likely
+// twelve hundred, and stays text.
+func (i Inferred) BesideDecimalComma() Inferred {
+	if i.grouped == "" {
+		return i
+	}
+	return Inferred{Type: schema.Type{Kind: schema.String}, Setting: "thousands_mark", Suggested: ".", Example: i.grouped, Real: schema.Type{Kind: schema.Long}}
 }
 
 // Guess gathers what a column's values have in common. The zero value has seen none. Guesses merge
@@ -38,6 +55,8 @@ type Guess struct {
 	by     [readings]shape
 	// example is the least value that the flow's dialect could not read, while another could.
 	example []byte
+	// grouped is the least value with a point that could be a decimal mark or a thousands mark.
+	grouped []byte
 }
 
 // Guesser shows values to guesses. It belongs to one goroutine.
@@ -158,19 +177,22 @@ func (g *Guesser) observe(guess *Guess, text []byte, numbers bool) {
 		if own.traits&sawNumber == 0 || d.point != g.dialects[asSet].point {
 			s = g.shapeIn(d, text, numbers)
 		}
-		by.join(s)
+		if by.join(s); reading == asPointGroups && own.traits&sawFraction != 0 && !s.mixed() {
+			keepLeast(&guess.grouped, text)
+		}
 		alive, explained = alive || !by.mixed(), explained || own.mixed() && !s.mixed()
 	}
 	if !alive {
 		guess.Other()
 	} else if explained {
-		guess.noteExample(text)
+		keepLeast(&guess.example, text)
 	}
 }
 
-func (guess *Guess) noteExample(text []byte) {
-	if len(text) > 0 && (guess.example == nil || bytes.Compare(text, guess.example) < 0) {
-		guess.example = append(guess.example[:0], text...)
+// keepLeast picks a value in a way that does not depend on their order.
+func keepLeast(kept *[]byte, text []byte) {
+	if len(text) > 0 && (*kept == nil || bytes.Compare(text, *kept) < 0) {
+		*kept = append((*kept)[:0], text...)
 	}
 }
 
@@ -211,7 +233,8 @@ func (guess *Guess) Merge(other *Guess) {
 	for reading := range guess.by {
 		guess.by[reading].join(other.by[reading])
 	}
-	guess.noteExample(other.example)
+	keepLeast(&guess.example, other.example)
+	keepLeast(&guess.grouped, other.grouped)
 }
 
 func (guess *Guess) typeAs(reading int) schema.Type {
@@ -223,6 +246,9 @@ func (guess *Guess) typeAs(reading int) schema.Type {
 // Result gives the column's type.
 func (guess *Guess) Result() Inferred {
 	result := Inferred{Type: guess.typeAs(asSet), Empty: guess.common.traits|guess.by[asSet].traits == 0}
+	if result.Type.Kind == schema.Decimal && guess.typeAs(asPointGroups).Kind == schema.Long {
+		result.grouped = string(guess.grouped)
+	}
 	if result.Type.Kind != schema.String || guess.example == nil {
 		return result
 	}

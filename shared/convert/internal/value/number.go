@@ -49,7 +49,8 @@ func (n *number) read(text []byte, d *Dialect) Problem {
 		return ""
 	}
 	// Digits and marks alone are a number in somebody's dialect.
-	if len(bytes.TrimLeft(text, "0123456789+-.,' \u00a0\u202f’eE")) == 0 && bytes.ContainsAny(text, ".,' \u00a0\u202f’") && bytes.ContainsAny(text, "0123456789") {
+	const marks, digits = ".,' \u00a0\u202f’", "0123456789"
+	if len(bytes.TrimLeft(text, digits+marks+"+-eE")) == 0 && bytes.ContainsAny(text, marks) && isDigit(text[len(text)-1]) {
 		return d.markProblem
 	}
 	return notNumber

@@ -13,7 +13,11 @@ import (
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
-const notBoolean Problem = "is not true, false, yes, no, 1 or 0"
+const (
+	notBoolean      Problem = "is not true, false, yes, no, 1 or 0"
+	looksMissing    Problem = "is no value of the column's type: if it means that there is none, list it in format.null_values"
+	looksLikeFooter Problem = "is no value of the column's type: if the row is a footer, set format.skip_footer"
+)
 
 // Parser reads the values of one column. It belongs to one goroutine, and allocates nothing for a value.
 type Parser struct {
@@ -73,7 +77,20 @@ func NewParser(t schema.Type, format string, d *Dialect) (*Parser, error) {
 
 // Append adds the value that text spells to v, or adds nothing and says why. It knows no nulls and
 // no levels. text must be UTF-8, and bytes between its length and capacity may be read.
-func (p *Parser) Append(v *column.Vector, text []byte) Problem { return p.parse(p, v, text) }
+func (p *Parser) Append(v *column.Vector, text []byte) Problem {
+	problem := p.parse(p, v, text)
+	if problem != "" && len(text) <= len("#n/a ") {
+		for _, word := range [...]string{"na", "n/a", "#n/a", "null", "none", "nil", "nan", `\n`, "-", "--", "---", "?"} {
+			if equalFold(text, word) {
+				return looksMissing
+			}
+		}
+		if equalFold(text, "total") {
+			return looksLikeFooter
+		}
+	}
+	return problem
+}
 
 func (p *Parser) appendBytes(v *column.Vector, text []byte) Problem {
 	v.AppendBytes(text)
