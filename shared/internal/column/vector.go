@@ -1,6 +1,8 @@
 package column
 
 import (
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/lakedrop/lakedrop/shared/schema"
@@ -238,13 +240,30 @@ func (v *Vector) Gather(from *Vector, rows []int32) {
 	case from.Dense() && v.Storage == Floats:
 		v.Floats = gather(v.Floats, from.Floats, rows)
 	case from.Dense() && v.Storage == Bytes:
-		for _, row := range rows {
-			v.AppendBytes(from.BytesAt(int(row)))
-		}
+		v.gatherBytes(from, rows)
 	default:
 		for _, row := range rows {
 			v.AppendRows(from, int(row), int(row)+1)
 		}
+	}
+}
+
+// gatherBytes copies each string's first and last byte before the rest. In that short loop the
+// processor fetches many strings from memory at once, where whole copies would wait for each in turn.
+func (v *Vector) gatherBytes(from *Vector, rows []int32) {
+	first, end := len(v.Ends), uint32(len(v.Bytes))
+	for _, row := range rows {
+		end += from.Ends[row] - from.offset(int(row))
+		v.Ends = append(v.Ends, end)
+	}
+	v.Bytes = slices.Grow(v.Bytes, int(end)-len(v.Bytes))[:end]
+	for i, row := range rows {
+		if value := from.BytesAt(int(row)); len(value) > 0 {
+			v.Bytes[v.offset(first+i)], v.Bytes[v.Ends[first+i]-1] = value[0], value[len(value)-1]
+		}
+	}
+	for i, row := range rows {
+		copy(v.BytesAt(first+i), from.BytesAt(int(row)))
 	}
 }
 

@@ -31,7 +31,7 @@ func newLimits(memory int64, leaves int, at store.Location) limits {
 	// A wide table gets larger row groups, so that a column's share is still worth a read.
 	l.group = min(max(16<<20, int64(leaves)<<18), memory/4)
 	if at.Scheme == store.Disk {
-		l.drafts, l.cheapDrafts = 128, true
+		l.drafts, l.cheapDrafts = 256, true
 	}
 	return l
 }

@@ -165,7 +165,7 @@ func TestAThousandPartitionsShareOneBudget(t *testing.T) {
 		scheme           store.Scheme
 		memory           int64
 		drafts, maxFiles int
-	}{{store.S3, 8 << 20, 0, partitions}, {store.S3, 3 << 20, 2, 2 * partitions}, {store.Disk, 3 << 20, 128, 2 * partitions}} {
+	}{{store.S3, 8 << 20, 0, partitions}, {store.S3, 3 << 20, 2, 2 * partitions}, {store.Disk, 3 << 20, 256, 2 * partitions}} {
 		backend, folder := watch(c.scheme)
 		w, r := must(New(t.Context(), folder, byKey, Options{Memory: c.memory})), seeded()
 		for range batches {

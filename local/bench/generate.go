@@ -1,0 +1,103 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+// create streams a file to disk, in gzip if its name says so. Errors surface when the writer is flushed.
+func create(path string, fill func(*bufio.Writer)) error {
+	f, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	var to io.WriteCloser = f
+	closePacker := func() error { return nil }
+	if strings.HasSuffix(path, ".gz") {
+		to = gzip.NewWriter(f)
+		closePacker = to.Close
+	}
+	buffered := bufio.NewWriterSize(to, 64<<10)
+	fill(buffered)
+	return errors.Join(buffered.Flush(), closePacker(), f.Close())
+}
+
+// generate writes that many rows. The same seed gives the same file.
+func (s shape) generate(path string, rows int, seed uint64) error {
+	r, appendRow := rand.New(rand.NewPCG(seed, 0)), s.appendCSV
+	var line []byte
+	if strings.HasSuffix(s.file, ".jsonl") {
+		appendRow = s.appendJSON
+	} else {
+		for _, c := range s.columns {
+			line = append(append(line, c.Name...), ',')
+		}
+		line[len(line)-1] = '\n'
+	}
+	return create(path, func(w *bufio.Writer) {
+		for row := range rows {
+			line = appendRow(line, r, row)
+			_, _ = w.Write(line)
+			line = line[:0]
+		}
+	})
+}
+
+// goodRows counts the rows that a table should get.
+func (s shape) goodRows(rows int) int {
+	if s.badEvery == 0 {
+		return rows
+	}
+	return rows - rows/s.badEvery
+}
+
+func (s shape) appendCSV(out []byte, r *rand.Rand, row int) []byte {
+	if s.badEvery > 0 && (row+1)%s.badEvery == 0 {
+		out = append(out, 'x')
+	}
+	for _, c := range s.columns {
+		start := len(out)
+		out = c.make(out, r, row)
+		if value := out[start:]; bytes.IndexByte(value, ',') >= 0 {
+			escaped := bytes.ReplaceAll(value, []byte(`"`), []byte(`""`))
+			out = append(append(append(out[:start], '"'), escaped...), '"')
+		}
+		out = append(out, ',')
+	}
+	out[len(out)-1] = '\n'
+	return out
+}
+
+func (s shape) appendJSON(out []byte, r *rand.Rand, row int) []byte {
+	out = append(out, '{')
+	for _, c := range s.columns {
+		out = append(append(append(out, '"'), c.Name...), `":`...)
+		start := len(out)
+		out = c.make(out, r, row)
+		if slices.Contains([]string{"string", "date", "timestamp"}, c.Type) {
+			// Go and JSON quote these texts alike.
+			out = strconv.AppendQuote(out[:start], string(out[start:]))
+		}
+		out = append(out, ',')
+	}
+	return append(out[:len(out)-1], "}\n"...)
+}
+
+// repeat writes a file of about that size: a head, and then one piece again and again.
+func repeat(path, head, piece string, size int) error {
+	return create(path, func(w *bufio.Writer) {
+		_, _ = w.WriteString(head)
+		for range size / len(piece) {
+			_, _ = w.WriteString(piece)
+		}
+	})
+}

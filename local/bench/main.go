@@ -1,0 +1,146 @@
+// Command bench times the whole of lakedrop run beside DuckDB and Polars, and measures its memory
+// and store requests in harder cases. Run it inside the checkout, on a quiet machine:
+//
+//	go run ./local/bench [flags] [name...]
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// fullRows is the size of the orders file, to which every other size is tied.
+const fullRows = 2_000_000
+
+// scenario is a measurement of lakedrop alone.
+type scenario struct {
+	name, about string
+	run         func(*bench) ([]line, error)
+}
+
+var scenarios = []scenario{
+	{"small-files", "300 and 3,000 files of ten rows", (*bench).smallFiles},
+	{"bad-input", "every row bad, and a 1 GB line with no end", (*bench).badInput},
+	{"copy", "a 2 GB file through a copy flow", (*bench).largeCopy},
+	{"listing", "listing 10,000 and 100,000 files", (*bench).listing},
+	{"minio", "a 1 GB file and small files on MinIO, also with 20 ms added to each request", (*bench).objectStore},
+	{"cold-start", "both function binaries, and Python importing DuckDB and delta-rs", (*bench).coldStart},
+}
+
+// bench is one run of the command.
+type bench struct {
+	ctx         context.Context
+	dir, python string
+	rows, runs  int
+	peers       []string
+	// lakedrop is the path of the built program.
+	lakedrop string
+}
+
+// scaled shrinks or grows a full size as -rows asks.
+func (b *bench) scaled(full int) int { return max(1, int(int64(full)*int64(b.rows)/fullRows)) }
+
+func main() {
+	b := &bench{}
+	flag.IntVar(&b.rows, "rows", fullRows, "rows in the orders file; every other size follows")
+	flag.IntVar(&b.runs, "runs", 5, "runs of each program on each shape")
+	flag.StringVar(&b.dir, "dir", "", "folder for inputs and outputs, on the disk to be measured (default: the temporary folder)")
+	flag.StringVar(&b.python, "python", "python3", "a Python that has duckdb and polars")
+	peers := flag.String("peers", "duckdb,polars", "programs to compare with; empty for none")
+	chart := flag.String("svg", "", "write a bar chart of the shapes to this `file`")
+	flag.Usage = usage
+	flag.Parse()
+	b.peers = strings.FieldsFunc(*peers, func(c rune) bool { return c == ',' })
+	chosenShapes, chosenScenarios, err := choose(flag.Args())
+	if err == nil && (b.rows < 1 || b.runs < 1) {
+		err = errors.New("-rows and -runs must be at least 1")
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(2)
+	}
+	if err := b.run(chosenShapes, chosenScenarios, *chart); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func usage() {
+	fmt.Fprintln(os.Stderr, "Usage: go run ./local/bench [flags] [name...]\n\nNames (default: orders):")
+	describe := func(name, about string) { fmt.Fprintf(os.Stderr, "  %-12s %s\n", name, about) }
+	for _, s := range shapes {
+		describe(s.name, s.about)
+	}
+	describe("shapes", "all of the above")
+	for _, s := range scenarios {
+		describe(s.name, s.about)
+	}
+	describe("all", "everything")
+	fmt.Fprintln(os.Stderr, "\nFlags:")
+	flag.PrintDefaults()
+}
+
+func choose(names []string) (chosenShapes []shape, chosenScenarios []scenario, err error) {
+	if len(names) == 0 {
+		names = []string{"orders"}
+	}
+	for _, name := range names {
+		before := len(chosenShapes) + len(chosenScenarios)
+		for _, s := range shapes {
+			if slices.Contains([]string{s.name, "shapes", "all"}, name) {
+				chosenShapes = append(chosenShapes, s)
+			}
+		}
+		for _, s := range scenarios {
+			if name == s.name || name == "all" {
+				chosenScenarios = append(chosenScenarios, s)
+			}
+		}
+		if len(chosenShapes)+len(chosenScenarios) == before {
+			return nil, nil, fmt.Errorf("there is no benchmark %q: -help lists them", name)
+		}
+	}
+	return chosenShapes, chosenScenarios, nil
+}
+
+func (b *bench) run(chosenShapes []shape, chosenScenarios []scenario, chart string) (err error) {
+	var stop context.CancelFunc
+	b.ctx, stop = signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	if b.dir, err = scratch(b.dir); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
+	if b.lakedrop, err = b.build("local/lakedrop"); err != nil {
+		return err
+	}
+	fmt.Printf("%s/%s, %d cores, %s\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
+	var races []race
+	for _, s := range chosenShapes {
+		result, err := b.race(s)
+		if err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
+		}
+		races = append(races, result)
+	}
+	if err := b.reportRaces(races, chart); err != nil {
+		return err
+	}
+	for _, s := range chosenScenarios {
+		lines, err := s.run(b)
+		if err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
+		}
+		if err := printLines(s.name, lines); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+//go:embed peer.py
+var peerScript string
+
+// race is how each program did on one shape. lakedrop comes first.
+type race struct {
+	shape      string
+	inputBytes int64
+	results    []result
+}
+
+type result struct {
+	program string
+	cost
+	output
+}
+
+// fastestPeer is lakedrop itself if it ran alone.
+func (r race) fastestPeer() result {
+	return slices.MinFunc(r.results[min(1, len(r.results)-1):], func(a, b result) int { return cmp.Compare(a.wall, b.wall) })
+}
+
+// race runs the programs in turn, so that a slow spell of the machine falls on all of them.
+func (b *bench) race(s shape) (_ race, err error) {
+	input, rows := filepath.Join(b.dir, s.file), b.scaled(s.rows)
+	fmt.Fprintf(os.Stderr, "%s: %d rows\n", s.name, rows)
+	if err := s.generate(input, rows, 1); err != nil {
+		return race{}, err
+	}
+	defer func() { err = errors.Join(err, os.Remove(input)) }()
+	info, err := os.Stat(input)
+	if err != nil {
+		return race{}, err
+	}
+	programs := append([]string{"lakedrop"}, b.peers...)
+	results, costs := make([]result, len(programs)), make([][]cost, len(programs))
+	for range b.runs {
+		for i, program := range programs {
+			if results[i], err = b.convert(program, s, input, s.goodRows(rows), rows); err != nil {
+				return race{}, fmt.Errorf("%s: %w", program, err)
+			}
+			costs[i] = append(costs[i], results[i].cost)
+			results[i].cost = typical(costs[i])
+		}
+	}
+	return race{shape: s.name, inputBytes: info.Size(), results: results}, nil
+}
+
+// convert runs one program once, and checks that it wrote the good rows.
+func (b *bench) convert(program string, s shape, input string, good, rows int) (r result, err error) {
+	err = b.inSite(tableFlow(".", s), func(at site) error {
+		if program == "lakedrop" {
+			r, err = at.load(input, good, rows)
+		} else {
+			r, err = at.peer(program, s, input)
+		}
+		if err != nil {
+			return err
+		}
+		if r.output, err = inspect(at.path("table")); err == nil && r.rows != int64(good) {
+			return fmt.Errorf("wrote %d rows of %d", r.rows, good)
+		}
+		return err
+	})
+	return r, err
+}
+
+func (s site) load(input string, good, rows int) (result, error) {
+	if err := os.Link(input, s.path("landing", filepath.Base(input))); err != nil {
+		return result{}, err
+	}
+	want := expected{outcome: "processed", files: 1, loadedInEach: good}
+	if good < rows {
+		want.outcome = "partial"
+	}
+	spent, err := s.run(want)
+	return result{program: "lakedrop", cost: spent}, err
+}
+
+// peerJob is peer.py's Job.
+type peerJob struct {
+	Source      string   `json:"source"`
+	Target      string   `json:"target"`
+	Columns     []column `json:"columns"`
+	PartitionBy string   `json:"partition_by"`
+	BadRows     bool     `json:"bad_rows"`
+}
+
+func (s site) peer(program string, of shape, input string) (result, error) {
+	job, err := json.Marshal(peerJob{Source: input, Target: s.path("table"), Columns: of.columns, PartitionBy: of.partitionBy, BadRows: of.badEvery > 0})
+	if err := errors.Join(err, os.Mkdir(s.path("table"), 0o777)); err != nil {
+		return result{}, err
+	}
+	cmd := exec.CommandContext(s.ctx, s.python, "-c", peerScript, program)
+	cmd.Stdin, cmd.Dir = bytes.NewReader(job), s.dir
+	var stdout bytes.Buffer
+	whole, err := measure(cmd, &stdout)
+	if err != nil {
+		return result{}, err
+	}
+	var own struct {
+		Version   string
+		Wall, CPU time.Duration
+	}
+	err = json.Unmarshal(stdout.Bytes(), &own)
+	return result{program: program + " " + own.Version, cost: cost{wall: own.Wall, cpu: own.CPU, peak: whole.peak}}, err
+}
