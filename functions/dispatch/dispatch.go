@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"time"
 
 	"github.com/lakedrop/lakedrop/functions/archive"
 	"github.com/lakedrop/lakedrop/functions/deltalog"
@@ -123,54 +122,4 @@ func Handle(ctx context.Context, set *flow.Set, fn Function, ev event.Event) err
 		set.Log.InfoContext(ctx, "ignored an event that belongs to no flow of this function", "function", fn, "kind", ev.Kind, "at", ev.At.String())
 	}
 	return errors.Join(problems...)
-}
-
-// timer lists every flow. It then does the overdue work itself, in case no event gets through at all.
-func timer(ctx context.Context, set *flow.Set) error {
-	var problems []error
-	var overdue []Task
-	for i, f := range set.Flows {
-		share, cancel := shareOf(ctx, len(set.Flows)-i)
-		refs, err := list.Run(share, f, list.Options{})
-		if problems = append(problems, err); f.Registers() {
-			problems = append(problems, Task{Flow: f}.Run(share))
-		}
-		cancel()
-		for _, ref := range refs {
-			overdue = append(overdue, Task{Flow: f, Marker: ref})
-		}
-	}
-	for _, task := range overdue {
-		if ctx.Err() == nil {
-			problems = append(problems, runThrough(ctx, task))
-		}
-	}
-	return errors.Join(problems...)
-}
-
-// shareOf gives one of n flows its share of the time left, so that none can starve the others.
-func shareOf(ctx context.Context, n int) (context.Context, context.CancelFunc) {
-	if deadline, limited := ctx.Deadline(); limited {
-		return context.WithTimeout(ctx, time.Until(deadline)/time.Duration(n))
-	}
-	return context.WithCancel(ctx)
-}
-
-// runThrough runs a marker's step and those after it. A step whose marker is absent does nothing.
-func runThrough(ctx context.Context, t Task) error {
-	if t.Marker.Stage == ledger.Listed {
-		// The upload may make another attempt than the one that its marker names.
-		key, err := upload.Listed(ctx, t.Flow, t.Marker.Key)
-		if err != nil || key.ID == "" {
-			return err
-		}
-		t.Marker = ledger.Ref{Stage: ledger.Staged, Key: key}
-	}
-	if t.Marker.Stage == ledger.Staged {
-		if err := t.Run(ctx); err != nil {
-			return err
-		}
-		t.Marker.Stage = ledger.Settled
-	}
-	return t.Run(ctx)
 }
