@@ -66,7 +66,7 @@ func TestBadSettings(t *testing.T) {
 			"url: sftp://u:hunter2@h/a": "password", "url: ${SECRET}": "not shown",
 		},
 		"flows.a.table":            {"new_columns: keep": "not a choice", "duplicates: no": "not a choice", "schema_file: absent.json": "absent.json", "fields: []": "unknown key"},
-		"flows.a.table.columns[0]": {"type: text": "unknown type", "type: decimal(40,2)": "precision", "type: struct<a:long,A:long>": "twice", "type: ${SECRET}": "not shown"},
+		"flows.a.table.columns[0]": {"type: text": "unknown type", "type: decimal(40,2)": "precision", "type: struct<a:long,A:long>": "name of its own", "type: ${SECRET}": "not shown"},
 		"flows.a.copy": {
 			"conflict: skip": "not a choice", "input: rows": "not a choice", "compression: zstd": "not a choice",
 			"temp_dir: ../t": "leave the target", "temp_dir: /tmp": "absolute", "temp_dir: .": "lone dot", "temp_dir: ''": "empty",

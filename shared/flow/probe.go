@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -14,7 +15,7 @@ import (
 // Ready refuses a work area that is in a newer format, or whose store ignores put-if-absent.
 // Once it has passed, it makes no more requests.
 func (s *Set) Ready(ctx context.Context) error {
-	return s.once(s.work, func() error {
+	return s.once(ctx, s.work, func() error {
 		if err := ledger.CheckFormat(ctx, s.work); err != nil {
 			return err
 		}
@@ -27,24 +28,33 @@ func (s *Set) Probe(ctx context.Context, folder store.Folder) error {
 	if folder.SameStore(s.work) {
 		return s.Ready(ctx)
 	}
-	return s.once(folder, func() error { return probe(ctx, folder) })
+	return s.once(ctx, folder, func() error { return probe(ctx, folder) })
 }
 
-// once holds no lock during the check, so that a store that hangs keeps no other waiting.
-func (s *Set) once(folder store.Folder, check func() error) error {
+// once holds a folder's turn during its check, so that a burst of uploads makes one probe.
+func (s *Set) once(ctx context.Context, folder store.Folder, check func() error) error {
 	s.mu.Lock()
-	passed := s.probed[folder.Location()]
-	s.mu.Unlock()
-	if passed {
-		return nil
+	if s.probed[folder.Location()] == nil {
+		s.probed[folder.Location()] = &probed{turn: semaphore.NewWeighted(1)}
 	}
-	if err := check(); err != nil {
+	p := s.probed[folder.Location()]
+	s.mu.Unlock()
+
+	if err := p.turn.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.probed[folder.Location()] = true
-	return nil
+	defer p.turn.Release(1)
+	if p.passed {
+		return nil
+	}
+	err := check()
+	p.passed = err == nil
+	return err
+}
+
+type probed struct {
+	turn   *semaphore.Weighted
+	passed bool
 }
 
 func probe(ctx context.Context, folder store.Folder) error {

@@ -58,7 +58,7 @@ type Set struct {
 
 	mu     sync.Mutex
 	tables map[store.Location]*delta.Table
-	probed map[store.Location]bool
+	probed map[store.Location]*probed
 }
 
 // Open prepares the flows. It makes no request to any store.
@@ -67,7 +67,7 @@ func Open(ctx context.Context, cfg *config.Config, o Options) (*Set, error) {
 	s := &Set{
 		Log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), config: cfg, options: o,
 		resolver: store.NewResolver(o.Openers, cfg.Stores), uploads: semaphore.NewWeighted(uploadSlots),
-		tables: map[store.Location]*delta.Table{}, probed: map[store.Location]bool{},
+		tables: map[store.Location]*delta.Table{}, probed: map[store.Location]*probed{},
 	}
 	var err error
 	if s.work, err = s.resolver.Folder(ctx, cfg.Work); err != nil {

@@ -17,7 +17,10 @@ import (
 // NullPartition stands for null in the name of a partition's folder.
 const NullPartition = "__HIVE_DEFAULT_PARTITION__"
 
-var plainNumber = regexp.MustCompile(`^[+-]?(\d{1,400}\.?\d{0,400}|\.\d{1,400})([eE][+-]?\d{1,3})?$`)
+var numberForm = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
+
+// plainNumber admits the longest spelling of a double, and nothing that would be slow to parse.
+func plainNumber(text string) bool { return len(text) <= 800 && numberForm.MatchString(text) }
 
 var integerBits = map[Kind]int{Byte: 8, Short: 16, Integer: 32, Long: 64}
 
@@ -66,14 +69,14 @@ func spellPartition(t Type, text string) (string, error) {
 
 func spellFloat(text string, bits int) (string, error) {
 	f, err := strconv.ParseFloat(text, bits)
-	if !plainNumber.MatchString(text) && !math.IsNaN(f) && !math.IsInf(f, 0) {
+	if !plainNumber(text) && !math.IsNaN(f) && !math.IsInf(f, 0) {
 		return "", errSpelling
 	}
 	return numtext.Float(f, bits), err
 }
 
 func spellDecimal(t Type, text string) (string, error) {
-	if !plainNumber.MatchString(text) {
+	if !plainNumber(text) {
 		return "", errSpelling
 	}
 	value, _ := new(big.Rat).SetString(text)

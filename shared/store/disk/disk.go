@@ -3,13 +3,17 @@
 package disk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/google/uuid"
 
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/internal/tree"
@@ -84,6 +88,35 @@ func (b *backend) Copy(ctx context.Context, from, version, to string) error {
 	if err := errors.Join(admit(ctx, from), admit(ctx, to)); err != nil {
 		return err
 	}
+	temp := linkName(from, version, to)
+	if _, err := os.Lstat(pathOf(temp)); err != nil {
+		if err := b.link(from, version, temp); err != nil {
+			return err
+		}
+	}
+	d := &draft{ctx: ctx, fs: &b.fs, key: to, temp: temp}
+	if version != "" {
+		// A link that has gone is not a changed source: Publish reports it.
+		if linked, err := tree.Stat(&b.fs, temp); err == nil && linked.Version != version {
+			return errors.Join(store.ErrChanged, d.Discard(ctx))
+		}
+	}
+	err := d.Publish(ctx, store.IfAbsent())
+	if _, lookErr := os.Lstat(pathOf(to)); errors.Is(err, fs.ErrNotExist) && lookErr == nil {
+		// A racing copy has published our link.
+		dir, _ := tree.Split(to)
+		return cmp.Or(syncFolder(dir), store.ErrExists)
+	}
+	return err
+}
+
+// linkName is the same for every try at one copy, so that the next takes over what a crash has left.
+func linkName(from, version, to string) string {
+	dir, _ := tree.Split(to)
+	return dir + ".lakedrop-" + uuid.NewSHA1(uuid.Nil, []byte(from+"\x00"+version+"\x00"+to)).String() + ".tmp"
+}
+
+func (b *backend) link(from, version, temp string) error {
 	info, err := os.Lstat(pathOf(from))
 	if err != nil {
 		return tree.Missing(absent(err))
@@ -95,17 +128,9 @@ func (b *backend) Copy(ctx context.Context, from, version, to string) error {
 	if version != "" && b.fs.Describe(from, info).Version != version {
 		return store.ErrChanged
 	}
-	temp := tree.TempBeside(to)
-	if inFolder(temp, func() error { return os.Link(pathOf(from), pathOf(temp)) }) != nil {
+	if err := inFolder(temp, func() error { return os.Link(pathOf(from), pathOf(temp)) }); err != nil && !errors.Is(err, fs.ErrExist) {
 		// Streaming works where links do not, and otherwise meets the same fault and reports it.
 		return errors.ErrUnsupported
 	}
-	d := &draft{ctx: ctx, fs: &b.fs, key: to, temp: temp}
-	if version != "" {
-		// A link that a sweep removed is not a changed source: Publish reports it.
-		if linked, err := tree.Stat(&b.fs, temp); err == nil && linked.Version != version {
-			return errors.Join(store.ErrChanged, d.Discard(ctx))
-		}
-	}
-	return d.Publish(ctx, store.IfAbsent())
+	return nil
 }

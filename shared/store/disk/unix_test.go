@@ -126,6 +126,14 @@ func TestCopySharesBytesOnlyWithAFileThatHasOneName(t *testing.T) {
 	}
 }
 
+func TestCopyTakesOverTheLinkOfOneThatCrashed(t *testing.T) {
+	f := here(t)
+	must(t, write("a", "bytes"))
+	root, v := f.Location().Key, version(t, f, "a")
+	must(t, os.Link("a", pathOf(linkName(root+"/a", v, root+"/b"))), f.Copy(t.Context(), f, "a", v, "b"))
+	lists(t, f, "a=bytes", "b=bytes")
+}
+
 func TestRecoverFinishesInterruptedDeletes(t *testing.T) {
 	ctx, f := t.Context(), here(t)
 	hold := func(name, expected, separator string) {

@@ -22,6 +22,8 @@ import (
 
 const (
 	attempts = 6
+	// deniedTries is how often a put is sent before a denial is believed.
+	deniedTries = 3
 	// answerTime ends a request that a server has swallowed, where the caller set no deadline.
 	answerTime = 2 * time.Minute
 )

@@ -150,6 +150,14 @@ func TestRefusalIsNeverAbsence(t *testing.T) {
 	missingBucket(t, serve(t, "other", fakeS3(t)))
 }
 
+func TestPassingDenialOfAPutIsRepeated(t *testing.T) {
+	b, p := withProxy(t)
+	p.spoil(1, method("PUT"), refuse(http.StatusForbidden, "AccessDenied"))
+	f := newFolder(b)
+	must(t, f.Put(t.Context(), "key", large[:10], store.IfAbsent()))
+	holds(t, f, "key", large[:10])
+}
+
 func TestWrongRegionNamesTheSetting(t *testing.T) {
 	b, p := withProxy(t)
 	p.spoil(1, method("HEAD"), refuse(http.StatusMovedPermanently, "PermanentRedirect"))

@@ -75,10 +75,15 @@ func (b *backend) Put(ctx context.Context, key string, data []byte, when store.C
 			return err
 		}
 	}
-	input := &s3.PutObjectInput{Bucket: &b.bucket, Key: &key, Body: bytes.NewReader(data), ChecksumCRC32: checksum(data)}
+	input := &s3.PutObjectInput{Bucket: &b.bucket, Key: &key, ChecksumCRC32: checksum(data)}
 	input.IfMatch, input.IfNoneMatch = conditionHeaders(when)
-	_, err := b.client.PutObject(ctx, input, unsignedBody)
-	return b.explainWrite(ctx, key, when, err)
+	for try := 1; ; try++ {
+		input.Body = bytes.NewReader(data)
+		// MinIO may deny a put that meets the deletion of the last other object in its folder.
+		if _, err := b.client.PutObject(ctx, input, unsignedBody); code(err) != "AccessDenied" || try == deniedTries {
+			return b.explainWrite(ctx, key, when, err)
+		}
+	}
 }
 
 func (b *backend) Create(ctx context.Context, key string, o store.DraftOptions) (store.Draft, error) {
