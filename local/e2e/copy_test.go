@@ -164,7 +164,9 @@ func copyFaults(t *testing.T, s *site) {
 	s.put("out/a.txt", "old")
 	s.put("landing/a.txt", "new")
 	failing := func(calls ...string) error {
-		s.inject(func(call, key string) bool { return slices.Contains(calls, call) && strings.HasSuffix(key, "out/a.txt") })
+		s.inject(func(call, key string) bool {
+			return slices.Contains(calls, call) && strings.HasSuffix(key, "out/a.txt")
+		})
 		entries, err := s.tryRun()
 		if len(entries) > 0 || !errors.Is(err, errInjected) {
 			t.Fatalf("with a fault in %v: %v, %v", calls, entries, err)

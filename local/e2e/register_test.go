@@ -48,12 +48,7 @@ func TestRegisterOnEveryStore(t *testing.T) {
 		entries := s.run(ledger.Processed, ledger.Reject, ledger.Reject, ledger.Reject)
 		contains(t, entries[3].Reason, `partitioned by "k"`)
 		s.run()
-
-		copied := diskSite(t)
-		for _, key := range s.files("lake") {
-			copied.put(key, s.get("lake/"+key))
-		}
-		equal(t, "rows", query(t, copied.root.URL(""), "select id, k from t order by id"), "1|a/b", "2|None", "3|c")
+		equal(t, "rows", query(t, s.copyOf("lake").root.URL("lake"), "select id, k from t order by id"), "1|a/b", "2|None", "3|c")
 	})
 }
 

@@ -21,12 +21,17 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store/adls"
 	"github.com/lakedrop/lakedrop/shared/store/blob"
 	"github.com/lakedrop/lakedrop/shared/store/disk"
+	"github.com/lakedrop/lakedrop/shared/store/gcs"
 	"github.com/lakedrop/lakedrop/shared/store/s3"
+	"github.com/lakedrop/lakedrop/shared/store/sftp"
 	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 func allOpeners() store.Openers {
-	return store.Openers{store.Disk: disk.Open, store.S3: s3.Open, store.Blob: blob.Open, store.ADLS: adls.Open}
+	return store.Openers{
+		store.Disk: disk.Open, store.S3: s3.Open, store.Blob: blob.Open, store.ADLS: adls.Open,
+		store.GCS: gcs.Open, store.SFTP: sftp.Open,
+	}
 }
 
 // server is a store in which tests make their sites.
@@ -57,6 +62,7 @@ type site struct {
 	yaml     string
 	// options are what each run starts from.
 	options flow.Options
+	fail    faults
 }
 
 func newSite(t *testing.T, url string, settings ...store.Settings) *site {
@@ -127,6 +133,10 @@ func (s *site) open() (*runner.Runner, func() []ledger.Entry) {
 	var mu sync.Mutex
 	var ended []ledger.Entry
 	options := s.options
+	options.Openers = store.Openers{}
+	for scheme, open := range s.options.Openers {
+		options.Openers[scheme] = s.faulty(open)
+	}
 	options.Ended = func(e ledger.Entry) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -186,11 +196,21 @@ func (s *site) files(dir string) []string {
 	return keys
 }
 
+// copyOf returns a site on disk that holds a copy of one folder, for delta-rs to read.
+func (s *site) copyOf(dir string) *site {
+	copied := diskSite(s.t)
+	for _, key := range s.files(dir) {
+		copied.put(dir+"/"+key, s.get(dir+"/"+key))
+	}
+	return copied
+}
+
 // quiet checks that no marker is left.
 func (s *site) quiet() {
 	s.t.Helper()
 	for _, stage := range ledger.Stages() {
-		equal(s.t, string(stage)+" markers", s.files("work/v1/"+string(stage)))
+		markers := slices.DeleteFunc(s.files("work/v1/"+string(stage)), func(key string) bool { return !strings.HasSuffix(key, ".json") })
+		equal(s.t, string(stage)+" markers", markers)
 	}
 }
 
@@ -209,20 +229,19 @@ print(json.dumps(["|".join(str(cell) for cell in row.values()) for row in result
 
 var errInjected = errors.New("injected fault")
 
-// faults fails the store calls that its test picks. The calls are put, write, publish, discard and delete.
+// faults fails the store calls that its test picks. The calls are put, copy, delete, write, publish and discard.
 type faults func(call, key string) bool
 
 // inject makes the site's runs meet the faults, until it is called with nil.
-func (s *site) inject(fail faults) {
-	s.options.Openers = allOpeners()
-	for scheme, open := range allOpeners() {
-		if fail == nil {
-			break
+func (s *site) inject(fail faults) { s.fail = fail }
+
+func (s *site) faulty(open store.Opener) store.Opener {
+	return func(ctx context.Context, at store.Location, settings store.Settings) (store.Backend, error) {
+		backend, err := open(ctx, at, settings)
+		if s.fail == nil {
+			return backend, err
 		}
-		s.options.Openers[scheme] = func(ctx context.Context, at store.Location, settings store.Settings) (store.Backend, error) {
-			backend, err := open(ctx, at, settings)
-			return &faultyBackend{Backend: backend, fail: fail}, err
-		}
+		return &faultyBackend{Backend: backend, fail: s.fail}, err
 	}
 }
 
@@ -236,6 +255,13 @@ func (b *faultyBackend) Put(ctx context.Context, key string, data []byte, when s
 		return errInjected
 	}
 	return b.Backend.Put(ctx, key, data, when)
+}
+
+func (b *faultyBackend) Copy(ctx context.Context, from, version, to string) error {
+	if b.fail("copy", to) {
+		return errInjected
+	}
+	return b.Backend.Copy(ctx, from, version, to)
 }
 
 func (b *faultyBackend) Delete(ctx context.Context, key, version string) error {
