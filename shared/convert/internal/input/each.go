@@ -5,6 +5,9 @@ import (
 	"sync"
 )
 
+// largeChunk is a size that only a huge record gives a chunk.
+const largeChunk = 5 << 20
+
 // Chunk is a run of whole records that any worker can decode. Each worker reuses its own.
 type Chunk struct {
 	// Data is the records' text, which Each has checked to be UTF-8, and Line the line it starts on.
@@ -39,7 +42,7 @@ func Each(ctx context.Context, workers int, next func(*Chunk) error, newWorker f
 	return p.err
 }
 
-// pass is the state of one Each. Whoever holds reading owns spare, ended and turn; whoever's
+// pass is the state of one Each. Whoever holds reading owns all up to turn; whoever's
 // turn it is owns err.
 type pass struct {
 	next      func(*Chunk) error
@@ -48,6 +51,10 @@ type pass struct {
 	reading   chan struct{}
 	spare     int
 	ended     bool
+	// large counts the large chunks. Each makes its worker's buffers as large, so from the second
+	// on only the worker that owns alone goes on.
+	large int
+	alone *Chunk
 	// turn is closed when the chunk that was read last has had its turn.
 	turn chan struct{}
 	err  error
@@ -58,7 +65,7 @@ func (p *pass) work(ctx context.Context) {
 	var chunk Chunk
 	for {
 		p.reading <- struct{}{}
-		if p.ended {
+		if p.ended || p.alone != nil && p.alone != &chunk {
 			<-p.reading
 			return
 		}
@@ -68,6 +75,11 @@ func (p *pass) work(ctx context.Context) {
 		}
 		if err == nil {
 			err = p.next(&chunk)
+		}
+		if len(chunk.Data) > largeChunk {
+			if p.large++; p.large > 1 {
+				p.alone, p.spare = &chunk, 0
+			}
 		}
 		if p.ended = err != nil || chunk.Last; !p.ended && p.spare > 0 {
 			p.spare--
