@@ -3,6 +3,7 @@ package convert
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/config"
@@ -14,6 +15,7 @@ import (
 
 // Records gives each record of a CSV or JSON Lines file to yield, in order, and stops at yield's
 // error. The result has Hash, RowsRead and Warnings, or a Refusal, which voids the records so far.
+// An empty file has no records, and is not refused.
 func Records(ctx context.Context, file File, name string, format config.Format, yield func(Record) error) (Result, error) {
 	f := newInputFile(file, name, format)
 	var result Result
@@ -44,6 +46,9 @@ func Records(ctx context.Context, file File, name string, format config.Format, 
 
 func (f inputFile) csvRecords(ctx context.Context, yield func(Record) error) (warnings []string, _ error) {
 	reader, err := csv.NewReader(ctx, f.Source, input.NewNames(nil))
+	if errors.Is(err, csv.ErrEmpty) {
+		return nil, nil
+	}
 	if err != nil {
 		return nil, err
 	}

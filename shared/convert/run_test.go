@@ -78,6 +78,9 @@ func TestBadConfigurationIsNoRefusal(t *testing.T) {
 			t.Errorf("%s: got refusal %q and error %v", word, got.Refusal, err)
 		}
 	}
+	if _, err := Run(t.Context(), jobFor(t, "id\n1\n", partitioned)); !errors.As(err, new(*config.Error)) {
+		t.Errorf("%v is not an error of the configuration", err)
+	}
 }
 
 func TestLineage(t *testing.T) {
@@ -213,7 +216,11 @@ func TestRecords(t *testing.T) {
 			t.Errorf("%s: got %s\nand %+v, %v", name, strings.Join(got, "\n"), result, err)
 		}
 	}
-	job := jobFor(t, "a,b\n1,2\n3,\"4\n")
+	job := jobFor(t, "\n")
+	if result, err := Records(t.Context(), job.File, job.Name, job.Format, nil); err != nil || result.Refusal != "" || result.Hash == "" {
+		t.Errorf("an empty file gave %+v, %v", result, err)
+	}
+	job = jobFor(t, "a,b\n1,2\n3,\"4\n")
 	result, err := Records(t.Context(), job.File, job.Name, job.Format, func(Record) error { return nil })
 	if wantWords(t, "the refusal", result.Refusal, "line 3"); err != nil {
 		t.Error(err)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/internal/column"
 	"github.com/lakedrop/lakedrop/shared/schema"
@@ -26,23 +27,28 @@ var lineageFields = []schema.Field{
 
 func isLineage(name string) bool { return schema.Index(lineageFields, name) >= 0 }
 
+// misconfigured is an error that no retry will mend.
+func misconfigured(format string, args ...any) error {
+	return &config.Error{Message: fmt.Sprintf(format, args...)}
+}
+
 // checkDeclared holds the configuration against the table. A disagreement is no fault of a file.
 func (j *Job) checkDeclared() error {
 	fields := j.Table.Fields
 	if j.Layout != nil {
 		fields = j.Layout.Fields
 		if by := j.Table.PartitionBy; len(by) > 0 && !slices.EqualFunc(by, j.Layout.PartitionBy, func(a, b string) bool { return input.Key(a) == input.Key(b) }) {
-			return fmt.Errorf("partition_by is %q, but the table is partitioned by %q", by, j.Layout.PartitionBy)
+			return misconfigured("partition_by is %q, but the table is partitioned by %q", by, j.Layout.PartitionBy)
 		}
 	}
 	for _, declared := range j.Table.Fields {
 		if i := schema.Index(fields, declared.Name); i >= 0 && !strings.EqualFold(fields[i].Type.String(), declared.Type.String()) {
-			return fmt.Errorf("column %s is declared as %s, but the table has it as %s", declared.Name, declared.Type, fields[i].Type)
+			return misconfigured("column %s is declared as %s, but the table has it as %s", declared.Name, declared.Type, fields[i].Type)
 		}
 	}
 	for _, ours := range lineageFields {
 		if i := schema.Index(fields, ours.Name); j.Table.Lineage && i >= 0 && fields[i].Type.Kind != ours.Type.Kind {
-			return fmt.Errorf("lineage needs column %s to be a %s, but it is a %s", ours.Name, ours.Type, fields[i].Type)
+			return misconfigured("lineage needs column %s to be a %s, but it is a %s", ours.Name, ours.Type, fields[i].Type)
 		}
 	}
 	return nil
@@ -94,7 +100,7 @@ func newLayout(fields []schema.Field, partitionBy []string) (schema.Layout, erro
 	for _, by := range partitionBy {
 		i := names.Find(by)
 		if i < 0 {
-			return layout, fmt.Errorf("partition_by names %q, which is none of the columns %s", by, input.QuoteAll(names.List()))
+			return layout, misconfigured("partition_by names %q, which is none of the columns %s", by, input.QuoteAll(names.List()))
 		}
 		layout.PartitionBy = append(layout.PartitionBy, fields[i].Name)
 	}

@@ -14,6 +14,9 @@ import (
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
+// ErrEmpty refuses a file that has no bytes, or only blank lines.
+var ErrEmpty = input.Refuse("the file is empty")
+
 // readHead takes the text up to the first row, and settles the syntax and the columns.
 func (r *Reader) readHead(known *input.Names) error {
 	stated, err := r.readSeparatorLine()
@@ -174,7 +177,7 @@ func (r *Reader) chooseSample(delimiter string, known *input.Names) (*sample, []
 		case !all:
 			return nil, nil, input.RefuseLongRecord(r.text.Line())
 		}
-		return nil, nil, input.Refuse("the file is empty")
+		return nil, nil, ErrEmpty
 	}
 }
 
