@@ -1,0 +1,132 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lakedrop/lakedrop/shared/store"
+	"github.com/lakedrop/lakedrop/shared/testenv"
+)
+
+func startFor(b *testing.B, c cloud, tools ...string) *stack {
+	for _, tool := range tools {
+		testenv.Tool(b, tool)
+	}
+	s, err := start(b.Context(), c, configuration, io.Discard)
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() {
+		if err := s.stop(); err != nil {
+			b.Error(err)
+		}
+	})
+	return s
+}
+
+// BenchmarkColdStart times each packed binary up to its "ready" line, beside Python's imports.
+func BenchmarkColdStart(b *testing.B) {
+	testenv.Python(b, "import duckdb")
+	aws := startFor(b, &awsCloud{}, "minio", lambdaEmulator)
+	b.Run("lambda", func(b *testing.B) {
+		untilReady(b, filepath.Join(aws.dir, "app"), []string{"./bootstrap"}, "LAKEDROP_FUNCTION=upload", "AWS_LAMBDA_FUNCTION_MEMORY_SIZE=1769")
+	})
+	azure := startFor(b, &azureCloud{}, "azurite")
+	b.Run("azure", func(b *testing.B) {
+		untilReady(b, filepath.Join(azure.dir, "app"), []string{"./handler"}, "FUNCTIONS_CUSTOMHANDLER_PORT=0")
+	})
+	python := strings.TrimSpace(string(testenv.Python(b, "import sys; print(sys.executable)")))
+	b.Run("python", func(b *testing.B) {
+		untilReady(b, "", []string{python, "-uc", "import duckdb, deltalake; print('ready')"})
+	})
+}
+
+func untilReady(b *testing.B, dir string, command []string, env ...string) {
+	var cpu time.Duration
+	for b.Loop() {
+		cmd := exec.Command(command[0], command[1:]...)
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+		output, err := cmd.StdoutPipe()
+		if err == nil {
+			err = cmd.Start()
+		}
+		if err != nil {
+			b.Fatal(err)
+		}
+		line, _ := bufio.NewReader(output).ReadString('\n')
+		_, _ = cmd.Process.Kill(), cmd.Wait() // Only the first line counts.
+		if !strings.Contains(line, "ready") {
+			b.Fatalf("%s said %q", command[0], line)
+		}
+		cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	}
+	b.ReportMetric(cpu.Seconds()*1000/float64(b.N), "cpu-ms/op")
+}
+
+// BenchmarkGigabyteThroughLambda reports the functions' peak memory, and what they wrote to disk,
+// while 1 GB of CSV streams from MinIO to a table.
+func BenchmarkGigabyteThroughLambda(b *testing.B) {
+	s := startFor(b, &awsCloud{}, "minio", lambdaEmulator)
+	for files := 1; b.Loop(); files++ {
+		b.StopTimer()
+		rows := dropGigabyte(b, s, fmt.Sprintf("landing/own/%d.csv", files))
+		b.StartTimer()
+		history, err := s.await(b.Context(), "own", files)
+		if err != nil || history[0].RowsLoaded != rows {
+			b.Fatalf("of %d rows: %+v, %v", rows, history, err)
+		}
+	}
+	b.ReportMetric(largest(b, s, "status", `VmHWM:\s+(\d+)`)*1024/1e6, "peak-MB")
+	b.ReportMetric(largest(b, s, "io", `(?m)^write_bytes: (\d+)`), "disk-bytes")
+}
+
+func dropGigabyte(b *testing.B, s *stack, key string) (rows int64) {
+	draft, err := s.bucket.Create(b.Context(), key, store.DraftOptions{})
+	if err != nil {
+		b.Fatal(err)
+	}
+	chunk := []byte("id,amount,day,status,token,note\n")
+	for written := 0; written < 1e9; written, chunk = written+len(chunk), chunk[:0] {
+		for ; len(chunk) < 1<<20; rows++ {
+			mixed := uint64(rows) * 0x9e3779b97f4a7c15
+			chunk = fmt.Appendf(chunk, "%d,%d.%02d,2026-01-%02d,s%d,t%016x,order number %d of a customer in region %d\n",
+				rows, mixed>>50, rows%100, 1+rows%28, rows%5, mixed, mixed>>40, rows%97)
+		}
+		if _, err := draft.Write(chunk); err != nil {
+			b.Fatal(err)
+		}
+	}
+	if err := draft.Publish(b.Context(), store.Condition{}); err != nil {
+		b.Fatal(err)
+	}
+	return rows
+}
+
+// largest reads a figure from /proc for each running copy of the stack's Lambda binary.
+func largest(b *testing.B, s *stack, file, pattern string) float64 {
+	most := -1.0
+	links, _ := filepath.Glob("/proc/[0-9]*/exe")
+	for _, link := range links {
+		if program, _ := os.Readlink(link); program != filepath.Join(s.dir, "app", "bootstrap") {
+			continue
+		}
+		text, _ := os.ReadFile(filepath.Join(filepath.Dir(link), file))
+		if match := regexp.MustCompile(pattern).FindSubmatch(text); match != nil {
+			figure, _ := strconv.ParseFloat(string(match[1]), 64) // Digits.
+			most = max(most, figure)
+		}
+	}
+	if most < 0 {
+		b.Fatalf("no function has %s in /proc/PID/%s", pattern, file)
+	}
+	return most
+}
