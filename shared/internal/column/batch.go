@@ -5,7 +5,11 @@
 // could be null, map keys too. So a batch can hold a row that breaks NOT NULL, for a rule to find.
 package column
 
-import "github.com/lakedrop/lakedrop/shared/schema"
+import (
+	"slices"
+
+	"github.com/lakedrop/lakedrop/shared/schema"
+)
 
 // Node is a column, or something inside one.
 type Node struct {
@@ -120,6 +124,18 @@ func (b *Batch) Size() int {
 		size += leaf.Size()
 	}
 	return size
+}
+
+// Reserve makes room for that many times what the batch holds, to save growing by steps.
+func (b *Batch) Reserve(times float64) {
+	for _, v := range b.Leaves {
+		v.Ints, v.Floats, v.Wide = reserve(v.Ints, times), reserve(v.Floats, times), reserve(v.Wide, times)
+		v.Bytes, v.Ends = reserve(v.Bytes, times), reserve(v.Ends, times)
+	}
+}
+
+func reserve[T any](values []T, times float64) []T {
+	return slices.Grow(values, int(float64(len(values))*max(0, times-1)))
 }
 
 // Append adds all rows of a batch with the same fields.

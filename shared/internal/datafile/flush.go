@@ -44,6 +44,8 @@ func (w *Writer) flushFull(p *partition) error {
 	}
 	if p.open == nil {
 		p.open = w.newFile(p)
+		// It may have to give way while it is so small that a store would keep it in memory.
+		p.open.named = len(w.partitions) > w.limits.drafts
 	}
 	w.open = append(slices.DeleteFunc(w.open, func(other *partition) bool { return other == p }), p)
 	p.open.add(w.encoders[0], w.plan, &p.group)

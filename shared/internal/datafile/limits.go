@@ -9,6 +9,7 @@ import (
 const (
 	defaultMemory = 128 << 20
 	maxGroupRows  = 1 << 20
+	maxMixedBytes = 128 << 20
 	maxFileBytes  = 256 << 20
 	// storeCalls is how many files are written or published at a time.
 	storeCalls = 16
@@ -27,7 +28,7 @@ type limits struct {
 }
 
 func newLimits(memory int64, leaves int, at store.Location) limits {
-	l := limits{mixed: memory / 5, groups: memory * 3 / 4, file: maxFileBytes, drafts: 2}
+	l := limits{mixed: min(memory/5, maxMixedBytes), groups: memory * 3 / 4, file: maxFileBytes, drafts: 2}
 	// A wide table gets larger row groups, so that a column's share is still worth a read.
 	l.group = min(max(16<<20, int64(leaves)<<18), memory/4)
 	if at.Scheme == store.Disk {

@@ -6,14 +6,19 @@ import (
 	"github.com/lakedrop/lakedrop/shared/internal/column"
 )
 
-// pageRows is the most rows in a page that is gathered from mixed rows.
-const pageRows = 16 << 10
+const (
+	// pageRows is the most rows in a page that is gathered from mixed rows.
+	pageRows = 16 << 10
+	// largeBatch is a size in bytes that suggests a file with many more batches.
+	largeBatch = 256 << 10
+)
 
 // appendMixed keeps rows of several partitions as they came, until there are enough of them to
 // give each partition pages of a fair size.
 func (w *Writer) appendMixed(part *Part) error {
 	if w.mixed == nil {
 		w.mixed = column.NewBatch(w.fields)
+		w.findPlainLeaves(part.Batch)
 	}
 	for row := range part.Batch.Rows {
 		p, err := w.partitionOf(part, row)
@@ -27,7 +32,11 @@ func (w *Writer) appendMixed(part *Part) error {
 	if w.dry {
 		return nil
 	}
+	first := w.mixed.Rows == 0
 	w.mixed.Append(part.Batch)
+	if size := int64(w.mixed.Size()); first && size > largeBatch {
+		w.mixed.Reserve(float64(w.limits.mixed+size) / float64(size))
+	}
 	const bytesToFindRow = 8
 	if int64(w.mixed.Size()+bytesToFindRow*w.mixed.Rows) < w.limits.mixed {
 		return nil
@@ -37,6 +46,15 @@ func (w *Writer) appendMixed(part *Part) error {
 	}
 	w.mixed.Reset()
 	return w.makeRoom(w.partitions)
+}
+
+// findPlainLeaves spares each partition the trial of a dictionary for a column that is too varied.
+func (w *Writer) findPlainLeaves(b *column.Batch) {
+	for i, l := range w.plan.leaves {
+		if v := b.Leaves[l.index]; !newDictionary(v).number(w.encoders[0], v, w.limits.dictionary) {
+			w.plain[i].Store(true)
+		}
+	}
 }
 
 // scatter encodes the waiting rows of these partitions. It goes a column at a time, so that what
@@ -60,10 +78,14 @@ func (w *Writer) scatter(partitions []*partition) error {
 		v.Type, v.Storage, v.MaxDef, v.MaxRep = from.Type, from.Storage, from.MaxDef, from.MaxRep
 		// A small partition cannot fill a large dictionary.
 		limit := min(w.limits.dictionary, max(256, 2*int(p.group.rows)))
+		c, e := &p.group.chunks[i], w.encoders[worker]
+		if w.plain[i].Load() {
+			c.closeDictionary(e, l)
+		}
 		for rows := range slices.Chunk(p.waiting, pageRows) {
 			v.Reset()
 			v.Gather(from, rows)
-			if err := p.group.chunks[i].add(w.encoders[worker], l, v, limit); err != nil {
+			if err := c.add(e, l, v, limit); err != nil {
 				return err
 			}
 		}

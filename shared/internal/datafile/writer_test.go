@@ -24,8 +24,10 @@ var errInjected = errors.New("injected")
 type watched struct {
 	store.Backend
 	calls, open atomic.Int64
-	failAt      int64
-	failWith    error
+	// unnamed counts the drafts that an object store may hold in memory even when they are sealed.
+	unnamed  atomic.Int64
+	failAt   int64
+	failWith error
 }
 
 func (w *watched) outcome(err error) error {
@@ -40,6 +42,9 @@ func (w *watched) Create(ctx context.Context, key string, o store.DraftOptions) 
 		return nil, err
 	}
 	w.open.Add(1)
+	if !o.Named {
+		w.unnamed.Add(1)
+	}
 	return &watchedDraft{Draft: must(w.Backend.Create(ctx, key, o)), store: w}, nil
 }
 
@@ -189,6 +194,19 @@ func TestAThousandPartitionsShareOneBudget(t *testing.T) {
 				t.Fatalf("%+v: %d files, and %d rows in partition %d", c, len(files), got, key)
 			}
 		}
+	}
+}
+
+func TestFilesThatWaitForTheVerdictHoldNoMemory(t *testing.T) {
+	backend, folder := watch(store.S3)
+	w, r := must(New(t.Context(), folder, byKey, Options{Memory: 64 << 10})), seeded()
+	for _, partitions := range []int{1, 2, 3, 3, 3, 40, 40} {
+		if err := appendRows(w, r, 9000, partitions); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if files := len(w.files()); files < 20 || backend.unnamed.Load() > 2 || backend.open.Load() > 2 {
+		t.Errorf("of %d files, %d are open and %d have no temporary object", files, backend.open.Load(), backend.unnamed.Load())
 	}
 }
 
