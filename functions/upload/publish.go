@@ -32,6 +32,10 @@ func (d *delivery) finish(ctx context.Context, first bool) error {
 func (d *delivery) publish(ctx context.Context, first bool) (ledger.Entry, error) {
 	r, name := d.record, d.flow.Name
 	if d.rule() == config.ConflictReplace && len(d.outputs) > 0 {
+		// The note comes first, so that any version which arrives after the look can find it.
+		if err := d.flow.Ledger.NoteReplacing(ctx, r); err != nil {
+			return ledger.Entry{}, err
+		}
 		// A newer version of the source is on its way, and these bytes must not land after it.
 		if there, err := present(ctx, d.flow, r.Input()); !there {
 			return r.Entry(name, ledger.Superseded, "the source was changed or removed before it was delivered"), err
@@ -40,6 +44,10 @@ func (d *delivery) publish(ctx context.Context, first bool) (ledger.Entry, error
 	passed := map[string]string{}
 	for _, o := range d.outputs {
 		landed, err := d.publishOne(ctx, o)
+		again := first
+		if err == nil && !landed && !first && d.rule() == config.ConflictReplace {
+			again, err = d.stillOwed(ctx, o.Key)
+		}
 		switch {
 		case err != nil:
 			return ledger.Entry{}, err
@@ -48,7 +56,7 @@ func (d *delivery) publish(ctx context.Context, first bool) (ledger.Entry, error
 			return r.Entry(name, ledger.Reject, d.conflict(o.Key)), nil
 		case d.rule() == config.ConflictIgnore:
 			passed[o.Key] = d.conflict(o.Key)
-		case first:
+		case again:
 			return r.Entry(name, ledger.Superseded, d.target.URL(o.Key)+" changed during the copy; the file is read again"), nil
 		default:
 			// Ours may have been there and been replaced, and a late retry must not undo that.
@@ -81,4 +89,25 @@ func (d *delivery) publishOne(ctx context.Context, o *output) (bool, error) {
 		return false, fmt.Errorf("%s came and went during the copy", d.target.URL(o.Key))
 	}
 	return found.ours, lookErr
+}
+
+// stillOwed reports whether a retry that has lost its place in the target must deliver all the same:
+// the name is free, or holds another version of the same source, which was overtaken by this one.
+func (d *delivery) stillOwed(ctx context.Context, key string) (bool, error) {
+	rivals, err := d.flow.Ledger.RivalOutputs(ctx, d.record)
+	if err != nil {
+		return false, err
+	}
+	for _, rival := range rivals {
+		if rival.Key != key {
+			continue
+		}
+		if found, err := d.inspect(ctx, rival); err != nil || found.ours || found.version == "" {
+			return true, err
+		}
+	}
+	if _, err = d.target.Stat(ctx, key); errors.Is(err, store.ErrNotFound) {
+		return true, nil
+	}
+	return false, err
 }

@@ -42,7 +42,7 @@ func Replay(ctx context.Context, f *flow.Flow, id ledger.ID) (ledger.Key, error)
 		if ended.Outcome == ledger.Partial && next.record.Load != nil {
 			next.record.Load.Only = r.Load.Rejected
 		}
-		if err := next.readFrom(ctx, r, ended.ArchivedTo); err != nil {
+		if err := next.findInput(ctx, earlier); err != nil {
 			return ledger.Key{}, err
 		}
 		return next.run(ctx)
@@ -58,15 +58,27 @@ func (a attempt) replayLike(r *ledger.Record) {
 	}
 }
 
-// readFrom points the attempt at the copy that r left in the archive, if it left one.
-func (a attempt) readFrom(ctx context.Context, r *ledger.Record, archivedTo string) error {
-	if archivedTo == "" {
-		there, err := present(ctx, a.flow, a.record.Input())
-		if !there && err == nil {
-			err = fmt.Errorf("%s was not archived, and has changed or gone since", a.record.Input().URL())
+// findInput points the attempt at the newest copy that any attempt left in the archive. If none did,
+// the file has to be where it was last read.
+func (a attempt) findInput(ctx context.Context, earlier []*ledger.Record) error {
+	for _, r := range slices.Backward(earlier) {
+		ended, err := a.flow.Ledger.History(ctx, r.Key)
+		if err != nil {
+			return err
 		}
-		return err
+		if ended != nil && ended.ArchivedTo != "" {
+			return a.readFrom(ctx, r, ended.ArchivedTo)
+		}
 	}
+	there, err := present(ctx, a.flow, a.record.Input())
+	if !there && err == nil {
+		err = fmt.Errorf("%s was not archived, and has changed or gone since", a.record.Input().URL())
+	}
+	return err
+}
+
+// readFrom points the attempt at the copy that r left in the archive.
+func (a attempt) readFrom(ctx context.Context, r *ledger.Record, archivedTo string) error {
 	archive, err := a.flow.Set.Folder(ctx, r.Archive)
 	if err != nil {
 		return err

@@ -158,7 +158,7 @@ func (w *world) checkDelivered(a *arrival, at *attempt) {
 		case config.ConflictReplace:
 			// It yields to a later write, but not to an older version of the same source.
 			if slices.ContainsFunc(w.heldDuring(key, a, at), func(t tenancy) bool {
-				return t.from > a.sentAt && (t.of == nil || t.of.name != a.name || t.of.sentAt > a.sentAt || t.of.replayed())
+				return !t.vacant && t.from > a.sentAt && (t.of == nil || t.of.name != a.name || t.of.sentAt > a.sentAt || t.of.replayed())
 			}) {
 				continue
 			}

@@ -285,7 +285,10 @@ func (w *world) checkLine(a *arrival, at *attempt) {
 		if !slices.Contains(a.archived, keyOf(line.ArchivedTo)) || !strings.Contains(line.ArchivedTo, folder) {
 			w.violate("%v is %s, and history has it archived at %s", line.Key(), line.Outcome, line.ArchivedTo)
 		}
-	case at.settings.archive != "" && line.Outcome != ledger.Superseded && !a.withdrawn:
+	case at.settings.archive == "" || line.Outcome == ledger.Superseded || a.withdrawn:
+	case a.restored:
+		w.seen["window: not archived, since a call for its first coming took it"]++
+	default:
 		w.violate("%v was not archived, though its sender left it alone", line.Key())
 	}
 }

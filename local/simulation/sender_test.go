@@ -184,10 +184,7 @@ func (w *world) rowsOfOneFile() (rows []row, dir string) {
 func (w *world) neighbourActs() {
 	delivered := slices.DeleteFunc(w.keys(targetDir), func(key string) bool { return areaOf(key) == "drafts" })
 	if len(delivered) > 0 && w.chance(0.5) {
-		key := pick(w, delivered...)
-		w.remove(key)
-		w.targets[key] = append(w.targets[key], tenancy{from: w.step, vacant: true})
-		w.note("consume", key, "")
+		w.consume(pick(w, delivered...))
 		return
 	}
 	key := pick(w, "a.csv", "b.csv", "c.csv")
@@ -195,6 +192,12 @@ func (w *world) neighbourActs() {
 		key = pick(w, "east/", "west/") + key
 	}
 	w.occupy(targetDir + key)
+}
+
+func (w *world) consume(key string) {
+	w.remove(key)
+	w.targets[key] = append(w.targets[key], tenancy{from: w.step, vacant: true})
+	w.note("consume", key, "")
 }
 
 func (w *world) occupy(key string) {

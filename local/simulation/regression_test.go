@@ -1,0 +1,79 @@
+package simulation
+
+import (
+	"testing"
+
+	"github.com/lakedrop/lakedrop/shared/ledger"
+)
+
+// These stories are too rare for the seeds of one CI run to be sure of meeting them.
+
+func tell(t *testing.T, kind flowKind, story func(*world)) {
+	result := simulate(t, 1, func(w *world) {
+		w.settings = plainSettings(kind)
+		story(w)
+	})
+	if len(result.violations) > 0 {
+		t.Fatalf("%v\n%s", result.violations, result)
+	}
+}
+
+// runUntil handles the next event, and leaves its handler waiting at a call.
+func (w *world) runUntil(op, area string) *call {
+	w.handle(w.queue[0])
+	w.queue = w.queue[1:]
+	for w.tick(); ; w.tick() {
+		c := find(w.pending, func(c *call) bool { return c.by.id == w.invocations })
+		if c.op == op && areaOf(c.key) == area {
+			return c
+		}
+		w.serve(c)
+	}
+}
+
+func (w *world) wantDelivered(a *arrival) {
+	if got := w.get(targetDir + a.name); string(got) != string(a.content.data) {
+		w.violate("the target holds %q, want %q", got, a.content.data)
+	}
+}
+
+func TestARetryReplacesAnOlderVersionThatLandedLate(t *testing.T) {
+	tell(t, copyFlow, func(w *world) {
+		replacing(&w.settings)
+		w.weather.coldStart = 1
+		w.send("a.csv", w.csv(false, small))
+		older := w.runUntil("publish", "out")
+		newer := w.send("a.csv", w.csv(false, medium))
+		w.kill(w.runUntil("publish", "out").by.process)
+		w.serve(older)
+		w.followEvents()
+		w.wantDelivered(newer)
+	})
+}
+
+func TestARetryDeliversWhenTheFileToReplaceHasBeenConsumed(t *testing.T) {
+	tell(t, copyFlow, func(w *world) {
+		with(replacing, occupies)(w)
+		a := w.send("a.csv", w.csv(false, small))
+		w.kill(w.runUntil("publish", "out").by.process)
+		w.consume(targetDir + a.name)
+		w.followEvents()
+		w.wantDelivered(a)
+	})
+}
+
+func TestAReplayFindsTheCopyThatALaterAttemptArchived(t *testing.T) {
+	tell(t, tableFlow, func(w *world) {
+		with(strict, with(withoutArchive, sends(small, large)))(w)
+		w.followEvents()
+		w.settings.archive = "a"
+		w.handle(timerEvent)
+		w.followEvents()
+		with(lenient, replays)(w)
+		w.followEvents()
+		a := w.arrivals[0]
+		if last := a.attempts[len(a.attempts)-1].line; last.Outcome != ledger.Processed || len(a.loaded()) != 2 {
+			w.violate("the replay left %v loaded: %v", a.loaded(), w.lastError)
+		}
+	})
+}
