@@ -79,7 +79,10 @@ func NewParser(t schema.Type, format string, d *Dialect) (*Parser, error) {
 // no levels. text must be UTF-8, and bytes between its length and capacity may be read.
 func (p *Parser) Append(v *column.Vector, text []byte) Problem {
 	problem := p.parse(p, v, text)
-	if problem != "" && len(text) <= len("#n/a ") {
+	if problem == "" {
+		return ""
+	}
+	if text = bytes.TrimSpace(text); len(text) <= len("total") {
 		for _, word := range [...]string{"na", "n/a", "#n/a", "null", "none", "nil", "nan", `\n`, "-", "--", "---", "?"} {
 			if equalFold(text, word) {
 				return looksMissing
