@@ -63,7 +63,7 @@ safe to run again; 2 bad usage or configuration.`,
 
 	addGroup(root, "Start:", a.demoCommand(), a.loadCommand(), a.initCommand(), a.doctorCommand())
 	addGroup(root, "Run:", a.runCommand(), a.checkCommand(), a.replayCommand())
-	addGroup(root, "Look:", a.showCommand(), a.listCommand())
+	addGroup(root, "Look:", a.historyCommand(), a.rejectsCommand(), a.showCommand(), a.listCommand())
 
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
@@ -126,6 +126,13 @@ func explainFlag(cmd *cobra.Command, err error) error {
 		var names []string
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
 		return unknown("flag", "--"+missing.GetSpecifiedName(), names)
+	}
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		flag := invalid.GetFlag()
+		wanted := map[string]string{"int": "a whole number", "bool": "true or false", "duration": "a length of time, such as 90s, 15m or 12h"}
+		if kind := wanted[flag.Value.Type()]; kind != "" {
+			return usagef("--%s: %q is not %s", flag.Name, invalid.GetValue(), kind)
+		}
 	}
 	return usagef("%v: see %s --help", err, cmd.CommandPath())
 }

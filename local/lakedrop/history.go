@@ -1,0 +1,114 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lakedrop/lakedrop/local/internal/report"
+	"github.com/lakedrop/lakedrop/local/internal/term"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+)
+
+func (a *app) historyCommand() *cobra.Command {
+	var all bool
+	var limit int
+	cmd := &cobra.Command{
+		Use:   "history [ID]",
+		Short: "Show what became of each file",
+		Long: `Prints one line for each attempt at a file, oldest first. Times are when the file
+was read, in UTC. With an id, or its start, it shows all about that file.`,
+		Example: `  lakedrop history --name 'orders-*.csv' --since 7d
+  lakedrop history --outcome reject,partial --date yesterday
+  lakedrop history --table lake/orders --json`,
+		Args: arguments(0, 1), ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	filter := a.filterFlags(cmd, ledger.Processed, ledger.Partial, ledger.Reject, ledger.Duplicate, ledger.Skipped, ledger.Superseded)
+	cmd.Flags().BoolVar(&all, "all", false, "show superseded attempts too")
+	cmd.Flags().IntVar(&limit, "limit", 30, "show the newest `N`; 0, as with --json, shows all")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		limit, err := rowLimit(cmd, limit, !a.json)
+		if err != nil {
+			return err
+		}
+		s, err := a.selectFiles(cmd.Context(), filter, args, func(e ledger.Entry) bool {
+			return all || len(filter.outcomes) > 0 || e.Outcome != ledger.Superseded
+		})
+		if err != nil {
+			return err
+		}
+		return a.history(cmd.Context(), s, filter, limit)
+	}
+	return cmd
+}
+
+func (a *app) history(ctx context.Context, s selection, filter *fileFilter, limit int) error {
+	streamed := a.json && limit == 0
+	s.NewestFirst = !streamed
+	var shown []ledger.Entry
+	more := false
+	for e, err := range s.entries(ctx) {
+		if err != nil {
+			return err
+		}
+		if more = limit > 0 && len(shown) == limit; more || a.out.Err() != nil {
+			break
+		}
+		if streamed {
+			a.out.EntryJSON(e)
+		} else {
+			shown = append(shown, e)
+		}
+	}
+	slices.Reverse(shown)
+	switch {
+	case a.json:
+		for _, e := range shown {
+			a.out.EntryJSON(e)
+		}
+	case len(shown) > 0:
+		a.printHistory(shown, s.ID != "", more)
+		if slices.ContainsFunc(shown, report.HasRejects) {
+			a.hint("\nTo see the rows that are still rejected: %s", a.commandOn(filter.table, "rejects", rejectsArgument(s.ID)))
+		}
+	case filter.narrows():
+		a.hint("No file matches. One that has not ended yet is in %s.", a.commandOn(filter.table, "status"))
+	default:
+		a.hint("Nothing has ended yet. What waits is in %s.", a.commandOn(filter.table, "status"))
+	}
+	return nil
+}
+
+func rejectsArgument(id ledger.ID) string {
+	if id == "" {
+		return "ID"
+	}
+	return string(id)
+}
+
+func (a *app) printHistory(entries []ledger.Entry, oneFile, more bool) {
+	a.out.EntryTable(entries, term.EntryColumns{Time: true, ID: !oneFile})
+	if more {
+		a.out.Printf("These are the newest %s; --limit 0 shows all.\n", term.Number(len(entries)))
+	}
+	if !oneFile {
+		a.out.EntryNotes(entries)
+		return
+	}
+	for _, e := range entries {
+		a.out.Printf("\nAttempt %d in flow %s at %s: %s\n", e.Attempt, e.Flow, e.Time.UTC().Format(time.DateTime), term.Outcome(e.Outcome))
+		a.out.Explain(e)
+		place := func(what, url string) {
+			if url != "" {
+				a.out.Printf("  %s %s\n", what, term.Path(url))
+			}
+		}
+		for _, url := range e.DeliveredTo {
+			place("delivered to", url)
+		}
+		place("archived to", e.ArchivedTo)
+		place("rejects in", e.RejectsAt)
+	}
+}
