@@ -67,7 +67,10 @@ func (s *stream) start(namedLines bool) error {
 			return nil
 		}
 		start := scan.at
-		if scan.skip(0); all || size > input.MaxRecord || scan.broken() && scan.faultAt < len(sample)-len("-Infinity") || !scan.atEnd() {
+		scan.skip(0)
+		// The sample must show where the first record ends, or a fault that is not its own cut.
+		settled := !scan.atEnd() || scan.broken() && scan.faultAt < len(sample)-len("-Infinity")
+		if settled || all || size >= input.MaxRecord {
 			s.framing = detect(sample[start:], namedLines)
 			return nil
 		}
