@@ -63,7 +63,7 @@ safe to run again; 2 bad usage or configuration.`,
 
 	addGroup(root, "Start:", a.demoCommand(), a.loadCommand(), a.initCommand(), a.doctorCommand())
 	addGroup(root, "Run:", a.runCommand(), a.checkCommand(), a.replayCommand())
-	addGroup(root, "Look:", a.historyCommand(), a.rejectsCommand(), a.showCommand(), a.listCommand())
+	addGroup(root, "Look:", a.statusCommand(), a.historyCommand(), a.rejectsCommand(), a.showCommand(), a.listCommand())
 
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()

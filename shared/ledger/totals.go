@@ -177,3 +177,16 @@ func (s *daySummary) against(found []candidate) (daySummary, []candidate) {
 	}
 	return *s, unread
 }
+
+// Outbox counts the postponed notifications, and says when the oldest was put off.
+func (l *Ledger) Outbox(ctx context.Context) (count int, oldest time.Time, err error) {
+	for found, err := range keys(ctx, l.folder(outbox), "", nil) {
+		if err != nil {
+			return 0, time.Time{}, err
+		}
+		if count++; count == 1 || found.object.Modified.Before(oldest) {
+			oldest = found.object.Modified.UTC()
+		}
+	}
+	return count, oldest, nil
+}

@@ -96,19 +96,30 @@ type Causes map[string]*Cause
 
 // Add counts a row of that attempt. An attempt's rows must come together.
 func (c Causes) Add(e ledger.Entry, row ledger.RejectedRow) {
-	text := row.Cause
+	cause := c.find(row.Cause)
+	if row.Line > 0 {
+		cause.Rows++
+	}
+	if file := (fileKey{e.Flow, e.Key()}); file != cause.lastFile {
+		cause.Files, cause.lastFile = cause.Files+1, file
+	}
+}
+
+func (c Causes) find(text string) *Cause {
 	if c[text] == nil && len(c) >= mostCauses {
 		text = otherCauses
 	}
 	if c[text] == nil {
 		c[text] = &Cause{Cause: text}
 	}
-	cause := c[text]
-	if row.Line > 0 {
-		cause.Rows++
-	}
-	if file := (fileKey{e.Flow, e.Key()}); file != cause.lastFile {
-		cause.Files, cause.lastFile = cause.Files+1, file
+	return c[text]
+}
+
+// merge adds the counts of other files.
+func (c Causes) merge(other Causes) {
+	for text, counted := range other {
+		cause := c.find(text)
+		cause.Rows, cause.Files = cause.Rows+counted.Rows, cause.Files+counted.Files
 	}
 }
 

@@ -1,0 +1,238 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/lakedrop/lakedrop/functions/dispatch"
+	"github.com/lakedrop/lakedrop/functions/list"
+	"github.com/lakedrop/lakedrop/shared/flow"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+const (
+	// mostPending bounds the files of a backlog that are named.
+	mostPending = 1000
+	// silentTries is how often a marker is put again before silence counts as a failure.
+	silentTries = 2
+	// sourceTime keeps a source that does not answer from holding up all that is known without it.
+	sourceTime = 20 * time.Second
+)
+
+// Pending is a file that has not ended.
+type Pending struct {
+	ID     ledger.ID `json:"id"`
+	Source string    `json:"source"`
+	// Step is the function that it waits for. For list, Since is the file's modification time.
+	Step  dispatch.Function `json:"step"`
+	Since time.Time         `json:"since"`
+	// Tries is how often the sweep has woken that step again, and NextTry from when it will do so next.
+	Tries   int       `json:"tries"`
+	NextTry time.Time `json:"next_try,omitzero"`
+	// Blocked says that it is stuck, Reason why, and Remedy what to do.
+	Blocked bool   `json:"blocked"`
+	Reason  string `json:"reason,omitempty"`
+	Remedy  string `json:"remedy,omitempty"`
+}
+
+// backlog gathers a flow's waiting files from its markers, its source and its failures.
+type backlog struct {
+	flow  *flow.Flow
+	files map[ledger.ID]*Pending
+	// sourceRead says that no file waits in the source but those in files.
+	sourceRead bool
+}
+
+func (s *Status) readBacklog(ctx context.Context) error {
+	b := &backlog{flow: s.flow, files: map[ledger.ID]*Pending{}}
+	// The order follows a file's way, so that one that moves on meanwhile is not missed.
+	if s.flow.Source != nil {
+		if err := b.readSource(ctx); err != nil {
+			s.SourceError = err.Error()
+		}
+	}
+	err := b.readMarkers(ctx)
+	if err == nil {
+		s.Failure, err = b.readFailures(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	for _, p := range b.files {
+		if b.advise(p); p.Blocked {
+			s.Blocked++
+		}
+		if s.Waiting++; s.Waiting == 1 || p.Since.Before(s.WaitingSince) {
+			s.WaitingSince = p.Since
+		}
+	}
+	s.Backlog = make([]Pending, min(s.Waiting, mostPending))
+	for i, p := range slices.SortedFunc(maps.Values(b.files), byUrgency)[:len(s.Backlog)] {
+		s.Backlog[i] = *p
+	}
+	return nil
+}
+
+func byUrgency(a, b *Pending) int {
+	switch {
+	case a.Blocked == b.Blocked:
+		return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.Source, b.Source))
+	case a.Blocked:
+		return -1
+	default:
+		return 1
+	}
+}
+
+func (b *backlog) readSource(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, sourceTime)
+	defer cancel()
+	source, err := b.flow.Set.Folder(ctx, b.flow.Source.URL)
+	if err == nil {
+		_, err = source.Stat(ctx, "")
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		return fmt.Errorf("%s does not exist", source.URL(""))
+	}
+	var objects []store.Object
+	if err == nil {
+		_, objects, err = list.Preview(ctx, b.flow)
+	}
+	for _, object := range objects {
+		file := ledger.File{Folder: source.URL(""), Object: object}
+		id := file.ID()
+		b.files[id] = &Pending{ID: id, Source: file.URL(), Step: dispatch.List, Since: object.Modified.UTC()}
+	}
+	if b.sourceRead = err == nil; err != nil && ctx.Err() != nil {
+		return fmt.Errorf("%s was not listed to its end within %v", b.flow.Source.URL, sourceTime)
+	}
+	return err
+}
+
+func (b *backlog) readMarkers(ctx context.Context) error {
+	var listed []ledger.Waiting
+	for _, stage := range ledger.Stages() {
+		for waiting, err := range b.flow.Ledger.Markers(ctx, stage) {
+			if err != nil {
+				return err
+			}
+			listed = append(listed, waiting)
+		}
+	}
+	found := make([]*Pending, len(listed))
+	err := b.flow.Each(len(listed), func(i int) error {
+		waiting := listed[i]
+		marker, err := b.flow.Ledger.Marker(ctx, waiting.Ref)
+		if marker == nil {
+			return err
+		}
+		found[i] = &Pending{
+			ID: waiting.ID, Source: marker.Source.URL(), Step: dispatch.Task{Marker: waiting.Ref}.Function(), Since: marker.Since, Tries: marker.Tries,
+		}
+		if b.swept() {
+			found[i].NextTry = waiting.Put.UTC().Add(backoff(b.flow.RetryAfter(), marker.Tries))
+		}
+		return nil
+	})
+	// Of a file's markers the last tells where it is.
+	for _, p := range found {
+		if p != nil {
+			b.files[p.ID] = p
+		}
+	}
+	return err
+}
+
+// swept is false for the flow of load, which has no timer.
+func (b *backlog) swept() bool { return b.flow.Source != nil || b.flow.Registers() }
+
+// readFailures marks the files whose failure still holds, and returns that of the flow.
+func (b *backlog) readFailures(ctx context.Context) (ofFlow *ledger.Failure, err error) {
+	ids, err := b.flow.Ledger.Failed(ctx)
+	if err != nil {
+		return nil, err
+	}
+	holding := make([]*ledger.Failure, len(ids))
+	err = b.flow.Each(len(ids), func(i int) error {
+		failure, err := b.flow.Ledger.Failure(ctx, ids[i])
+		if failure == nil {
+			return err
+		}
+		holds, err := b.holds(ctx, failure)
+		if holds {
+			holding[i] = failure
+		}
+		return err
+	})
+	for _, failure := range holding {
+		switch {
+		case failure == nil:
+		case failure.ID == "":
+			ofFlow = failure
+		default:
+			p := cmp.Or(b.files[failure.ID], &Pending{ID: failure.ID, Source: failure.Source, Since: failure.Time})
+			p.Step, p.Blocked, p.Reason = dispatch.Function(failure.Step), true, failure.Error
+			b.files[p.ID] = p
+		}
+	}
+	return ofFlow, err
+}
+
+// holds reports whether a noted failure still keeps its file waiting. The note outlasts that.
+func (b *backlog) holds(ctx context.Context, failure *ledger.Failure) (bool, error) {
+	if failure.ID == "" {
+		return true, nil
+	}
+	if p := b.files[failure.ID]; p != nil {
+		// An upload that a file's own event began leaves no marker.
+		return p.Step == dispatch.List || string(p.Step) == failure.Step, nil
+	}
+	if b.sourceRead {
+		return false, nil
+	}
+	if ended, err := b.flow.Ledger.History(ctx, ledger.Key{ID: failure.ID, Attempt: 1}); ended != nil || err != nil {
+		return false, err
+	}
+	return b.swept() || !b.replaced(ctx, failure), nil
+}
+
+// replaced reports whether a file that was given to load has since changed or gone.
+func (b *backlog) replaced(ctx context.Context, failure *ledger.Failure) bool {
+	at, err := b.flow.Set.Folder(ctx, failure.Source)
+	if err != nil {
+		return false
+	}
+	file := ledger.File{Folder: at.Parent().URL("")}
+	file.Object, err = at.Parent().Stat(ctx, path.Base(at.Location().Key))
+	return errors.Is(err, store.ErrNotFound) || err == nil && file.ID() != failure.ID
+}
+
+// advise finds the files that are stuck without a word, and gives each blocked one its way out.
+func (b *backlog) advise(p *Pending) {
+	switch {
+	case p.Blocked && !b.swept():
+		p.Remedy = "Mend the cause, and give the file to lakedrop load again."
+	case p.Blocked:
+		p.Remedy = "Mend the cause. The file then goes on at its next try, or at once with lakedrop run."
+	case p.Tries >= silentTries:
+		p.Blocked = true
+		p.Reason = fmt.Sprintf("woken %d more times with no result and no error: its events are lost, or it kills its handler by time or memory", p.Tries)
+		p.Remedy = fmt.Sprintf("Check the trigger, the log and the limits of the %s function. lakedrop run does the step without it.", p.Step)
+	}
+}
+
+// backoff is how long the sweep leaves a marker that it has put again so many times.
+func backoff(first time.Duration, tries int) time.Duration {
+	wait := first
+	for ; tries > 0 && wait < day; tries-- {
+		wait = max(first, min(2*wait, day))
+	}
+	return wait
+}

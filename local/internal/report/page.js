@@ -1,0 +1,47 @@
+"use strict";
+// Without this script the page is whole, and lists every file.
+const STEP = 25;
+const [search, outcome, found, more, none, controls] =
+  ["search", "outcome", "found", "more", "none", "controls"].map((id) => document.getElementById(id));
+const fold = (text) => text.normalize("NFC").toLowerCase();
+const files = [...document.querySelectorAll(".file")].map((element) => ({
+  element,
+  text: fold([...element.querySelectorAll(".key")].map((key) => key.textContent).join("\n")),
+}));
+
+function matching() {
+  const words = fold(search.value).split(/\s+/);
+  const hasOutcome = ({ dataset }) =>
+    outcome.value === "open" ? "open" in dataset : outcome.value === "" || outcome.value === dataset.outcome;
+  return files.filter((file) => hasOutcome(file.element) && words.every((word) => file.text.includes(word)));
+}
+
+let room = STEP;
+function show() {
+  const matches = matching();
+  const shown = new Set(matches.slice(0, room));
+  for (const file of files) file.element.hidden = !shown.has(file);
+  found.value = `${shown.size.toLocaleString("en")} of ${matches.length.toLocaleString("en")}`;
+  more.hidden = shown.size === matches.length;
+  none.hidden = matches.length > 0;
+  return matches;
+}
+
+controls.addEventListener("input", () => {
+  room = STEP;
+  show();
+});
+search.addEventListener("keydown", (event) => {
+  const first = event.key === "Enter" && matching()[0];
+  if (!first) return;
+  event.preventDefault();
+  first.element.open = true;
+  first.element.firstElementChild.focus();
+});
+more.addEventListener("click", () => {
+  const next = room;
+  room *= 2;
+  show()[next].element.firstElementChild.focus();
+});
+controls.hidden = files.length === 0;
+show();
