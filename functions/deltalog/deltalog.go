@@ -61,7 +61,13 @@ func commitWaiting(ctx context.Context, f *flow.Flow, key ledger.Key) error {
 	if err != nil {
 		return err
 	}
-	err = f.Each(len(batch), func(i int) error { return settle(ctx, f, batch[i], outcome(f, batch[i], results[i])) })
+	err = f.Each(len(batch), func(i int) error {
+		result, err := reclaim(ctx, f, table, batch[i], results[i])
+		if err != nil {
+			return err
+		}
+		return settle(ctx, f, batch[i], outcome(f, batch[i], result))
+	})
 	f.Warn(ctx, "the checkpoint is left for a later commit", table.Checkpoint(ctx))
 	return err
 }
@@ -128,6 +134,33 @@ func appends(batch []*ledger.Record) []delta.Append {
 		}
 	}
 	return all
+}
+
+// reclaim covers an attempt that one call settled as superseded and another committed, because the
+// table changed back in between. The next attempt is then no duplicate: it reports that commit,
+// provided that it has chosen the same rows.
+func reclaim(ctx context.Context, f *flow.Flow, table *delta.Table, r *ledger.Record, result delta.Result) (delta.Result, error) {
+	for key := r.Key; result.Status == delta.Duplicate && key.Attempt > 1; {
+		key.Attempt--
+		ended, err := f.Ledger.History(ctx, key)
+		if ended == nil || ended.Outcome != ledger.Superseded {
+			return result, err
+		}
+		earlier, err := f.Ledger.Record(ctx, key)
+		if earlier == nil || earlier.Load == nil || earlier.Load.Rejected != r.Load.Rejected {
+			return result, err
+		}
+		// With its rows withheld, an append only asks the log.
+		question := delta.Append{AppID: r.Load.AppID, Version: key.TxnVersion(), Withheld: true, ReadVersion: earlier.Load.ReadVersion}
+		answers, err := table.Commit(ctx, []delta.Append{question})
+		if err != nil {
+			return result, err
+		}
+		if answers[0].Status == delta.Committed {
+			result = answers[0]
+		}
+	}
+	return result, nil
 }
 
 func outcome(f *flow.Flow, r *ledger.Record, result delta.Result) ledger.Entry {

@@ -3,6 +3,7 @@ package deltalog
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -66,6 +67,11 @@ func registerSome(ctx context.Context, f *flow.Flow, table *delta.Table, folder 
 		err := chosen.choose(ctx, files)
 		return chosen.layout, chosen.added, err
 	})
+	if errors.Is(err, delta.ErrRewritten) {
+		// No file can be added any more, but those that were may still lack their history.
+		earlier := slices.DeleteFunc(chosen.findings, func(found finding) bool { return found.added })
+		return nil, errors.Join(err, writeHistory(ctx, f, folder, earlier, version))
+	}
 	if err != nil {
 		return nil, err
 	}

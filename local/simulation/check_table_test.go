@@ -28,6 +28,7 @@ type tableTruth struct {
 }
 
 type dataFile struct {
+	name string
 	rows []row
 	// of is the arrival that its writer was reading, under these settings. It is nil for the other engine's.
 	of       *arrival
@@ -38,6 +39,8 @@ type dataFile struct {
 type commit struct {
 	version int64
 	rows    []row
+	// file is the name of one of its data files.
+	file string
 }
 
 func (t *tableTruth) constrained() bool {
@@ -102,7 +105,7 @@ func (w *world) sawDataFile(by *invocation, key string) {
 		w.violate("%s is no whole data file of an arrival: %v", key, err)
 		return
 	}
-	w.table.files[key] = &dataFile{rows: rows, of: by.reading, settings: by.process.settings}
+	w.table.files[key] = &dataFile{name: path.Base(key), rows: rows, of: by.reading, settings: by.process.settings}
 }
 
 func (w *world) sawLogEntry(key string, byHandler bool) {
@@ -195,7 +198,7 @@ func (w *world) sawCommit(a *arrival, files []*dataFile) {
 	if len(a.commits) > 0 {
 		w.seen["rest of a partial file loaded"]++
 	}
-	a.commits = append(a.commits, commit{version: w.table.version, rows: rows})
+	a.commits = append(a.commits, commit{version: w.table.version, rows: rows, file: files[0].name})
 }
 
 func twinsUnder(mode config.Duplicates, a, b *arrival) bool {
@@ -264,9 +267,25 @@ func (w *world) checkHistoryAgainstLog(a *arrival) {
 	case len(commits) == 0:
 	case w.settings.kind == registerFlow && w.table.live[a.key] == nil:
 		w.seen["window: registered, and rewritten before its history"]++
+	case len(commits) == 1 && w.committedThoughSuperseded(a, commits[0]):
+		w.seen["window: superseded, though another call committed it"]++
 	default:
 		w.violate("the log has rows of %s that history does not: %v", a.id, commits)
 	}
+}
+
+// committedThoughSuperseded holds where the next attempt cannot report the commit either: its
+// source has gone, or it has chosen other rows.
+func (w *world) committedThoughSuperseded(a *arrival, c commit) bool {
+	i := slices.IndexFunc(a.attempts, func(at *attempt) bool { return at.record != nil && bytes.Contains(at.record, []byte(c.file)) })
+	if i < 0 || a.attempts[i].line == nil || a.attempts[i].line.Outcome != ledger.Superseded {
+		return false
+	}
+	choosesOtherRows := func(at *attempt) bool {
+		first := a.attempts[i].settings
+		return at.settings.maxQty != first.maxQty || at.settings.threshold != first.threshold || w.table.constrained()
+	}
+	return a.withdrawn || find(a.attempts[i+1:], choosesOtherRows) != nil
 }
 
 func (w *world) checkTableVersion(line *ledger.Entry, version int64) {

@@ -298,12 +298,18 @@ func (w *world) checkArchivedOnce(a *arrival) {
 	for _, key := range a.archived {
 		switch {
 		case find(a.attempts, func(at *attempt) bool { return at.line != nil && keyOf(at.line.ArchivedTo) == key }) != nil:
+		case (a.withdrawn || a.restored) && find(a.attempts, (*attempt).saysNotArchived) != nil:
+			w.seen["window: not archived, though another call archived it"]++
 		case find(a.attempts, (*attempt).disputed) != nil:
 			w.seen["window: archived under a second outcome"]++
 		default:
 			w.violate("no line of history names %s", key)
 		}
 	}
+}
+
+func (at *attempt) saysNotArchived() bool {
+	return at.line != nil && slices.ContainsFunc(at.line.Warnings, func(text string) bool { return strings.HasPrefix(text, "not archived") })
 }
 
 // disputed reports whether two calls settled the attempt differently, which takes a lost marker.

@@ -83,8 +83,10 @@ func (w *world) engineActs() {
 		}
 	case w.settings.kind == registerFlow:
 		pick(w, w.appendRows, w.appendRows, w.addColumn, w.abandonOutput, w.checkpointOften, w.checkpointOften, w.compact)()
+	case w.seen["engine sets or drops NOT NULL"]%2 == 1 && w.chance(0.5):
+		w.toggleNotNull()
 	default:
-		pick(w, w.appendRows, w.addColumn, w.constrain, w.requireQty, w.checkpointOften, w.cleanLog, w.cleanLog, w.compact, w.vacuum, w.vacuum)()
+		pick(w, w.appendRows, w.addColumn, w.constrain, w.toggleNotNull, w.checkpointOften, w.cleanLog, w.cleanLog, w.compact, w.vacuum, w.vacuum)()
 	}
 }
 
@@ -153,10 +155,12 @@ func (w *world) addColumn() {
 	}
 }
 
-func (w *world) requireQty() {
+// toggleNotNull can make files misfits, and then let them fit again.
+func (w *world) toggleNotNull() {
 	columns := w.table.metadata.columns()
-	columns[slices.IndexFunc(columns, func(c column) bool { return c.Name == "qty" })].Nullable = false
-	w.alter("engine sets NOT NULL", func(m *metadata) { m.setColumns(columns...) })
+	qty := &columns[slices.IndexFunc(columns, func(c column) bool { return c.Name == "qty" })]
+	qty.Nullable = !qty.Nullable
+	w.alter("engine sets or drops NOT NULL", func(m *metadata) { m.setColumns(columns...) })
 }
 
 func (w *world) constrain() {

@@ -1,6 +1,8 @@
 package simulation
 
 import (
+	"bytes"
+	"slices"
 	"testing"
 
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -75,5 +77,34 @@ func TestAReplayFindsTheCopyThatALaterAttemptArchived(t *testing.T) {
 		if last := a.attempts[len(a.attempts)-1].line; last.Outcome != ledger.Processed || len(a.loaded()) != 2 {
 			w.violate("the replay left %v loaded: %v", a.loaded(), w.lastError)
 		}
+	})
+}
+
+func TestACommitThatWasCalledSupersededReachesHistory(t *testing.T) {
+	tell(t, tableFlow, func(w *world) {
+		w.createTable()
+		afterFirstRecord((*world).toggleNotNull)(w)
+		a := w.send("a.csv", w.csv(false, small, ragged))
+		w.runUntil("put", "staged")
+		w.finishRunning()
+		w.kill(w.runUntil("delete", "staged").by.process)
+		w.finishRunning()
+		w.toggleNotNull()
+		slices.Reverse(w.queue)
+		w.followEvents()
+		if len(a.attempts) != 2 || !bytes.Contains(a.attempts[0].record, []byte(a.commits[0].file)) {
+			w.violate("the first attempt was to be both superseded and committed")
+		}
+	})
+}
+
+func TestRegisterWritesHistoryAfterTheTableWasRewritten(t *testing.T) {
+	tell(t, registerFlow, func(w *world) {
+		w.settings.partitioned = true
+		w.dropParquet("region=east/a.parquet", []row{{1, small, "east"}})
+		w.dropParquet("region=west/b.parquet", []row{{2, small, "west"}})
+		w.kill(w.runUntil("put", "history").by.process)
+		w.compact()
+		w.dropParquet("region=east/c.parquet", []row{{3, small, "east"}})
 	})
 }
