@@ -39,7 +39,9 @@ def with_duckdb(job: Job) -> tuple[str, Callable[[], object]]:
         )
     target, options = job["target"] + "/data.parquet", "FORMAT parquet, COMPRESSION snappy"
     if job["partition_by"]:
+        # Sorting first halves its time, and gives one file to a partition.
         connection.execute("SET partitioned_write_max_open_files = 1000")
+        rows += f" ORDER BY {job['partition_by']}"
         target, options = job["target"], f"{options}, PARTITION_BY ({job['partition_by']})"
     statement = f"COPY (FROM {rows}) TO $target ({options})"
     return duckdb.__version__, lambda: connection.execute(statement, {"source": job["source"], "target": target})
