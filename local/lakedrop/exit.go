@@ -19,9 +19,8 @@ const (
 
 // A command returns these when it has already said all that there is to say.
 var (
-	errRejected      = errors.New("a file was rejected")
-	errReported      = errors.New("something is wrong")
-	errReportedUsage = errors.New("the command cannot be carried out as given")
+	errRejected = errors.New("a file was rejected")
+	errReported = errors.New("something is wrong")
 )
 
 // usageError is a mistake on the command line.
@@ -47,11 +46,9 @@ func unknown(what, word string, candidates []string) error {
 
 // finish reports how a command ended, and returns the exit code.
 func (a *app) finish(ctx context.Context, err error) int {
-	if failed := a.out.Err(); failed != nil && !errors.Is(err, failed) && (err == nil || errors.Is(err, errRejected)) {
+	if failed := a.out.Err(); failed != nil && (err == nil || errors.Is(err, errRejected)) {
 		err = failed
 	}
-	_, badUsage := errors.AsType[*usageError](err)
-	_, badConfig := errors.AsType[*config.Error](err)
 	switch {
 	case err == nil:
 		return exitDone
@@ -59,17 +56,17 @@ func (a *app) finish(ctx context.Context, err error) int {
 		return exitRejected
 	case errors.Is(err, errReported):
 		return exitFailed
-	case errors.Is(err, errReportedUsage):
-		return exitUsage
-	case badUsage || badConfig || !a.started:
-		a.complain(err.Error())
-		return exitUsage
 	case ctx.Err() != nil:
 		a.complain("stopped before the end; it is safe to run the command again")
-	default:
-		for _, line := range term.Failures(err) {
-			a.complain(line)
-		}
+		return exitFailed
+	}
+	for _, line := range term.Failures(err) {
+		a.complain(line)
+	}
+	_, badUsage := errors.AsType[*usageError](err)
+	_, badConfig := errors.AsType[*config.Error](err)
+	if badUsage || badConfig || !a.started {
+		return exitUsage
 	}
 	return exitFailed
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -57,9 +58,8 @@ func (a *app) initialise(ctx context.Context, sample string, request starter.Req
 
 	made, err := starter.Write(ctx, request)
 	if refusal, ok := errors.AsType[starter.Refusal](err); ok {
-		a.complain(sample + ": " + string(refusal))
-		a.nameFlags([]string{string(refusal)})
-		return errReportedUsage
+		sentences := append([]string{refusal.Error() + "."}, flagHints(refusal.Error())...)
+		return usagef("%s", strings.Join(sentences, " "))
 	}
 	switch {
 	case errors.Is(err, fs.ErrExist):

@@ -75,7 +75,9 @@ func (a *app) load(ctx context.Context, f *config.Flow, names []string) error {
 		said = append(append(said, e.Reason), e.Warnings...)
 	}
 	err = s.end(err)
-	a.nameFlags(said)
+	for _, hint := range flagHints(said...) {
+		a.hint("%s", hint)
+	}
 	s.suggest("--table", tableAsGiven)
 	return err
 }

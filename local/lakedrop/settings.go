@@ -53,15 +53,19 @@ func flagFor(key string) string {
 	return "--" + strings.ReplaceAll(key, "_", "-")
 }
 
-// nameFlags tells someone who has no configuration the flags of the settings that texts name.
-func (a *app) nameFlags(texts []string) {
-	var named []string
+// flagHints tells someone who has no configuration the flag of each setting that texts name.
+func flagHints(texts ...string) []string {
+	var hints []string
 	for _, text := range texts {
 		for _, setting := range settingName.FindAllString(text, -1) {
-			if !slices.Contains(named, setting) {
-				named = append(named, setting)
-				a.hint("Here, %s is the flag %s.", setting, flagFor(setting))
+			flag := flagFor(setting)
+			if flag == "--header" || flag == "--trim" {
+				flag += "=true or " + flag + "=false"
+			}
+			if hint := "Here, " + setting + " is the flag " + flag + "."; !slices.Contains(hints, hint) {
+				hints = append(hints, hint)
 			}
 		}
 	}
+	return hints
 }

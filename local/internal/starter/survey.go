@@ -49,7 +49,7 @@ func survey(ctx context.Context, sample convert.File, format config.Format) (*fi
 		return nil, err
 	}
 	if first.Refusal != "" {
-		return nil, Refusal(first.Refusal)
+		return nil, Refusal(sample.Object.Key + ": " + first.Refusal)
 	}
 	f := &findings{format: format, columns: first.Columns, warnings: first.Warnings}
 	for _, dates := range []bool{true, false} {

@@ -60,13 +60,34 @@ func (p *Printer) EntryTable(entries []ledger.Entry, with EntryColumns) {
 	p.Table(columns, rows)
 }
 
-// EntryNotes prints in full, for each file that has any, its reason and its warnings.
+// EntryNotes prints the files' reasons and warnings in full, once for all that have the same.
 func (p *Printer) EntryNotes(entries []ledger.Entry) {
+	var order []string
+	alike := map[string][]ledger.Entry{}
 	for _, e := range entries {
-		if e.Reason != "" || len(e.Warnings) > 0 {
-			p.Printf("\n%s: %s, id %s\n", Cell{Text: p.Path(e.Source), Style: Bold}, Outcome(e.Outcome), e.ID)
-			p.Explain(e)
+		if e.Reason == "" && len(e.Warnings) == 0 {
+			continue
 		}
+		notes := ledger.Digest(append([]string{string(e.Outcome), e.Reason}, e.Warnings...)...)
+		if alike[notes] = append(alike[notes], e); len(alike[notes]) == 1 {
+			order = append(order, notes)
+		}
+	}
+	for _, notes := range order {
+		group := alike[notes]
+		first := group[0]
+		p.Printf("\n")
+		// An id is needed only where there are rejected rows to look at or replay.
+		if first.Outcome == ledger.Reject || first.Outcome == ledger.Partial {
+			for _, e := range group {
+				p.Printf("%s: %s, id %s\n", Cell{Text: p.Path(e.Source), Style: Bold}, Outcome(e.Outcome), e.ID)
+			}
+		} else if len(group) == 1 {
+			p.Printf("%s: %s\n", Cell{Text: p.Path(first.Source), Style: Bold}, Outcome(first.Outcome))
+		} else {
+			p.Printf("%s and %s above: %s\n", Cell{Text: p.Path(first.Source), Style: Bold}, Count(len(group)-1, "other file"), Outcome(first.Outcome))
+		}
+		p.Explain(first)
 	}
 }
 

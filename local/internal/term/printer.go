@@ -149,20 +149,27 @@ func (j jsonText) Write(data []byte) (int, error) {
 
 // Paragraph prints text in full behind an indent, broken between words to fit a terminal.
 func (p *Printer) Paragraph(indent string, text Cell) {
-	var out strings.Builder
-	line := ""
-	for i, word := range strings.Split(Escape(text.Text), " ") {
-		switch {
-		case i == 0:
-			line = word
-		case p.Terminal() && textWidth(indent+line+word)+1 > p.columns:
-			out.WriteString(indent + p.paint(line, text.Style) + "\n")
-			line = word
-		default:
+	p.print(indent + p.wrap(len(indent), text) + "\n")
+}
+
+// wrap spells text that starts so far into a line, and goes on below its start if there is room.
+func (p *Printer) wrap(start int, text Cell) string {
+	const leastRoom = 30
+	room := p.columns - start
+	if room < leastRoom {
+		return p.paint(Escape(text.Text), text.Style)
+	}
+	var lines []string
+	words := strings.Split(Escape(text.Text), " ")
+	line := words[0]
+	for _, word := range words[1:] {
+		if textWidth(line+" "+word) > room {
+			lines, line = append(lines, p.paint(line, text.Style)), word
+		} else {
 			line += " " + word
 		}
 	}
-	p.print(out.String() + indent + p.paint(line, text.Style) + "\n")
+	return strings.Join(append(lines, p.paint(line, text.Style)), "\n"+strings.Repeat(" ", start))
 }
 
 func (p *Printer) setStatus(text string) {

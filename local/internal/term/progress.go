@@ -2,6 +2,7 @@ package term
 
 import (
 	"fmt"
+	"math"
 	"path"
 	"strings"
 	"sync"
@@ -139,5 +140,5 @@ func (p *pass) String() string {
 	}
 	rate := float64(max(p.read, 1)) / max(time.Since(p.began).Seconds(), 0.001)
 	return fmt.Sprintf("%s: %d%% of %s, %s/s, %s left", name, 100*p.read/p.file.Size, Bytes(p.file.Size),
-		Bytes(int64(rate)), time.Duration(float64(p.left())/rate+1)*time.Second)
+		Bytes(int64(rate)), time.Duration(math.Ceil(float64(p.left())/rate))*time.Second)
 }

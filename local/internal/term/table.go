@@ -1,8 +1,6 @@
 package term
 
-import (
-	"strings"
-)
+import "strings"
 
 const (
 	gap = "  "
@@ -18,7 +16,7 @@ type Column struct {
 	Right bool
 	// KeepEnd cuts a wide cell at its start, which suits a path.
 	KeepEnd bool
-	// Whole is never cut, which suits an id, or a reason in the last column.
+	// Whole is never cut, which suits an id, or a reason: in the last column it is wrapped.
 	Whole bool
 }
 
@@ -33,15 +31,17 @@ func Cells(texts ...string) []Cell {
 
 // Table prints rows aligned under their titles. Each row has a cell for each column.
 func (p *Printer) Table(columns []Column, rows [][]Cell) {
-	titles := make([]Cell, len(columns))
-	for i, column := range columns {
-		titles[i] = Cell{Text: column.Title, Style: Bold}
-	}
-	rows = append([][]Cell{titles}, rows...)
-	widths := p.fit(columns, rows)
+	rows = titled(columns, rows)
+	widths, _ := p.fit(columns, rows)
 	for _, row := range rows {
 		var line strings.Builder
+		start := 0
 		for i, column := range columns {
+			if column.Whole && i == len(columns)-1 {
+				line.WriteString(p.wrap(start, row[i]))
+				break
+			}
+			start += widths[i] + len(gap)
 			text := cut(Escape(row[i].Text), widths[i], column.KeepEnd)
 			padding := strings.Repeat(" ", widths[i]-textWidth(text))
 			if text = p.paint(text, row[i].Style); column.Right {
@@ -55,8 +55,8 @@ func (p *Printer) Table(columns []Column, rows [][]Cell) {
 }
 
 // fit gives each column its width, taking from the widest until the table fits the terminal.
-func (p *Printer) fit(columns []Column, rows [][]Cell) []int {
-	widths, total := make([]int, len(columns)), -len(gap)
+func (p *Printer) fit(columns []Column, rows [][]Cell) (widths []int, total int) {
+	widths, total = make([]int, len(columns)), -len(gap)
 	mayCut := func(i int) bool { return !columns[i].Whole && !columns[i].Right }
 	for i := range columns {
 		for _, row := range rows {
@@ -75,18 +75,19 @@ func (p *Printer) fit(columns []Column, rows [][]Cell) []int {
 			}
 		}
 	}
-	return widths
+	return widths, total
 }
 
 // Fits reports whether Table's lines would fit the terminal, as they always do if there is none.
 func (p *Printer) Fits(columns []Column, rows [][]Cell) bool {
-	total := -len(gap)
+	_, total := p.fit(columns, titled(columns, rows))
+	return !p.Terminal() || total <= p.columns
+}
+
+func titled(columns []Column, rows [][]Cell) [][]Cell {
 	titles := make([]Cell, len(columns))
 	for i, column := range columns {
-		titles[i].Text = column.Title
+		titles[i] = Cell{Text: column.Title, Style: Bold}
 	}
-	for _, width := range p.fit(columns, append([][]Cell{titles}, rows...)) {
-		total += width + len(gap)
-	}
-	return !p.Terminal() || total <= p.columns
+	return append([][]Cell{titles}, rows...)
 }
