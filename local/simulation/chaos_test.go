@@ -23,12 +23,17 @@ type actor struct {
 // would seldom let a file get far enough to meet the rarer ones.
 func chaos(w *world) {
 	w.settings = w.randomSettings()
-	w.note("configure", "", w.settings.yaml())
-	w.countSettings()
 	w.weather, w.faultFor = w.randomWeather(), w.randomFault
-
 	always := func() bool { return true }
 	sometimes := func(most int) int { return pick(w, 0, 1+w.rng.IntN(most), most) }
+	replays := sometimes(5)
+	if s := &w.settings; s.kind == tableFlow && w.chance(0.25) {
+		// The rest of a partial file gets loaded only where all of these meet.
+		s.declared, s.maxQty, s.threshold, w.weather.flawed, replays = true, 10, 100, 1, 6
+	}
+	w.note("configure", "", w.settings.yaml())
+	w.countSettings()
+
 	other := actor{3, sometimes(6), always, w.engineActs}
 	if w.settings.kind == copyFlow {
 		other.act = w.neighbourActs
@@ -44,7 +49,7 @@ func chaos(w *world) {
 		{2, sometimes(6), always, w.fireTimer},
 		{1, sometimes(3), always, w.letTimePass},
 		{1, pick(w, 0, sometimes(3)), busy, w.reconfigure},
-		{2, sometimes(5), func() bool { return len(w.replayable()) > 0 }, w.operatorReplays},
+		{2, replays, func() bool { return len(w.replayable()) > 0 }, w.operatorReplays},
 		{2, sometimes(3), func() bool { return len(w.running) > 0 }, w.loseMarker},
 	}
 	// Some runs are cut off with work under way, so that the timer has more to finish.
@@ -96,7 +101,7 @@ func (w *world) randomWeather() weather {
 		dropEvent: pick(w, 0, 0, 0.1, 0.4), doubleEvent: pick(w, 0, 0.3, 0.7),
 		coldStart: pick(w, 0.05, 0.3, 0.8), oldSettings: pick(w, 0, 0.7),
 		stall: pick(w, 0, 0.03, 0.15), keepOn: pick(w, 0, 0.7, 0.95),
-		timeLimit: pick(w, 15*time.Minute, 1000*time.Hour), pageSize: pick(w, 2, 1000), names: pick(w, 1, 2, 4, 4, 4),
+		timeLimit: pick(w, 15*time.Minute, 1000*time.Hour), pageSize: pick(w, 2, 1000), names: pick(w, 1, 2, 4, 4, 4), flawed: 0.5,
 	}
 	for _, f := range allFaults {
 		odds.faults[f] = pick(w, 0, 0, 0.002, 0.008)
@@ -184,7 +189,11 @@ func (w *world) replayable() (found []*arrival) {
 }
 
 func (w *world) operatorReplays() {
-	a := pick(w, w.replayable()...)
+	candidates := w.replayable()
+	a := find(candidates, func(a *arrival) bool { return len(a.commits) == 1 && len(a.loaded()) < len(a.content.rows) })
+	if a == nil || w.chance(0.4) {
+		a = pick(w, candidates...)
+	}
 	if w.chance(0.7) {
 		// An operator mends the configuration first.
 		s := &w.settings

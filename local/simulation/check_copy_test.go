@@ -184,7 +184,7 @@ func (w *world) checkReported(key string, t tenancy) {
 	switch {
 	case find(a.attempts, names) != nil:
 	case find(a.attempts, hidden) != nil:
-		w.seen["window: a delivery that history does not name"]++
+		w.seen["window: delivered, and history says "+string(find(a.attempts, hidden).line.Outcome)]++
 	default:
 		w.violate("%s was delivered from %s, and history does not say so", key, a.id)
 	}

@@ -220,6 +220,10 @@ func (w *world) checkEnd() {
 			}
 		case "listed", "staged", "settled", "outbox":
 			w.violate("%s is left over (last error: %v)", key, w.lastError)
+		case "failures":
+			if w.settings.kind != registerFlow || !w.table.rewritten {
+				w.violate("the failure %s is still noted: %s", key, w.get(key))
+			}
 		case "in":
 			if w.settings.archive != "" {
 				w.violate("%s is still in the source", key)

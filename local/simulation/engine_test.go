@@ -82,7 +82,7 @@ func (w *world) engineActs() {
 			w.createTable()
 		}
 	case w.settings.kind == registerFlow:
-		pick(w, w.appendRows, w.appendRows, w.addColumn, w.abandonOutput, w.checkpointOften, w.checkpointOften, w.compact)()
+		pick(w, w.appendRows, w.appendRows, w.addColumn, w.abandonOutput, w.abandonOutput, w.abandonOutput, w.checkpointOften, w.checkpointOften, w.compact)()
 	case w.seen["engine sets or drops NOT NULL"]%2 == 1 && w.chance(0.5):
 		w.toggleNotNull()
 	default:

@@ -14,8 +14,8 @@ import (
 // mutations take out one safeguard each. A patch has to match its file exactly once.
 var mutations = []struct{ name, file, old, new string }{
 	{
-		"the txn check", "shared/delta/append.go",
-		"results[i] = c.on.settled(a)", "results[i], _ = Result{}, a",
+		"the txn check", "shared/delta/snapshot.go",
+		"if state, found := layer[appID]; found {", "if state, found := layer[appID]; found && false {",
 	},
 	{
 		"duplicates within a batch", "shared/delta/append.go",
@@ -54,7 +54,7 @@ func TestTheSimulationFailsWithoutEachSafeguard(t *testing.T) {
 			check(os.WriteFile(overlay, must(json.Marshal(map[string]map[string]string{"Replace": {original: patched}})), 0o600))
 
 			command := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-failfast", "-run", "^TestSeeds$", ".")
-			command.Env = append(os.Environ(), "LAKEDROP_SEED=", "LAKEDROP_SEEDS=")
+			command.Env = append(os.Environ(), "LAKEDROP_SEED=1", "LAKEDROP_SEEDS=5000")
 			output, err := command.CombinedOutput()
 			// A mutant that does not compile, or a panic, would fail too, and prove nothing.
 			lines := strings.Split(string(output), "\n")

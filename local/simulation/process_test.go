@@ -195,8 +195,9 @@ type weather struct {
 	stall, keepOn float64
 	timeLimit     time.Duration
 	pageSize      int
-	// names is how many names the sender uses.
-	names int
+	// names is how many names the sender uses, and flawed the odds that a file has doubtful rows.
+	flawed float64
+	names  int
 }
 
 var calm = weather{timeLimit: 15 * time.Minute, pageSize: 1000}

@@ -70,7 +70,7 @@ func (w *world) randomContent() *content {
 	if w.chance(0.12) {
 		return pick(w, emptyFile, headerAlone, openQuote)
 	}
-	quantities, flawed := make([]int64, 1+w.rng.IntN(5)), w.chance(0.6)
+	quantities, flawed := make([]int64, 1+w.rng.IntN(5)), w.chance(w.weather.flawed)
 	for i := range quantities {
 		if quantities[i] = small; flawed {
 			quantities[i] = pick[int64](w, small, small, small, medium, medium, large, large, ragged)
