@@ -12,12 +12,8 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-const (
-	// longestWait caps the back-off of a marker that keeps being put again.
-	longestWait = 24 * time.Hour
-	// auditPeriod is how often the timer compares all records with history.
-	auditPeriod = time.Hour
-)
+// auditPeriod is how often the timer compares all records with history.
+const auditPeriod = time.Hour
 
 // sweep finds the work that events should have finished.
 type sweep struct {
@@ -67,12 +63,8 @@ func (s *sweep) markers(ctx context.Context) error {
 }
 
 func (s *sweep) due(waiting ledger.Waiting, tries int) bool {
-	first := s.flow.RetryAfter()
-	wait := first
-	for ; tries > 0 && wait < longestWait; tries-- {
-		wait = max(first, min(2*wait, longestWait))
-	}
-	return s.all || first == 0 || time.Since(waiting.Put) >= wait
+	wait := s.flow.Backoff(tries)
+	return s.all || wait == 0 || time.Since(waiting.Put) >= wait
 }
 
 func (s *sweep) overdue() []ledger.Ref {

@@ -22,6 +22,9 @@ const (
 	// smallFile is in stored bytes, which may be packed.
 	smallFile = 256 << 10
 
+	// longestWait caps the back-off of a marker that keeps being put again.
+	longestWait = 24 * time.Hour
+
 	// openFileGrace is how long a file that may still be open is left alone, before its writer is taken to be gone.
 	openFileGrace = 24 * time.Hour
 )
@@ -73,8 +76,14 @@ func (f *Flow) Command() (string, error) {
 	return f.command, nil
 }
 
-// RetryAfter is how long a marker waits before the sweep first puts it again.
-func (f *Flow) RetryAfter() time.Duration { return time.Duration(f.Set.config.RetryAfter) }
+// Backoff is how long a marker waits once the sweep has put it again so many times.
+func (f *Flow) Backoff(tries int) time.Duration {
+	wait := time.Duration(f.Set.config.RetryAfter)
+	for ; tries > 0 && 0 < wait && wait < longestWait; tries-- {
+		wait = min(2*wait, longestWait)
+	}
+	return wait
+}
 
 // Ripe reports whether a source file is finished, as far as one look can tell, and within the ages set.
 func (f *Flow) Ripe(object store.Object) bool {

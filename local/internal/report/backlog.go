@@ -137,7 +137,7 @@ func (b *backlog) readMarkers(ctx context.Context) error {
 			ID: waiting.ID, Source: marker.Source.URL(), Step: dispatch.Task{Marker: waiting.Ref}.Function(), Since: marker.Since, Tries: marker.Tries,
 		}
 		if b.swept() {
-			found[i].NextTry = waiting.Put.UTC().Add(backoff(b.flow.RetryAfter(), marker.Tries))
+			found[i].NextTry = waiting.Put.UTC().Add(b.flow.Backoff(marker.Tries))
 		}
 		return nil
 	})
@@ -226,13 +226,4 @@ func (b *backlog) advise(p *Pending) {
 		p.Reason = fmt.Sprintf("woken %d more times with no result and no error: its events are lost, or it kills its handler by time or memory", p.Tries)
 		p.Remedy = fmt.Sprintf("Check the trigger, the log and the limits of the %s function. lakedrop run does the step without it.", p.Step)
 	}
-}
-
-// backoff is how long the sweep leaves a marker that it has put again so many times.
-func backoff(first time.Duration, tries int) time.Duration {
-	wait := first
-	for ; tries > 0 && wait < day; tries-- {
-		wait = max(first, min(2*wait, day))
-	}
-	return wait
 }
