@@ -166,6 +166,7 @@ func TestSchemaFile(t *testing.T) {
 		"no fields":                  ``,
 		"twice":                      `{"name":"a","type":"long"},{"name":"A","type":"long"}`,
 		"variant":                    `{"name":"a","type":"variant"}`,
+		"CURRENT_DEFAULT":            `{"name":"a","type":"long","metadata":{"CURRENT_DEFAULT":"1"}}`,
 		"delta.generationExpression": `{"name":"a","type":"long","metadata":{"delta.generationExpression":"1"}}`,
 		"Spark's JSON":               `{`,
 	} {

@@ -135,7 +135,7 @@ func checkFields(fields []schema.Field) error {
 		for _, name := range slices.Sorted(maps.Keys(field.Metadata)) {
 			if strings.HasPrefix(name, "delta.columnMapping.") {
 				delete(field.Metadata, name)
-			} else if strings.HasPrefix(name, "delta.") {
+			} else if strings.HasPrefix(name, "delta.") || name == "CURRENT_DEFAULT" {
 				return fmt.Errorf("%s: lakedrop does not create tables that use %s", field.Name, name)
 			}
 		}

@@ -188,10 +188,12 @@ func (m *match) judgeKeys(report input.Report, targets []input.Target, goodRows 
 }
 
 func (m *match) judgeAbsent(targets []input.Target, present func(i int) bool) error {
-	var required, optional []string
+	var required, defaulted, optional []string
 	for i, target := range targets {
 		switch {
 		case target.Ours || present(i):
+		case target.Field.Default() != "":
+			defaulted = append(defaulted, target.Field.Name)
 		case target.Field.Nullable:
 			optional = append(optional, target.Field.Name)
 		default:
@@ -200,6 +202,9 @@ func (m *match) judgeAbsent(targets []input.Target, present func(i int) bool) er
 	}
 	if len(required) > 0 {
 		return input.Refuse("the file lacks required columns: %s", input.QuoteAll(required))
+	}
+	if len(defaulted) > 0 {
+		return input.Refuse("the file lacks columns that have a default in the table (%s), and lakedrop does not apply defaults: add them to the file", input.QuoteAll(defaulted))
 	}
 	if len(optional) > 0 {
 		m.warnings = append(m.warnings, "columns missing from the file, left null: "+input.QuoteAll(optional))

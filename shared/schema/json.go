@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // nestedJSON is how Spark writes a struct, an array or a map.
@@ -98,4 +99,13 @@ func (f Field) FieldID() (int32, bool) {
 	var id int32
 	err := json.Unmarshal(f.Metadata["delta.columnMapping.id"], &id)
 	return id, err == nil
+}
+
+// Default is the SQL for the value that a row gets if it is written without the field, or "" if that is null.
+func (f Field) Default() string {
+	var sql string
+	if json.Unmarshal(f.Metadata["CURRENT_DEFAULT"], &sql) != nil || strings.EqualFold(strings.TrimSpace(sql), "null") {
+		return ""
+	}
+	return sql
 }

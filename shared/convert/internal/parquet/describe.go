@@ -76,6 +76,8 @@ func (f *opened) fitMembers(prefix string, members []*node, fields []schema.Fiel
 			err = refuseName(path, stored, field)
 		case source == nil && (!field.Nullable || partitions):
 			err = input.Refuse("the file lacks column %s, which the table requires", input.Quote(path))
+		case source == nil && field.Default() != "":
+			err = input.Refuse("the file lacks column %s, which readers would give null and not the table's default", input.Quote(path))
 		case source != nil:
 			err = f.fit(path, source, field.Type, field.Nullable)
 		}

@@ -35,6 +35,13 @@ func mapped(columns string, partitionBy ...string) *schema.Layout {
 	return layout
 }
 
+// noted is a table whose last column has that metadata.
+func noted(columns, key, text string) *schema.Layout {
+	layout := table(columns)
+	layout.Fields[len(layout.Fields)-1].Metadata = map[string]json.RawMessage{key: lt.Must(json.Marshal(text))}
+	return layout
+}
+
 func numbered(name string, id int32) []byte {
 	return write([]pqschema.Node{pqschema.NewInt64Node(name, required, id)}, []chunk{{values: []int64{5}}})
 }
@@ -98,6 +105,8 @@ func TestDescribeSaysWhyAFileCannotJoin(t *testing.T) {
 		{people(), table("pets:array<struct<age:integer>>"), `"pets.element.toys"`},
 		{people(), table("day:date"), "none of the table's columns"},
 		{people(), checked, "CHECK"},
+		{people(), noted("id:long,day:date", "CURRENT_DEFAULT", "current_date()"), "the table's default"},
+		{people(), noted("id:long,name:string", "CURRENT_DEFAULT", "'x'"), ""},
 		{people()[:100], nil, "cut short"},
 		{numbered("v", 8), mapped("amount:long"), "maps its columns"},
 		{numbered("amount", -1), mapped("amount:long"), "maps its columns"},
