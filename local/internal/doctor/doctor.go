@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"maps"
 	"os/exec"
@@ -117,7 +118,7 @@ func remedy(url string, err error) string {
 		return known.fix
 	}
 	at, _ := store.Parse(url)
-	denied := errors.Is(err, store.ErrDenied)
+	denied := errors.Is(err, store.ErrDenied) || errors.Is(err, fs.ErrPermission)
 	switch {
 	case url == "":
 		return "correct the setting that the message names"

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"path"
 	"strings"
 	"time"
@@ -100,7 +102,7 @@ func tryDeleting(ctx context.Context, folder store.Folder) error {
 	key := probeName()
 	if hasDirectories(folder) {
 		if err := folder.Put(ctx, key, nil, store.Condition{}); err != nil {
-			return fixable{err, "let the user who runs lakedrop remove files from the folder, or leave archive out so that they stay"}
+			return fixable{unwritable(folder, err), "let the user who runs lakedrop remove files from the folder, or leave archive out so that they stay"}
 		}
 	}
 	return cleanUp(ctx, folder, key)
@@ -129,7 +131,7 @@ func tryWriting(ctx context.Context, folder store.Folder, tempDir string) (detai
 	// The put can meet its own object, if an answer was lost; and one that failed may have landed.
 	if err := folder.Put(ctx, key, content, store.IfAbsent()); err != nil && !errors.Is(err, store.ErrExists) {
 		_ = cleanUp(ctx, folder, key) // It would only repeat the failure.
-		return "", err
+		return "", unwritable(folder, err)
 	}
 	return detail, errors.Join(tryObject(ctx, folder, key, content), cleanUp(ctx, folder, key))
 }
@@ -144,6 +146,14 @@ func tryObject(ctx context.Context, folder store.Folder, key string, content []b
 	read, err := folder.Get(ctx, key)
 	if err == nil && !bytes.Equal(read, content) {
 		return fixable{errors.New("a write that was refused has changed the object"), fix}
+	}
+	return err
+}
+
+// unwritable names the folder at fault, in place of a disk's temporary names.
+func unwritable(folder store.Folder, err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("cannot write in %s: %w", folder.URL(""), failure.Err)
 	}
 	return err
 }

@@ -47,9 +47,12 @@ func (p *Printer) EntryTable(entries []ledger.Entry, with EntryColumns) {
 	add(manyFlows, Column{Title: "FLOW"}, func(e ledger.Entry) Cell { return Cell{Text: e.Flow} })
 	add(true, Column{Title: "FILE", KeepEnd: true}, func(e ledger.Entry) Cell { return Cell{Text: p.Path(e.Source)} })
 	add(true, Column{Title: "OUTCOME"}, func(e ledger.Entry) Cell { return Outcome(e.Outcome) })
-	add(true, Column{Title: "READ", Right: true}, func(e ledger.Entry) Cell { return Cell{Text: Number(e.RowsRead)} })
-	add(true, Column{Title: "LOADED", Right: true}, func(e ledger.Entry) Cell { return Cell{Text: Number(e.RowsLoaded)} })
-	add(true, Column{Title: "REJECTED", Right: true}, func(e ledger.Entry) Cell { return Cell{Text: Number(e.RowsRejected)} })
+	// A copy of bytes has no rows to count.
+	counted := slices.ContainsFunc(entries, func(e ledger.Entry) bool { return e.RowsRead > 0 }) ||
+		!slices.ContainsFunc(entries, func(e ledger.Entry) bool { return len(e.DeliveredTo) > 0 })
+	add(counted, Column{Title: "READ", Right: true}, func(e ledger.Entry) Cell { return Cell{Text: Number(e.RowsRead)} })
+	add(counted, Column{Title: "LOADED", Right: true}, func(e ledger.Entry) Cell { return Cell{Text: Number(e.RowsLoaded)} })
+	add(counted, Column{Title: "REJECTED", Right: true}, func(e ledger.Entry) Cell { return Cell{Text: Number(e.RowsRejected)} })
 	committed := slices.ContainsFunc(entries, func(e ledger.Entry) bool { return e.TableVersion != nil })
 	add(committed, Column{Title: "VERSION", Right: true}, func(e ledger.Entry) Cell {
 		if e.TableVersion == nil {
