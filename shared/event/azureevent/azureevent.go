@@ -98,7 +98,9 @@ func fromObject(value []byte) ([]event.Event, error) {
 		if data.API != nil && slices.Contains(stillOpen, *data.API) {
 			return nil, nil
 		}
-		return e.place(event.Event{Kind: event.Created, Empty: data.ContentLength != nil && *data.ContentLength == 0})
+		// With a hierarchical namespace a copy raises its event when it starts, and is empty until it ends.
+		copied := data.API != nil && *data.API == "CopyBlob"
+		return e.place(event.Event{Kind: event.Created, Empty: !copied && data.ContentLength != nil && *data.ContentLength == 0})
 	case azsystemevents.TypeStorageBlobRenamed:
 		return e.place(event.Event{Kind: event.Created})
 	case azsystemevents.TypeStorageDirectoryRenamed:

@@ -90,9 +90,11 @@ func TestAnEventMatchesOnlyFoldersOfItsAccount(t *testing.T) {
 }
 
 func TestOnlyAFinishedFileOfNoBytesIsEmpty(t *testing.T) {
-	got, err := Decode([]byte(strings.Replace(grid("BlobCreated", "FlushWithClose", blobs+"a"), ":42", ":0", 1)))
-	if err != nil || len(got) != 1 || !got[0].Empty {
-		t.Errorf("got %v, %v", got, err)
+	for api, want := range map[string]bool{"FlushWithClose": true, "PutBlob": true, "CopyBlob": false} {
+		got, err := Decode([]byte(strings.Replace(grid("BlobCreated", api, blobs+"a"), ":42", ":0", 1)))
+		if err != nil || len(got) != 1 || got[0].Empty != want {
+			t.Errorf("%s: got %v, %v", api, got, err)
+		}
 	}
 }
 
