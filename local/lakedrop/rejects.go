@@ -265,6 +265,8 @@ func (r *rejectsReader) summarise(causes report.Causes, limit int) {
 func (r *rejectsReader) suggest(newest ledger.Entry) {
 	switch {
 	case !r.Standing:
+	case r.filter.table != "" && newest.Outcome == ledger.Partial:
+		r.hint("\nThe good rows of a partial file are in the table: load only the mended rows, as a new file.")
 	case r.filter.table != "":
 		r.hint("\nA rejected file is tried afresh when it is given to lakedrop load again.")
 	case r.set.Flow(newest.Flow).Registers():

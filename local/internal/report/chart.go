@@ -15,7 +15,7 @@ const (
 	// leastPart keeps one reject among thousands of files in sight, in percent of the chart's height.
 	leastPart = 1.5
 	barShare  = 0.72
-	mostTicks = 5
+	mostTicks = 4
 )
 
 // chart is outcomes by day as stacked bars. All measures are percentages, so that it fits any width.

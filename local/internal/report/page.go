@@ -93,6 +93,9 @@ func WritePage(ctx context.Context, w io.Writer, statuses []*Status, since, now 
 	return layout.Execute(w, p)
 }
 
+// FilesLeft counts the files of the period that the page has no room for.
+func (p *page) FilesLeft() int64 { return p.GoodLeft + p.BadLeft }
+
 // pickFiles takes the newest files, and reads no further back than the page has room for.
 func (p *page) pickFiles(ctx context.Context, since time.Time) error {
 	var ledgers []*ledger.Ledger

@@ -39,7 +39,11 @@ func (s *Status) Print(p *term.Printer, now time.Time) {
 	} else {
 		line("last file", "%s: %s, %s", p.Path(s.Last.Source), term.Outcome(s.Last.Outcome), moment(s.Last.Time, now))
 	}
-	line("files", "%s since %s%s", term.Number(s.Totals.Files()), s.Since, byOutcome(s.Totals))
+	if s.Totals.Files() == 0 {
+		line("files", "none since %s", s.Since)
+	} else {
+		line("files", "%s since %s: %s", term.Number(s.Totals.Files()), s.Since, byOutcome(s.Totals))
+	}
 	if s.Totals.RowsLoaded+s.Totals.RowsRejected > 0 {
 		line("rows", "%s loaded, %s rejected", term.Number(s.Totals.RowsLoaded), term.Number(s.Totals.RowsRejected))
 	}
@@ -90,7 +94,7 @@ func failureTitle(failure *ledger.Failure, now time.Time) string {
 	return fmt.Sprintf("The flow's %s step failed at %s", failure.Step, moment(failure.Time, now))
 }
 
-// byOutcome gives ": 3 processed, 1 reject", or nothing.
+// byOutcome gives "3 processed, 1 reject", or nothing.
 func byOutcome(t ledger.Totals) string {
 	var parts []string
 	outcomes := []ledger.Outcome{ledger.Processed, ledger.Partial, ledger.Reject, ledger.Duplicate, ledger.Skipped}
@@ -99,10 +103,7 @@ func byOutcome(t ledger.Totals) string {
 			parts = append(parts, term.Number(n)+" "+string(outcomes[i]))
 		}
 	}
-	if len(parts) == 0 {
-		return ""
-	}
-	return ": " + strings.Join(parts, ", ")
+	return strings.Join(parts, ", ")
 }
 
 const minuteLayout = "2006-01-02 15:04"
