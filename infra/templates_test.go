@@ -116,6 +116,25 @@ func TestTheSAMTemplateAgreesWithTheCode(t *testing.T) {
 	expect(t, "parameters", required, captures(packed, `(?m)^(\w+)=`)...)
 }
 
+func TestEachRoleMayDoWhatItsFunctionDoes(t *testing.T) {
+	granted := map[string][]string{}
+	policy := regexp.MustCompile(`Roles: \[(.*)\]\n(?:      .*\n){4} +Action: \[(.*)\]\n +Resource: !Ref (\w+)Arns`)
+	for _, match := range policy.FindAllStringSubmatch(read(t, "aws/template.yaml"), -1) {
+		for _, role := range captures(match[1], `(\w+)Role`) {
+			granted[role+" "+match[3]] = append(granted[role+" "+match[3]], captures(match[2], `s3:(\w+)`)...)
+		}
+	}
+	get := []string{"GetObject"}
+	put := append([]string{"PutObject", "AbortMultipartUpload"}, get...)
+	all := append([]string{"DeleteObject"}, put...)
+	for grant, want := range map[string][]string{
+		"Upload Source": get, "Upload Table": all, "Upload Copy": all, "Upload Archive": get, "Deltalog Table": all,
+		"Archive Source": get, "Archive ArchivedSource": {"DeleteObject"}, "Archive Archive": put, "List Listing": put,
+	} {
+		expect(t, grant, slices.Sorted(slices.Values(granted[grant])), want...)
+	}
+}
+
 func TestTheBicepTemplateAgreesWithTheCode(t *testing.T) {
 	template := read(t, "azure/main.bicep")
 	queuePrefix := strings.Join(captures(template, `var queuePrefix = '(.*)'`), "")

@@ -503,7 +503,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Action: [s3:GetObject, s3:GetObjectTagging]
+            Action: [s3:GetObject]
             Resource: !Ref SourceArns
 
   EmptySourcesPolicy:
@@ -539,7 +539,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Action: [s3:GetObject, s3:GetObjectTagging, s3:PutObject, s3:PutObjectTagging, s3:DeleteObject, s3:AbortMultipartUpload]
+            Action: [s3:GetObject, s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
             Resource: !Ref CopyArns
 
   ArchivesPolicy:
@@ -551,7 +551,20 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Action: [s3:GetObject, s3:PutObject, s3:PutObjectTagging, s3:AbortMultipartUpload]
+            Action: [s3:GetObject, s3:PutObject, s3:AbortMultipartUpload]
+            Resource: !Ref ArchiveArns
+
+  # A replay whose table changed under it is read again by upload, from the archive.
+  ReadArchivesPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: HasArchives
+    Properties:
+      Roles: [!Ref UploadRole, !Ref ListRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [s3:GetObject]
             Resource: !Ref ArchiveArns
 
   ListingsPolicy:
