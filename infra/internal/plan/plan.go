@@ -3,6 +3,8 @@
 package plan
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -41,6 +43,8 @@ type Plan struct {
 	// Work is the work area. Its cloud is the one to deploy to, since markers must raise events.
 	Work   store.Location
 	places []place
+	// foreign has the folders whose URLs look like the work area's, but which stores leads elsewhere.
+	foreign map[store.Location]bool
 }
 
 func placesOf(cfg *config.Config) Plan {
@@ -74,7 +78,26 @@ func placesOf(cfg *config.Config) Plan {
 			add(flow.Table.URL, table)
 		}
 	}
+	p.foreign = map[store.Location]bool{}
+	home := routeTo(p.Work, cfg.Stores)
+	for _, pl := range p.places {
+		way := routeTo(pl.at, cfg.Stores)
+		p.foreign[pl.at] = pl.at.Host == "" && way != route{} && way != home
+	}
 	return p
+}
+
+// route is the part of a store's settings that may lead to another server or account.
+type route struct{ endpoint, profile string }
+
+// routeTo asks the resolver which settings it would open a folder with.
+func routeTo(at store.Location, stores []store.Settings) (way route) {
+	note := func(_ context.Context, _ store.Location, s store.Settings) (store.Backend, error) {
+		way = route{s.Endpoint, s.Profile}
+		return nil, errors.ErrUnsupported
+	}
+	_, _ = store.NewResolver(store.Openers{at.Scheme: note}, stores).FolderAt(context.Background(), at)
+	return way
 }
 
 func (p Plan) checkWork() error {
@@ -97,7 +120,7 @@ func (p Plan) Uses(scheme store.Scheme) bool {
 func (p Plan) split(reached func(store.Location) bool) (inside Plan, outside []string) {
 	inside.Work = p.Work
 	for _, pl := range p.places {
-		if reached(pl.at) {
+		if reached(pl.at) && !p.foreign[pl.at] {
 			inside.places = append(inside.places, pl)
 		} else {
 			outside = append(outside, pl.at.String())

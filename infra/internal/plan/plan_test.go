@@ -29,10 +29,10 @@ flows:
     table: {url: @lake/raw, register: true}
 `
 
-func load(t *testing.T, scheme string) Loaded {
+func load(t *testing.T, scheme string, more ...string) Loaded {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "lakedrop.yaml")
-	if err := os.WriteFile(path, []byte(strings.ReplaceAll(flows, "@", scheme)), 0o600); err != nil {
+	if err := os.WriteFile(path, []byte(strings.ReplaceAll(flows+strings.Join(more, ""), "@", scheme)), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	loaded, err := Load(path)
@@ -98,5 +98,18 @@ func TestAnotherAccountIsBeyondTheTemplate(t *testing.T) {
 	text, outside, err := Plan{Work: at("ours"), places: []place{{work, at("ours")}, {source, at("theirs")}}}.Azure("ignored", "queue")
 	if err != nil || !strings.Contains(text, `"ours"`) || strings.Contains(text, "c/k/") || !slices.Equal(outside, []string{at("theirs").String()}) {
 		t.Errorf("got %s, outside %q, %v", text, outside, err)
+	}
+}
+
+func TestAFolderThatStoresLeadsElsewhereIsBeyondTheTemplate(t *testing.T) {
+	for _, setting := range []string{"endpoint: 'http://127.0.0.1:1'", "profile: PARTNER"} {
+		stores := "stores: [{url: '@feed', " + setting + "}, {url: '@drop', region: eu-west-1}]\n"
+		text, outside, err := load(t, "az://", stores).Azure("acct", "queue")
+		if err != nil || strings.Contains(text, "feed") || !strings.Contains(text, "drop/in/a") || !slices.Contains(outside, "az://feed/out") {
+			t.Errorf("%s: got %s, outside %q, %v", setting, text, outside, err)
+		}
+		if got := load(t, "s3://", stores).Buckets(); len(got) != 2 || got[0].Name != "drop" || got[1].Name != "lake" {
+			t.Errorf("%s: buckets %v", setting, got)
+		}
 	}
 }
