@@ -112,7 +112,7 @@ func TestTheSAMTemplateAgreesWithTheCode(t *testing.T) {
 
 	declared, _, _ := strings.Cut(template, "\nConditions:")
 	required := slices.DeleteFunc(captures(declared, `(?m)^  (\w+):$`), func(name string) bool { return strings.Contains(block(name), "Default:") })
-	packed, _ := plan.Plan{}.AWS("amd64")
+	packed, _, _ := plan.Plan{}.AWS("amd64")
 	expect(t, "parameters", required, captures(packed, `(?m)^(\w+)=`)...)
 }
 

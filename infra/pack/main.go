@@ -137,7 +137,7 @@ func (o options) parameters(loaded plan.Loaded) (p parameters, err error) {
 	switch {
 	case loaded.Work.Scheme == store.S3:
 		p.file = "aws.parameters"
-		p.text, outside = loaded.AWS(o.arch)
+		p.text, outside, err = loaded.AWS(o.arch)
 	case plan.InAzure(loaded.Work):
 		p.file = "azure.parameters.json"
 		p.text, outside, err = loaded.Azure(o.account, o.trigger)

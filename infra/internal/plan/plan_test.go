@@ -2,6 +2,7 @@ package plan
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -57,7 +58,7 @@ CopyArns="arn:aws:s3:::lake/tables/day=1/*"
 ArchiveArns="arn:aws:s3:::lake/archive/*"
 ListingArns="arn:aws:s3:::lake/listings/*"
 `
-	if got, outside := loaded.AWS("amd64"); got != want || !slices.Equal(outside, []string{"gs://elsewhere/t"}) {
+	if got, outside, err := loaded.AWS("amd64"); err != nil || got != want || !slices.Equal(outside, []string{"gs://elsewhere/t"}) {
 		t.Errorf("got\n%sand outside %q", got, outside)
 	}
 	buckets := []Bucket{
@@ -111,5 +112,30 @@ func TestAFolderThatStoresLeadsElsewhereIsBeyondTheTemplate(t *testing.T) {
 		if got := load(t, "s3://", stores).Buckets(); len(got) != 2 || got[0].Name != "drop" || got[1].Name != "lake" {
 			t.Errorf("%s: buckets %v", setting, got)
 		}
+	}
+}
+
+func TestManyFlowsFitAWSOrAreRefused(t *testing.T) {
+	sources := func(n int) (p Plan) {
+		for i := range n {
+			p.places = append(p.places, place{source, store.Location{Scheme: store.S3, Bucket: "b", Key: fmt.Sprintf("landing/partner-%03d", i)}})
+		}
+		return p
+	}
+	p := sources(100)
+	text, _, err := p.AWS("amd64")
+	_, list, _ := strings.Cut(text, `WatchedPrefixes="`)
+	list, _, _ = strings.Cut(list, `"`)
+	prefixes := strings.Split(list, ",")
+	if size := len(list) + len(prefixes)*len(`{"prefix":""}`); err != nil || size > 1920 || size < 1000 {
+		t.Errorf("prefixes of %d characters: %v", size, err)
+	}
+	for _, pl := range p.places {
+		if !slices.ContainsFunc(prefixes, func(start string) bool { return strings.HasPrefix(prefix(pl.at), start) }) {
+			t.Errorf("%s raises no event", pl.at)
+		}
+	}
+	if _, _, err := sources(120).AWS("amd64"); err == nil || !strings.Contains(err.Error(), "several stacks") {
+		t.Errorf("120 sources: %v", err)
 	}
 }
