@@ -2,6 +2,7 @@ package convert
 
 import (
 	"encoding/json"
+	"fmt"
 	"strconv"
 	"testing"
 )
@@ -19,4 +20,25 @@ func TestNullNeverStandsInForADefault(t *testing.T) {
 	wantWords(t, "the refusal", loadText(t, `{"id":1}`, arrivedAs("a.jsonl"), table, open).Refusal, `"state"`, "default")
 	loadText(t, "id,state\n1,paid\n", table, open).wantClean(t, "1|paid")
 	loadText(t, "id\n1\n", table, noted("CURRENT_DEFAULT", "NULL")).wantWarning(t, "left null")
+}
+
+func TestStringsLongerThanTheirTypeAreRejected(t *testing.T) {
+	const sized = "__CHAR_VARCHAR_TYPE_STRING"
+	for _, kind := range []string{"char(2)", "varchar(2)"} {
+		got := loadText(t, "note,code\nlong,üü\nlong,\nx,abc\nx,a\n", existing("note string", "code string"), noted(sized, kind))
+		got.wantRejectedLines(t, 4)
+		wantWords(t, "the reason", got.rejects[0].Reason, `code: "abc"`, "2 characters")
+	}
+
+	nested := existing("id long", "s struct<free:string,n:decimal(5,2),tags:array<string>,m:map<string,string>>")
+	loadText(t, `{"id":1,"s":{"free":"any length","tags":["ab",null,"cd"],"m":{"k":"abc"}}}
+{"id":2,"s":null}
+{"id":3,"s":{"tags":["ab","cde"]}}
+{"id":4,"s":{"tags":[],"m":{"kk":"a"}}}
+{"id":5,"s":{"m":{"k":"abcd"}}}
+{"id":6,"s":{"tags":["a"]}}`, arrivedAs("a.jsonl"), nested,
+		noted(sized, "struct<free:string,n:decimal(5,2),tags:array<varchar(2)>,m:map<char(1),varchar(3)>>")).wantRejectedLines(t, 3, 4, 5)
+
+	_, err := Run(t.Context(), jobFor(t, "id\n1\n", nested, noted(sized, "varchar(2)")))
+	wantWords(t, "the error", fmt.Sprint(err), "column s", "varchar(2)")
 }

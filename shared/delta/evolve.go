@@ -149,6 +149,8 @@ func (c comparison) field(path columnPath, written, current schema.Field) string
 		return fmt.Sprintf("column %s now has another physical name or id", path)
 	case written.Nullable && !current.Nullable:
 		return fmt.Sprintf("column %s is now NOT NULL", path)
+	case current.SizedType() != "" && current.SizedType() != written.SizedType():
+		return fmt.Sprintf("column %s is now %s", path, current.SizedType())
 	}
 	return c.types(path, written.Type, current.Type)
 }

@@ -101,6 +101,7 @@ func TestTableChangesDuringACommit(t *testing.T) {
 		{metadataLine(fields("s:struct<b:int>,f:float,id:int")), "the table has no column s.a now"},
 		{metadataLine(fields("s:struct<a:int>,f:float,ID:int")), "the table spells column id as ID"},
 		{metadataLine(required(fields(before))), "column id is now NOT NULL"},
+		{metadataLine(tagged(fields(before), "__CHAR_VARCHAR_TYPE_STRING", `"struct<a:char(1)>"`)), "column s is now struct<a:char(1)>"},
 		{metadataLine(required(fields(before + ",more:date"))), "the table now requires column more"},
 		{metadataLine(fields(before), "delta.constraints.c=id > 0"), "the rows were not tested against the table's new constraint c"},
 		{strings.Replace(metadataLine(fields(before)), `"partitionColumns":[]`, `"partitionColumns":["id"]`, 1), "the table is now partitioned by [id], not by []"},

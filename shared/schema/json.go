@@ -109,3 +109,11 @@ func (f Field) Default() string {
 	}
 	return sql
 }
+
+// SizedType spells the field's type with the lengths of its strings, such as array<varchar(5)>.
+// It is "" unless Spark made the field with CHAR or VARCHAR.
+func (f Field) SizedType() string {
+	var text string
+	_ = json.Unmarshal(f.Metadata["__CHAR_VARCHAR_TYPE_STRING"], &text) // Most fields have none.
+	return text
+}

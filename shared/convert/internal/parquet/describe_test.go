@@ -105,6 +105,7 @@ func TestDescribeSaysWhyAFileCannotJoin(t *testing.T) {
 		{people(), table("pets:array<struct<age:integer>>"), `"pets.element.toys"`},
 		{people(), table("day:date"), "none of the table's columns"},
 		{people(), checked, "CHECK"},
+		{people(), noted("id:long,name:string", "__CHAR_VARCHAR_TYPE_STRING", "varchar(2)"), "varchar(2)"},
 		{people(), noted("id:long,day:date", "CURRENT_DEFAULT", "current_date()"), "the table's default"},
 		{people(), noted("id:long,name:string", "CURRENT_DEFAULT", "'x'"), ""},
 		{people()[:100], nil, "cut short"},

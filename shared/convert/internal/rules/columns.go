@@ -53,14 +53,14 @@ func (s *Set) addValues(of operand, fault func(v *column.Vector, i int) string) 
 			}
 			i++
 			if problem := fault(v, i); problem != "" && !found.has(row) {
-				text := v.Text(i)
-				found.add(Violation{
-					Row: row, Column: of.name, Value: text,
-					Reason: of.name + ": " + input.Quote(text) + " " + problem, Cause: of.name + " " + problem,
-				})
+				found.add(badValue(row, of.name, v.Text(i), problem))
 			}
 		}
 	})
+}
+
+func badValue(row int, name, text, problem string) Violation {
+	return Violation{Row: row, Column: name, Value: text, Reason: name + ": " + input.Quote(text) + " " + problem, Cause: name + " " + problem}
 }
 
 func (s *Set) addPartition(by operand) {

@@ -1,5 +1,5 @@
 // Package rules finds the rows of a batch that a table or a flow does not allow: by NOT NULL, by a
-// column's declared rules, by a CHECK constraint, or because a partition value would be altered.
+// string's length, by a column's declared rules, by a CHECK constraint, or because a partition value would be altered.
 package rules
 
 import (
@@ -50,6 +50,9 @@ func Compile(layout schema.Layout, declared []config.Column) (*Set, error) {
 	first := 0
 	for _, node := range shape.Columns {
 		s.addNotNull(node, node.Name, first)
+		if err := s.addLengths(node, node.Name, first); err != nil {
+			return nil, err
+		}
 		first += len(node.Leaves)
 	}
 	for _, c := range declared {
