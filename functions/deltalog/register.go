@@ -3,6 +3,7 @@ package deltalog
 import (
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -20,10 +21,16 @@ const (
 	maxRegistered = 1000
 )
 
+// parquetExtensions include none at all, which is how Athena, Trino and Hive name their files.
+var parquetExtensions = []string{".parquet", ".parq", ".pq", ""}
+
 // Registrable reports whether a key below a table's folder could be one of its data files.
 func Registrable(key string) bool {
-	return strings.HasSuffix(strings.ToLower(key), ".parquet") && !hidden(key)
+	return slices.Contains(parquetExtensions, strings.ToLower(path.Ext(key))) && !hidden(key)
 }
+
+// marksFolder tells the empty objects that Hadoop and others leave for folders.
+func marksFolder(object store.Object) bool { return object.Size == 0 && path.Ext(object.Key) == "" }
 
 func hidden(key string) bool {
 	return strings.Contains("/"+key, "/_") || strings.Contains("/"+key, "/.")
@@ -46,7 +53,7 @@ func register(ctx context.Context, f *flow.Flow) error {
 	for object, err := range folder.List(ctx, store.ListOptions{Recursive: true, Skip: hidden}) {
 		if err != nil {
 			unreadable = append(unreadable, err)
-		} else if Registrable(object.Key) && !object.MaybeOpen {
+		} else if Registrable(object.Key) && !object.MaybeOpen && !marksFolder(object) {
 			files = append(files, object)
 		}
 	}

@@ -66,6 +66,17 @@ func TestRegisterTakesTypesFromTheSchemaFile(t *testing.T) {
 	equal(t, "rows", query(t, s.root.URL("lake"), "select id, note from t where day < date '2026-02-01' order by id"), "1|None", "4|n")
 }
 
+func TestRegisterTakesFilesWithoutAnExtension(t *testing.T) {
+	files, s := parquetFiles(t), diskSite(t)
+	s.flow(registering)
+	s.put("lake/k=1.5/20260131_101500_00012_abcde_bucket-00000", files["one"])
+	s.put("lake/k=1.5/data.0.parq", files["two"])
+	s.put("lake/k=1.5/next.parquet.filepart", files["three"])
+	s.put("lake/k=a_$folder$", "")
+	s.run(ledger.Processed, ledger.Processed)
+	equal(t, "rows", query(t, s.root.URL("lake"), "select id, k from t order by id"), "1|1.5", "2|1.5")
+}
+
 func TestRegisterWritesHistoryAfterACrash(t *testing.T) {
 	files, s := parquetFiles(t), diskSite(t)
 	s.flow(registering)
