@@ -1,6 +1,7 @@
 package deltalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -131,7 +132,7 @@ func (c *choice) consider(ctx context.Context, object store.Object) (finding, er
 		return found, err
 	}
 	var partition map[string]*string
-	if partition, found.misfit = partitionOf(layout, object.Key); found.misfit != "" {
+	if partition, found.misfit = partitionOf(layout, object.Key, footer); found.misfit != "" {
 		return found, nil
 	}
 	c.layout, c.extra, found.rows, found.added = layout, extra, footer.Rows, true
@@ -199,7 +200,7 @@ func foldersOf(key string) []partitionFolder {
 }
 
 // partitionOf reads a file's partition values from its folders, or says why they do not fit.
-func partitionOf(layout schema.Layout, key string) (values map[string]*string, misfit string) {
+func partitionOf(layout schema.Layout, key string, footer convert.Footer) (values map[string]*string, misfit string) {
 	values = map[string]*string{}
 	for _, folder := range foldersOf(key) {
 		if !slices.ContainsFunc(layout.PartitionBy, func(name string) bool { return strings.EqualFold(name, folder.name) }) {
@@ -216,6 +217,9 @@ func partitionOf(layout schema.Layout, key string) (values map[string]*string, m
 		case value == nil && !field.Nullable:
 			return nil, fmt.Sprintf("its folder gives no value for %q, which is required", folder.name)
 		}
+		if other, found := otherValue(footer, field, folder.value); found {
+			return nil, fmt.Sprintf("it has rows whose %q is %q, which readers would replace by its folder's %q", field.Name, other, folder.value)
+		}
 		values[field.PhysicalName()] = value
 	}
 	for _, name := range layout.PartitionBy {
@@ -224,4 +228,22 @@ func partitionOf(layout schema.Layout, key string) (values map[string]*string, m
 		}
 	}
 	return values, ""
+}
+
+// otherValue finds a value in the file's own copy of a partition column that is not its folder's.
+func otherValue(footer convert.Footer, field schema.Field, folder string) (other string, found bool) {
+	spelled := func(text string) string {
+		stored := footer.Fields[schema.Index(footer.Fields, field.PhysicalName())]
+		value, err := schema.PartitionValue(stored.Type, text)
+		if err != nil {
+			return text
+		}
+		return *cmp.Or(value, new(""))
+	}
+	for _, held := range footer.Held[field.Name] {
+		if spelled(held) != spelled(folder) {
+			return cmp.Or(held, "null"), true
+		}
+	}
+	return "", false
 }

@@ -77,6 +77,24 @@ func TestRegisterTakesFilesWithoutAnExtension(t *testing.T) {
 	equal(t, "rows", query(t, s.root.URL("lake"), "select id, k from t order by id"), "1|1.5", "2|1.5")
 }
 
+func TestRegisterLetsNoFolderReplaceAValue(t *testing.T) {
+	s := diskSite(t)
+	s.flow(registering)
+	testenv.Python(t, `
+import datetime, os, sys, pyarrow, pyarrow.parquet
+folder = sys.argv[1] + "/k=01/day=2026-01-31/s=__HIVE_DEFAULT_PARTITION__"
+os.makedirs(folder)
+for id, (k, s) in enumerate([([1, 1], [None, None]), ([1, 2], [None, None]), ([1, None], [None, None]), ([1, 1], [None, "x"])]):
+    columns = {"id": [id, id], "k": k, "day": [datetime.date(2026, 1, 31)] * 2, "s": pyarrow.array(s, pyarrow.string())}
+    pyarrow.parquet.write_table(pyarrow.table(columns), f"{folder}/{id}.parquet")
+`, s.root.URL("lake"))
+	entries := s.run(ledger.Processed, ledger.Reject, ledger.Reject, ledger.Reject)
+	for i, want := range []string{`"k" is "2"`, `"k" is "null"`, `"s" is "x"`} {
+		contains(t, entries[i+1].Reason, want)
+	}
+	equal(t, "rows", query(t, s.root.URL("lake"), "select distinct id, k, day, s from t"), "0|1|2026-01-31|None")
+}
+
 func TestRegisterWritesHistoryAfterACrash(t *testing.T) {
 	files, s := parquetFiles(t), diskSite(t)
 	s.flow(registering)

@@ -18,6 +18,9 @@ type Footer struct {
 	Stats string
 	// Extra are those of Fields that the layout lacks. They do not make the file a misfit.
 	Extra []schema.Field
+	// Held has, for each partition column that is in the file too, values that the footer shows it
+	// to hold, with "" for null. Readers ignore them, and take the log's value.
+	Held map[string][]string
 	// Misfit, unless empty, says why the file cannot join the table as it lies. There are then no Stats.
 	Misfit string
 }
@@ -27,7 +30,7 @@ type Footer struct {
 // or lack the partition columns. The error is the store's: a damaged file is a Misfit.
 func Describe(ctx context.Context, file File, layout *schema.Layout) (Footer, error) {
 	found, err := parquet.Describe(ctx, file.Folder, file.Object, layout)
-	footer := Footer{Fields: found.Fields, Rows: found.Rows, Stats: found.Stats, Extra: found.Extra, Misfit: input.Reason(err)}
+	footer := Footer{Fields: found.Fields, Rows: found.Rows, Stats: found.Stats, Extra: found.Extra, Held: found.Held, Misfit: input.Reason(err)}
 	if err != nil && footer.Misfit == "" {
 		return Footer{}, err
 	}

@@ -19,6 +19,7 @@ type Footer struct {
 	Fields, Extra []schema.Field
 	Rows          int64
 	Stats         string
+	Held          map[string][]string
 }
 
 // Describe reads a footer, and refuses the file unless it can join the layout as it lies. A nil
@@ -47,8 +48,31 @@ func Describe(ctx context.Context, folder store.Folder, object store.Object, lay
 	for _, c := range extra {
 		footer.Extra = append(footer.Extra, schema.Field{Name: c.name, Type: c.deltaType(), Nullable: true})
 	}
+	footer.Held = map[string][]string{}
+	for _, name := range layout.PartitionBy {
+		partition := layout.Fields[schema.Index(layout.Fields, name)]
+		if i := schema.Index(footer.Fields, partition.PhysicalName()); i >= 0 && !footer.Fields[i].Type.Nested() {
+			footer.Held[name] = f.footerValues(footer.Fields[i], f.columns[i])
+		}
+	}
 	footer.Stats, err = f.footerStats(*layout, sources)
 	return footer, err
+}
+
+// footerValues spells the bounds of a column's row groups, and "" if it has a null.
+func (f *opened) footerValues(field schema.Field, source *node) (texts []string) {
+	if f.footerNulls(source) > 0 {
+		texts = append(texts, "")
+	}
+	shape := column.NewBatch([]schema.Field{field})
+	bound, err := bindStored(shape, []*node{source})
+	if err != nil || bound.feeds[0].convert == nil || !f.footerBounds(shape.Leaves[0], &bound.feeds[0]) {
+		return texts
+	}
+	for i := range shape.Leaves[0].Values() {
+		texts = append(texts, shape.Leaves[0].Text(i))
+	}
+	return texts
 }
 
 // fitMembers holds a group's members against fields, and returns the source of each field and the
