@@ -52,6 +52,10 @@ func configFiles(path string, cfg *config.Config, keys bool) (files []bundle.Fil
 	}
 	if cfg.Notify != nil {
 		g.noteSecret("the key of notify", cfg.Notify.Key)
+		g.noteSecret("the webhook, whose URL may be a secret,", cfg.Notify.Webhook)
+		for _, name := range slices.Sorted(maps.Keys(cfg.Notify.Headers)) {
+			g.noteSecret("the header "+name+" of notify", cfg.Notify.Headers[name])
+		}
 	}
 	return g.files, g.notes, g.err
 }

@@ -80,15 +80,18 @@ func TestTheZipHoldsWhatTheConfigurationNamesAndNoSecret(t *testing.T) {
 	}
 }
 
-func TestAPasswordThatIsWrittenOutIsPointedOut(t *testing.T) {
-	path := project(t, strings.NewReplacer("SCHEMA", "schemas/a.json", "${PASSPHRASE}", "hunter2").Replace(flows))
+func TestASecretThatIsWrittenOutIsPointedOut(t *testing.T) {
+	const notify = "notify: {webhook: 'https://127.0.0.1/hunter2', headers: {Authorization: Bearer hunter2}}\n"
+	path := project(t, strings.NewReplacer("SCHEMA", "schemas/a.json", "${PASSPHRASE}", "hunter2").Replace(flows+notify))
 	loaded, err := plan.Load(path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	_, notes, err := configFiles(path, loaded.Config, false)
-	if said := strings.Join(notes, "\n"); err != nil || !strings.Contains(said, "a password is written out") || strings.Contains(said, "hunter2") {
-		t.Errorf("said %s: %v", said, err)
+	for _, want := range []string{"a password is written out", "the webhook", "the header Authorization"} {
+		if said := strings.Join(notes, "\n"); err != nil || !strings.Contains(said, want) || strings.Contains(said, "hunter2") {
+			t.Errorf("want %q, said %s: %v", want, said, err)
+		}
 	}
 }
 
