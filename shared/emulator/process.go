@@ -23,7 +23,11 @@ const (
 	pollEvery = 50 * time.Millisecond
 )
 
-var errExited = errors.New("the server stopped while starting")
+var (
+	errExited = errors.New("the server stopped while starting")
+	// errRefused marks a failure of prepare that waiting will not mend.
+	errRefused = errors.New("the server is up, but refused")
+)
 
 // program says how to run one kind of server.
 type program struct {
@@ -112,8 +116,8 @@ func (p *process) launch() error {
 func (p *process) await(ctx context.Context, prepare func(context.Context, []string) error) error {
 	for {
 		err := prepare(ctx, p.ports)
-		if err == nil {
-			return nil
+		if err == nil || errors.Is(err, errRefused) {
+			return err
 		}
 		select {
 		case <-p.exited:

@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"encoding/pem"
 	"errors"
+	"fmt"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -59,6 +60,10 @@ func (s *SSHD) start(ctx context.Context) error {
 			conn, err := ssh.Dial("tcp", address, &ssh.ClientConfig{
 				User: s.user, Auth: []ssh.AuthMethod{ssh.PublicKeys(client)}, HostKeyCallback: ssh.FixedHostKey(host.PublicKey()),
 			})
+			// The library has no error type for a refused sign-in, as of a locked account.
+			if err != nil && strings.Contains(err.Error(), "unable to authenticate") {
+				return fmt.Errorf("%w the user %s: %w", errRefused, s.user, err)
+			}
 			if err != nil {
 				return err
 			}
