@@ -1,27 +1,24 @@
 package main
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
-func startFor(b *testing.B, c cloud, tools ...string) *stack {
-	for _, tool := range tools {
-		testenv.Tool(b, tool)
-	}
-	s, err := start(b.Context(), c, configuration, io.Discard)
+// BenchmarkGigabyteThroughLambda reports the functions' peak memory, and what they wrote to disk,
+// while 1 GB of CSV streams from MinIO to a table.
+func BenchmarkGigabyteThroughLambda(b *testing.B) {
+	testenv.Tool(b, "minio")
+	testenv.Tool(b, lambdaEmulator)
+	s, err := start(b.Context(), &awsCloud{}, configuration, io.Discard)
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -30,52 +27,6 @@ func startFor(b *testing.B, c cloud, tools ...string) *stack {
 			b.Error(err)
 		}
 	})
-	return s
-}
-
-// BenchmarkColdStart times each packed binary up to its "ready" line, beside Python's imports.
-func BenchmarkColdStart(b *testing.B) {
-	testenv.Python(b, "import duckdb")
-	aws := startFor(b, &awsCloud{}, "minio", lambdaEmulator)
-	b.Run("lambda", func(b *testing.B) {
-		untilReady(b, filepath.Join(aws.dir, "app"), []string{"./bootstrap"}, "LAKEDROP_FUNCTION=upload", "AWS_LAMBDA_FUNCTION_MEMORY_SIZE=1769")
-	})
-	azure := startFor(b, &azureCloud{}, "azurite")
-	b.Run("azure", func(b *testing.B) {
-		untilReady(b, filepath.Join(azure.dir, "app"), []string{"./handler"}, "FUNCTIONS_CUSTOMHANDLER_PORT=0")
-	})
-	python := strings.TrimSpace(string(testenv.Python(b, "import sys; print(sys.executable)")))
-	b.Run("python", func(b *testing.B) {
-		untilReady(b, "", []string{python, "-uc", "import duckdb, deltalake; print('ready')"})
-	})
-}
-
-func untilReady(b *testing.B, dir string, command []string, env ...string) {
-	var cpu time.Duration
-	for b.Loop() {
-		cmd := exec.Command(command[0], command[1:]...)
-		cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
-		output, err := cmd.StdoutPipe()
-		if err == nil {
-			err = cmd.Start()
-		}
-		if err != nil {
-			b.Fatal(err)
-		}
-		line, _ := bufio.NewReader(output).ReadString('\n')
-		_, _ = cmd.Process.Kill(), cmd.Wait() // Only the first line counts.
-		if !strings.Contains(line, "ready") {
-			b.Fatalf("%s said %q", command[0], line)
-		}
-		cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-	}
-	b.ReportMetric(cpu.Seconds()*1000/float64(b.N), "cpu-ms/op")
-}
-
-// BenchmarkGigabyteThroughLambda reports the functions' peak memory, and what they wrote to disk,
-// while 1 GB of CSV streams from MinIO to a table.
-func BenchmarkGigabyteThroughLambda(b *testing.B) {
-	s := startFor(b, &awsCloud{}, "minio", lambdaEmulator)
 	for files := 1; b.Loop(); files++ {
 		b.StopTimer()
 		rows := dropGigabyte(b, s, fmt.Sprintf("landing/own/%d.csv", files))
