@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,21 +21,12 @@ func (s *stack) drop(ctx context.Context, key string, data []byte) error {
 // history returns what became of a flow's files so far, by source.
 func (s *stack) history(ctx context.Context, flow string) ([]ledger.Entry, error) {
 	var entries []ledger.Entry
-	folder := s.bucket.Sub("work/v1/history/" + flow)
-	for object, err := range folder.List(ctx, store.ListOptions{Recursive: true}) {
+	for entry, err := range ledger.Entries(ctx, []*ledger.Ledger{ledger.New(s.bucket.Sub("work"), flow)}, ledger.Query{}) {
 		if err != nil {
 			return nil, err
 		}
-		data, err := folder.Get(ctx, object.Key)
-		if err != nil {
-			return nil, err
-		}
-		var fact struct{ Data ledger.Entry }
-		if err := json.Unmarshal(data, &fact); err != nil {
-			return nil, fmt.Errorf("%s: %w", folder.URL(object.Key), err)
-		}
-		if fact.Data.Outcome != ledger.Superseded { // Another attempt follows.
-			entries = append(entries, fact.Data)
+		if entry.Outcome != ledger.Superseded { // Another attempt follows.
+			entries = append(entries, entry)
 		}
 	}
 	slices.SortFunc(entries, func(a, b ledger.Entry) int { return strings.Compare(a.Source, b.Source) })
