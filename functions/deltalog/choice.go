@@ -30,6 +30,8 @@ type choice struct {
 	snapshot *delta.Snapshot
 	// shared says that other writers commit files to the table too.
 	shared bool
+	// registered are the keys of the live files that earlier commits registered.
+	registered []string
 
 	layout   schema.Layout
 	extra    []schema.Field
@@ -93,6 +95,9 @@ func (c *choice) readLog(ctx context.Context) (named map[string]delta.File, err 
 		}
 		file.Stats, file.Partition = "", nil
 		named[file.Key], c.shared = file, c.shared || !file.Registered
+		if file.Registered {
+			c.registered = append(c.registered, file.Key)
+		}
 	}
 	return named, nil
 }

@@ -3,6 +3,7 @@ package deltalog
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -60,14 +61,39 @@ func register(ctx context.Context, f *flow.Flow) error {
 	if len(files) > 0 {
 		err = f.Set.Probe(ctx, folder)
 	}
-	for err == nil && len(files) > 0 {
-		files, err = registerSome(ctx, f, table, folder, files)
+	last := &choice{rest: files}
+	for err == nil && len(last.rest) > 0 {
+		last, err = registerSome(ctx, f, table, folder, last.rest)
+	}
+	if err == nil {
+		err = checkPresent(ctx, folder, last.registered, files)
 	}
 	return errors.Join(err, errors.Join(unreadable...))
 }
 
-// registerSome makes one commit, and returns the files that it had no room for.
-func registerSome(ctx context.Context, f *flow.Flow, table *delta.Table, folder store.Folder, files []store.Object) ([]store.Object, error) {
+// checkPresent reports a registered file that has been deleted, as when a job overwrites a partition.
+func checkPresent(ctx context.Context, folder store.Folder, registered []string, files []store.Object) error {
+	listed := make(map[string]bool, len(files))
+	for _, object := range files {
+		listed[object.Key] = true
+	}
+	for _, key := range registered {
+		if listed[key] {
+			continue
+		}
+		// It may have come, and been registered by another call, after the listing.
+		if _, err := folder.Stat(ctx, key); errors.Is(err, store.ErrNotFound) {
+			return fmt.Errorf("%s was deleted after it had joined the table, so readers fail: "+
+				"restore it, or delete _delta_log to make the table afresh from the files that are there", folder.URL(key))
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// registerSome makes one commit, and returns the choice that it was made from.
+func registerSome(ctx context.Context, f *flow.Flow, table *delta.Table, folder store.Folder, files []store.Object) (*choice, error) {
 	var chosen *choice
 	version, err := table.Register(ctx, func(snapshot *delta.Snapshot) (schema.Layout, []schema.DataFile, error) {
 		chosen = &choice{flow: f, folder: folder, snapshot: snapshot}
@@ -85,7 +111,7 @@ func registerSome(ctx context.Context, f *flow.Flow, table *delta.Table, folder 
 	if len(chosen.added) > 0 {
 		f.Warn(ctx, "the checkpoint is left for a later commit", table.Checkpoint(ctx))
 	}
-	return chosen.rest, writeHistory(ctx, f, folder, chosen.findings, version)
+	return chosen, writeHistory(ctx, f, folder, chosen.findings, version)
 }
 
 // writeHistory gives each file its line, unless it has one that says the same.

@@ -95,6 +95,22 @@ for id, (k, s) in enumerate([([1, 1], [None, None]), ([1, 2], [None, None]), ([1
 	equal(t, "rows", query(t, s.root.URL("lake"), "select distinct id, k, day, s from t"), "0|1|2026-01-31|None")
 }
 
+func TestRegisterReportsAnOverwrittenPartition(t *testing.T) {
+	files, s := parquetFiles(t), diskSite(t)
+	s.flow(registering)
+	s.put("lake/k=a/old.parquet", files["one"])
+	s.put("lake/k=b/kept.parquet", files["two"])
+	s.run(ledger.Processed, ledger.Processed)
+	must(t, os.Remove(s.root.URL("lake/k=a/old.parquet")))
+	s.put("lake/k=a/new.parquet", files["three"])
+	_, err := s.tryRun()
+	contains(t, fmt.Sprint(err), "old.parquet was deleted")
+
+	must(t, os.RemoveAll(s.root.URL("lake/_delta_log")))
+	s.run()
+	equal(t, "rows", query(t, s.root.URL("lake"), "select id, k from t order by id"), "2|b", "3|a")
+}
+
 func TestRegisterWritesHistoryAfterACrash(t *testing.T) {
 	files, s := parquetFiles(t), diskSite(t)
 	s.flow(registering)
