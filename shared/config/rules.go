@@ -8,18 +8,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lakedrop/lakedrop/shared/internal/strftime"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
-const timeFormatHint = `such as "%d/%m/%Y", with a year and a month, %I only with %p, and nothing but ` +
-	"%Y %y %m %b %B %d %e %j %a %A %H %I %p %M %S %f %z %Z %s %F %T %R %D and %%"
-
 var (
-	timeDirective = regexp.MustCompile(`%-?([YymbBhdejaAHkIlpMSfzZsFTRD%]|:z)?`)
-	numberForm    = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
-	integerBits   = map[schema.Kind]int{schema.Byte: 8, schema.Short: 16, schema.Integer: 32, schema.Long: 64}
-	floatBits     = map[schema.Kind]int{schema.Float: 32, schema.Double: 64}
-	timeLayouts   = map[schema.Kind][]string{
+	numberForm  = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
+	integerBits = map[schema.Kind]int{schema.Byte: 8, schema.Short: 16, schema.Integer: 32, schema.Long: 64}
+	floatBits   = map[schema.Kind]int{schema.Float: 32, schema.Double: 64}
+	timeLayouts = map[schema.Kind][]string{
 		schema.Date:         {time.DateOnly},
 		schema.TimestampNTZ: {time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05"},
 		schema.Timestamp: {time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05",
@@ -58,21 +55,9 @@ func (c *checker) checkRules(key string, column Column, t schema.Type) {
 	if _, err := wholeMatch(column.Pattern); err != nil {
 		c.failWith(key+".pattern", "not a regular expression (RE2)", err)
 	}
-	if c.has(key+".format") && !usableTimeFormat(column.Format) {
-		c.fail(key+".format", "must be a strftime pattern %s", timeFormatHint)
+	if _, err := strftime.Steps(column.Format); err != nil && c.has(key+".format") {
+		c.fail(key+".format", `must be a strftime pattern such as "%%d/%%m/%%Y": %v`, err)
 	}
-}
-
-func usableTimeFormat(format string) bool {
-	var used string
-	for _, match := range timeDirective.FindAllStringSubmatch(format, -1) {
-		if match[1] == "" {
-			return false
-		}
-		used += match[1]
-	}
-	has := func(verbs string) bool { return strings.ContainsAny(used, verbs) }
-	return (has("sFD") || has("Yy") && has("mbBhj")) && has("Il") == has("p")
 }
 
 // ruleValue checks that a rule's text is a value of the type. It returns the value's place in the

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/lakedrop/lakedrop/shared/internal/strftime"
 )
 
 // pattern is a strftime format without shorthands or padding flags.
@@ -14,25 +16,9 @@ type pattern struct {
 }
 
 func newPattern(format string) (*pattern, error) {
-	steps := strings.NewReplacer("%%", "%%", "%-", "%", "%:z", "%z").Replace(format)
-	steps = strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d", "%T", "%H:%M:%S", "%R", "%H:%M", "%D", "%m/%d/%y",
-		"%e", "%d", "%k", "%H", "%l", "%I", "%h", "%b", "%B", "%b", "%A", "%a", "%Z", "%z").Replace(steps)
-	var used []byte
-	for i := 0; i < len(steps); i++ {
-		if steps[i] != '%' {
-			continue
-		}
-		if i++; i == len(steps) || !strings.Contains("YymbdjaHIpMSfzs%", steps[i:i+1]) {
-			return nil, fmt.Errorf("format %q: use only %%Y %%y %%m %%b %%B %%d %%e %%j %%a %%A %%H %%I %%p %%M %%S %%f %%z %%Z %%s %%F %%T %%R %%D and %%%%", format)
-		}
-		used = append(used, steps[i])
-	}
-	has := func(verbs string) bool { return bytes.ContainsAny(used, verbs) }
-	if !has("s") && (!has("Yy") || !has("mbj")) {
-		return nil, fmt.Errorf("format %q: it needs a year and a month", format)
-	}
-	if has("I") != has("p") {
-		return nil, fmt.Errorf("format %q: %%I and %%p go together", format)
+	steps, err := strftime.Steps(format)
+	if err != nil {
+		return nil, fmt.Errorf("format %q: %w", format, err)
 	}
 	return &pattern{steps: steps, mismatch: Problem(fmt.Sprintf("does not match the column's format %q", format))}, nil
 }
