@@ -75,6 +75,9 @@ func (c *checker) checkFlow(key string, flow *Flow) {
 	default:
 		c.checkSource(key+".source", flow.Source)
 	}
+	if !c.has(key + ".format.decimal_mark") {
+		flow.Format.DecimalMark = "" // Its default depends on thousands_mark.
+	}
 	c.checkFormat(key+".format", &flow.Format)
 	if flow.Table != nil {
 		c.checkTable(key+".table", flow.Table)

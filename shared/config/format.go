@@ -11,8 +11,9 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 )
 
-// Validate checks a format that was built from flags, and turns the delimiters tab and \t into a
-// tab. Its error is an [*Error] whose key is the setting's name, such as date_order.
+// Validate checks a format that was built from flags, turns the delimiters tab and \t into a
+// tab, and fills in an empty DecimalMark. Its error is an [*Error] whose key is the setting's
+// name, such as date_order.
 func (f *Format) Validate() error {
 	var c checker
 	c.checkFormat("", f)
@@ -52,6 +53,11 @@ func (c *checker) checkMarks(key string, f *Format) {
 	if utf8.RuneCountInString(f.Delimiter) > 1 || strings.ContainsAny(f.Delimiter, "\"\r\n\uFFFD") {
 		c.fail(child(key, "delimiter"), "must be tab, or one character other than a double quote or a line break")
 	}
+	if f.DecimalMark == "" && !c.has(child(key, "decimal_mark")) {
+		if f.DecimalMark = "."; f.ThousandsMark == "." {
+			f.DecimalMark = ","
+		}
+	}
 	if f.DecimalMark != "." && f.DecimalMark != "," {
 		c.fail(child(key, "decimal_mark"), `must be "." or ","`)
 	}
@@ -60,6 +66,6 @@ func (c *checker) checkMarks(key string, f *Format) {
 	case utf8.RuneCountInString(f.ThousandsMark) > 1 || strings.ContainsFunc(f.ThousandsMark, partOfNumber):
 		c.fail(at, `must be one character that is no digit, letter or sign, such as "," "." "'" or a space`)
 	case f.ThousandsMark == f.DecimalMark:
-		c.fail(at, `is the same as decimal_mark, which is "." unless it is set`)
+		c.fail(at, "is the same as decimal_mark")
 	}
 }

@@ -220,3 +220,15 @@ func TestThresholdIsExact(t *testing.T) {
 		}
 	}
 }
+
+func TestDecimalMarkGivesWayToTheThousandsMark(t *testing.T) {
+	for format, want := range map[string]string{`{thousands_mark: "."}`: ",", `{thousands_mark: ","}`: ".", `{<<: {decimal_mark: ","}}`: ","} {
+		equal(t, format, mustParse(t, minimal+"    format: "+format+"\n", t.TempDir()).Flows["a"].Format.DecimalMark, want)
+	}
+	format := DefaultFormat()
+	format.ThousandsMark = "."
+	equal(t, "both are set", format.Validate().Error(), "thousands_mark: is the same as decimal_mark")
+	format.DecimalMark = ""
+	equal(t, "valid", format.Validate(), nil)
+	equal(t, "decimal_mark", format.DecimalMark, ",")
+}

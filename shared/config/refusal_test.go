@@ -57,7 +57,7 @@ func TestBadSettings(t *testing.T) {
 		"flows.a.format": {
 			"type: xlsx": "not a choice", "type: ${SECRET}": "not a choice", "delimiter: ab": "one character", `delimiter: '"'`: "one character", "delimiter: |": "needs quotes",
 			"encoding: utf-9": "WHATWG", "encoding: iso-2022-kr": "WHATWG", "skip_rows: -1": "negative", "skip_footer: -1": "negative", "skip_rows: 1.5": "whole number",
-			"null_values: NULL": "a list", "decimal_mark: x": `"." or ","`, "thousands_mark: .": "decimal_mark", "thousands_mark: 0": "no digit",
+			"null_values: NULL": "a list", "decimal_mark: x": `"." or ","`, "thousands_mark: 0": "no digit",
 			"date_order: iso": "dmy, mdy", "timezone: Local": "every machine", "timezone: ''": "every machine", "timezone: Mars/Base": "Europe/Berlin",
 		},
 		"flows.a.reject": {"threshold: 101%": "no threshold", "threshold: 0.05": "no threshold", "threshold: ''": "no threshold", "threshold: ${SECRET}": "no threshold"},

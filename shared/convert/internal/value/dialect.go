@@ -24,7 +24,7 @@ const (
 
 // Dialect is how a sender spells values. It is safe for concurrent use.
 type Dialect struct {
-	// point is the decimal mark. If the thousands mark has taken it, it is a byte that no text has.
+	// point is the decimal mark.
 	point     byte
 	thousands []string
 	order     string
@@ -38,8 +38,6 @@ type Dialect struct {
 	markProblem Problem
 }
 
-const noPoint = 0xff
-
 // lookalikes are the marks that spreadsheets write where people type a space or an apostrophe.
 var lookalikes = [][]string{{" ", "\u00a0", "\u202f"}, {"'", "’"}}
 
@@ -50,8 +48,8 @@ func NewDialect(f config.Format) (*Dialect, error) {
 		return nil, fmt.Errorf("format.timezone: %q is not a time zone, such as UTC or Europe/Berlin", f.Timezone)
 	}
 	point := cmp.Or(f.DecimalMark, ".")
-	if len(point) != 1 {
-		return nil, fmt.Errorf("format.decimal_mark: %q is not a point or a comma", point)
+	if len(point) != 1 || point == f.ThousandsMark {
+		return nil, fmt.Errorf("format.decimal_mark: %q must be a point or a comma, and differ from thousands_mark", point)
 	}
 	d := &Dialect{order: f.DateOrder, zone: zone, nulls: f.NullValues}
 	for _, null := range d.nulls {
@@ -78,9 +76,6 @@ func (d Dialect) withMarks(point byte, thousands string) *Dialect {
 		if slices.Contains(marks, thousands) {
 			d.thousands = marks
 		}
-	}
-	if thousands == string(point) {
-		d.point = noPoint
 	}
 	d.markProblem = Problem(fmt.Sprintf("is not a number with format.decimal_mark %q and %s: set them as the file has them", string(point), grouping))
 	return &d
