@@ -32,6 +32,9 @@ func TestSavedAnotherWayGivesTheSameRows(t *testing.T) {
 		"CR CR LF":             swap("\n", "\r\r\n"),
 		"no last line end":     strings.TrimSuffix(cleanCSV, "\n"),
 		"Ctrl-Z":               cleanCSV + "\x1a",
+		"Ctrl-Z on the row":    strings.TrimSuffix(cleanCSV, "\n") + "\x1a",
+		"Ctrl-Z padding":       cleanCSV + "\x1a\x1a\r\n",
+		"page break":           swap("\n2", "\n\f\n2"),
 		"UTF-8 mark":           "\ufeff" + cleanCSV,
 		"UTF-16LE":             inUTF16(unicode.LittleEndian, unicode.UseBOM, swap(",", "\t")),
 		"UTF-16BE":             inUTF16(unicode.BigEndian, unicode.UseBOM, cleanCSV),
@@ -158,6 +161,7 @@ func TestSkippedRowsAndFooter(t *testing.T) {
 	}
 	content := "\"odd, title\n\nx,y\na,b\n1,2\n3,4\nTotal,6\n\n\"End\nof file\"\n,\n\n"
 	loadText(t, content, skip(3, 2)).wantClean(t, "1|2", "3|4")
+	loadText(t, content+"\x1a\r\n", skip(3, 2)).wantClean(t, "1|2", "3|4")
 	loadText(t, content, skip(3, 9)).wantClean(t)
 	wantWords(t, "the refusal", loadText(t, content, skip(50, 0)).Refusal, "skip_rows")
 	wantWords(t, "the refusal", loadText(t, "a,b\n1,2\n3,\"4\n5,6\nTotal\n", skip(0, 1)).Refusal, "line 3", "never closed")
@@ -234,4 +238,10 @@ func TestNestedColumnIsJSONText(t *testing.T) {
 	got := loadText(t, content, declared("n long", "tags array<long>", "at struct<x:long>", "absent array<string>"))
 	got.wantRows(t, `1|[1,2]|{"x":1}|∅`, `4|∅|{"x":null}|∅`, "5|[]|∅|∅")
 	got.wantRejectedLines(t, 3, 4)
+}
+
+func TestJSONMayEndInCtrlZ(t *testing.T) {
+	for _, content := range []string{`[{"a":1}]`, `{"a":1}`, `{"a":1}` + "\r\n"} {
+		loadText(t, content+"\x1a", arrivedAs("in.json")).wantClean(t, "1")
+	}
 }

@@ -73,10 +73,6 @@ func (r *Reader) Next(c *input.Chunk, size input.Size) error {
 	if err := r.text.Next(c, size, cut); err != nil || !c.Last {
 		return err
 	}
-	// DOS and mainframe transfers end a file with Ctrl-Z on a line of its own.
-	if rest, found := bytes.CutSuffix(c.Data, []byte{0x1a}); found && (len(rest) == 0 || isLineEnd(rest[len(rest)-1])) {
-		c.Data = rest
-	}
 	if footer == 0 {
 		return nil
 	}

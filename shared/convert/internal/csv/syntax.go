@@ -30,11 +30,11 @@ func (s syntax) trimmed(text []byte) []byte {
 	return text
 }
 
-// blank reports whether a record has only delimiters and space.
+// blank reports whether a record has only delimiters and space, page breaks or Ctrl-Z.
 func (s syntax) blank(raw []byte) bool {
 	for len(raw) > 0 {
 		switch c := raw[0]; {
-		case c == ' ', c == '\t', c == '\r', c == '\n':
+		case c == ' ', c == '\t', c == '\r', c == '\n', c == '\f', c == 0x1a:
 			raw = raw[1:]
 		case c == s.delimiter[0] && bytes.HasPrefix(raw, []byte(s.delimiter)):
 			raw = raw[len(s.delimiter):]

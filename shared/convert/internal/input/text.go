@@ -121,6 +121,8 @@ func (t *Text) Next(c *Chunk, size Size, cut func(data []byte) int) error {
 			n = cutShort(c.Data, size.Rows, cut)
 		}
 		if c.Last = n == 0 && t.ended && len(t.ahead) == 0; c.Last {
+			// DOS and mainframe transfers end a file with Ctrl-Z, with or without a line end before it.
+			c.Data = bytes.TrimRight(c.Data, "\x1a")
 			return nil
 		}
 		if n == 0 {
