@@ -245,3 +245,10 @@ func TestJSONMayEndInCtrlZ(t *testing.T) {
 		loadText(t, content+"\x1a", arrivedAs("in.json")).wantClean(t, "1")
 	}
 }
+
+func TestJoinedFilesRepeatTheHeader(t *testing.T) {
+	got := loadText(t, "\ufeffid,name\r\n1,Ann\r\n\ufeffid,name\r\n2,Bo\r\n")
+	got.wantColumns(t, "id long, name string")
+	got.wantRows(t, "1|Ann", "2|Bo")
+	wantWords(t, "the cause", got.Cause, "repeats the header")
+}

@@ -110,7 +110,8 @@ const (
 type rowSplitter struct {
 	splitter
 	reader *Reader
-	header []byte
+	// marked is the header after a byte order mark, as where files have been joined.
+	header, marked []byte
 	// miscounts keeps the problem of each wrong number of fields.
 	miscounts map[int]value.Problem
 }
@@ -119,6 +120,7 @@ func (r *Reader) newSplitter() rowSplitter {
 	s := rowSplitter{splitter: splitter{syntax: r.syntax}, reader: r}
 	if r.named > 1 {
 		s.header = bytes.TrimRight(r.rawHeader, "\r\n")
+		s.marked = append([]byte("\ufeff"), s.header...)
 	}
 	return s
 }
@@ -130,7 +132,8 @@ func (s *rowSplitter) problem() value.Problem {
 	switch {
 	case s.flawed:
 		return textAfterQuote
-	case s.end-s.start == len(s.header) && bytes.Equal(s.raw(), s.header):
+	case s.end-s.start == len(s.header) && bytes.Equal(s.raw(), s.header),
+		s.end-s.start == len(s.marked) && bytes.Equal(s.raw(), s.marked):
 		return headerAgain
 	case count == r.width && count == len(r.header):
 		return ""
