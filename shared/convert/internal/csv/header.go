@@ -17,6 +17,9 @@ import (
 // ErrEmpty refuses a file that has no bytes, or only blank lines.
 var ErrEmpty = input.Refuse("the file is empty")
 
+// titlesForEachRow is the most title lines that are believed, for each row below the header.
+const titlesForEachRow = 5
+
 // readHead takes the text up to the first row, and settles the syntax and the columns.
 func (r *Reader) readHead(known *input.Names) error {
 	stated, err := r.readSeparatorLine()
@@ -45,6 +48,11 @@ func (r *Reader) readHead(known *input.Names) error {
 		end, rows = first.next, rows[1:]
 	} else {
 		r.header = namesByPosition(known, rows)
+	}
+	// In a list of one column, a late value with a delimiter in it looks like a header too.
+	if known.Len() == 0 && s.header > max(1, titlesForEachRow*len(rows)) {
+		return input.Refuse("line %d could be the header below %d lines of titles, or a stray row in a file of one column: "+
+			"set format.skip_rows to pass over the titles, or format.delimiter to a character that the file does not have", first.line, s.header)
 	}
 	if s.header > 0 {
 		r.warnings = append(r.warnings, fmt.Sprintf("skipped the title above the header on line %d, which starts %s",
