@@ -134,6 +134,8 @@ func TestHeaderIsFoundByItsColumns(t *testing.T) {
 	loadText(t, "key,y\nkey,note\n", declared("key string", "note string")).wantClean(t, "key|"+null)
 	loadText(t, "Name\nid,name\n1,Ann\n", declared("name string")).wantClean(t, "Ann")
 
+	loadText(t, "Guests\nJanuary\nName\nAnn\nname\n", declared("name string")).wantClean(t, "Ann", "name")
+
 	loadText(t, ",total\n0,a\n1,b\n").wantColumns(t, "column_1 long, total string")
 	got = loadText(t, "name\nAnn\nSmith, John\nBo\n")
 	got.wantRows(t, "Ann", "Bo")

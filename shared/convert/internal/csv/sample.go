@@ -76,7 +76,9 @@ func (s *sample) findHeader(data []byte, known *input.Names) {
 			}
 		}
 		matches, least := len(found), max(s.matches, 1)
-		if i <= untitled && matches >= least || matches > least && s.followsPreamble(i) {
+		// One name below other lines could be a value, unless it is all that either side has.
+		alone := matches == 1 && s.matches == 0 && known.Len() == 1 && r.values == 1
+		if i <= untitled && matches >= least || (matches > least || alone) && s.followsPreamble(i) {
 			s.header, s.matches = i, matches
 		}
 		// Most of a line's names settle it, unless it may be a title.
@@ -91,7 +93,7 @@ func (s *sample) findHeader(data []byte, known *input.Names) {
 func (s *sample) followsPreamble(record int) bool {
 	wide := 0
 	for i, above := range s.records[:record] {
-		if above.values >= s.records[record].values {
+		if above.values >= max(2, s.records[record].values) {
 			if wide++; wide > 1 || i == s.header && s.matches > 0 {
 				return false
 			}
