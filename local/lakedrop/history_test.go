@@ -1,8 +1,11 @@
 package main
 
 import (
+	"os"
 	"testing"
 	"time"
+
+	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 func TestPeriodsAreInUTC(t *testing.T) {
@@ -39,5 +42,24 @@ func TestNameIsTextOrGlob(t *testing.T) {
 		if nameMatches(pattern, "s3://landing/eu/Report[1].csv") != want {
 			t.Errorf("%q: want %v", pattern, want)
 		}
+	}
+}
+
+func TestReportsReadABucket(t *testing.T) {
+	table := testenv.MinIO(t).URL("orders")
+	t.Chdir(t.TempDir())
+	putFile(t, "new.csv", "id,n\n1,1\n")
+	putFile(t, "old.csv", "id,n\n2,2\n3,3,3\n")
+	lastYear := time.Now().AddDate(-1, 0, 0)
+	if err := os.Chtimes("old.csv", lastYear, lastYear); err != nil {
+		t.Fatal(err)
+	}
+	runHere(t, exitDone, "load", "new.csv", "old.csv", "--table", table)
+	for _, c := range []struct{ command, want string }{
+		{"history", `old.csv","outcome":"partial"`}, {"history", `new.csv","outcome":"processed"`},
+		{"rejects", `"raw":"3,3,3"`}, {"status", `"totals":{"processed":1,"partial":1,`},
+	} {
+		out, _ := runHere(t, exitDone, c.command, "--since", "1h", "--json", "--table", table)
+		wantText(t, out, c.want)
 	}
 }

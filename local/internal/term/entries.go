@@ -60,6 +60,15 @@ func (p *Printer) EntryTable(entries []ledger.Entry, with EntryColumns) {
 		}
 		return Cell{Text: strconv.FormatInt(*e.TableVersion, 10)}
 	})
+	// A narrow terminal does without these. The notes below the table have the ids that are needed.
+	for _, title := range []string{"VERSION", "READ", "ID"} {
+		if at := slices.IndexFunc(columns, func(c Column) bool { return c.Title == title }); at >= 0 && !p.Fits(columns, rows) {
+			columns = slices.Delete(columns, at, at+1)
+			for i := range rows {
+				rows[i] = slices.Delete(rows[i], at, at+1)
+			}
+		}
+	}
 	p.Table(columns, rows)
 }
 
