@@ -256,3 +256,31 @@ func TestJoinedFilesRepeatTheHeader(t *testing.T) {
 	got.wantRows(t, "1|Ann", "2|Bo")
 	wantWords(t, "the cause", got.Cause, "repeats the header")
 }
+
+func TestDoubtfulReadingsWarn(t *testing.T) {
+	for content, words := range map[string][]string{
+		"1,Ann\n2,Bo\n":                          {"line 1", `"1"`, "format.header"},
+		"id^name\n1^Ann\n":                       {"one column", "format.delimiter"},
+		"\"id,name\"\n\"1,Ann\"\n":               {"one column", "format.delimiter"},
+		"Sales,,Costs\nq1,q2,q3\n1,2,3\n4,5,6\n": {"line 2", "format.skip_rows"},
+		"id,name\n--,----\n1,Ann\n2,Bo\n":        {"line 2", "only text"},
+		"shop,n\nA,1\nB,2\n\"Total:\",3\n,\n\n":  {"line 4", `"Total"`, "format.skip_footer"},
+	} {
+		for _, size := range []int{4, 1 << 10} {
+			loadText(t, content, cutInto(size, 1)).wantWarning(t, words...)
+		}
+	}
+	loadText(t, "n;shop\n1;A\n;TOTAL", declared("n long", "shop string")).wantWarning(t, "line 3", "format.skip_footer")
+
+	for content, settings := range map[string][]setting{
+		"land,2025\nFR,1\n":              {withHeader(true)},
+		"Email Address\na@b.example\n":   nil,
+		"name,n\nAnn,\nBo,2\n":           nil,
+		"shop,n\nTotal,1\nTotal Oil,2\n": {cutInto(4, 1)},
+		"shop,n\nA,1\nTotal,1\n":         {formatted(func(f *config.Format) { f.SkipFooter = 1 })},
+	} {
+		if got := loadText(t, content, settings...); len(got.Warnings) > 0 || got.RowsRead == 0 {
+			t.Errorf("%q: %d rows, warnings %q", content, got.RowsRead, got.Warnings)
+		}
+	}
+}

@@ -66,8 +66,15 @@ func (r *Reader) readHead(known *input.Names) error {
 			r.named = i + 1
 		}
 	}
-	r.width = rowWidth(rows[:max(0, len(rows)-r.format.SkipFooter)], r.named, len(r.header))
-	return r.checkHeader(first, s.matches)
+	rows = rows[:max(0, len(rows)-r.format.SkipFooter)]
+	r.width = rowWidth(rows, r.named, len(r.header))
+	if err := r.checkHeader(first, s.matches); err != nil || known.Len() > 0 || !r.hasHeader() {
+		return err
+	}
+	if doubt := r.doubtHeader(s, data, len(rows)); doubt != "" {
+		r.warnings = append(r.warnings, doubt)
+	}
+	return nil
 }
 
 func (r *Reader) hasHeader() bool { return r.format.Header == nil || *r.format.Header }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
@@ -25,6 +26,8 @@ type Reader struct {
 	// width is the number of fields in a row, with any that a trailing delimiter makes.
 	width    int
 	warnings []string
+	// totals is the warning for a last row that looks like a footer.
+	totals   string
 	decoders []*decoder
 }
 
@@ -70,10 +73,13 @@ func (r *Reader) Next(c *input.Chunk, size input.Size) error {
 	if footer > 0 {
 		cut = func(data []byte) int { return r.footer(data, footer, false) }
 	}
-	if err := r.text.Next(c, size, cut); err != nil || !c.Last {
+	if err := r.text.Next(c, size, cut); err != nil {
 		return err
 	}
 	if footer == 0 {
+		r.noteTotals(c)
+	}
+	if footer == 0 || !c.Last {
 		return nil
 	}
 	// A quote that is never closed makes one record of many rows, which is no footer.
@@ -87,6 +93,9 @@ func (r *Reader) Next(c *input.Chunk, size input.Size) error {
 // Report lists as unknown the columns without a name that had values, and went nowhere.
 func (r *Reader) Report() input.Report {
 	report := input.Report{Warnings: r.warnings}
+	if r.totals != "" {
+		report.Warnings = append(slices.Clip(r.warnings), r.totals)
+	}
 	unknown := make([]bool, len(r.header))
 	for _, d := range r.decoders {
 		for _, index := range d.unnamedUsed {
