@@ -209,6 +209,7 @@ func TestRefusals(t *testing.T) {
 		"numbers for names":    {"1,2.5,2026-01-31\n3,4,2026-01-31\n", nil, []string{"line 1", "format.header"}},
 		"a list, or titles":    {"name\nAnn\nBo\nEd, Jr\n", nil, []string{"line 4", "format.skip_rows", "format.delimiter"}},
 		"a list with a total":  {"n\n" + strings.Repeat("1\n", 20) + "Sum;20\nMean;1\n", nil, []string{"line 22", "one column"}},
+		"mainframe line ends":  {"id,name,note\u00851,Ann,x\u0085", table, []string{"NEL", "LF or CRLF"}},
 		"two delimiters fit":   {"a,b;c\n1,2;3\n", nil, []string{"format.delimiter"}},
 		"JSON named as CSV":    {`{"id":1}` + "\n", nil, []string{"JSON", "format.type"}},
 		"workbook":             {"PK\x03\x04\x14\x00\x06\x00[Content_Types].xml", table, []string{"workbook"}},

@@ -68,7 +68,7 @@ func (r *Reader) readHead(known *input.Names) error {
 	}
 	rows = rows[:max(0, len(rows)-r.format.SkipFooter)]
 	r.width = rowWidth(rows, r.named, len(r.header))
-	if err := r.checkHeader(first, s.matches); err != nil || known.Len() > 0 || !r.hasHeader() {
+	if err := r.checkHeader(s); err != nil || known.Len() > 0 || !r.hasHeader() {
 		return err
 	}
 	if doubt := r.doubtHeader(s, data, len(rows)); doubt != "" {
@@ -101,15 +101,18 @@ func namesByPosition(known *input.Names, rows []sampled) []string {
 	return names
 }
 
-func (r *Reader) checkHeader(header sampled, matches int) error {
+func (r *Reader) checkHeader(s *sample) error {
+	header := s.records[s.header]
 	switch {
 	case r.named > input.MaxColumns:
 		return input.Refuse("line %d is past the limit of %d columns", header.line, input.MaxColumns)
 	case !r.hasHeader():
 		return nil
+	case bytes.ContainsAny(r.rawHeader, "\u0085\u2028\x1e") && len(s.records) == 1:
+		return input.Refuse("the lines end in NEL or another separator, so the whole file is one line: save it with LF or CRLF")
 	case header.flawed:
 		return input.Refuse("the header on line %d has text after a closing quote: check format.delimiter, and double any quote inside a name", header.line)
-	case r.format.Header == nil && matches == 0 && r.named > 0 && !slices.ContainsFunc(r.header, r.couldBeName):
+	case r.format.Header == nil && s.matches == 0 && r.named > 0 && !slices.ContainsFunc(r.header, r.couldBeName):
 		return input.Refuse("line %d has only numbers or dates where the names of columns should be: set format.header to false if the file has no header, or to true if these are the names", header.line)
 	}
 	return nil
