@@ -46,7 +46,7 @@ var foreign = sync.OnceValue(func() []signature {
 		sign(`53514c69746520666f726d6174203300`, "an SQLite database", "send the data as CSV"),
 		sign(`(89504e47|ffd8ff|474946383[79]61)`, "an image", "send the data as CSV"),
 		sign(`2d2d2d2d2d424547494e20504750`, "encrypted with PGP", "decrypt it first"),
-		sign(`(3c3f786d6c20|3c21(444f4354595045|646f6374797065)20|3c68746d6c)`, "an XML or HTML document", "send the data as CSV"),
+		sign(`(efbbbf)?(20|09|0a|0d)*3c(3f786d6c20|21(444f4354595045|646f6374797065)20|(68746d6c|48544d4c|7461626c65|5441424c45)(20|0a|0d|3e))`, "an XML or HTML document", "send the data as CSV"),
 	}
 })
 
