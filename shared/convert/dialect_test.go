@@ -219,6 +219,7 @@ func TestRefusals(t *testing.T) {
 		"XML after a mark":     {"\ufeff<?xml version=\"1.0\"?>\n<Workbook>\n", nil, []string{"XML"}},
 		"error page":           {"\r\n<!DOCTYPE html>\n<html>\n", nil, []string{"HTML"}},
 		"HTML for Excel":       {"<table border=1>\n<tr><td>a</td></tr>\n", nil, []string{"HTML"}},
+		"no line is JSON":      {"{\"a\":1},\n{\"a\":2},\n", []setting{arrivedAs("in.jsonl")}, []string{"valid JSON object", "format.type"}},
 		"PDF in gzip":          {gzipText("%PDF-1.7\n"), table, []string{"PDF"}},
 		"long field":           {"id,name\n1," + long + "\n", table, []string{"line 2", "limit of 8 MiB"}},
 		"endless record":       {"id,name\n1,a\n2,b\n3,c\n4," + long + long, table, []string{"line 5", "limit of 16 MiB"}},

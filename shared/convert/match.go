@@ -110,6 +110,9 @@ func (m *match) survey(ctx context.Context, reader input.Reader) ([]schema.Field
 		}
 	}
 	switch {
+	case len(taken) == 0 && !m.named:
+		return nil, input.Refuse("no record is a valid JSON object with a key, so there is no column to make a table from: " +
+			"look for a comma after each line, and set format.type if the file is not JSON")
 	case len(taken) == 0:
 		return nil, input.Refuse("the file has no column to make a table from")
 	case len(taken) > input.MaxColumns:
