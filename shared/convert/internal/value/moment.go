@@ -263,12 +263,12 @@ func (c *cursor) timeOfDay(m *moment) {
 	iso := c.peek()|0x20 == 't'
 	c.need("Tt ")
 	c.spaces()
-	compact := iso && c.run() == 6
+	compact := iso && (c.run() == 4 || c.run() == 6)
 	if m.hour = c.digits(1, 2); !compact {
 		c.need(":")
 	}
 	m.minute = c.digits(2, 2)
-	if compact || c.take(":") {
+	if compact && c.run() > 0 || !compact && c.take(":") {
 		if m.second = c.digits(2, 2); c.take(".,") {
 			m.micro = c.fraction()
 		}
