@@ -289,3 +289,14 @@ func TestDoubtfulReadingsWarn(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryPassWarnsOfTotals(t *testing.T) {
+	job := jobFor(t, "shop,n\nA,1\nTotal,1\n")
+	inferred, inferErr := Infer(t.Context(), job.File, job.Name, job.Format)
+	copied, copyErr := Records(t.Context(), job.File, job.Name, job.Format, func(Record) error { return nil })
+	if inferErr != nil || copyErr != nil {
+		t.Fatal(inferErr, copyErr)
+	}
+	wantWords(t, "Infer's warning", strings.Join(inferred.Warnings, ""), "format.skip_footer")
+	wantWords(t, "Records' warning", strings.Join(copied.Warnings, ""), "format.skip_footer")
+}

@@ -24,8 +24,9 @@ func (f inputFile) infer(ctx context.Context) (Inference, error) {
 		return inference, err
 	}
 	defer reader.Close()
-	if delimited, ok := reader.(*csv.Reader); ok {
-		inference.Delimiter, inference.Warnings = delimited.Delimiter(), delimited.Report().Warnings
+	delimited, isCSV := reader.(*csv.Reader)
+	if isCSV {
+		inference.Delimiter = delimited.Delimiter()
 	}
 	m, err := matchHeader(reader.Header(), nil, config.AddNewColumns)
 	if err != nil {
@@ -41,6 +42,8 @@ func (f inputFile) infer(ctx context.Context) (Inference, error) {
 			Setting: found.Setting, Real: found.Real, Suggested: found.Suggested, Example: found.Example,
 		})
 	}
-	inference.Warnings = slices.Concat(inference.Warnings, m.warnings)
+	if inference.Warnings = m.warnings; isCSV {
+		inference.Warnings = slices.Concat(delimited.Report().Warnings, m.warnings)
+	}
 	return inference, nil
 }

@@ -62,9 +62,10 @@ func (f inputFile) csvRecords(ctx context.Context, yield func(Record) error) (wa
 			names[i] = input.Snake(name, i)
 		}
 	}
-	return reader.Report().Warnings, reader.Records(ctx, func(line int64, raw []byte, values []string, problem value.Problem) error {
+	err = reader.Records(ctx, func(line int64, raw []byte, values []string, problem value.Problem) error {
 		return yield(Record{Line: line, Header: reader.RawHeader(), Raw: raw, Names: names[:len(values)], Values: values, Problem: string(problem)})
 	})
+	return reader.Report().Warnings, err
 }
 
 func (f inputFile) jsonRecords(ctx context.Context, yield func(Record) error) error {
