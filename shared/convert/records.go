@@ -74,9 +74,7 @@ func (f inputFile) jsonRecords(ctx context.Context, yield func(Record) error) er
 		return err
 	}
 	defer text.Close()
-	// A CR at the very end may be half of a line end.
-	cut := func(data []byte) int { return bytes.LastIndexAny(bytes.TrimSuffix(data, []byte{'\r'}), "\r\n") + 1 }
-	next := func(c *input.Chunk) error { return text.Next(c, input.SurveySize(), cut) }
+	next := func(c *input.Chunk) error { return text.Next(c, input.SurveySize(), json.CutLines) }
 	work := func(c *input.Chunk) error {
 		for rest, line := c.Data, c.Line; len(rest) > 0; line++ {
 			r := Record{Line: line, Raw: firstLine(rest)}

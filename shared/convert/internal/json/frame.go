@@ -116,7 +116,7 @@ func lineEnd(data []byte) int {
 // next cuts a chunk of whole records from the file.
 func (s *stream) next(chunk *input.Chunk, size input.Size) error {
 	if s.framing == inLines {
-		return s.text.Next(chunk, size, cutLines)
+		return s.text.Next(chunk, size, CutLines)
 	}
 	// Records that share a line can be told apart only by the cut, which the last chunk does not get.
 	size.Bytes = min(size.Bytes, 256*size.Rows)
@@ -130,7 +130,8 @@ func (s *stream) next(chunk *input.Chunk, size input.Size) error {
 	})
 }
 
-func cutLines(data []byte) int {
+// CutLines finds the end of the last whole line. A CR at the very end may be half of a line end.
+func CutLines(data []byte) int {
 	return bytes.LastIndexAny(bytes.TrimSuffix(data, []byte("\r")), "\r\n") + 1
 }
 
@@ -169,7 +170,7 @@ func cutValues(data []byte, framing framing, limit int) (cut, count int) {
 // faultCut ends a chunk after the line of a string that is never closed, so that the file is
 // refused for that fault, and not for a record that has no end.
 func faultCut(data []byte, at int) int {
-	if end := cutLines(data); end > at {
+	if end := CutLines(data); end > at {
 		return end
 	}
 	return 0
