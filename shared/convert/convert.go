@@ -6,13 +6,9 @@ import (
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/config"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
-
-// MaxStoredRejects is the most rejected rows that one file reports in full. The rest are counted.
-const MaxStoredRejects = input.MaxStoredRejects
 
 // File is an input file. It is read only at Object.Version.
 type File struct {
@@ -33,7 +29,7 @@ type Job struct {
 	Extend func(added []schema.Field) (schema.Layout, error)
 	// Out is the table's folder. Nil makes a dry run, which writes nothing.
 	Out *store.Folder
-	// Rejects gets rejected rows in file order, at most MaxStoredRejects of them. If the file is
+	// Rejects gets rejected rows in file order, at most 100,000 of them. If the file is
 	// then refused as a whole, they are void.
 	Rejects func(Reject) error
 	// Keep is asked once the input is read, when the counts and Hash are final. False leaves no

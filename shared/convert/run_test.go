@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/memory"
 )
@@ -139,8 +140,8 @@ func TestKeepAndDryRun(t *testing.T) {
 }
 
 func TestStoredRejectsAreLimited(t *testing.T) {
-	got := loadText(t, "n\n"+strings.Repeat("x\n", MaxStoredRejects+5)+"1\n", declared("n long"))
-	if got.wantWarning(t, "first 100000 of 100005"); len(got.rejects) != MaxStoredRejects || got.Cause != "in 100005 rows, n is not a number" {
+	got := loadText(t, "n\n"+strings.Repeat("x\n", input.MaxStoredRejects+5)+"1\n", declared("n long"))
+	if got.wantWarning(t, "first 100000 of 100005"); len(got.rejects) != input.MaxStoredRejects || got.Cause != "in 100005 rows, n is not a number" {
 		t.Errorf("stored %d, cause %q", len(got.rejects), got.Cause)
 	}
 	got = loadText(t, "n\n"+strings.Repeat(strings.Repeat("x", 70_000)+"\n", 600), declared("n long"))

@@ -91,7 +91,7 @@ func (t *tally) store(row input.Row, reject Reject) error {
 	reject.Line, reject.Raw = row.Line, input.Clip(row.Raw, maxStoredRaw)
 	t.stored++
 	t.storedBytes += len(reject.Raw) + len(reject.Value) + len(reject.Reason)
-	if t.stored == MaxStoredRejects || t.storedBytes >= maxStoredBytes {
+	if t.stored == input.MaxStoredRejects || t.storedBytes >= maxStoredBytes {
 		t.full.Store(true)
 	}
 	if t.report == nil {
@@ -106,7 +106,7 @@ func (t *tally) unstored() []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("only the first %d of %d rejected rows are listed: the limit on stored rejected rows is %d, or %d MiB",
-		t.stored, t.bad, MaxStoredRejects, maxStoredBytes>>20)}
+		t.stored, t.bad, input.MaxStoredRejects, maxStoredBytes>>20)}
 }
 
 func (t *tally) commonest() string {
