@@ -144,8 +144,6 @@ func (w *world) kill(p *process) {
 	p.dead.Store(true)
 	p.stop()
 	w.processes = slices.DeleteFunc(w.processes, func(other *process) bool { return other == p })
-	w.mu.Lock()
-	defer w.mu.Unlock()
 	w.pending = slices.DeleteFunc(w.pending, func(c *call) bool {
 		if c.by.process == p {
 			c.answer <- errKilled

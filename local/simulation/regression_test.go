@@ -108,3 +108,23 @@ func TestRegisterWritesHistoryAfterTheTableWasRewritten(t *testing.T) {
 		w.dropParquet("region=east/c.parquet", []row{{3, small, "east"}})
 	})
 }
+
+func TestHistoryNamesNoEntryThatFilledACleanedUpPlace(t *testing.T) {
+	tell(t, tableFlow, func(w *world) {
+		w.weather.coldStart = 1
+		w.send("a.csv", w.csv(false, small))
+		w.runUntil("put", "staged")
+		w.finishRunning()
+		w.queue = append(w.queue, w.queue[0])
+		slow := w.runUntil("put", "log")
+		w.createTable()
+		w.appendRows()
+		w.kill(w.runUntil("put", "settled").by.process)
+		w.cleanLog()
+		w.serve(slow)
+		w.followEvents()
+		if w.seen["entry in a cleaned-up place"] != 1 {
+			w.violate("the slow put was to land below the checkpoint")
+		}
+	})
+}

@@ -40,6 +40,7 @@ type world struct {
 	weather  weather
 	step     int
 
+	// mu is the scheduler's, except while it lets time pass.
 	mu       sync.Mutex
 	pending  []*call
 	returned []*invocation
@@ -102,6 +103,8 @@ func inWorld(t *testing.T, seed uint64, play func(*world)) (result report) {
 		}
 		uuid.SetRand(w.ids)
 		defer uuid.SetRand(nil)
+		w.mu.Lock()
+		defer w.mu.Unlock()
 		play(w)
 		for len(w.processes) > 0 {
 			w.kill(w.processes[0])
@@ -137,8 +140,10 @@ func (s *idSource) Read(p []byte) (int, error) {
 
 // pass ends a step: once every handler stands still, it lets that much time go by.
 func (w *world) pass(d time.Duration) {
+	w.mu.Unlock()
 	time.Sleep(d)
 	synctest.Wait()
+	w.mu.Lock()
 	w.step++
 	w.ids.restart(w.step)
 	// Goroutines reach their calls in any order.

@@ -53,14 +53,16 @@ type Result struct {
 // After an error the entry may or may not have landed; calling again finds out.
 func (t *Table) Commit(ctx context.Context, appends []Append) ([]Result, error) {
 	var results []Result
-	version, err := t.commit(ctx, func(c *change) (err error) {
+	var on *Snapshot
+	_, err := t.commit(ctx, func(c *change) (err error) {
+		on = c.on
 		results, err = c.addAppends(ctx, appends)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return results, t.log.findVersions(ctx, appends, results, version)
+	return results, on.findVersions(ctx, appends, results)
 }
 
 func (c *change) addAppends(ctx context.Context, appends []Append) ([]Result, error) {
@@ -168,13 +170,14 @@ func (l log) findGone(ctx context.Context, appends []Append, results []Result) (
 
 // findVersions looks for the commits of appends whose txn came from a checkpoint. It reads no
 // entry twice, and leaves -1 where the log has been cleaned up.
-func (l log) findVersions(ctx context.Context, appends []Append, results []Result, newest int64) error {
+func (s *Snapshot) findVersions(ctx context.Context, appends []Append, results []Result) error {
 	read := map[int64]map[string]txnState{}
 	for i, a := range appends {
 		r := &results[i]
-		for version := max(a.ReadVersion+1, 0); r.Status == Committed && r.Version < 0 && version <= newest; version++ {
+		held, _ := s.txns.find(a.AppID)
+		for version := max(a.ReadVersion+1, 0); r.Status == Committed && r.Version < 0 && version <= s.version; version++ {
 			if _, found := read[version]; !found {
-				e, err := l.entry(ctx, version)
+				e, err := s.log.entry(ctx, version)
 				if isLogFault(err) {
 					break
 				}
@@ -183,7 +186,8 @@ func (l log) findVersions(ctx context.Context, appends []Append, results []Resul
 				}
 				read[version] = e.txns
 			}
-			if state, found := read[version][a.AppID]; found && state.version == a.Version {
+			// A slow put can fill a place that clean-up has freed. Its txn has another time than the one that counts.
+			if state, found := read[version][a.AppID]; found && state.version == a.Version && (held.updated == 0 || held.updated == state.updated) {
 				r.Version = version
 			}
 		}
