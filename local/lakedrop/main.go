@@ -10,7 +10,7 @@ import (
 )
 
 // heapLimit keeps the collector from doubling what a large load holds.
-const heapLimit = 200 << 20
+const heapLimit = 180 << 20
 
 // version is set by a release build, with -ldflags "-X main.version=…".
 var version string

@@ -7,6 +7,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/lakedrop/lakedrop/shared/internal/column"
 )
 
 // Parquet's compression codecs.
@@ -61,6 +63,33 @@ func (e *encoder) compress() []byte {
 		return e.body
 	}
 	return e.packed
+}
+
+// compressPlain is compress for a page of plain values. Integers take the quick compression for as
+// long as it keeps near the full one, which is tried beside it now and then.
+func (e *encoder) compressPlain(l *leaf, v *column.Vector) []byte {
+	const pagesPerTrial = 32
+	left := e.strideFor[l.index]
+	if e.codec.id != codecSnappy || l.physical != typeInt64 {
+		return e.compress()
+	}
+	if left < 0 {
+		e.strideFor[l.index]++
+		return e.compress()
+	}
+	quick := strideSnappy(e.strided, e.body, v.Values())
+	if quick != nil {
+		e.strided = quick
+	}
+	if quick != nil && left > 0 {
+		e.strideFor[l.index]--
+		return quick
+	}
+	full := e.compress()
+	if e.strideFor[l.index] = pagesPerTrial; quick == nil || len(quick) > len(full)+len(full)/4 {
+		e.strideFor[l.index] = -pagesPerTrial
+	}
+	return full
 }
 
 // grown returns a slice of that length and any content, in the old one's memory if it fits.

@@ -30,7 +30,7 @@ type limits struct {
 func newLimits(memory int64, leaves int, at store.Location) limits {
 	l := limits{mixed: min(memory/5, maxMixedBytes), groups: memory * 3 / 4, file: maxFileBytes, drafts: 2}
 	// A wide table gets larger row groups, so that a column's share is still worth a read.
-	l.group = min(max(16<<20, int64(leaves)<<18), memory/4)
+	l.group = min(max(8<<20, int64(leaves)<<18), memory/4)
 	if at.Scheme == store.Disk {
 		l.drafts, l.cheapDrafts = 256, true
 	}

@@ -41,9 +41,14 @@ type encoder struct {
 	body, packed []byte
 	levels       []uint8
 	indexes      []uint32
+	// strideFor counts, by leaf, the pages that may still take the quick compression, or if negative must not.
+	strideFor map[int]int
+	strided   []byte
 }
 
-func newEncoder(c codec) *encoder { return &encoder{codec: c, thrift: newThriftWriter()} }
+func newEncoder(c codec) *encoder {
+	return &encoder{codec: c, thrift: newThriftWriter(), strideFor: map[int]int{}}
+}
 
 // plainPage encodes a vector's entries without a dictionary.
 func (e *encoder) plainPage(l *leaf, v *column.Vector) (page, error) {
@@ -51,7 +56,7 @@ func (e *encoder) plainPage(l *leaf, v *column.Vector) (page, error) {
 		return page{}, err
 	}
 	e.body = appendPlain(e.body, l, v)
-	made := e.finishPage(dataPage, encodingPlain, v.Len())
+	made := e.finishPage(dataPage, encodingPlain, v.Len(), e.compressPlain(l, v))
 	made.summary = summarize(v)
 	return made, nil
 }
@@ -63,7 +68,7 @@ func (e *encoder) indexedPage(l *leaf, v *column.Vector, size int) (page, error)
 	}
 	width := bits.Len(uint(max(size-1, 1)))
 	e.body = appendHybrid(append(e.body, byte(width)), e.indexes, width)
-	made := e.finishPage(dataPage, encodingDictionary, v.Len())
+	made := e.finishPage(dataPage, encodingDictionary, v.Len(), e.compress())
 	made.summary.nulls = int64(v.Nulls)
 	return made, nil
 }
@@ -71,7 +76,7 @@ func (e *encoder) indexedPage(l *leaf, v *column.Vector, size int) (page, error)
 // dictionaryPage encodes a dictionary's values, whose bounds are those of the pages that use it.
 func (e *encoder) dictionaryPage(l *leaf, values *column.Vector) page {
 	e.body = appendPlain(e.body[:0], l, values)
-	made := e.finishPage(dictionaryPage, encodingPlain, values.Len())
+	made := e.finishPage(dictionaryPage, encodingPlain, values.Len(), e.compress())
 	made.entries, made.summary = 0, summarize(values)
 	return made
 }
@@ -114,9 +119,9 @@ func (e *encoder) appendLevels(levels []uint8, highest uint8, run int) {
 	binary.LittleEndian.PutUint32(e.body[start:], uint32(len(e.body)-start-4))
 }
 
-// finishPage compresses e.body, and puts a PageHeader before it.
-func (e *encoder) finishPage(kind, encoding, entries int) page {
-	packed, t := e.compress(), e.thrift
+// finishPage puts a PageHeader before packed, which is e.body compressed.
+func (e *encoder) finishPage(kind, encoding, entries int, packed []byte) page {
+	t := e.thrift
 	header := t.message(func() {
 		t.i32(1, kind)
 		t.i32(2, len(e.body))

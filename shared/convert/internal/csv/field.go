@@ -73,35 +73,64 @@ func (f *field) finish(batch *column.Batch) {
 
 // appendTextRun adds strings for as long as they stand in the data as they are, and counts them.
 func appendTextRun(v *column.Vector, data []byte, cells []cell, dialect *value.Dialect) int {
-	// Copying a fixed size is quicker than finding out how to copy the true one.
-	const short, medium = 16, 64
-	out, ends := v.Bytes, v.Ends
-	for _, c := range cells {
-		text := data[c.Start:c.End]
-		if isQuoted(data, c) {
-			if bytes.IndexByte(text, quote) >= 0 {
-				break
-			}
-		} else if len(text) == 0 || text[0] <= ' ' || text[len(text)-1] <= ' ' || dialect.MayBeNull(text) {
+	count, size := 0, 0
+	for count < len(cells) {
+		run, runSize := bareTexts(data, cells[count:], dialect)
+		if count, size = count+run, size+runSize; count == len(cells) {
 			break
 		}
-		at := len(out)
-		if at+len(text)+medium > cap(out) {
-			out = slices.Grow(out, at+len(text)+medium)
+		c := cells[count]
+		if !isQuoted(data, c) || bytes.IndexByte(data[c.Start:c.End], quote) >= 0 {
+			break
 		}
-		switch {
-		case cap(text) < medium || len(text) > medium:
-			copy(out[at:cap(out)], text)
-		case len(text) <= short:
-			*(*[short]byte)(out[at : at+short]) = [short]byte(text[:short])
-		default:
-			piece := [medium]byte(text[:medium])
-			*(*[medium]byte)(out[at : at+medium]) = piece
-		}
-		out = out[:at+len(text)]
-		ends = append(ends, uint32(len(out)))
+		count, size = count+1, size+int(c.End-c.Start)
 	}
-	count := len(ends) - len(v.Ends)
-	v.Bytes, v.Ends = out, ends
+	at, first := len(v.Bytes), len(v.Ends)
+	v.Bytes, v.Ends = slices.Grow(v.Bytes, size+longPiece), slices.Grow(v.Ends, count)[:first+count]
+	copyTexts(v.Bytes[:cap(v.Bytes)], v.Ends[first:], uint32(at), data, cells[:count])
+	v.Bytes = v.Bytes[:at+size]
 	return count
+}
+
+// bareTexts counts the first cells that are not quoted, padded or null, and their bytes.
+func bareTexts(data []byte, cells []cell, dialect *value.Dialect) (count, size int) {
+	for i, c := range cells {
+		text := data[c.Start:c.End]
+		if isQuoted(data, c) || len(text) == 0 || text[0] <= ' ' || text[len(text)-1] <= ' ' || dialect.MayBeNull(text) {
+			return i, size
+		}
+		size += len(text)
+	}
+	return len(cells), size
+}
+
+// Copying a fixed size is quicker than finding out how to copy the true one.
+const shortPiece, longPiece = 16, 96
+
+// copyTexts puts the cells' bytes in out from at, which has a long piece of room to spare, and notes where each ends.
+func copyTexts(out []byte, ends []uint32, at uint32, data []byte, cells []cell) {
+	var longest uint32
+	for i, c := range cells {
+		longest = max(longest, c.End-c.Start)
+		at += c.End - c.Start
+		ends[i] = at
+	}
+	fixed := len(cells) > 0 && int(cells[len(cells)-1].Start)+longPiece <= len(data)
+	switch {
+	case fixed && longest <= shortPiece:
+		for i, c := range cells {
+			*(*[shortPiece]byte)(out[ends[i]-(c.End-c.Start):]) = [shortPiece]byte(data[c.Start:])
+		}
+	case fixed && longest <= longPiece:
+		for i, c := range cells {
+			to, from := (*[longPiece]byte)(out[ends[i]-(c.End-c.Start):]), (*[longPiece]byte)(data[c.Start:])
+			for n := 0; n < longPiece; n += shortPiece {
+				*(*[shortPiece]byte)(to[n:]) = [shortPiece]byte(from[n:])
+			}
+		}
+	default:
+		for i, c := range cells {
+			copy(out[ends[i]-(c.End-c.Start):], data[c.Start:c.End])
+		}
+	}
 }
