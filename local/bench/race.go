@@ -81,7 +81,8 @@ func (b *bench) convert(program string, s shape, input string, good, rows int) (
 }
 
 func (s site) load(input string, good, rows int) (result, error) {
-	if err := os.Link(input, s.path("landing", filepath.Base(input))); err != nil {
+	// A dropped file has one name. One with a second would be archived by copying its bytes.
+	if err := os.Rename(input, s.path("landing", filepath.Base(input))); err != nil {
 		return result{}, err
 	}
 	want := expected{outcome: "processed", files: 1, loadedInEach: good}
@@ -89,7 +90,14 @@ func (s site) load(input string, good, rows int) (result, error) {
 		want.outcome = "partial"
 	}
 	spent, err := s.run(want)
-	return result{program: "lakedrop", cost: spent}, err
+	if err != nil {
+		return result{}, err
+	}
+	archived, err := filepath.Glob(s.path("archive", want.outcome, "*", "*"))
+	if len(archived) == 0 {
+		return result{}, errors.Join(errors.New("the input was not archived"), err)
+	}
+	return result{program: "lakedrop", cost: spent}, os.Rename(archived[0], input)
 }
 
 // peerJob is peer.py's Job.
