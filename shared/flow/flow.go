@@ -25,7 +25,7 @@ const (
 	// longestWait caps the back-off of a marker that keeps being put again.
 	longestWait = 24 * time.Hour
 
-	// openFileGrace is how long a file that may still be open is left alone, before its writer is taken to be gone.
+	// openFileGrace is how long an empty file that may still be open is left alone, before its writer is taken to be gone.
 	openFileGrace = 24 * time.Hour
 )
 
@@ -89,7 +89,8 @@ func (f *Flow) Backoff(tries int) time.Duration {
 func (f *Flow) Ripe(object store.Object) bool {
 	age := time.Since(object.Modified)
 	youngest, oldest := time.Duration(f.Source.MinAge), time.Duration(f.Source.MaxAge)
-	return (youngest == 0 || age >= youngest) && (oldest == 0 || age <= oldest) && (!object.MaybeOpen || age > openFileGrace)
+	finished := !object.MaybeOpen || object.Size == 0 && age > openFileGrace
+	return finished && (youngest == 0 || age >= youngest) && (oldest == 0 || age <= oldest)
 }
 
 // Admit waits until there is memory for the upload of a file. The caller calls release when it is done.
@@ -105,7 +106,9 @@ func (f *Flow) Admit(ctx context.Context, size int64) (release func(), err error
 }
 
 // Budget returns the workers and the memory for converting one file. Zero means the default.
-func (f *Flow) Budget() (workers int, memory int64) { return f.Set.options.Workers, f.Set.options.Memory }
+func (f *Flow) Budget() (workers int, memory int64) {
+	return f.Set.options.Workers, f.Set.options.Memory
+}
 
 // Progress reports how much of a file has been read.
 func (f *Flow) Progress(file ledger.File, read int64) {

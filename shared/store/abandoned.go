@@ -25,13 +25,13 @@ func (f Folder) RemoveAbandonedDrafts(ctx context.Context, tempDir string) error
 	return errors.Join(problems...)
 }
 
-// RemoveAbandonedPuts deletes what interrupted calls of Put have left in the folder. Buckets have none.
+// RemoveAbandonedPuts deletes what interrupted calls of Put have left below the folder. Buckets have none.
 func (f Folder) RemoveAbandonedPuts(ctx context.Context) error {
 	if f.at.Scheme != Disk && f.at.Scheme != SFTP {
 		return nil
 	}
 	var problems []error
-	for object, err := range f.List(ctx, ListOptions{}) {
+	for object, err := range f.List(ctx, ListOptions{Recursive: true}) {
 		if err == nil {
 			err = f.RemoveIfAbandoned(ctx, object)
 		}
