@@ -120,6 +120,7 @@ func TestHistoryNamesNoEntryThatFilledACleanedUpPlace(t *testing.T) {
 		w.createTable()
 		w.appendRows()
 		w.kill(w.runUntil("put", "settled").by.process)
+		w.appendRows()
 		w.cleanLog()
 		w.serve(slow)
 		w.followEvents()
