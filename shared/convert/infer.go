@@ -42,8 +42,10 @@ func (f inputFile) infer(ctx context.Context) (Inference, error) {
 			Setting: found.Setting, Real: found.Real, Suggested: found.Suggested, Example: found.Example,
 		})
 	}
-	if inference.Warnings = m.warnings; isCSV {
-		inference.Warnings = slices.Concat(delimited.Report().Warnings, m.warnings)
+	if inference.Warnings = m.warnings; !isCSV {
+		return inference, nil
 	}
-	return inference, nil
+	outliers, err := f.warnOfOutliers(ctx, m.fresh, fields)
+	inference.Warnings = slices.Concat(delimited.Report().Warnings, m.warnings, outliers)
+	return inference, err
 }

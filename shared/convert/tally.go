@@ -2,6 +2,7 @@ package convert
 
 import (
 	"fmt"
+	"strings"
 	"sync/atomic"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
@@ -119,8 +120,12 @@ func (t *tally) commonest() string {
 			most = c
 		}
 	}
-	if most.rows == 1 {
-		return "in 1 row, " + most.String()
+	unit := "row"
+	if strings.HasPrefix(most.String(), "the row ") {
+		unit = "case"
 	}
-	return fmt.Sprintf("in %d rows, %s", most.rows, most.cause)
+	if most.rows != 1 {
+		unit += "s"
+	}
+	return fmt.Sprintf("in %d %s, %s", most.rows, unit, most.cause)
 }

@@ -189,9 +189,32 @@ func TestInferenceReadsTheWholeFile(t *testing.T) {
 	loadText(t, "a,b\n"+strings.Repeat("1,2\n", 200_000)+"1.5,x\n").wantColumns(t, "a decimal(38,6), b string")
 }
 
+func TestTheCauseOfWholeRows(t *testing.T) {
+	wantWords(t, "the cause", loadText(t, "a,b\n1,2\n3,4\n5,6\n7\n8\n").Cause, "in 2 cases, the row has 1 field")
+}
+
 func TestNewNames(t *testing.T) {
 	got := loadText(t, "Signed Up,vel[km/h],HTTPStatus,userIDs,Größe,名前,, ,#\n1,1,1,1,1,1,,1,1\n")
 	got.wantColumns(t, "signed_up long, vel_km_h long, http_status long, user_ids long, größe long, 名前 long, column_8 long, column_9 long")
+}
+
+func TestInferNamesTheValueThatMakesAString(t *testing.T) {
+	for values, want := range map[string]string{
+		"1 2 N/A 4":                                   `"N/A" in line 4: give it the type long`,
+		strings.Repeat("1.5 ", 500) + "tbc":           `"tbc" in line 502: give it the type decimal(38,6)`,
+		"03/04/2026 2026-02-30 05/04/2026 2026-01-01": `"2026-02-30" in line 3: give it the type date`,
+		"1 2 a b": "", "12345 23456 34567 01234": "", "1 2026-01-01 true x": "", "1 2 3 2026-01-01": "",
+		strings.Repeat("a ", 100) + strings.Repeat("1 ", 500) + "1": "",
+	} {
+		job := jobFor(t, "k|v\nx|"+strings.ReplaceAll(values, " ", "\nx|")+"\nshort\n")
+		got, err := Infer(t.Context(), job.File, job.Name, job.Format)
+		if err != nil || got.Refusal != "" {
+			t.Fatal(err, got.Refusal)
+		}
+		if said := strings.Join(got.Warnings, "\n"); !strings.Contains(said, want) || want == "" && said != "" {
+			t.Errorf("%.40s: got %q, want %q", values, said, want)
+		}
+	}
 }
 
 func TestInferNamesTheSetting(t *testing.T) {
