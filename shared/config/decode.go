@@ -143,11 +143,39 @@ func (d *decoder) decodeStruct(key string, node ast.Node, out reflect.Value) {
 		case previous != "" && d.line(child(key, previous)) == e.line && isBlank(e.value):
 			// What looks like a key is the rest of a value, perhaps of a password.
 			d.fail(child(key, previous), "inside braces a comma ends the value: put the value in quotes")
+		case sectionOf(e.name) != "":
+			d.failAt(e.line, child(key, e.name), "unknown key here; it belongs under a flow's %s", sectionOf(e.name))
 		default:
 			d.failAt(e.line, child(key, e.name), "unknown key; %s", suggest(e.name, names))
 		}
 		previous = e.name
 	}
+}
+
+// sectionOf returns the one section of a flow that has this key, or "" if none or several do.
+func sectionOf(name string) string {
+	if name == "name" || name == "type" {
+		return "" // These could be meant of anything.
+	}
+	var sections []string
+	for section := range reflect.TypeFor[Flow]().Fields() {
+		keys := section.Type
+		if keys.Kind() == reflect.Pointer {
+			keys = keys.Elem()
+		}
+		if keys.Kind() != reflect.Struct {
+			continue
+		}
+		for field := range keys.Fields() {
+			if tag := field.Tag.Get("yaml"); tag == name && tag != "-" {
+				sections = append(sections, section.Tag.Get("yaml"))
+			}
+		}
+	}
+	if len(sections) != 1 {
+		return ""
+	}
+	return sections[0]
 }
 
 // entries lists a mapping's own keys, then those that it takes from others with <<.

@@ -39,8 +39,7 @@ func Load(path string) (*Config, error) { return LoadWith(path, os.LookupEnv) }
 func LoadWith(path string, lookup func(name string) (string, bool)) (*Config, error) {
 	data, err := readFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, &Error{File: path, cause: err,
-			Message: "no such file: write one with `lakedrop init SAMPLE`, or name another with -c or LAKEDROP_CONFIG"}
+		return nil, &Error{File: path, cause: err, Message: "no such file: " + insteadOf(path)}
 	}
 	if err != nil {
 		return nil, &Error{File: path, Message: err.Error(), cause: err}
@@ -51,6 +50,22 @@ func LoadWith(path string, lookup func(name string) (string, bool)) (*Config, er
 		return nil, fault
 	}
 	return config, nil
+}
+
+// insteadOf says what to do about a missing file, which may have been saved as lakedrop.yml.
+func insteadOf(path string) string {
+	// A folder that cannot be read only costs the suggestion.
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	var names []string
+	for _, entry := range entries {
+		if !entry.IsDir() && entry.Name() != filepath.Base(path) {
+			names = append(names, entry.Name())
+		}
+	}
+	if nearest := Nearest(filepath.Base(path), names); nearest != "" {
+		return "did you mean -c " + filepath.Join(filepath.Dir(path), nearest) + "?"
+	}
+	return "write one with `lakedrop init SAMPLE`, or name another with -c or LAKEDROP_CONFIG"
 }
 
 // Parse reads and checks a configuration whose relative paths start from dir. Its error is an [*Error].

@@ -185,6 +185,9 @@ func TestLoadNamesTheFile(t *testing.T) {
 	if _, ours := errors.AsType[*Error](err); !ours || !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a missing file gave %v", err)
 	}
+	if _, err = Load(filepath.Join(dir, "c.yml")); err == nil || !strings.HasSuffix(err.Error(), "did you mean -c "+path+"?") {
+		t.Errorf("a misspelt file gave %v", err)
+	}
 	if _, err = Load(write(t, dir, "big.yaml", minimal+strings.Repeat("#\n", maxFileSize))); err == nil || !strings.Contains(err.Error(), "1 MiB") {
 		t.Errorf("a large file gave %v", err)
 	}
@@ -203,13 +206,13 @@ func TestValidateFormat(t *testing.T) {
 	format.Delimiter = "tab"
 	equal(t, "valid", format.Validate(), nil)
 	equal(t, "delimiter", format.Delimiter, "\t")
-	format.DateOrder = "dym"
-	equal(t, "invalid", format.Validate().Error(), `date_order: "dym" is not a choice; did you mean dmy?`)
+	format.DateOrder = "ymd"
+	equal(t, "invalid", format.Validate().Error(), `date_order: "ymd" is not a choice; use one of dmy, mdy`)
 }
 
 func TestNearest(t *testing.T) {
-	for word, want := range map[string]string{"ordres": "orders", "ORDERS": "orders", "invoices": "", "xy": ""} {
-		equal(t, word, Nearest(word, []string{"on", "borders", "orders"}), want)
+	for word, want := range map[string]string{"ordres": "orders", "ORDERS": "orders", "invoices": "", "xy": "", "--flow": "", "--jsno": "--json", "d": "", "cc": "c", "fdw": "fwd"} {
+		equal(t, word, Nearest(word, []string{"on", "borders", "orders", "--json", "fwd", "c"}), want)
 	}
 }
 

@@ -51,6 +51,7 @@ func TestBadSettings(t *testing.T) {
 		"flows.a.source": {
 			"recursive: maybe": "true nor false", "recursive: ${SECRET}": "true nor false", "filter: '*.csv'": `.*\.csv`, "filter: a)(b": "regular expression",
 			"filter: *.csv": "needs quotes", "filter: ''": "empty", "filter: ${SECRET}": "not shown", "filter_mode: file_only": "did you mean files_only?",
+			"date_order: dmy": "under a flow's format", "threshold: 5%": "under a flow's reject",
 			"tracking: none": "entities, timestamps", "max_age: 99ms": "100ms", "max_age: 0s": "100ms", "url: again": "already set",
 		},
 		"flows.a.source.listing": {"format: yaml": "not a choice", "template: x": "format: text"},
