@@ -20,6 +20,8 @@ const (
 
 var (
 	absoluteForm = regexp.MustCompile(`^(/|[A-Za-z]:(/|$))`)
+	// missingField finds the name in the template's error, from .Record.name or from recordField.
+	missingField = regexp.MustCompile(`(?:map has no entry for key|the record has no field) (".*")$`)
 	templateWord = regexp.MustCompile("[\\pL\\pN_]+|\"[^\"]*\"|`[^`]*`")
 )
 
@@ -61,6 +63,9 @@ func recordField(record map[string]string, field string) (string, error) {
 func (n *Namer) Name(data NameData) (string, error) {
 	var out strings.Builder
 	if err := n.template.Execute(&out, data); err != nil {
+		if match := missingField.FindStringSubmatch(err.Error()); match != nil {
+			return "", fmt.Errorf("the record has no field %s, which copy.name uses", match[1])
+		}
 		return "", fmt.Errorf("the name template failed: %w", err)
 	}
 	key := out.String()

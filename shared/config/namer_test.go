@@ -29,7 +29,7 @@ func TestNamer(t *testing.T) {
 		}
 	}
 	for _, template := range []string{`{{.Record.absent}}.csv`, `{{index .Record "absent"}}.csv`} {
-		if got, err := name(template, ""); err == nil || !strings.Contains(err.Error(), `"absent"`) {
+		if got, err := name(template, ""); err == nil || err.Error() != `the record has no field "absent", which copy.name uses` {
 			t.Errorf("%s gave %q, %v", template, got, err)
 		}
 	}
