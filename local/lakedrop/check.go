@@ -90,6 +90,9 @@ func (a *app) check(ctx context.Context, name, flowName string, limit int) error
 	if inSource && !f.Matcher.Matches(key) {
 		v.Warnings = append(v.Warnings, "a run would not pick this file up: the source's filter leaves it out, or its name marks it as unfinished")
 	}
+	if f.Copy != nil && len(f.Copy.Command) > 0 && v.Outcome == ledger.Processed {
+		v.Warnings = append(v.Warnings, "check does not run the flow's command, which may still reject the file")
+	}
 	if a.printVerdict(v); v.Outcome == ledger.Reject {
 		return errRejected
 	}
