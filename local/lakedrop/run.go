@@ -6,6 +6,9 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/flow"
 )
 
 const shortestInterval = 100 * time.Millisecond
@@ -52,9 +55,25 @@ func (a *app) run(ctx context.Context) error {
 	err = s.end(s.Run(ctx))
 	if _, some := s.summary.Worst(); !some && err == nil && !a.json {
 		a.out.Printf("No new files.\n")
+		a.explainWaits(s.Set.Flows)
 	}
 	s.suggest()
 	return err
+}
+
+// explainWaits names the settings under which a run passes over a file that has just been dropped.
+func (a *app) explainWaits(flows []*flow.Flow) {
+	for _, f := range flows {
+		if f.Source == nil {
+			continue
+		}
+		if age := time.Duration(f.Source.MinAge); age > 0 {
+			a.hint("In flow %s, a file waits until it is %s old (min_age).", f.Name, age)
+		}
+		if f.Source.Tracking == config.Timestamps && f.Archive == nil {
+			a.hint("In flow %s, the newest files wait for the next run (tracking: timestamps).", f.Name)
+		}
+	}
 }
 
 func (a *app) watch(ctx context.Context, interval time.Duration) error {
