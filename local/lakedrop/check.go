@@ -51,7 +51,7 @@ func (a *app) check(ctx context.Context, name, flowName string, limit int) error
 	}
 	progress := a.startProgress(false)
 	defer progress.Stop()
-	set, err := flow.Open(ctx, cfg, flow.Options{Openers: openers(), Log: a.logger(false), Progress: progress.Read})
+	set, err := flow.Open(ctx, cfg, flow.Options{Openers: openers(), Log: a.logger(false), Progress: progress.Read, Workers: cores})
 	if err != nil {
 		return err
 	}

@@ -39,7 +39,7 @@ type session struct {
 func (a *app) startSession(ctx context.Context, cfg *config.Config, kind sessionKind) (s *session, err error) {
 	s = &session{app: a, kind: kind}
 	options := flow.Options{
-		Openers: openers(), Log: a.logger(kind == endless), Ended: s.ended,
+		Openers: openers(), Log: a.logger(kind == endless), Ended: s.ended, Workers: cores,
 		Progress: func(file ledger.File, read int64) { s.progress.Read(file, read) },
 	}
 	if cfg.Notify != nil {

@@ -65,14 +65,14 @@ func (e *encoder) compress() []byte {
 	return e.packed
 }
 
-// compressPlain is compress for a page of plain values. Integers take the quick compression for as
-// long as it keeps near the full one, which is tried beside it now and then.
+// compressPlain is compress for a page of plain values. Large pages of integers take the quick
+// compression for as long as it keeps near the full one, which is tried beside it now and then.
 func (e *encoder) compressPlain(l *leaf, v *column.Vector) []byte {
-	const pagesPerTrial = 32
-	left := e.strideFor[l.index]
-	if e.codec.id != codecSnappy || l.physical != typeInt64 {
+	const pagesPerTrial, leastValues = 32, 2048
+	if e.codec.id != codecSnappy || l.physical != typeInt64 || v.Values() < leastValues {
 		return e.compress()
 	}
+	left := e.strideFor[l.index]
 	if left < 0 {
 		e.strideFor[l.index]++
 		return e.compress()

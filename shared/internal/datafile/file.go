@@ -74,11 +74,11 @@ func (f *file) write(ctx context.Context, e *encoder, amount int64) (err error) 
 		}
 	}
 	for amount > 0 && len(f.queue) > 0 {
-		data := f.pop()
+		data, count := f.queue[0], 1
 		if len(data) < smallWrite {
 			e.body = append(e.body[:0], data...)
-			for len(f.queue) > 0 && len(e.body)+len(f.queue[0]) <= 4*smallWrite {
-				e.body = append(e.body, f.pop()...)
+			for ; count < len(f.queue) && len(e.body)+len(f.queue[count]) <= 4*smallWrite; count++ {
+				e.body = append(e.body, f.queue[count]...)
 			}
 			data = e.body
 		}
@@ -86,14 +86,13 @@ func (f *file) write(ctx context.Context, e *encoder, amount int64) (err error) 
 			return err
 		}
 		amount -= int64(len(data))
+		for _, written := range f.queue[:count] {
+			recycle(written)
+		}
+		clear(f.queue[:count])
+		f.queue = f.queue[count:]
 	}
 	return nil
-}
-
-func (f *file) pop() []byte {
-	data := f.queue[0]
-	f.queue[0], f.queue = nil, f.queue[1:]
-	return data
 }
 
 // finish writes what is queued and the footer, unless that is done.
@@ -101,7 +100,7 @@ func (f *file) finish(ctx context.Context, e *encoder, p *plan) error {
 	if f.summaries == nil {
 		return nil
 	}
-	footer := e.footer(p, f.Rows, f.rowGroups)
+	footer := bytes.Clone(e.footer(p, f.Rows, f.rowGroups))
 	f.queue = append(f.queue, footer)
 	f.Size += int64(len(footer))
 	f.Stats = logStats(p.stats, f.Rows, f.summaries)

@@ -140,7 +140,8 @@ func (e *encoder) finishPage(kind, encoding, entries int, packed []byte) page {
 			t.i32(4, encodingRLE)
 		})
 	})
-	return page{data: bytes.Join([][]byte{header, packed}, nil), unpacked: len(header) + len(e.body), entries: entries}
+	data := append(append(newPageData(len(header)+len(packed)), header...), packed...)
+	return page{data: data, unpacked: len(header) + len(e.body), entries: entries}
 }
 
 // appendPlain writes a vector's values in the PLAIN encoding.

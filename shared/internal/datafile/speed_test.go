@@ -113,7 +113,7 @@ func BenchmarkOrdersWithArrow(b *testing.B) {
 		out.bytes = 0
 		w := parquetfile.NewParquetWriter(&out, root, parquetfile.WithWriterProps(parquet.NewWriterProperties(options...)))
 		for range orderBatches / len(batches) {
-			group := w.AppendRowGroup()
+			group := must(w.AppendRowGroupChecked())
 			for leaf := range orderFields {
 				writeWithArrow(must(group.NextColumn()), batches, leaf)
 			}

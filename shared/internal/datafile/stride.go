@@ -3,6 +3,7 @@ package datafile
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 )
 
 // A snappy block is the plain size, then literals and copies. A literal's tag is its length less
@@ -24,7 +25,7 @@ func strideSnappy(out, body []byte, count int) []byte {
 	out = binary.AppendUvarint(out[:0], uint64(len(body)))
 	out = append(binary.LittleEndian.AppendUint16(append(out, 61<<2), uint16(head-1)), body[:head]...)
 	at := len(out)
-	out = append(out, make([]byte, count*valueSize)...)
+	out = slices.Grow(out, count*valueSize)[:at+count*valueSize]
 
 	previous := binary.LittleEndian.Uint64(body[head-valueSize:])
 	for rest := body[head:]; len(rest) >= valueSize; rest = rest[valueSize:] {

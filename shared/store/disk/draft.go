@@ -14,18 +14,21 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store/internal/tree"
 )
 
-// writeBackEvery is how much a draft gathers before the disk is asked to start on it.
-const writeBackEvery = 4 << 20
+// syncEvery is how much a draft gathers before it is synced in the background, so that the sync
+// at its end is short. Only starting the write-back would leave it all in the device's cache.
+const syncEvery = 8 << 20
 
 type draft struct {
 	ctx       context.Context
 	fs        *fileSystem
 	key, temp string
 	// file is nil once the draft is sealed.
-	file             *os.File
-	written, started int64
-	failed           error
-	ended            bool
+	file     *os.File
+	unsynced int
+	// syncing gives the result of the sync that is under way. A failure is reported only once, so none may be dropped.
+	syncing chan error
+	failed  error
+	ended   bool
 }
 
 func (b *backend) Create(ctx context.Context, key string, o store.DraftOptions) (store.Draft, error) {
@@ -57,15 +60,24 @@ func (d *draft) Write(p []byte) (n int, err error) {
 	if d.failed == nil {
 		n, d.failed = d.file.Write(p)
 	}
-	if d.written += int64(n); d.written-d.started >= writeBackEvery {
-		startWriteBack(d.file, d.started, d.written-d.started)
-		d.started = d.written
+	if d.unsynced += n; d.unsynced >= syncEvery && (d.syncing == nil || len(d.syncing) > 0) {
+		d.awaitSync()
+		file, result := d.file, make(chan error, 1)
+		d.unsynced, d.syncing = 0, result
+		go func() { result <- file.Sync() }()
 	}
 	return n, d.failed
 }
 
+func (d *draft) awaitSync() {
+	if d.syncing != nil {
+		d.failed, d.syncing = errors.Join(d.failed, <-d.syncing), nil
+	}
+}
+
 func (d *draft) Seal(context.Context) (string, error) {
 	if d.file != nil {
+		d.awaitSync()
 		d.failed, d.file = errors.Join(d.failed, d.file.Close()), nil
 	}
 	return d.temp, d.failed

@@ -62,9 +62,6 @@ func tryLock(dir string) (io.Closer, error) {
 // syncFolder has no counterpart on Windows, where the file system's journal orders changes of names.
 func syncFolder(string) error { return nil }
 
-// startWriteBack has no counterpart on Windows.
-func startWriteBack(*os.File, int64, int64) {}
-
 // accounts is empty: owners are not reported on Windows.
 type accounts struct{}
 
