@@ -18,6 +18,13 @@ linters:
       # Code that writes checks Close where it finishes, not in a defer.
       - linters: [errcheck]
         source: '^\s*defer [\w.]+\.Close\(\)$'
+      # Tests of "did you mean" misspell on purpose.
+      - linters: [misspell]
+        path: shared/config/.*_test\.go
+      # A loop whose condition does the work has nothing to put in its body.
+      - linters: [revive]
+        text: '^empty-block'
+        source: '^\s*for '
   settings:
     errcheck:
       exclude-functions:

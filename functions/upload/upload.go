@@ -27,7 +27,7 @@ func Created(ctx context.Context, f *flow.Flow, key string, knownEmpty bool) err
 	if err != nil {
 		return f.Fail(ctx, step, "", source.URL(key), err)
 	}
-	object.MaybeOpen = object.MaybeOpen && !(knownEmpty && object.Size == 0)
+	object.MaybeOpen = object.MaybeOpen && (!knownEmpty || object.Size > 0)
 	if !f.Ripe(object) {
 		return nil
 	}

@@ -115,7 +115,7 @@ func TestRegisterWritesHistoryAfterACrash(t *testing.T) {
 	files, s := parquetFiles(t), diskSite(t)
 	s.flow(registering)
 	s.put("lake/a.parquet", files["one"])
-	s.inject(func(call, key string) bool { return strings.Contains(key, "/history/") })
+	s.inject(func(_, key string) bool { return strings.Contains(key, "/history/") })
 	if _, err := s.tryRun(); err == nil {
 		t.Fatal("history did not fail")
 	}

@@ -62,8 +62,8 @@ type console struct {
 
 func (c *console) step(command, shown string) {
 	command = varying.ReplaceAllStringFunc(command, func(text string) string {
-		if real, seen := c.real[text]; seen {
-			return real
+		if printed, seen := c.real[text]; seen {
+			return printed
 		}
 		return text
 	})

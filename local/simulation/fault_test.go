@@ -142,12 +142,12 @@ func (w *world) carryOut(c *call) error {
 	}
 	before := w.version(c.key)
 	err := c.run()
-	switch after := w.version(c.key); {
-	case after == before:
+	switch w.version(c.key) {
+	case before:
 		if errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrChanged) {
 			w.seen["lost race in "+areaOf(c.key)]++
 		}
-	case after == "":
+	case "":
 		w.sawDelete(c.key, before)
 	default:
 		w.sawWrite(c.by, c.key, before != "")

@@ -148,11 +148,12 @@ func (l log) findGone(ctx context.Context, appends []Append, results []Result) (
 		for j, f := range a.Files {
 			group.Go(func() error {
 				object, err := l.table.Stat(ctx, f.Key)
-				if err != nil && !errors.Is(err, store.ErrNotFound) {
-					return err
+				if errors.Is(err, store.ErrNotFound) {
+					lost[i][j] = true
+					return nil
 				}
-				lost[i][j] = err != nil || object.Size != f.Size
-				return nil
+				lost[i][j] = object.Size != f.Size
+				return err
 			})
 		}
 	}

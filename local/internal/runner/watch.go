@@ -105,9 +105,9 @@ func (w *watcher) watchInboxes(ctx context.Context) {
 // watchTree watches the folders from root down that some flow wants. If root is new, so are its files.
 func (w *watcher) watchTree(ctx context.Context, root string, isNew bool) {
 	// What cannot be read here is reported by the listing.
-	_ = filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(root, func(name string, entry fs.DirEntry, _ error) error {
 		switch {
-		case err != nil:
+		case entry == nil:
 		case !entry.IsDir() && isNew && len(w.route(event.Created, name)) > 0:
 			w.growing[name] = sighting{}
 		case !entry.IsDir():

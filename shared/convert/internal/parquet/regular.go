@@ -24,7 +24,7 @@ func (f *opened) regularFooter(ctx context.Context) bool {
 	for _, group := range f.meta.RowGroups {
 		for i, chunk := range group.Columns {
 			sizes, leaf := chunk.MetaData.SizeStatistics, f.leaves[i]
-			if sizes != nil && !(countsLevels(sizes.DefinitionLevelHistogram, leaf.def) && countsLevels(sizes.RepetitionLevelHistogram, leaf.rep)) {
+			if sizes != nil && (!countsLevels(sizes.DefinitionLevelHistogram, leaf.def) || !countsLevels(sizes.RepetitionLevelHistogram, leaf.rep)) {
 				return false
 			}
 		}

@@ -120,7 +120,7 @@ func (f *opened) footerBounds(to *column.Vector, feed *feed) bool {
 	signed := !leaf.scalar.unsigned && (physical == parquet.Types.Int32 || physical == parquet.Types.Int64 || physical == parquet.Types.Boolean)
 	ordered := leaf.first < len(f.meta.ColumnOrders) && f.meta.ColumnOrders[leaf.first].IsSetTYPE_ORDER() &&
 		f.meta.WriterVersion().HasCorrectStatistics(physical, described.LogicalType(), metadata.EncodedStatistics{}, described.SortOrder())
-	if leaf.rep > 0 || form == floatForm || !signed && !(ordered && (form == textForm || form == decimalForm)) {
+	if trusted := signed || ordered && (form == textForm || form == decimalForm); leaf.rep > 0 || form == floatForm || !trusted {
 		return false
 	}
 	for _, group := range f.meta.RowGroups {

@@ -41,7 +41,7 @@ func write(fields []schema.Node, chunks []chunk, options ...parquet.WriterProper
 	var rows file.SerialRowGroupWriter
 	for i, c := range chunks {
 		if i%w.Schema.NumColumns() == 0 {
-			rows = w.AppendRowGroup()
+			rows = lt.Must(w.AppendRowGroupChecked())
 		}
 		switch to := lt.Must(rows.NextColumn()).(type) {
 		case *file.BooleanColumnChunkWriter:

@@ -34,7 +34,7 @@ func (p *parser) term(subject bool) (term, error) {
 		return term{untyped: t}, nil
 	case t.kind == doubleQuotedToken:
 		if _, err := find(p.shape, []string{t.text}); err != nil {
-			return term{untyped: token{kind: stringToken, text: t.text}}, nil
+			return term{untyped: token{kind: stringToken, text: t.text}}, nil //nolint:nilerr // It names no column, so it is a string.
 		}
 		if !subject {
 			return term{}, fmt.Errorf("%q may be a string or a column", t.text)
