@@ -28,9 +28,12 @@ func (p *Printer) EntryJSON(e ledger.Entry) { p.JSON(Complete(e)) }
 // EntryColumns chooses the columns that not every table of files has.
 type EntryColumns struct{ Time, ID bool }
 
+func manyFlows(entries []ledger.Entry) bool {
+	return slices.ContainsFunc(entries, func(e ledger.Entry) bool { return e.Flow != entries[0].Flow })
+}
+
 // EntryTable prints one row a file. The flow is shown if there is more than one.
 func (p *Printer) EntryTable(entries []ledger.Entry, with EntryColumns) {
-	manyFlows := slices.ContainsFunc(entries, func(e ledger.Entry) bool { return e.Flow != entries[0].Flow })
 	var columns []Column
 	rows := make([][]Cell, len(entries))
 	add := func(wanted bool, column Column, cell func(ledger.Entry) Cell) {
@@ -44,7 +47,7 @@ func (p *Printer) EntryTable(entries []ledger.Entry, with EntryColumns) {
 	}
 	add(with.Time, Column{Title: "TIME (UTC)", Whole: true}, func(e ledger.Entry) Cell { return Cell{Text: e.Time.UTC().Format(time.DateTime)} })
 	add(with.ID, Column{Title: "ID", Whole: true}, func(e ledger.Entry) Cell { return Cell{Text: string(e.ID)} })
-	add(manyFlows, Column{Title: "FLOW"}, func(e ledger.Entry) Cell { return Cell{Text: e.Flow} })
+	add(manyFlows(entries), Column{Title: "FLOW"}, func(e ledger.Entry) Cell { return Cell{Text: e.Flow} })
 	add(true, Column{Title: "FILE", KeepEnd: true}, func(e ledger.Entry) Cell { return Cell{Text: p.Path(e.Source)} })
 	add(true, Column{Title: "OUTCOME"}, func(e ledger.Entry) Cell { return Outcome(e.Outcome) })
 	// A copy of bytes has no rows to count.
@@ -85,6 +88,14 @@ func (p *Printer) EntryNotes(entries []ledger.Entry) {
 			order = append(order, notes)
 		}
 	}
+	// Flows that share a source know a file by the same name and id.
+	withFlow := manyFlows(entries)
+	in := func(e ledger.Entry) string {
+		if withFlow {
+			return " in flow " + e.Flow
+		}
+		return ""
+	}
 	for _, notes := range order {
 		group := alike[notes]
 		first := group[0]
@@ -92,10 +103,10 @@ func (p *Printer) EntryNotes(entries []ledger.Entry) {
 		// An id is needed only where there are rejected rows to look at or replay.
 		if first.Outcome == ledger.Reject || first.Outcome == ledger.Partial {
 			for _, e := range group {
-				p.Printf("%s: %s, id %s\n", Cell{Text: p.Path(e.Source), Style: Bold}, Outcome(e.Outcome), e.ID)
+				p.Printf("%s: %s%s, id %s\n", Cell{Text: p.Path(e.Source), Style: Bold}, Outcome(e.Outcome), in(e), e.ID)
 			}
 		} else if len(group) == 1 {
-			p.Printf("%s: %s\n", Cell{Text: p.Path(first.Source), Style: Bold}, Outcome(first.Outcome))
+			p.Printf("%s: %s%s\n", Cell{Text: p.Path(first.Source), Style: Bold}, Outcome(first.Outcome), in(first))
 		} else {
 			p.Printf("%s and %s above: %s\n", Cell{Text: p.Path(first.Source), Style: Bold}, Count(len(group)-1, "other file"), Outcome(first.Outcome))
 		}
