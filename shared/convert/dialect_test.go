@@ -102,7 +102,7 @@ func TestRowsOfTheWrongWidth(t *testing.T) {
 	got.wantRows(t, "1|a|x", "5|e|"+null, "6|f|x")
 	got.wantRejectedLines(t, 3, 4, 5, 7)
 	wantWords(t, "the reason", got.rejects[0].Reason, "2 fields instead of 3")
-	wantWords(t, "the cause", got.Cause, "2 rows", "4 fields instead of 3")
+	wantWords(t, "the cause", got.Cause, "2 cases", "4 fields instead of 3")
 
 	// Where rows end in a delimiter, a row with one field less has lost a value.
 	got = loadText(t, "id,name,note\n1,a,x,\n2,b,,\n3,c,\n4,d,x\n5,e,x,\n6,f,x,y\n7,g,,\n", text)

@@ -52,7 +52,8 @@ func (s *Status) Print(p *term.Printer, now time.Time) {
 
 func (s *Status) printTrouble(p *term.Printer, now time.Time) {
 	const indent = "    "
-	if s.SourceError != "" {
+	// What failed the flow's own listing has usually failed ours too, and is said once.
+	if s.SourceError != "" && (s.Failure == nil || s.Failure.Error != s.SourceError) {
 		p.Printf("\n  %s\n", term.Cell{Text: sourceErrorTitle, Style: term.Red})
 		p.Paragraph(indent, term.Cell{Text: s.SourceError})
 	}
