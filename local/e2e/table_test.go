@@ -74,6 +74,28 @@ func TestThresholdDecidesTheFolder(t *testing.T) {
 	s.quiet()
 }
 
+// A file of many chunks and row groups takes the paths that small ones do not: reused pages, the
+// quick compression of integers, dictionaries that give up, and syncing in the background.
+func TestLargeFileReadsBackExactly(t *testing.T) {
+	const rows = 600_000
+	csv := []byte("id,small,wide,sparse,word,text\n")
+	for id := range int64(rows) {
+		sparse := ""
+		if id%7 != 0 {
+			sparse = fmt.Sprint(id%100_003 - 50)
+		}
+		csv = fmt.Appendf(csv, "%d,%d,%d,%s,w%d,t%d\n", id, id*7919%1_000_003, id*id*104_729, sparse, id%11*id%13*1e12, id*id*7)
+	}
+	s := diskSite(t)
+	s.flow(fromLanding, "table: {url: @/lake}")
+	s.put("landing/large.csv", string(csv))
+	s.run(ledger.Processed)
+	equal(t, "rows, and those that are right", query(t, s.root.URL("lake"), `select count(*) as n, count(distinct id) filter (where
+		small = id * 7919 % 1000003 and wide = id * id * 104729 and (id % 7 = 0 and sparse is null or id % 7 <> 0 and sparse = id % 100003 - 50)
+		and word = 'w' || cast(id % 11 * id % 13 * 1000000000000 as varchar) and text = 't' || cast(id * id * 7 as varchar)) as good from t`),
+		fmt.Sprint(rows, "|", rows))
+}
+
 func TestAgainAddsNothing(t *testing.T) {
 	onEveryStore(t, func(t *testing.T, newSite func(*testing.T) *site) {
 		s := newSite(t)
