@@ -140,7 +140,9 @@ var structural = [256]bool{'"': true, '{': true, '}': true, '[': true, ']': true
 // cutValues cuts an array before a comma, and a sequence after a record. It only counts brackets:
 // whoever decodes the chunk finds any fault at or before a cut that the fault has misplaced.
 func cutValues(data []byte, framing framing, limit int) (cut, count int) {
-	for at, depth := 0, 0; at < len(data) && depth >= 0 && count < limit; at++ {
+	// A chunk of white space alone would pass for a record, and hide a comma before the first element.
+	start := len(data) - len(bytes.TrimLeft(data, " \t\r\n"))
+	for at, depth := start, 0; at < len(data) && depth >= 0 && count < limit; at++ {
 		if !structural[data[at]] {
 			continue
 		}
@@ -159,7 +161,7 @@ func cutValues(data []byte, framing framing, limit int) (cut, count int) {
 				cut, count = at+1, count+1
 			}
 		case ',':
-			if depth == 0 && framing == inArray && at > 0 {
+			if depth == 0 && framing == inArray && at > start {
 				cut, count = at, count+1
 			}
 		}

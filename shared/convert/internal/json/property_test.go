@@ -184,6 +184,14 @@ func TestChunksAndWorkersDoNotMatter(t *testing.T) {
 	}
 }
 
+func TestCommaWithoutAnElementIsRefusedWhereverTheChunksEnd(t *testing.T) {
+	for _, text := range []string{`[ ,{"a":1}]`, "[\n,{\"a\":1},{\"a\":2}]", `[{"a":1}, ,{"a":2}]`, `[{"a":1}, ]`} {
+		for size := range len(text) {
+			checkFile(t, text, 1+size)
+		}
+	}
+}
+
 func FuzzFile(f *testing.F) {
 	random := rand.New(rand.NewPCG(5, 6))
 	for range 20 {
