@@ -95,6 +95,7 @@ func (c *checker) checkFlow(key string, flow *Flow) {
 		}
 	}
 	c.checkFlowDelivery(key, flow)
+	c.checkQuestions(key, flow)
 	if threshold := flow.Reject.Threshold; threshold == "" || threshold.Validate() != nil {
 		at := key + ".reject.threshold"
 		c.fail(at, "%s is no threshold: give a share from 0%% to 100%%, or a whole number of rows", c.quote(at, string(threshold)))

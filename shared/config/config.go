@@ -6,6 +6,7 @@ package config
 import (
 	"time"
 
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -39,6 +40,9 @@ type Flow struct {
 	Expect   *Expect   `yaml:"expect"`
 	// Notify, if set, stands in place of the configuration's.
 	Notify *Notify `yaml:"notify"`
+	// Accept names the questions that the flow answers with no. Decided has those, and the ones whose key is written out.
+	Accept  []question.Key   `yaml:"accept"`
+	Decided question.Decided `yaml:"-"`
 }
 
 // Source says which files belong to a flow.

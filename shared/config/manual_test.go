@@ -92,7 +92,7 @@ var choices = map[string][]string{
 	"notify.format": notifyFormats, "expect.days": weekdays,
 	"database.new_columns": {string(IgnoreNewColumns), string(RejectNewColumns)}, "database.missing_columns": missingColumnModes,
 	"database.duplicates": duplicateModes, "database.mode": {"append"},
-	"stores.sse": encryptions,
+	"stores.sse": encryptions, "accept": questionNames(),
 }
 
 // annotator adds the manual's words and the loader's defaults to the schema that the types give,

@@ -9,6 +9,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/internal/sink"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -29,6 +30,8 @@ type Job struct {
 	Name   string
 	Format config.Format
 	Table  config.Table
+	// Decided are the questions that the file is not asked.
+	Decided question.Decided
 	// Path is the file's key below its source, which has to match PathPattern unless that is nil.
 	Path        string
 	PathPattern *regexp.Regexp
@@ -102,6 +105,8 @@ type Result struct {
 	Rejected               RowSet
 	// Refusal says why the file as a whole is bad data. No rows are counted and no files remain.
 	Refusal string
+	// Question is set if the refusal is one.
+	Question *question.Question
 	// Cause is the commonest cause of rejected rows, with its count.
 	Cause    string
 	Warnings []string

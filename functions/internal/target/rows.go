@@ -63,7 +63,7 @@ func (g Reading) RemoveRejects(ctx context.Context) error {
 // no output yet. Unless it fails, the caller calls release when the conversion is over.
 func (g Reading) Job(ctx context.Context, rejected func(ledger.RejectedRow) error) (job convert.Job, release func(), err error) {
 	r := g.Record
-	job = convert.Job{Name: r.Source.URL(), Format: g.Format, Table: g.Settings, Now: r.Time}
+	job = convert.Job{Name: r.Source.URL(), Format: g.Format, Table: g.Settings, Decided: g.Decided, Now: r.Time}
 	job.Path, job.FileID, job.HideValues = r.Source.Key, string(r.ID), g.Reject.Values != nil && !*g.Reject.Values
 	if job.PathPattern, err = g.Source.PathPattern(); err != nil {
 		return job, nil, err

@@ -1,0 +1,57 @@
+package question
+
+import "slices"
+
+// Key names a question after the setting that answers it.
+type Key string
+
+// The questions about how a file is read. Their settings are under format.
+const (
+	Comment       Key = "comment"
+	DateOrder     Key = "date_order"
+	DecimalMark   Key = "decimal_mark"
+	Escape        Key = "escape"
+	ExcelText     Key = "excel_text"
+	Header        Key = "header"
+	NullValues    Key = "null_values"
+	Quote         Key = "quote"
+	ShortRows     Key = "short_rows"
+	SkipFooter    Key = "skip_footer"
+	SkipRows      Key = "skip_rows"
+	ThousandsMark Key = "thousands_mark"
+	Timezone      Key = "timezone"
+)
+
+// The questions about what a file does to its table. Their settings are under table or database.
+const (
+	Duplicates     Key = "duplicates"
+	MaxShrink      Key = "max_shrink"
+	MissingColumns Key = "missing_columns"
+	NewColumns     Key = "new_columns"
+	OrderBy        Key = "order_by"
+	Resend         Key = "resend"
+	SequenceBy     Key = "sequence_by"
+)
+
+// Manifest is the question about a file that is one part of several. Its setting is under source.
+const Manifest Key = "manifest"
+
+// Keys lists every question.
+var Keys = []Key{
+	Comment, DateOrder, DecimalMark, Escape, ExcelText, Header, NullValues, Quote, ShortRows, SkipFooter, SkipRows, ThousandsMark, Timezone,
+	Duplicates, MaxShrink, MissingColumns, NewColumns, OrderBy, Resend, SequenceBy,
+	Manifest,
+}
+
+// Decided holds the questions that are not to be asked, because their key is written out or accepted.
+type Decided []Key
+
+// Has reports whether the question has been decided.
+func (d Decided) Has(key Key) bool { return slices.Contains(d, key) }
+
+// With returns d and keys together, and leaves d as it is.
+func (d Decided) With(keys ...Key) Decided {
+	all := slices.Concat(d, keys)
+	slices.Sort(all)
+	return slices.Compact(all)
+}
