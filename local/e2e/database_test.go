@@ -102,7 +102,7 @@ func TestDatabases(t *testing.T) {
 			for _, test := range []func(dbSite){
 				everyTypeReadsBack, valuesThatDoNotFit, inferredTable, defaultsOfTheDatabase, namesStayText, constraintRejectsTheFile,
 				replayAndUndo, undoInDoubt, hashedColumn, recordWithoutCommit, recordBeforeCommit, archiveOfMembers,
-				disagreementBlocks, leastRights, outageBlocks, encryptionIsNotOptional, doctorOfADatabase, rowsThatATriggerDrops, killsAndCrashes,
+				disagreementBlocks, leastRights, outageBlocks, encryptionIsNotOptional, doctorOfADatabase, rowsThatATriggerDrops, namesThatTheServerCut, killsAndCrashes,
 			} {
 				t.Run(nameOf(test), func(t *testing.T) { test(dbSite{site: newSite(t, t.TempDir(), db.settings), db: db}) })
 			}
@@ -420,7 +420,18 @@ func rowsThatATriggerDrops(s dbSite) {
 	// The two rows are in different batches.
 	content := "id\n-1\n" + strings.Repeat("1000000\n", 300_000) + "-2\n"
 	s.put("landing/b.csv", content)
-	contains(s.t, strings.Join(s.run(ledger.Processed)[0].Warnings, ""), "inserted only 300000 of the 300002 rows", "trigger")
+	asked := s.run(ledger.Reject)[0]
+	contains(s.t, asked.Reason, "inserted only 300000 of the 300002 rows", "trigger", "database.dropped_rows: allow")
+	s.into("sifted", "dropped_rows: reject")
+	s.put("landing/c.csv", "id\n-3\n2\n")
+	contains(s.t, s.run(ledger.Reject)[0].Reason, "dropped_rows is reject")
+	equal(s.t, "rows", s.sql("SELECT id FROM sifted"), "1")
+
+	s.into("sifted", "dropped_rows: allow")
+	ended, err := s.ask(asked.ID, "")
+	must(s.t, err)
+	contains(s.t, strings.Join(ended[0].Warnings, ""), "inserted only 300000 of the 300002 rows")
+	equal(s.t, "rows", s.sql("SELECT count(*) FROM sifted"), "300001")
 	s.put("landing/b.csv", content)
 	equal(s.t, "a duplicate's warnings", s.run(ledger.Duplicate)[0].Warnings)
 }

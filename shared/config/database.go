@@ -23,8 +23,20 @@ type Database struct {
 	Lineage        bool           `yaml:"lineage"`
 	FileID         bool           `yaml:"file_id"`
 	// Mode can only be append.
-	Mode Mode `yaml:"mode"`
+	Mode        Mode        `yaml:"mode"`
+	DroppedRows DroppedRows `yaml:"dropped_rows"`
 }
+
+// DroppedRows says what becomes of a file if the database leaves out some of its rows without an error.
+type DroppedRows string
+
+// The choices. Unset, the file asks.
+const (
+	AllowDroppedRows  DroppedRows = "allow"
+	RejectDroppedRows DroppedRows = "reject"
+)
+
+var droppedRowModes = []string{string(AllowDroppedRows), string(RejectDroppedRows)}
 
 func defaultDatabase() *Database {
 	return &Database{NewColumns: IgnoreNewColumns, MissingColumns: WarnOfMissingColumns, Duplicates: SameName}
@@ -70,6 +82,9 @@ func (c *checker) checkDatabase(key string, flow *Flow) {
 	}
 	if d.NewColumns == AddNewColumns {
 		c.fail(at+".new_columns", "add is for a Delta table, since lakedrop alters no table in a database: use ignore or reject")
+	}
+	if d.DroppedRows != "" {
+		c.oneOf(at+".dropped_rows", string(d.DroppedRows), droppedRowModes)
 	}
 	rows := d.Rows()
 	c.checkColumns(at, &rows, addDatabaseName)

@@ -91,7 +91,7 @@ var choices = map[string][]string{
 	"copy.conflict": conflicts, "copy.input": copyInputs, "copy.compression": compressions, "notify.on": notifyEvents,
 	"notify.format": notifyFormats, "expect.days": weekdays,
 	"database.new_columns": {string(IgnoreNewColumns), string(RejectNewColumns)}, "database.missing_columns": missingColumnModes,
-	"database.duplicates": duplicateModes, "database.mode": {"append"},
+	"database.duplicates": duplicateModes, "database.mode": {"append"}, "database.dropped_rows": droppedRowModes,
 	"stores.sse": encryptions, "accept": questionNames(),
 }
 

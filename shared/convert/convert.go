@@ -47,6 +47,8 @@ type Job struct {
 	Out *store.Folder
 	// Sink, if set, gets the good rows as they are read. Out is then nil.
 	Sink sink.Sink
+	// NameLimit, if set, is the length in bytes to which the sink has cut the names of its columns.
+	NameLimit int
 	// Rejects gets rejected rows in file order, at most 100,000 of them. If the file is
 	// then refused as a whole, they are void.
 	Rejects func(Reject) error

@@ -190,7 +190,7 @@ func (m *match) targets(fields []schema.Field, table config.Table, supplied supp
 			names[i] = field.Name
 		}
 	}
-	return targets, input.NewNamesFrom(names, otherNames(table))
+	return targets, input.NewNamesFrom(names, otherNames(table)).CutLike(m.known)
 }
 
 // judgeHeader refuses a file, or warns, for the columns that its header lacks or has too many.

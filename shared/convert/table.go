@@ -98,7 +98,7 @@ func (j *Job) knownColumns(byPosition bool, supplied suppliers) *input.Names {
 	if byPosition {
 		return input.NewNames(names)
 	}
-	return input.NewNamesFrom(names, otherNames(j.Table))
+	return input.NewNamesFrom(names, otherNames(j.Table)).CutAt(j.NameLimit)
 }
 
 // layoutWith gives the table's layout with the declared, the new and the lineage columns.

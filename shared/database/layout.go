@@ -85,14 +85,24 @@ func (t *Table) layout(ctx context.Context, flow config.Table, rehearsal bool) (
 	}
 	for _, c := range t.columns {
 		field := schema.Field{Name: c.Name, Type: c.Natural(), Nullable: c.Nullable}
-		if i := schema.Index(notes, c.Name); i >= 0 && c.Takes(notes[i].Type) {
+		var whole []string
+		for _, d := range flow.Columns {
+			if len(d.Name) > len(c.Name) && t.names(d.Name, c) {
+				field.Name, whole = d.Name, append(whole, d.Name)
+			}
+		}
+		if len(whole) > 1 || len(whole) == 1 && schema.Index(flow.Fields, c.Name) >= 0 {
+			return layout, misconfigured("the database cuts names to %d bytes, so two of the flow's columns would both fill %s: declare shorter names, with from naming their headers",
+				t.server.MaxName, c.Name)
+		}
+		if i := schema.Index(notes, field.Name); i >= 0 && c.Takes(notes[i].Type) {
 			field.Type, field.Metadata = notes[i].Type, notes[i].Metadata
 		}
 		if instant := (schema.Type{Kind: schema.Timestamp}); flow.Lineage && strings.EqualFold(c.Name, "_loaded_at") && c.Takes(instant) {
 			field.Type = instant
 		}
-		declared := schema.Index(flow.Fields, c.Name)
-		unstored := slices.ContainsFunc(flow.Columns, func(d config.Column) bool { return !d.Stored() && strings.EqualFold(d.Name, c.Name) })
+		declared := schema.Index(flow.Fields, field.Name)
+		unstored := slices.ContainsFunc(flow.Columns, func(d config.Column) bool { return !d.Stored() && strings.EqualFold(d.Name, field.Name) })
 		switch {
 		case c.Computed && declared >= 0:
 			return layout, misconfigured("the database computes column %s itself: take it out of columns, or give it store: false", c.Name)

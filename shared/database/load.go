@@ -11,6 +11,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/internal/sink"
 	"github.com/lakedrop/lakedrop/shared/internal/sqldb"
 	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -25,6 +26,8 @@ type Load struct {
 	// tx begins with the first rows.
 	tx      *transaction
 	refusal string
+	asked   *question.Question
+	decided question.Decided
 	// dropped counts those of the rows sent that the database has not inserted.
 	sent, dropped int64
 }
@@ -43,22 +46,51 @@ func (t *Table) Aim(ctx context.Context, job *convert.Job, rehearsal bool) (*Loa
 	if err != nil {
 		return nil, err
 	}
-	l := &Load{ctx: ctx, table: t, flow: job.Table, rehearsal: rehearsal}
+	l := &Load{ctx: ctx, table: t, flow: job.Table, rehearsal: rehearsal, decided: job.Decided}
 	l.hideValues = job.HideValues || slices.ContainsFunc(job.Table.Columns, config.Column.Private)
 	job.Layout, job.Extend, job.Sink = &layout, t.refuseToExtend, rows{l}
+	if t.server.CutsNames {
+		job.NameLimit = t.server.MaxName
+	}
 	return l, nil
 }
 
-// Refusal is the message of a constraint that the rows broke, or "". The load has then been rolled back.
+// Refusal says why the rows must not be committed, such as a constraint that they broke, or is "".
+// The load has then been rolled back.
 func (l *Load) Refusal() string { return l.refusal }
 
-// Warnings says what the database has done to rows that it took without an error.
+// Question is the refusal, if that is one.
+func (l *Load) Question() *question.Question { return l.asked }
+
+// JudgeDropped refuses a load of which the database has left out rows, unless the flow allows that.
+// It is called once all rows have been sent.
+func (l *Load) JudgeDropped(setting config.DroppedRows) {
+	switch {
+	case l.dropped == 0 || l.refusal != "":
+		return
+	case setting == config.RejectDroppedRows:
+		l.refusal = l.shortfall() + ", and dropped_rows is reject"
+	case l.decided.Has(question.DroppedRows):
+		return
+	default:
+		l.asked = question.Ask(question.DroppedRows, l.shortfall(),
+			question.Set("that is meant", "database.dropped_rows", string(config.AllowDroppedRows)),
+			question.Answer{If: "it is not", Do: "change the table, and replay the file"})
+		l.refusal = l.asked.Error()
+	}
+	l.Close()
+}
+
+// Warnings says what the database has been allowed to do to the rows.
 func (l *Load) Warnings() []string {
 	if l.dropped == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("the database has inserted only %d of the %d rows that count as loaded: a trigger has dropped the others, or put them in another table",
-		l.sent-l.dropped, l.sent)}
+	return []string{l.shortfall() + "; all count as loaded"}
+}
+
+func (l *Load) shortfall() string {
+	return fmt.Sprintf("the database inserted only %d of the %d rows, since a trigger or an index of the table drops the others or puts them elsewhere", l.sent-l.dropped, l.sent)
 }
 
 // run takes a step of the transaction, unless the database has refused the rows.

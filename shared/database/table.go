@@ -48,6 +48,17 @@ func Open(ctx context.Context, place string, stores []store.Settings) (*Table, e
 	return t, t.fail("look at", t.refresh(ctx))
 }
 
+// Reach gives a place, which a record has kept, the way to connect that the flow's URL has today,
+// provided that both name the same user and database.
+func Reach(place, url string) string {
+	kept, name, _ := strings.Cut(place, "#")
+	then, _, _ := strings.Cut(kept, "?")
+	if now, _, _ := strings.Cut(url, "?"); now == then {
+		return url + "#" + name
+	}
+	return place
+}
+
 func (t *Table) fail(verb string, err error) error {
 	if err == nil {
 		return nil
@@ -106,8 +117,16 @@ func (t *Table) quoted(name string) string {
 
 // column finds one by its name, in any case. It is nil if there is none.
 func (t *Table) column(name string) *sqldb.Column {
-	if i := slices.IndexFunc(t.columns, func(c sqldb.Column) bool { return strings.EqualFold(c.Name, name) }); i >= 0 {
+	if i := slices.IndexFunc(t.columns, func(c sqldb.Column) bool { return t.names(name, c) }); i >= 0 {
 		return &t.columns[i]
 	}
 	return nil
+}
+
+// names reports whether the database takes a name for a column's, if need be by cutting it.
+func (t *Table) names(name string, c sqldb.Column) bool {
+	if t.server.CutsNames && len(name) > t.server.MaxName {
+		name = strings.ToValidUTF8(name[:t.server.MaxName], "")
+	}
+	return strings.EqualFold(name, c.Name)
 }

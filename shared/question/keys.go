@@ -24,6 +24,7 @@ const (
 
 // The questions about what a file does to its table. Their settings are under table or database.
 const (
+	DroppedRows    Key = "dropped_rows"
 	Duplicates     Key = "duplicates"
 	MaxShrink      Key = "max_shrink"
 	MissingColumns Key = "missing_columns"
@@ -39,7 +40,7 @@ const Manifest Key = "manifest"
 // Keys lists every question.
 var Keys = []Key{
 	Comment, DateOrder, DecimalMark, Escape, ExcelText, Header, NullValues, Quote, ShortRows, SkipFooter, SkipRows, ThousandsMark, Timezone,
-	Duplicates, MaxShrink, MissingColumns, NewColumns, OrderBy, Resend, SequenceBy,
+	DroppedRows, Duplicates, MaxShrink, MissingColumns, NewColumns, OrderBy, Resend, SequenceBy,
 	Manifest,
 }
 

@@ -25,7 +25,7 @@ import (
 
 func init() {
 	sqldb.Dialects[dburl.PostgreSQL] = &sqldb.Dialect{
-		Connect: connect, Quote: quote, Parameter: func(n int) string { return "$" + strconv.Itoa(n) }, MaxName: 63,
+		Connect: connect, Quote: quote, Parameter: func(n int) string { return "$" + strconv.Itoa(n) }, MaxName: 63, CutsNames: true,
 		Isolation: sql.LevelReadCommitted,
 		// A commit that a crash could take back must not lead to the archive. A runner that has
 		// vanished must not keep its locks.

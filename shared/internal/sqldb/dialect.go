@@ -28,8 +28,9 @@ type Dialect struct {
 	// Quote makes any name an identifier, and Parameter spells the n-th, from 1.
 	Quote     func(name string) string
 	Parameter func(n int) string
-	// MaxName is the length, in bytes, past which a name would be cut or refused.
-	MaxName int
+	// MaxName is the length, in bytes, past which a name is refused or, with CutsNames, cut.
+	MaxName   int
+	CutsNames bool
 
 	// Isolation is that of every transaction, and Begin are the statements that start one.
 	Isolation sql.IsolationLevel

@@ -136,6 +136,7 @@ func (l *loading) run(ctx context.Context, rejected func(ledger.RejectedRow) err
 		return err
 	}
 	if l.table.Exists() {
+		l.load.JudgeDropped(l.Database.DroppedRows)
 		if err := l.claim(ctx); err != nil {
 			return err
 		}

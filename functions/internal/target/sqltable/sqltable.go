@@ -41,7 +41,11 @@ func (t *Target) Describe() target.Description {
 }
 
 func (t *Target) open(ctx context.Context, r *ledger.Record) (*database.Table, error) {
-	return database.Open(ctx, r.Load.Table, t.Stores.Settings())
+	place := r.Load.Table
+	if t.Database != nil {
+		place = database.Reach(place, t.Database.URL)
+	}
+	return database.Open(ctx, place, t.Stores.Settings())
 }
 
 // Apply implements target.Target. A load's rows were committed or rolled back in upload, so all that is left is to find out which.

@@ -62,6 +62,9 @@ type Names struct {
 	signed map[string]int
 	// renamed marks the columns that only other names find.
 	renamed map[int]bool
+	// cut are the columns whose names may have lost their end to a limit of so many bytes.
+	cut   []cutName
+	limit int
 }
 
 // NewNames indexes the names of columns, or of a struct's members.
@@ -137,7 +140,7 @@ func (n *Names) Find(name string) int {
 		}
 	}
 	if i, found := n.loose[Key(name)]; !found {
-		return -1
+		return n.findCut(name)
 	} else if i >= 0 {
 		return i
 	}
