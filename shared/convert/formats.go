@@ -145,15 +145,14 @@ func (f inputFile) byPosition() bool {
 }
 
 // verdict parts a refusal from a failure. Only the version that was asked for may be refused.
-func (f inputFile) verdict(ctx context.Context, err error) (refusal string, failure error) {
-	err = f.Explain(ctx, err)
-	if refusal = input.Reason(err); refusal == "" {
-		return "", err
+func (f inputFile) verdict(ctx context.Context, err error) (refused Result, failure error) {
+	if err = f.Explain(ctx, err); input.Reason(err) == "" {
+		return Result{}, err
 	}
 	if err := f.Confirm(ctx); err != nil {
-		return "", err
+		return Result{}, err
 	}
-	return refusal, nil
+	return Result{Refusal: input.Reason(err), Question: input.Asked(err)}, nil
 }
 
 // CheckKeys fails if the keys that a format names cannot be read or unlocked, which would block every encrypted file.

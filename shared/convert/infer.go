@@ -25,7 +25,8 @@ func Infer(ctx context.Context, file File, name string, format config.Format) (I
 		inference, err = f.infer(ctx)
 	}
 	inference.Type, inference.Suggestions = cmp.Or(inference.Type, f.kind), append(inference.Suggestions, suggestions(input.Advice(err))...)
-	inference.Refusal, err = f.verdict(ctx, err)
+	refused, err := f.verdict(ctx, err)
+	inference.Refusal = refused.Refusal
 	return inference, err
 }
 

@@ -38,8 +38,7 @@ func Records(ctx context.Context, file File, name string, format config.Format, 
 		return Result{}, yielded
 	}
 	if err != nil {
-		result = Result{}
-		result.Refusal, err = f.verdict(ctx, err)
+		result, err = f.verdict(ctx, err)
 	}
 	result.Hash = f.Hash()
 	return result, err

@@ -50,9 +50,18 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	if err == nil {
 		return result, nil
 	}
-	refusal, err := l.file.verdict(ctx, err)
-	return l.hide(Result{Refusal: refusal, Hash: l.file.Hash(), PathValues: l.pathValues}), err
+	result, err = l.file.verdict(ctx, err)
+	result.Hash, result.PathValues = l.file.Hash(), l.pathValues
+	if result.Question == nil {
+		return l.hide(result), err
+	}
+	result.Question = result.Question.Reworded(l.hideText)
+	result.Refusal = result.Question.Error()
+	return result, err
 }
+
+// hideText gives a part of a question as the flow may keep it.
+func (l *load) hideText(text string) string { return l.hide(Result{Refusal: text}).Refusal }
 
 // load is one Run.
 type load struct {

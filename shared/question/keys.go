@@ -5,21 +5,26 @@ import "slices"
 // Key names a question after the setting that answers it.
 type Key string
 
-// The questions about how a file is read. Their settings are under format.
+// The questions about how a file is read. Their settings are under format, but for Format, which is a column's.
 const (
-	Comment       Key = "comment"
-	DateOrder     Key = "date_order"
-	DecimalMark   Key = "decimal_mark"
-	Escape        Key = "escape"
-	ExcelText     Key = "excel_text"
-	Header        Key = "header"
-	NullValues    Key = "null_values"
-	Quote         Key = "quote"
-	ShortRows     Key = "short_rows"
-	SkipFooter    Key = "skip_footer"
-	SkipRows      Key = "skip_rows"
-	ThousandsMark Key = "thousands_mark"
-	Timezone      Key = "timezone"
+	Comment        Key = "comment"
+	DateOrder      Key = "date_order"
+	DecimalMark    Key = "decimal_mark"
+	Delimiter      Key = "delimiter"
+	Encoding       Key = "encoding"
+	Escape         Key = "escape"
+	ExcelText      Key = "excel_text"
+	Format         Key = "format"
+	Header         Key = "header"
+	NullValues     Key = "null_values"
+	Quote          Key = "quote"
+	Records        Key = "records"
+	ShortRows      Key = "short_rows"
+	SkipFooter     Key = "skip_footer"
+	SkipRows       Key = "skip_rows"
+	SubMicrosecond Key = "sub_microsecond"
+	ThousandsMark  Key = "thousands_mark"
+	Timezone       Key = "timezone"
 )
 
 // The questions about what a file does to its table. Their settings are under table or database.
@@ -39,7 +44,8 @@ const Manifest Key = "manifest"
 
 // Keys lists every question.
 var Keys = []Key{
-	Comment, DateOrder, DecimalMark, Escape, ExcelText, Header, NullValues, Quote, ShortRows, SkipFooter, SkipRows, ThousandsMark, Timezone,
+	Comment, DateOrder, DecimalMark, Delimiter, Encoding, Escape, ExcelText, Format, Header, NullValues, Quote, Records,
+	ShortRows, SkipFooter, SkipRows, SubMicrosecond, ThousandsMark, Timezone,
 	DroppedRows, Duplicates, MaxShrink, MissingColumns, NewColumns, OrderBy, Resend, SequenceBy,
 	Manifest,
 }
@@ -47,8 +53,10 @@ var Keys = []Key{
 // Decided holds the questions that are not to be asked, because their key is written out or accepted.
 type Decided []Key
 
-// Has reports whether the question has been decided.
-func (d Decided) Has(key Key) bool { return slices.Contains(d, key) }
+// Has reports whether any of the questions has been decided.
+func (d Decided) Has(keys ...Key) bool {
+	return slices.ContainsFunc(keys, func(key Key) bool { return slices.Contains(d, key) })
+}
 
 // With returns d and keys together, and leaves d as it is.
 func (d Decided) With(keys ...Key) Decided {

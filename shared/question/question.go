@@ -4,6 +4,7 @@ package question
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -13,6 +14,8 @@ type Question struct {
 	// Evidence may quote the file, unless the flow hides values.
 	Evidence string   `json:"evidence"`
 	Answers  []Answer `json:"answers"`
+	// More are the file's other questions, so that one replay can follow the answers to all.
+	More []*Question `json:"more,omitempty"`
 }
 
 // Answer is one way to settle a Question. It has to be safe to follow, for this file and for the next.
@@ -43,13 +46,44 @@ func Set(when, key, value string) Answer {
 	return Answer{If: when, Settings: []Setting{{key, value}}}
 }
 
+// Join asks several questions at once. It passes over nil ones, and gives a nil error for none.
+func Join(questions ...*Question) error {
+	questions = slices.DeleteFunc(slices.Clone(questions), func(q *Question) bool { return q == nil })
+	if len(questions) == 0 {
+		return nil
+	}
+	first := *questions[0]
+	first.More = slices.Concat(first.More, questions[1:])
+	return &first
+}
+
+// Reworded returns a copy in which edit has changed every text that may quote the file.
+func (q *Question) Reworded(edit func(string) string) *Question {
+	changed := Ask(q.Key, edit(q.Evidence))
+	for _, a := range q.Answers {
+		a.If, a.Do, a.Settings = edit(a.If), edit(a.Do), slices.Clone(a.Settings)
+		for i := range a.Settings {
+			a.Settings[i].Value = edit(a.Settings[i].Value)
+		}
+		changed.Answers = append(changed.Answers, a)
+	}
+	for _, other := range q.More {
+		changed.More = append(changed.More, other.Reworded(edit))
+	}
+	return changed
+}
+
 // Error is the reason of the reject.
 func (q *Question) Error() string {
 	choices := make([]string, len(q.Answers))
 	for i, a := range q.Answers {
 		choices[i] = "if " + a.If + ", " + a.action()
 	}
-	return q.Evidence + ": " + strings.Join(choices, "; ")
+	reason := q.Evidence + ": " + strings.Join(choices, "; ")
+	for _, other := range q.More {
+		reason += ". Also, " + other.Error()
+	}
+	return reason
 }
 
 func (a Answer) action() string {
@@ -58,10 +92,21 @@ func (a Answer) action() string {
 	}
 	settings := make([]string, len(a.Settings))
 	for i, s := range a.Settings {
-		settings[i] = fmt.Sprintf("%s: %s", s.Key, s.Value)
+		if settings[i] = fmt.Sprintf("%s: %s", s.Key, s.Value); a.Once {
+			settings[i] = s.Flag()
+		}
 	}
 	if a.Once {
-		return "replay it with " + strings.Join(settings, " and ")
+		return "replay it with " + strings.Join(settings, " ")
 	}
 	return "set " + strings.Join(settings, " and ")
+}
+
+// Flag spells the setting as a command takes it.
+func (s Setting) Flag() string {
+	name := "--" + strings.ReplaceAll(s.Key[strings.LastIndexByte(s.Key, '.')+1:], "_", "-")
+	if s.Value == "true" || s.Value == "false" {
+		return name + "=" + s.Value
+	}
+	return name + " " + s.Value
 }

@@ -1,6 +1,16 @@
 package input
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/lakedrop/lakedrop/shared/question"
+)
+
+// Asked returns the question that err is, or nil.
+func Asked(err error) *question.Question {
+	asked, _ := errors.AsType[*question.Question](err)
+	return asked
+}
 
 // Setting is a key under format, and the value that a file shows it to need.
 type Setting struct{ Key, Value string }

@@ -77,6 +77,11 @@ func (s *Source) Members(ctx context.Context, kind Kind, visit func(Member) erro
 			err = m.Explain(ctx, visit(m))
 		}
 		room -= max(e.size, m.unpacked)
+		if asked := Asked(err); asked != nil {
+			named := *asked
+			named.Evidence = "member " + Quote(name) + ": " + asked.Evidence
+			return Advise(&named, Advice(err)...)
+		}
 		if reason := Reason(err); reason != "" {
 			return Advise(Refuse("member %s: %s", Quote(name), reason), Advice(err)...)
 		}

@@ -127,8 +127,11 @@ func (s *Source) Confirm(ctx context.Context) error {
 	return err
 }
 
-// Reason returns the reason of a Refusal, or "" for any other error.
+// Reason returns the reason of a Refusal or a question, or "" for any other error.
 func Reason(err error) string {
+	if asked := Asked(err); asked != nil {
+		return asked.Error()
+	}
 	if refusal, found := errors.AsType[*Refusal](err); found {
 		return refusal.Reason
 	}
