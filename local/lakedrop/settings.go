@@ -11,7 +11,7 @@ import (
 )
 
 // settingName finds the settings that have a flag in a reason or a warning.
-var settingName = regexp.MustCompile(`\b(format\.(type|delimiter|encoding|header|skip_rows|skip_footer|trim|null_values|` +
+var settingName = regexp.MustCompile(`\b(format\.(type|delimiter|encoding|header|header_rows|skip_rows|skip_footer|trim|null_values|` +
 	`quote|escape|comment|line_end|short_rows|excel_text|true_values|false_values|sub_microsecond|records|sheet|members|trailer|decrypt|` +
 	`decimal_mark|thousands_mark|date_order|timezone)|(table\.)?(new_columns|partition_by))\b`)
 
@@ -24,6 +24,7 @@ func formatFlags(cmd *cobra.Command, format *config.Format) (check func() error)
 	flags.StringVar(&format.Delimiter, "delimiter", "", "`TEXT` between fields, or tab (default , ; tab or |, whichever fits)")
 	flags.StringVar(&format.Encoding, "encoding", format.Encoding, "`NAME` of the encoding, such as windows-1252")
 	header := flags.Bool("header", true, "the first line names the columns; --header=false if not")
+	flags.IntVar(&format.HeaderRows, "header-rows", 0, "the header has `N` rows, of which the first names the columns")
 	flags.IntVar(&format.SkipRows, "skip-rows", 0, "leave out the first `N` lines")
 	flags.IntVar(&format.SkipFooter, "skip-footer", 0, "leave out the last `N` lines")
 	flags.BoolVar(&format.Trim, "trim", format.Trim, "drop spaces round unquoted values")

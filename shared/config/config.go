@@ -99,6 +99,7 @@ type Format struct {
 	Encoding  string `yaml:"encoding"`
 	// Header is nil when not set: then there is one, but a first line of numbers is refused.
 	Header        *bool    `yaml:"header"`
+	HeaderRows    int      `yaml:"header_rows"`
 	SkipRows      int      `yaml:"skip_rows"`
 	SkipFooter    int      `yaml:"skip_footer"`
 	Trim          bool     `yaml:"trim"`
@@ -199,6 +200,10 @@ type Column struct {
 	Format string `yaml:"format"`
 	// Unit is the text that each number ends in.
 	Unit string `yaml:"unit"`
+	// Currency is the one sign that a number may have.
+	Currency string `yaml:"currency"`
+	// Inferred says that Type is a guess from a sample, so that a value which speaks against it is rejected.
+	Inferred bool `yaml:"inferred"`
 	// FirstYear starts the hundred years of %y; zero stands for 1969.
 	FirstYear int `yaml:"first_year"`
 

@@ -25,6 +25,13 @@ func (c *checker) checkFormat(key string, f *Format) {
 	if f.DateOrder != "" {
 		c.oneOf(child(key, "date_order"), f.DateOrder, dateOrders)
 	}
+	switch at := child(key, "header_rows"); {
+	case f.HeaderRows == 0 && !c.has(at):
+	case f.HeaderRows < 1 || f.HeaderRows > maxHeaderRows:
+		c.fail(at, "must be 1 to %d", maxHeaderRows)
+	case f.Header != nil && !*f.Header, f.Type != "" && f.Type != "csv" && f.Type != "xlsx":
+		c.fail(at, "is for CSV files and workbooks that have a header")
+	}
 	if f.SkipRows < 0 {
 		c.fail(child(key, "skip_rows"), "cannot be negative")
 	}
@@ -59,3 +66,6 @@ func (c *checker) checkMarks(key string, f *Format) {
 		c.fail(at, "is the same as decimal_mark")
 	}
 }
+
+// maxHeaderRows is far more than names, units and notes take.
+const maxHeaderRows = 20

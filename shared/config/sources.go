@@ -59,7 +59,16 @@ func (c Column) field(t schema.Type) schema.Field {
 	if c.HashKey != "" {
 		field.Metadata = map[string]json.RawMessage{HashKeyMetadata: fingerprint(c.HashKey)}
 	}
-	return field
+	return field.WithMarks(c.Marks())
+}
+
+// Marks are what a table that gets the column is to remember of it.
+func (c Column) Marks() schema.Marks {
+	marks := schema.Marks{Inferred: c.Inferred, Currency: c.Currency}
+	if c.Inferred {
+		marks.Unit = strings.TrimSpace(c.Unit)
+	}
+	return marks
 }
 
 // checkValueSource checks where one column's values come from, and where they go.

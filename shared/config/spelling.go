@@ -3,6 +3,7 @@ package config
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/lakedrop/lakedrop/shared/internal/strftime"
 	"github.com/lakedrop/lakedrop/shared/schema"
@@ -11,7 +12,7 @@ import (
 // countedTimes are the formats of a date or time that is written as a number.
 var countedTimes = []string{"epoch_seconds", "epoch_millis", "epoch_micros", "excel_serial"}
 
-// checkSpelling checks the keys that say how files spell a column's values: format, unit and first_year.
+// checkSpelling checks the keys that say how files spell a column's values: format, unit, currency and first_year.
 func (c *checker) checkSpelling(key string, column Column, t schema.Type) {
 	temporal := timeLayouts[t.Kind] != nil
 	numeric := t.Kind == schema.Decimal || integerBits[t.Kind] > 0 || floatBits[t.Kind] > 0
@@ -35,6 +36,13 @@ func (c *checker) checkSpelling(key string, column Column, t schema.Type) {
 		c.fail(at, "does not suit the column's type: it needs a number")
 	case strings.TrimSpace(column.Unit) == "" || strings.ContainsAny(strings.TrimSpace(column.Unit)[:1], "0123456789.,+-"):
 		c.fail(at, `must be the text after each number, such as "%%" or kg, and cannot start with a digit, mark or sign`)
+	}
+	switch at, signs := child(key, "currency"), []rune(column.Currency); {
+	case !c.has(at):
+	case !numeric:
+		c.fail(at, "does not suit the column's type: it needs a number")
+	case len(signs) != 1 || !unicode.Is(unicode.Sc, signs[0]):
+		c.fail(at, `must be one currency sign, such as "$" or "€": letters after a number are its unit`)
 	}
 	switch at := child(key, "first_year"); {
 	case !c.has(at):
