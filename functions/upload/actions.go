@@ -20,6 +20,8 @@ type Request struct {
 	Force bool
 	// DryRun writes nothing.
 	DryRun bool
+	// Given holds for a replay or a reload.
+	Given ledger.Given
 }
 
 // Answer is what has come of a Request. At most one of Key, Forecast and Moot is set.
@@ -119,6 +121,18 @@ func (s story) hasLoaded() (loaded bool) {
 	return loaded
 }
 
+// loadedWith is what the attempt that last loaded rows was given. The rest of its rows, and a reload, are read alike.
+func (s story) loadedWith() (given ledger.Given) {
+	for i, e := range s.ended {
+		if e.Outcome == ledger.Undone {
+			given = ledger.Given{}
+		} else if e.Outcome.Loaded() && (e.RowsLoaded > 0 || e.RowsRead == 0) {
+			given = s.records[i].Given
+		}
+	}
+	return given
+}
+
 func moot(format string, args ...any) error {
 	return target.MootError{Reason: fmt.Sprintf(format, args...)}
 }
@@ -200,6 +214,10 @@ func (a attempt) start(ctx context.Context) (Answer, error) {
 
 // readAgain runs an attempt on the file as it arrived.
 func (a attempt) readAgain(ctx context.Context, file story, q Request) (Answer, error) {
+	a.record.Give(q.Given.Over(file.loadedWith()))
+	if _, err := target.EnvOf(a.flow).For(a.record); err != nil {
+		return Answer{}, err
+	}
 	if err := a.findInput(ctx, file); err != nil {
 		return Answer{}, err
 	}

@@ -9,8 +9,9 @@ import (
 
 // Check says what would become of a file, and writes nothing. It calls rejected for each rejected
 // row. For a copy flow it does not run the command.
-func Check(ctx context.Context, f *flow.Flow, file ledger.File, rejected func(ledger.RejectedRow) error) (ledger.Entry, error) {
+func Check(ctx context.Context, f *flow.Flow, file ledger.File, given ledger.Given, rejected func(ledger.RejectedRow) error) (ledger.Entry, error) {
 	a := newAttempt(f, file, nil)
+	a.record.Give(given)
 	warnings, err := a.rehearsePair(ctx)
 	if err != nil {
 		return ledger.Entry{}, err

@@ -56,6 +56,7 @@ func (a attempt) replay(ctx context.Context, file story, q Request) (Answer, err
 // replayLike makes the attempt a replay or a reload of the same rows, from the same place, as r.
 func (a attempt) replayLike(r *ledger.Record) {
 	a.record.Replay, a.record.From, a.record.Force, a.record.Caution = true, r.From, r.Force, r.Caution
+	a.record.Give(r.Given)
 	if a.record.Action = r.Action; r.Action != "" {
 		a.record.Require(ledger.FeatureAction)
 	}

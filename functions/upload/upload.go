@@ -61,11 +61,11 @@ func Listed(ctx context.Context, f *flow.Flow, key ledger.Key) (ledger.Key, erro
 
 // File takes a file that was named by hand, afresh if it has been through before.
 // It returns the attempt that is now under way, or none if the file has changed meanwhile.
-func File(ctx context.Context, f *flow.Flow, file ledger.File) (ledger.Key, error) {
+func File(ctx context.Context, f *flow.Flow, file ledger.File, given ledger.Given) (ledger.Key, error) {
 	var current ledger.Key
 	var mistake error
 	err := f.Guard(ctx, step, file.ID(), file.URL(), func() (err error) {
-		current, err = advance(ctx, f, file, true)
+		current, err = advance(ctx, f, file, given, true)
 		// A wrong flag ends with its command, and leaves no file waiting for it to be mended.
 		if _, wrong := errors.AsType[*config.Error](err); wrong && f.Source == nil {
 			mistake, err = fmt.Errorf("%s: %w", file.URL(), err), nil
@@ -89,7 +89,7 @@ func takeFromSource(ctx context.Context, f *flow.Flow, file ledger.File) (ledger
 	}
 	var current ledger.Key
 	failure := f.Guard(ctx, step, file.ID(), file.URL(), func() error {
-		current, err = advance(ctx, f, file, f.Archive != nil)
+		current, err = advance(ctx, f, file, ledger.Given{}, f.Archive != nil)
 		return unlessBusy(err)
 	})
 	return current, cmp.Or(failure, err)
@@ -97,12 +97,13 @@ func takeFromSource(ctx context.Context, f *flow.Flow, file ledger.File) (ledger
 
 // advance does what is still missing for an arrival. If its last attempt has ended, again says
 // whether the file's being there calls for another, as it does when the flow had moved it away.
-func advance(ctx context.Context, f *flow.Flow, file ledger.File, again bool) (ledger.Key, error) {
+func advance(ctx context.Context, f *flow.Flow, file ledger.File, given ledger.Given, again bool) (ledger.Key, error) {
 	earlier, err := f.Ledger.Recall().Records(ctx, file.ID())
 	if err != nil {
 		return ledger.Key{}, err
 	}
 	next := newAttempt(f, file, earlier)
+	next.record.Give(given)
 	if len(earlier) > 0 {
 		last := earlier[len(earlier)-1]
 		ended, err := f.Ledger.History(ctx, last.Key)
@@ -113,6 +114,8 @@ func advance(ctx context.Context, f *flow.Flow, file ledger.File, again bool) (l
 			return last.Key, resume(ctx, f, last)
 		case ended.Outcome == ledger.Superseded && last.Replay:
 			next.replayLike(last)
+		case ended.Outcome == ledger.Superseded && f.Source == nil && len(given.Flags)+len(given.Accept) == 0:
+			next.record.Give(last.Given)
 		case ended.Outcome == ledger.Undone && f.Source != nil && !slices.ContainsFunc(earlier, func(r *ledger.Record) bool { return r.Archive != "" }):
 			// It has lain in the source all along, so its being there is no resend.
 			return ledger.Key{}, nil

@@ -34,7 +34,7 @@ func (a *app) askingCommand(cmd *cobra.Command, action ledger.Action) *asking {
 		cmd.Flags().BoolVar(&q.DryRun, "dry-run", false, "say what would happen, and write nothing")
 	}
 	if action == "" || action == ledger.Reload {
-		q.checkLoad = readingFlagsOfTable(cmd, q.load)
+		q.checkLoad = q.rereadingFlags(cmd)
 	}
 	return q
 }
@@ -46,9 +46,11 @@ func (a *app) replayCommand() *cobra.Command {
 		Long: `Runs rejected files again from the archive, under today's configuration. Of a
 partial file it loads only the rows that are still rejected. However often it is
 called, no row is loaded twice. The start of an id will do, if no other has it.
-With --table it takes the flags of load that say how to read a file.`,
+The format flags of load, such as --encoding, hold for these files alone. With
+--table it takes all the flags of load that say how to read a file.`,
 		Example: `  lakedrop history --outcome reject
-  lakedrop replay 20260403-5f1c`,
+  lakedrop replay 20260403-5f1c
+  lakedrop replay 20260403-5f1c --encoding windows-1252`,
 		Args: arguments(1, -1),
 	}
 	q := a.askingCommand(cmd, "")
@@ -77,8 +79,9 @@ func (a *app) reloadCommand() *cobra.Command {
 		Short: "Read loaded files again, and swap their rows",
 		Long: `Reads loaded files again from the archive, under today's configuration, and swaps
 their rows, in one commit for each. If the new reading is a reject, the old rows
-stay. If table.url names a new table, this rebuilds it. With --table it takes
-the flags of load that say how to read a file.`,
+stay. If table.url names a new table, this rebuilds it. A file keeps the format
+flags and the --accept that it was loaded with, unless others are given. With
+--table it takes all the flags of load that say how to read a file.`,
 		Example: `  lakedrop reload 20260403-5f1c
   lakedrop reload --flow orders --since 2026-04-01 --dry-run`,
 	}

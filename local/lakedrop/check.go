@@ -13,6 +13,7 @@ import (
 	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 // verdict is what check prints.
@@ -24,6 +25,7 @@ type verdict struct {
 func (a *app) checkCommand() *cobra.Command {
 	var flowName string
 	var limit int
+	var accepted func() (question.Decided, error)
 	cmd := &cobra.Command{
 		Use:   "check FILE",
 		Short: "Say what would become of a file, and write nothing",
@@ -37,15 +39,21 @@ file, unless --flow names it.`,
 			if limit < 0 {
 				return usagef("--limit cannot be negative")
 			}
-			return a.check(cmd.Context(), args[0], flowName, limit)
+			accept, err := accepted()
+			if err != nil {
+				return err
+			}
+			a.checks = true
+			return a.check(cmd.Context(), args[0], flowName, limit, ledger.Given{Accept: accept})
 		},
 	}
 	a.flowFlag(cmd, &flowName, "`NAME` of the flow to check against")
 	cmd.Flags().IntVar(&limit, "limit", 20, "show at most `N` rejected rows")
+	accepted = acceptFlag(cmd)
 	return cmd
 }
 
-func (a *app) check(ctx context.Context, name, flowName string, limit int) error {
+func (a *app) check(ctx context.Context, name, flowName string, limit int, given ledger.Given) error {
 	cfg, err := a.loadConfig()
 	if err != nil {
 		return err
@@ -75,7 +83,7 @@ func (a *app) check(ctx context.Context, name, flowName string, limit int) error
 	}
 
 	v := verdict{Rejects: []ledger.RejectedRow{}}
-	v.Entry, err = upload.Check(ctx, f, file, func(row ledger.RejectedRow) error {
+	v.Entry, err = upload.Check(ctx, f, file, given, func(row ledger.RejectedRow) error {
 		if len(v.Rejects) < limit {
 			v.Rejects = append(v.Rejects, row)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 func (a *app) loadCommand() *cobra.Command {
@@ -26,16 +27,17 @@ is a duplicate and adds nothing; a rejected one is tried afresh.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.Table.URL, "table", "", "path or `URL` of the table, which is created if need be")
-	check := readingFlags(cmd, f)
+	accepted, check := acceptFlag(cmd), readingFlags(cmd, f)
 
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		if f.Table.URL == "" {
 			return usagef("--table is missing: say where the rows go, as in --table lake/orders")
 		}
-		if err := check(); err != nil {
+		accept, err := accepted()
+		if err := cmp.Or(err, check()); err != nil {
 			return err
 		}
-		return a.load(cmd.Context(), f, names)
+		return a.load(cmd.Context(), f, names, ledger.Given{Accept: accept, Flags: givenFlags(flags)})
 	}
 	return cmd
 }
@@ -72,29 +74,36 @@ func readingFlags(cmd *cobra.Command, f *config.Flow) (check func() error) {
 		if f.Reject.Threshold == "" {
 			return usagef("--threshold is empty: give a share such as 5%%, or a number of rows")
 		}
-		return checkFormat()
-	}
-}
-
-// readingFlagsOfTable is readingFlags for a command that takes them only with --table. Its help leaves them to load's.
-func readingFlagsOfTable(cmd *cobra.Command, f *config.Flow) (check func() error) {
-	load := &cobra.Command{}
-	checkFlow := readingFlags(load, f)
-	load.Flags().VisitAll(func(flag *pflag.Flag) {
-		flag.Hidden = true
-		cmd.Flags().AddFlag(flag)
-	})
-	return func() (err error) {
-		load.Flags().VisitAll(func(flag *pflag.Flag) {
-			if flag.Changed && f.Table.URL == "" {
-				err = usagef("--%s goes only with --table: a flow takes its settings from the configuration", flag.Name)
+		if err := checkFormat(); err != nil {
+			return err
+		}
+		for _, key := range question.Keys {
+			if flags.Changed(flagFor(string(key))[2:]) {
+				f.Decide(key)
 			}
-		})
-		return cmp.Or(err, checkFlow())
+		}
+		return nil
 	}
 }
 
-func (a *app) load(ctx context.Context, f *config.Flow, names []string) error {
+// loadFlags are those of readingFlags, with their defaults.
+func loadFlags() *pflag.FlagSet {
+	load := &cobra.Command{}
+	readingFlags(load, config.NewFlow(loadFlow))
+	return load.Flags()
+}
+
+// givenFlags spells those of load's flags that a command was given.
+func givenFlags(flags *pflag.FlagSet) (all []string) {
+	loadFlags().VisitAll(func(flag *pflag.Flag) {
+		if flags.Changed(flag.Name) {
+			all = append(all, givenWords(flags.Lookup(flag.Name))...)
+		}
+	})
+	return all
+}
+
+func (a *app) load(ctx context.Context, f *config.Flow, names []string, given ledger.Given) error {
 	tableAsGiven := f.Table.URL
 	cfg, err := a.tableConfig(f)
 	if err != nil {
@@ -110,11 +119,13 @@ func (a *app) load(ctx context.Context, f *config.Flow, names []string) error {
 			return s.end(err)
 		}
 	}
-	entries, err := s.Load(ctx, s.Set.Flow(loadFlow), files)
+	entries, err := s.LoadWith(ctx, s.Set.Flow(loadFlow), files, given)
 	var said []string
 	for _, e := range entries {
 		s.add(e)
-		said = append(append(said, e.Reason), e.Warnings...)
+		if e.Question == nil {
+			said = append(append(said, e.Reason), e.Warnings...)
+		}
 	}
 	err = s.end(err)
 	for _, hint := range flagHints(said...) {

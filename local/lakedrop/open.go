@@ -33,12 +33,16 @@ func openers() store.Openers {
 	}
 }
 
-func (a *app) loadConfig() (*config.Config, error) { return config.Load(config.Path(a.configFlag)) }
+func (a *app) loadConfig() (*config.Config, error) {
+	cfg, err := config.Load(config.Path(a.configFlag))
+	a.severalFlows = err == nil && len(cfg.Flows) > 1
+	return cfg, err
+}
 
 // tableConfig is the configuration of load: one flow with no source. It takes the stores of a
 // configuration file only if -c names one.
 func (a *app) tableConfig(f *config.Flow) (*config.Config, error) {
-	f.Source, f.Format.Containers = nil, true
+	f.Source, f.Format.Containers, a.table = nil, true, f.Table.URL
 	if err := f.Table.Validate(); err != nil {
 		return nil, asFlagError(err)
 	}

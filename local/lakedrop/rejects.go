@@ -276,6 +276,9 @@ func (r *rejectsReader) advise(ctx context.Context, e ledger.Entry) (err error) 
 			return err
 		}
 	}
+	if e.Question != nil && r.surveys[f.Name].Replaced[e.ID] == "" {
+		return nil // Its answers are the steps.
+	}
 	advice := report.Advise(ctx, f, r.surveys[f.Name], e, func(args ...string) string { return r.commandOn(r.filter.table, args...) })
 	if r.out.Paragraph("  ", term.Cell{Text: "Next: " + advice.Text}); advice.Command != "" {
 		r.out.Printf("    %s\n", advice.Command)

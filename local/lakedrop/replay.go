@@ -1,8 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -12,6 +16,38 @@ import (
 type arrival struct {
 	flow *flow.Flow
 	id   ledger.ID
+}
+
+// rereadingFlags declares the flags of a command that reads files again. With --table it takes all of
+// load's, and otherwise those under format, for these files alone. Its help leaves them to load's.
+// The function that it returns completes the request, once the flags are parsed.
+func (q *asking) rereadingFlags(cmd *cobra.Command) (complete func() error) {
+	load := &cobra.Command{}
+	accepted, checkFlow := acceptFlag(cmd), readingFlags(load, q.load)
+	load.Flags().VisitAll(func(flag *pflag.Flag) {
+		flag.Hidden = true
+		cmd.Flags().AddFlag(flag)
+	})
+	return func() (err error) {
+		var wrong error
+		if q.Given.Accept, err = accepted(); err != nil {
+			return err
+		}
+		err = checkFlow()
+		load.Flags().VisitAll(func(flag *pflag.Flag) {
+			switch setting, ofFormat := q.load.Format.Spell(keyOfFlag(flag)); {
+			case !flag.Changed:
+			case ofFormat:
+				q.Given.Format = append(q.Given.Format, setting)
+			case q.load.Table.URL == "":
+				wrong = usagef("--%s goes only with --table: a flow takes its settings from the configuration", flag.Name)
+			}
+		})
+		if q.load.Table.URL != "" {
+			q.Given.Flags = givenFlags(cmd.Flags())
+		}
+		return cmp.Or(wrong, err)
+	}
 }
 
 // findArrivals looks every id up before any is acted on, so that a mistake in one starts nothing.

@@ -22,11 +22,16 @@ type app struct {
 	out, notes *term.Printer
 	// started is set once the command line has been accepted. Any error before that is bad usage.
 	started bool
+	// table is the value of --table, and severalFlows says that a command has to name its flow.
+	// checks says that the files shown have only been checked. All three decide how an answer is spelled.
+	table                string
+	severalFlows, checks bool
 }
 
 // execute runs a command line and returns its exit code.
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	a := &app{out: term.NewPrinter(stdout), notes: term.NewPrinter(stderr)}
+	a.out.AnswerWith(a.steps)
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...))
 	return a.finish(ctx, root.ExecuteContext(ctx))
@@ -182,11 +187,16 @@ func (a *app) command(args ...string) string {
 	if a.configFlag != "" {
 		args = append(args, "-c", a.configFlag)
 	}
-	words := []string{"lakedrop"}
-	for _, arg := range args {
-		words = append(words, term.Word(arg))
+	return "lakedrop " + words(args)
+}
+
+// words quotes arguments for a shell.
+func words(args []string) string {
+	quoted := make([]string, len(args))
+	for i, arg := range args {
+		quoted[i] = term.Word(arg)
 	}
-	return strings.Join(words, " ")
+	return strings.Join(quoted, " ")
 }
 
 // startProgress keeps its lines out of a log that a program reads.

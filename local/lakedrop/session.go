@@ -124,7 +124,7 @@ func (s *session) suggest(rejectsFlags ...string) {
 	if worst.RowsRejected > 0 {
 		a.hint("See the rejected rows:  %s", a.command(append([]string{"rejects", string(worst.ID)}, rejectsFlags...)...))
 	}
-	if s.Set.Flow(worst.Flow).Source != nil && worst.Action == "" && report.MendedBySetting(worst) {
+	if s.Set.Flow(worst.Flow).Source != nil && worst.Action == "" && worst.Question == nil && report.MendedBySetting(worst) {
 		a.hint("After changing the configuration:  %s", a.command("replay", string(worst.ID)))
 	}
 }

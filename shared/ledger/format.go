@@ -21,7 +21,7 @@ type Feature string
 const FeatureDatabase Feature = "database"
 
 // knownFeatures are those that this lakedrop can read.
-var knownFeatures = []Feature{FeatureDatabase, FeatureMerge, FeatureReplace, FeatureAction}
+var knownFeatures = []Feature{FeatureDatabase, FeatureMerge, FeatureReplace, FeatureAction, FeatureGiven}
 
 // Require marks the record as one that only a lakedrop with the feature may read.
 func (r *Record) Require(feature Feature) {

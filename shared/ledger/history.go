@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -75,6 +76,10 @@ type Entry struct {
 	RowsInserted *int64 `json:"rows_inserted,omitempty"`
 	RowsUpdated  *int64 `json:"rows_updated,omitempty"`
 	RowsDeleted  *int64 `json:"rows_deleted,omitempty"`
+
+	// Question is set if Reason is one. Given is what a command had said of the file.
+	Question *question.Question `json:"question,omitempty"`
+	Given    Given              `json:"given,omitzero"`
 }
 
 // Key names the entry's attempt.
@@ -89,6 +94,11 @@ func (r *Record) Entry(flow string, outcome Outcome, reason string) Entry {
 	e := Entry{
 		ID: r.ID, Attempt: r.Attempt, Flow: flow, Source: r.Source.URL(), Time: r.Time, Action: r.Action,
 		Outcome: outcome, Reason: reason, RowsRead: r.RowsRead, Warnings: []string{},
+	}
+	if e.Given = r.Given; outcome == Reject && reason == r.Reason && r.Question != nil {
+		e.Question = r.Question
+	} else {
+		e.Given.Flags = nil
 	}
 	if outcome != Duplicate && outcome != Superseded {
 		e.RowsRejected, e.Warnings = r.RowsRejected, append(e.Warnings, r.Warnings...)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -26,6 +27,8 @@ type Record struct {
 	// Action is set if that was more than a replay, and Force if the operator insisted.
 	Action Action `json:"action,omitempty"`
 	Force  bool   `json:"force,omitempty"`
+	// Given is set with Give.
+	Given Given `json:"given,omitzero"`
 	// Caution is a warning that holds if the attempt loads rows.
 	Caution string `json:"caution,omitempty"`
 
@@ -35,6 +38,8 @@ type Record struct {
 	Warnings     []string `json:"warnings,omitempty"`
 	RowsRead     int64    `json:"rows_read"`
 	RowsRejected int64    `json:"rows_rejected"`
+	// Question is set if Reason is one.
+	Question *question.Question `json:"question,omitempty"`
 
 	// One of Load and Delivery is set, by the kind of flow.
 	Load     *Load     `json:"load,omitempty"`

@@ -28,6 +28,9 @@ type Answer struct {
 	Once bool `json:"once,omitempty"`
 	// Do stands for Settings where the answer is no plain setting.
 	Do string `json:"do,omitempty"`
+	// Dismiss says that the file is not to load. Undo names a file that has to be taken out before this one is replayed.
+	Dismiss bool   `json:"dismiss,omitempty"`
+	Undo    string `json:"undo,omitempty"`
 }
 
 // Setting is a key below a flow, such as format.comment, and its value as YAML.
@@ -87,8 +90,15 @@ func (q *Question) Error() string {
 }
 
 func (a Answer) action() string {
-	if a.Do != "" {
+	switch {
+	case a.Do != "" && a.Dismiss:
+		return a.Do + ", and dismiss this one"
+	case a.Do != "":
 		return a.Do
+	case a.Dismiss:
+		return "dismiss it"
+	case a.Undo != "":
+		return "undo " + a.Undo + ", and replay this one"
 	}
 	settings := make([]string, len(a.Settings))
 	for i, s := range a.Settings {

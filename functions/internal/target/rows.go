@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 // AppID is the id under which a target knows the rows that a hash stands for.
@@ -62,6 +64,9 @@ func (g Reading) RemoveRejects(ctx context.Context) error {
 // Job waits until there is memory for the file, and returns its conversion, which has no layout and
 // no output yet. Unless it fails, the caller calls release when the conversion is over.
 func (g Reading) Job(ctx context.Context, rejected func(ledger.RejectedRow) error) (job convert.Job, release func(), err error) {
+	if g.Env, err = g.For(g.Record); err != nil {
+		return job, nil, err
+	}
 	r := g.Record
 	job = convert.Job{Name: r.Source.URL(), Format: g.Format, Table: g.Settings, Decided: g.Decided, Now: r.Time}
 	job.Path, job.FileID, job.HideValues = r.Source.Key, string(r.ID), g.Reject.Values != nil && !*g.Reject.Values
@@ -109,6 +114,9 @@ func (g Reading) Judge(result convert.Result) (readable bool) {
 	r.Hash, r.Warnings = result.Hash, result.Warnings
 	if result.Refusal != "" {
 		r.Verdict, r.Reason, r.RowsRead, r.RowsRejected = ledger.Reject, result.Refusal, 0, 0
+		if result.Question != nil {
+			g.Ask(result.Question)
+		}
 		return false
 	}
 	r.RowsRead, r.RowsRejected = result.RowsRead, result.RowsRejected
@@ -118,6 +126,31 @@ func (g Reading) Judge(result convert.Result) (readable bool) {
 	r.Verdict = ledger.Verdict(g.Reject.Threshold, r.RowsRejected, r.RowsRead, load.FileRows)
 	r.Reason = g.explain(result.Cause)
 	return true
+}
+
+// Ask rejects the file with a question, whose settings it puts under the flow's own section.
+func (g Reading) Ask(q *question.Question) {
+	if g.Database != nil {
+		q = inDatabase(q)
+	}
+	g.Record.Ask(q)
+}
+
+func inDatabase(q *question.Question) *question.Question {
+	moved := question.Ask(q.Key, q.Evidence)
+	for _, a := range q.Answers {
+		a.Settings = slices.Clone(a.Settings)
+		for i, s := range a.Settings {
+			if key, ofTable := strings.CutPrefix(s.Key, "table."); ofTable {
+				a.Settings[i].Key = "database." + key
+			}
+		}
+		moved.Answers = append(moved.Answers, a)
+	}
+	for _, other := range q.More {
+		moved.More = append(moved.More, inDatabase(other))
+	}
+	return moved
 }
 
 // Identify gives the record the id under which the target knows the file's rows.

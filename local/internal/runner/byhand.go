@@ -17,8 +17,13 @@ import (
 // Load takes the files through a flow, afresh if they have been through before. It returns what
 // became of those that finished, in the order given, or for a merge in that of their turns.
 func (r *Runner) Load(ctx context.Context, f *flow.Flow, files []ledger.File) ([]ledger.Entry, error) {
+	return r.LoadWith(ctx, f, files, ledger.Given{})
+}
+
+// LoadWith is Load for files that a command has said more of.
+func (r *Runner) LoadWith(ctx context.Context, f *flow.Flow, files []ledger.File, said ledger.Given) ([]ledger.Entry, error) {
 	if inTurn := deltalog.InTurn(f, files); len(inTurn) > 1 {
-		return r.loadInTurn(ctx, f, inTurn)
+		return r.loadInTurn(ctx, f, inTurn, said)
 	}
 	var starts []func(context.Context) (ledger.Key, error)
 	given := map[ledger.ID]bool{}
@@ -28,7 +33,7 @@ func (r *Runner) Load(ctx context.Context, f *flow.Flow, files []ledger.File) ([
 		}
 		given[file.ID()] = true
 		starts = append(starts, func(ctx context.Context) (ledger.Key, error) {
-			key, err := upload.File(ctx, f, file)
+			key, err := upload.File(ctx, f, file, said)
 			if err == nil && key.ID == "" {
 				err = fmt.Errorf("%s changed while it was being read", file.URL())
 			}
@@ -48,10 +53,10 @@ func (r *Runner) Load(ctx context.Context, f *flow.Flow, files []ledger.File) ([
 }
 
 // loadInTurn takes files one by one, and stops at a rejected one, for which the others would wait.
-func (r *Runner) loadInTurn(ctx context.Context, f *flow.Flow, files []ledger.File) (all []ledger.Entry, _ error) {
+func (r *Runner) loadInTurn(ctx context.Context, f *flow.Flow, files []ledger.File, said ledger.Given) (all []ledger.Entry, _ error) {
 	files = slices.CompactFunc(files, func(a, b ledger.File) bool { return a.ID() == b.ID() })
 	for i, file := range files {
-		entries, err := r.Load(ctx, f, files[i:i+1])
+		entries, err := r.LoadWith(ctx, f, files[i:i+1], said)
 		if all = append(all, entries...); err != nil {
 			return all, err
 		}

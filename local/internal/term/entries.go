@@ -1,6 +1,7 @@
 package term
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -84,6 +85,9 @@ func (p *Printer) EntryNotes(entries []ledger.Entry) {
 			continue
 		}
 		notes := ledger.Digest(append([]string{string(e.Outcome), e.Reason}, e.Warnings...)...)
+		if e.Question != nil {
+			notes += fmt.Sprint(e.Flow, e.Given) // They go into the commands that answer it.
+		}
 		if alike[notes] = append(alike[notes], e); len(alike[notes]) == 1 {
 			order = append(order, notes)
 		}
@@ -110,13 +114,16 @@ func (p *Printer) EntryNotes(entries []ledger.Entry) {
 		} else {
 			p.Printf("%s and %s above: %s\n", Cell{Text: p.Path(first.Source), Style: Bold}, Count(len(group)-1, "other file"), Outcome(first.Outcome))
 		}
-		p.Explain(first)
+		p.Explain(group...)
 	}
 }
 
-// Explain prints a file's reason and warnings, indented.
-func (p *Printer) Explain(e ledger.Entry) {
-	if e.Reason != "" {
+// Explain prints the reason and the warnings that one or more files have, indented.
+func (p *Printer) Explain(files ...ledger.Entry) {
+	e := files[0]
+	if e.Question != nil && p.steps != nil {
+		p.ask(e.Question, files)
+	} else if e.Reason != "" {
 		p.Paragraph("  ", Cell{Text: e.Reason})
 	}
 	for _, warning := range e.Warnings {

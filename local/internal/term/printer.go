@@ -40,6 +40,8 @@ type Printer struct {
 	columns int
 	colour  bool
 	from    string
+	// steps is nil if a question is shown as any other reason.
+	steps Answerer
 
 	mu  sync.Mutex
 	err error

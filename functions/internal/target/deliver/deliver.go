@@ -9,6 +9,7 @@ import (
 	"github.com/lakedrop/lakedrop/functions/internal/target"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -29,8 +30,13 @@ type delivery struct {
 }
 
 func (t *Target) newDelivery(ctx context.Context, r *ledger.Record) (*delivery, error) {
+	once := *t
+	var err error
+	if once.Env, err = t.For(r); err != nil {
+		return nil, err
+	}
 	folder, err := t.Stores.Folder(ctx, r.Delivery.Target)
-	return &delivery{Target: t, record: r, folder: folder}, err
+	return &delivery{Target: &once, record: r, folder: folder}, err
 }
 
 // prepare writes the drafts and fills in the record.
@@ -54,6 +60,10 @@ func (d *delivery) prepare(ctx context.Context) error {
 }
 
 func (d *delivery) rejectIfRefused(err error) error {
+	if q, asks := errors.AsType[*question.Question](err); asks {
+		d.record.Ask(q)
+		return nil
+	}
 	if reason, refused := errors.AsType[refusal](err); refused {
 		d.record.Verdict, d.record.Reason = ledger.Reject, string(reason)
 		return nil

@@ -2,6 +2,7 @@ package deliver
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -104,6 +105,9 @@ func (d *delivery) eachRecord(ctx context.Context, file convert.File, visit func
 	})
 	if err != nil {
 		return err
+	}
+	if result.Question != nil {
+		return errors.Join(refusal(result.Refusal), result.Question)
 	}
 	if result.Refusal != "" {
 		return refusal(result.Refusal)

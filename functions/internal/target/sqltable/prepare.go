@@ -167,6 +167,8 @@ func (l *loading) claim(ctx context.Context) (err error) {
 	switch refusal := l.load.Refusal(); {
 	case known:
 		l.Withhold()
+	case l.load.Question() != nil && r.Verdict.Loaded():
+		l.Ask(l.load.Question())
 	case refusal != "" && r.Verdict.Loaded():
 		r.Verdict, r.Reason = ledger.Reject, refusal
 	}

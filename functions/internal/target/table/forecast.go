@@ -33,7 +33,7 @@ func (c *conversion) anticipate(ctx context.Context, result convert.Result) erro
 	}
 	var err error
 	if r.Action == ledger.Reload {
-		r.Load.Reading, err = c.table.reading()
+		r.Load.Reading, err = c.table.reading(r.Given)
 	}
 	if r.Load.Write != nil {
 		err = errors.Join(err, countScopes(r, result))

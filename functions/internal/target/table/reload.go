@@ -8,15 +8,18 @@ import (
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 // reading hashes the settings that decide which rows a file gives.
-func (t *Target) reading() (string, error) {
+func (t *Target) reading(given ledger.Given) (string, error) {
 	settings := struct {
 		Format  config.Format
 		Table   *config.Table
 		Pattern string
-	}{Format: t.Format, Table: t.Table}
+		Accept  question.Decided   `json:",omitempty"`
+		Given   []question.Setting `json:",omitempty"`
+	}{Format: t.Format, Table: t.Table, Accept: given.Accept.With(t.Accept...), Given: given.Format}
 	if t.Source != nil {
 		settings.Pattern = t.Source.Pattern
 	}
