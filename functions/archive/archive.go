@@ -61,7 +61,7 @@ func finish(ctx context.Context, f *flow.Flow, s ledger.Settlement) error {
 	if ended.Outcome == ledger.Superseded {
 		return f.Ledger.Mark(ctx, ledger.Ref{Stage: ledger.Listed, Key: ended.Key().Next()}, s.Move.Source)
 	}
-	return nil
+	return dropKept(ctx, f, *ended)
 }
 
 // end moves the file, and returns the line of history that stands.
@@ -80,11 +80,16 @@ func end(ctx context.Context, f *flow.Flow, s ledger.Settlement) (ledger.Entry, 
 			return *e, err
 		}
 	}
-	// A superseded source stays where it is, for the next attempt.
-	if s.Move.Archive != "" && e.Outcome != ledger.Superseded {
-		if err := move(ctx, f, s.Move, e); err != nil {
-			return *e, err
-		}
+	var err error
+	switch {
+	case e.Outcome == ledger.Superseded: // Its source stays where it is, for the next attempt.
+	case s.Move.Archive != "":
+		err = move(ctx, f, s.Move, e)
+	default:
+		err = keep(ctx, f, s.Move, e)
+	}
+	if err != nil {
+		return *e, err
 	}
 	return f.End(ctx, step, *e)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/lakedrop/lakedrop/functions/deltalog"
 	"github.com/lakedrop/lakedrop/functions/internal/flowtest"
 	"github.com/lakedrop/lakedrop/functions/upload"
+	"github.com/lakedrop/lakedrop/shared/event"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
@@ -38,7 +39,7 @@ func TestSettled(t *testing.T) {
 				keys = keys[:2]
 			}
 			f, key := s.Open(keys...), s.Drop("a.csv", c.text)
-			s.Must(upload.Created(t.Context(), f, "a.csv", false))
+			s.Must(upload.Created(t.Context(), f, "a.csv", event.Closed{}))
 			if c.resent {
 				s.Drop("a.csv", "id\n2\n")
 			}

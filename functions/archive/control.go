@@ -27,8 +27,8 @@ func moveControl(ctx context.Context, f *flow.Flow, archive store.Folder, m ledg
 	if err != nil || !archived {
 		return err
 	}
-	if err = from.Delete(ctx, c.File.Key, c.File.Version); errors.Is(err, store.ErrChanged) {
-		_, err = holds(ctx, archive, key, own)
+	if _, err = remove(ctx, from, archive, key, own); errors.Is(err, store.ErrOpen) {
+		return nil
 	}
 	return err
 }

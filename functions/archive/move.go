@@ -31,6 +31,7 @@ func move(ctx context.Context, f *flow.Flow, m ledger.Move, e *ledger.Entry) err
 	if err != nil {
 		return err
 	}
+	archive = archive.WithMode(f.Permissions())
 	key := folderOf(e.Outcome) + "/" + m.ArchiveName
 
 	archived := true
@@ -40,16 +41,16 @@ func move(ctx context.Context, f *flow.Flow, m ledger.Move, e *ledger.Entry) err
 	if err != nil {
 		return err
 	}
-	if err := putRejects(ctx, f, archive, key+rejectsSuffix, m, e); err != nil {
+	if err := putRejects(ctx, f, archive, key, from, m, e); err != nil {
 		return err
 	}
 	if err := moveControl(ctx, f, archive, m, e.Outcome); err != nil {
 		return err
 	}
 	if archived && m.From == nil {
-		// Another version in the source is a new arrival, and stays.
-		if err = from.Delete(ctx, input.Key, input.Version); errors.Is(err, store.ErrChanged) {
-			archived, err = holds(ctx, archive, key, m)
+		archived, err = remove(ctx, from, archive, key, m)
+		if errors.Is(err, store.ErrOpen) {
+			err, e.Warnings = nil, append(e.Warnings, "it stays in the source, since a process has opened it for writing after it was read")
 		}
 		if err != nil {
 			return err
@@ -61,6 +62,26 @@ func move(ctx context.Context, f *flow.Flow, m ledger.Move, e *ledger.Entry) err
 		e.Warnings = append(e.Warnings, "not archived: the source was changed or removed after it had been read")
 	}
 	return nil
+}
+
+// remove takes a file out of the source, and reports whether its copy under key still stands. Another
+// version is a new arrival, and stays. So does a file that a writer has opened, and the error is store.ErrOpen.
+func remove(ctx context.Context, from, archive store.Folder, key string, m ledger.Move) (archived bool, _ error) {
+	stays := from.Delete(ctx, m.Source.Key, m.Source.Version)
+	if !errors.Is(stays, store.ErrChanged) {
+		return true, stays
+	}
+	if errors.Is(stays, store.ErrOpen) && archive.Location().Scheme == store.Disk {
+		// A hard link would get whatever is written next. One that has already is found below.
+		if err := archive.Detach(ctx, key, m.Source.Version); err != nil && !refused(err) {
+			return false, err
+		}
+	}
+	archived, err := holds(ctx, archive, key, m)
+	if err == nil && errors.Is(stays, store.ErrOpen) {
+		err = stays
+	}
+	return archived, err
 }
 
 // refused reports whether a copy failed because of what is, or is not, at either end.
@@ -94,21 +115,27 @@ func holds(ctx context.Context, archive store.Folder, key string, m ledger.Move)
 }
 
 // putRejects puts the rejected rows beside the file, or the reason if it was rejected as a whole.
-func putRejects(ctx context.Context, f *flow.Flow, archive store.Folder, key string, m ledger.Move, e *ledger.Entry) error {
-	var err error
-	switch {
-	case e.RejectsAt != "":
+func putRejects(ctx context.Context, f *flow.Flow, archive store.Folder, fileKey string, from store.Folder, m ledger.Move, e *ledger.Entry) (err error) {
+	if e.RejectsAt == "" && e.Outcome != ledger.Reject {
+		return nil
+	}
+	// The source may have gone by now, and its copy has no more permissions than it had.
+	if from.Location().Scheme == store.Disk {
+		if archive, err = archive.Like(ctx, archive, fileKey); err != nil {
+			return err
+		}
+	}
+	key := fileKey + rejectsSuffix
+	if e.RejectsAt != "" {
 		var rows store.Object
 		if rows, err = f.Ledger.Rejects().Stat(ctx, m.Rejects); err == nil {
 			err = archive.Copy(ctx, f.Ledger.Rejects(), rows.Key, rows.Version, key)
 		}
-	case e.Outcome == ledger.Reject:
+	} else {
 		var line []byte
 		if line, err = json.Marshal(ledger.RejectedRow{ID: e.ID, Source: e.Source, Reason: e.Reason, Cause: e.Reason}); err == nil {
 			err = archive.Put(ctx, key, append(line, '\n'), store.IfAbsent())
 		}
-	default:
-		return nil
 	}
 	if refused(err) {
 		_, err = archive.Stat(ctx, key)

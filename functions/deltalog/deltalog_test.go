@@ -8,6 +8,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/functions/internal/flowtest"
 	"github.com/lakedrop/lakedrop/functions/upload"
+	"github.com/lakedrop/lakedrop/shared/event"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
@@ -40,7 +41,7 @@ func TestStaged(t *testing.T) {
 			var keys []ledger.Key
 			for i, text := range c.files {
 				keys = append(keys, s.Drop(fmt.Sprint(i, ".csv"), text))
-				s.Must(upload.Created(t.Context(), f, fmt.Sprint(i, ".csv"), false))
+				s.Must(upload.Created(t.Context(), f, fmt.Sprint(i, ".csv"), event.Closed{}))
 			}
 			for _, key := range s.Keys("table") {
 				if c.vacuum {
@@ -68,7 +69,7 @@ func TestStaged(t *testing.T) {
 func TestAnAttemptThatHasEndedIsNotCommitted(t *testing.T) {
 	s := flowtest.New(t)
 	f, key := s.Open(flowtest.Source, flowtest.Table), s.Drop("a.csv", "id\n1\n")
-	s.Must(upload.Created(t.Context(), f, "a.csv", false))
+	s.Must(upload.Created(t.Context(), f, "a.csv", event.Closed{}))
 	_, _, err := f.Ledger.CreateHistory(t.Context(), ledger.Entry{ID: key.ID, Attempt: 1, Outcome: ledger.Superseded})
 	s.Must(err)
 	s.Must(Staged(t.Context(), f, key))

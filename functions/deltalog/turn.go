@@ -37,27 +37,5 @@ func InTurn(f *flow.Flow, files []ledger.File) []ledger.File {
 	return slices.SortedFunc(slices.Values(files), func(a, b ledger.File) int { return places[a.ID()].Compare(places[b.ID()]) })
 }
 
-// Unread implements target.Inbox. A file that is too young to be read counts, so that min_age gives
-// the files of one delivery time to arrive. So does one that waits for its control file, which is not read.
-func (q queue) Unread(ctx context.Context) ([]ledger.File, error) {
-	if q.flow.Source == nil {
-		return nil, nil
-	}
-	eager, settings, source := *q.flow, *q.flow.Flow, *q.flow.Source
-	source.MinAge, source.Control, settings.Source, eager.Flow = 0, nil, &source, &settings
-	folder, objects, err := list.Preview(ctx, &eager)
-	files := make([]ledger.File, len(objects))
-	for i, object := range objects {
-		files[i] = ledger.File{Folder: folder.URL(""), Object: object}
-	}
-	if err != nil {
-		return files, err
-	}
-	unpaired, err := list.AllUnpaired(ctx, &eager)
-	for _, waiting := range unpaired {
-		if !eager.Matcher.IsControl(waiting.File.Key) {
-			files = append(files, waiting.File)
-		}
-	}
-	return files, err
-}
+// Unread implements target.Inbox.
+func (q queue) Unread(ctx context.Context) ([]ledger.File, error) { return list.Unread(ctx, q.flow) }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/functions/archive"
 	"github.com/lakedrop/lakedrop/functions/deltalog"
+	"github.com/lakedrop/lakedrop/functions/internal/control"
 	"github.com/lakedrop/lakedrop/functions/internal/target"
 	"github.com/lakedrop/lakedrop/functions/internal/target/kinds"
 	"github.com/lakedrop/lakedrop/functions/list"
@@ -37,9 +38,9 @@ type Task struct {
 	// Marker is what woke the task, unless that was a file or a directory in the flow's inbox.
 	Marker ledger.Ref
 
-	kind  event.Kind
-	key   string
-	empty bool
+	kind   event.Kind
+	key    string
+	closed event.Closed
 }
 
 // Function says whose task it is.
@@ -74,10 +75,29 @@ func Route(set *flow.Set, ev event.Event) []Task {
 				tasks = append(tasks, Task{Flow: f})
 			}
 		case isDirectory && (key == "" || !f.Matcher.Skips(key+"/")), !isDirectory && (f.Matcher.Matches(key) || f.Matcher.IsControl(key)):
-			tasks = append(tasks, Task{Flow: f, kind: ev.Kind, key: key, empty: ev.Empty})
+			tasks = append(tasks, Task{Flow: f, kind: ev.Kind, key: key, closed: ev.Closed})
 		}
 	}
 	return tasks
+}
+
+// Early reports whether the task's file is too young, or may still be written, so that the task would leave it alone.
+func (t Task) Early(ctx context.Context) bool {
+	f := t.Flow
+	if t.kind != event.Created {
+		return false
+	}
+	// Whatever fails here is for the task to meet and report.
+	source, err := f.Set.Folder(ctx, f.Source.URL)
+	if err != nil {
+		return false
+	}
+	object, err := source.Stat(ctx, t.key)
+	if err != nil {
+		return false
+	}
+	wait, _ := control.Unfinished(ctx, f, source, object)
+	return !f.Aged(object) || wait.Reason != "" && !(wait.Untold && f.Matcher.IsControl(t.key))
 }
 
 // collects reports whether the flow's target finds its files itself.
@@ -107,7 +127,7 @@ func (t Task) run(ctx context.Context) error {
 	case t.kind == event.DirectoryCreated:
 		return list.Directory(ctx, f, t.key)
 	default:
-		return upload.Created(ctx, f, t.key, t.empty)
+		return upload.Created(ctx, f, t.key, t.closed)
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 // data. That is so under a watermark, which passes over data while it waits.
 func (s *scan) wakesData(object store.Object) bool {
 	f := s.flow
-	return f.Source.Control != nil && f.Archive == nil && f.Source.Tracking == config.Timestamps && f.Matcher.IsControl(object.Key) && control.Aged(f, object)
+	return !s.eager && f.Source.Control != nil && f.Archive == nil && f.Source.Tracking == config.Timestamps && f.Matcher.IsControl(object.Key) && f.Aged(object)
 }
 
 // offerDataOf offers the data files of a control file.
@@ -28,14 +28,8 @@ func (s *scan) offerDataOf(ctx context.Context, key string) error {
 	return err
 }
 
-// Unpaired is a data file that waits for its control file, or a control file that waits for its data.
-type Unpaired struct {
-	File   ledger.File
-	Reason string
-}
-
 // AllUnpaired lists the source for the files that wait for each other. It changes nothing.
-func AllUnpaired(ctx context.Context, f *flow.Flow) (all []Unpaired, _ error) {
+func AllUnpaired(ctx context.Context, f *flow.Flow) (all []Waiting, _ error) {
 	if f.Source == nil || f.Source.Control == nil {
 		return nil, nil
 	}
@@ -73,14 +67,14 @@ func AllUnpaired(ctx context.Context, f *flow.Flow) (all []Unpaired, _ error) {
 			return all, err
 		}
 		if wanted[key] = true; wait != "" {
-			all = append(all, Unpaired{file, wait})
+			all = append(all, Waiting{file, flow.Wait{Reason: wait}})
 		}
 	}
 	spent, err := f.Ledger.Spent(ctx)
 	for _, file := range controls {
 		if err == nil && !wanted[file.Key] && !spent(file) {
 			start, _ := f.Matcher.Controls(file.Key)
-			all = append(all, Unpaired{file, "it is a control file, and waits for its data file, whose name starts with " + path.Base(start)})
+			all = append(all, Waiting{file, flow.Wait{Reason: "it is a control file, and waits for its data file, whose name starts with " + path.Base(start)}})
 		}
 	}
 	return all, err

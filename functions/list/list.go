@@ -29,6 +29,10 @@ type Options struct {
 	All bool
 	// AwaitGrowth leaves out files that are still growing, which on SFTP is always done.
 	AwaitGrowth bool
+	// SourceOnly leaves the sweep out.
+	SourceOnly bool
+	// Unfinished, if set, is told of the files that are left for their senders to finish.
+	Unfinished func([]Waiting)
 }
 
 // Run sweeps a flow and lists its source. It returns the markers that it has now put again for the
@@ -43,9 +47,12 @@ func Run(ctx context.Context, f *flow.Flow, o Options) (overdue []ledger.Ref, er
 }
 
 func run(ctx context.Context, f *flow.Flow, o Options) (overdue []ledger.Ref, err error) {
-	s := &sweep{flow: f, all: o.All, stop: stopAt(ctx, sweepShare), underWay: map[ledger.ID]bool{}}
+	s := &sweep{flow: f, all: o.All, idle: o.SourceOnly, stop: stopAt(ctx, sweepShare), underWay: map[ledger.ID]bool{}}
 	if err := s.markers(ctx); err != nil {
 		return nil, err
+	}
+	if o.SourceOnly {
+		return nil, listSource(ctx, f, s.underWay, o)
 	}
 	err = s.leftovers(ctx)
 	if f.Source != nil {
@@ -72,6 +79,9 @@ func listSource(ctx context.Context, f *flow.Flow, underWay map[ledger.ID]bool, 
 		return err
 	}
 	next, moved, err := s.pass(ctx, bookmark)
+	if o.Unfinished != nil {
+		o.Unfinished(s.unfinished)
+	}
 	if err == nil {
 		err = out.keepListing(ctx)
 	}
@@ -79,34 +89,6 @@ func listSource(ctx context.Context, f *flow.Flow, underWay map[ledger.ID]bool, 
 		err = f.Ledger.SaveBookmark(ctx, next)
 	}
 	return errors.Join(err, errors.Join(s.problems...))
-}
-
-// Preview returns the source, and what its next listing would pick up. It changes nothing.
-// Files come together with an error if only a part of the source could be read.
-func Preview(ctx context.Context, f *flow.Flow) (store.Folder, []store.Object, error) {
-	underWay := map[ledger.ID]bool{}
-	for _, stage := range ledger.Stages() {
-		for waiting, err := range f.Ledger.Markers(ctx, stage) {
-			if err != nil {
-				return store.Folder{}, nil, err
-			}
-			underWay[waiting.ID] = true
-		}
-	}
-	s, err := newScan(ctx, f, underWay)
-	if err != nil {
-		return store.Folder{}, nil, err
-	}
-	var found []store.Object
-	s.emit = func(_ context.Context, batch []store.Object) error {
-		found = append(found, batch...)
-		return nil
-	}
-	bookmark, err := f.Ledger.Bookmark(ctx)
-	if err == nil {
-		_, _, err = s.pass(ctx, bookmark)
-	}
-	return s.source, found, errors.Join(err, errors.Join(s.problems...))
 }
 
 // Directory lists one directory of the source, which has been renamed into place: the files in it raise no events.
@@ -120,7 +102,10 @@ func Directory(ctx context.Context, f *flow.Flow, dir string) error {
 	}
 	out := announcer{flow: f, source: s.source}
 	s.emit, s.within = out.announce, dir
-	_, _, err = s.walk(ctx, "", func(object store.Object) error { return s.offer(ctx, object) })
+	_, _, err = s.walk(ctx, "", func(object store.Object) error {
+		object.MayGrow = false // The rename says that it is finished.
+		return s.offer(ctx, object)
+	})
 	if err == nil {
 		err = s.flush(ctx)
 	}

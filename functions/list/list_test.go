@@ -6,6 +6,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/functions/internal/flowtest"
 	"github.com/lakedrop/lakedrop/functions/upload"
+	"github.com/lakedrop/lakedrop/shared/event"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
@@ -41,7 +42,7 @@ func TestRunTakesUpARecordWithoutAMarker(t *testing.T) {
 	} {
 		s := flowtest.New(t)
 		f, key := s.Open(flowtest.Source, target), s.Drop("a.csv", "id\n1\n")
-		s.Must(upload.Created(t.Context(), f, "a.csv", false))
+		s.Must(upload.Created(t.Context(), f, "a.csv", event.Closed{}))
 		s.Must(f.Ledger.Unmark(t.Context(), ledger.Ref{Stage: c.lost, Key: key}))
 		_, err := Run(t.Context(), f, Options{})
 		s.Must(err)

@@ -15,9 +15,6 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-// batchSize is how many new files are announced at a time. The deadline is looked at in between.
-const batchSize = 256
-
 // scan picks the new files out of a source.
 type scan struct {
 	flow   *flow.Flow
@@ -34,7 +31,12 @@ type scan struct {
 	stop  func() bool
 	emit  func(context.Context, []store.Object) error
 
+	// eager takes files that still wait, for their age, their sender or their control file.
+	eager bool
 	batch []store.Object
+	asked *inquiry
+	// unfinished are the files that were left for their senders.
+	unfinished []Waiting
 	// problems are the parts of the source that could not be read.
 	problems []error
 	// strays are the warnings given of names that lead out of bounds.
@@ -72,7 +74,7 @@ func (s *scan) pass(ctx context.Context, b ledger.Bookmark) (next ledger.Bookmar
 		pass = *b.Pass
 	}
 	offer := func(object store.Object) error { return s.offer(ctx, object) }
-	mark := &watermark{bookmark: b, pass: &pass, send: offer}
+	mark := &watermark{bookmark: b, pass: &pass}
 	byTime := s.flow.Archive == nil && source.Tracking == config.Timestamps
 	visit := offer
 	if byTime {
@@ -83,22 +85,36 @@ func (s *scan) pass(ctx context.Context, b ledger.Bookmark) (next ledger.Bookmar
 	if pass.After, finished, err = s.walk(ctx, pass.After, visit); err != nil {
 		return b, false, err
 	}
+	if err := s.flush(ctx); err != nil {
+		return b, false, err
+	}
 	pass.Incomplete = pass.Incomplete || len(s.problems) > 0
 	next = b
 	if byTime {
-		if next, err = mark.end(finished); err != nil {
+		if next, err = mark.end(finished); err == nil {
+			err = s.flush(ctx)
+		}
+		if err != nil {
 			return b, false, err
 		}
-		// The files that it held back have only now been looked at. The mark must not pass one that could not be.
-		if len(s.problems) > 0 {
+		// Closing a file gives it no new time.
+		next.Held = next.Held && (!finished || pass.Incomplete)
+		for _, left := range s.unfinished {
+			if at := left.File.Modified; at.After(b.Sent) && !at.After(next.Sent) {
+				next.Sent, next.Held = at.Add(-time.Nanosecond), true
+			}
+		}
+		// The files that it held back have only now been looked at. The mark must not pass one that could not be,
+		// nor one that was left by this part of a pass.
+		if len(s.problems) > 0 || !finished && len(s.unfinished) > 0 {
 			next, pass.Incomplete = b, true
 		}
 	}
 	if next.Pass = nil; !finished {
 		next.Pass = &pass
 	}
-	moved = b.Pass != nil || next.Pass != nil || !next.Listed.Equal(b.Listed) || !next.Sent.Equal(b.Sent)
-	return next, moved, s.flush(ctx)
+	moved = b.Pass != nil || next.Pass != nil || !next.Listed.Equal(b.Listed) || !next.Sent.Equal(b.Sent) || next.Held != b.Held
+	return next, moved, nil
 }
 
 // walk visits the files after a key that belong to the flow and are ripe. If time runs out first,
@@ -114,7 +130,7 @@ func (s *scan) walk(ctx context.Context, after string, visit func(store.Object) 
 			continue
 		}
 		object.Key = s.within + object.Key
-		if !strings.HasSuffix(object.Key, "/") && (matcher.Matches(object.Key) && s.flow.Ripe(object) || s.wakesData(object)) {
+		if !strings.HasSuffix(object.Key, "/") && (matcher.Matches(object.Key) && s.flow.Eligible(object) && (s.eager || s.flow.Aged(object)) || s.wakesData(object)) {
 			if err := visit(object); err != nil {
 				return "", false, err
 			}
@@ -181,26 +197,11 @@ func (s *scan) offer(ctx context.Context, object store.Object) error {
 	if s.leaves(ctx, object.Key) {
 		return nil
 	}
+	if s.eager {
+		return s.add(ctx, object)
+	}
 	if wait, err := control.Waits(ctx, s.flow, file); wait != "" || err != nil {
 		return err
 	}
-	// Closing a file gives it a new time, so no watermark passes over one that is left out here.
-	if open, err := s.source.StillOpen(ctx, object.Key); open || err != nil {
-		if err != nil {
-			s.problems = append(s.problems, err)
-		}
-		return nil
-	}
-	if s.batch = append(s.batch, object); len(s.batch) < batchSize {
-		return nil
-	}
-	return s.flush(ctx)
-}
-
-func (s *scan) flush(ctx context.Context) error {
-	batch := s.batch
-	if s.batch = nil; len(batch) == 0 {
-		return nil
-	}
-	return s.emit(ctx, batch)
+	return s.add(ctx, object)
 }

@@ -19,8 +19,9 @@ const auditPeriod = time.Hour
 // sweep finds the work that events should have finished.
 type sweep struct {
 	flow *flow.Flow
-	all  bool
-	stop func() bool
+	// all takes every marker for due, and idle none.
+	all, idle bool
+	stop      func() bool
 	// underWay holds the arrivals that have a marker.
 	underWay map[ledger.ID]bool
 	again    []retry
@@ -65,7 +66,7 @@ func (s *sweep) markers(ctx context.Context) error {
 
 func (s *sweep) due(waiting ledger.Waiting, tries int) bool {
 	wait := s.flow.Backoff(tries)
-	return s.all || wait == 0 || time.Since(waiting.Put) >= wait
+	return !s.idle && (s.all || wait == 0 || time.Since(waiting.Put) >= wait)
 }
 
 func (s *sweep) overdue() []ledger.Ref {
@@ -85,7 +86,10 @@ func (s *sweep) leftovers(ctx context.Context) error {
 	if s.all {
 		period = 0
 	}
-	err := s.flow.Ledger.Audit(ctx, period, s.stop, func(key ledger.Key) error { return s.takeUp(ctx, key) })
+	audited, err := s.flow.Ledger.Audit(ctx, period, s.stop, func(key ledger.Key) error { return s.takeUp(ctx, key) })
+	if audited {
+		s.flow.Warn(ctx, "copies of closed rejects remain", s.dropReplaced(ctx))
+	}
 	s.flow.Warn(ctx, "temporary files remain", s.removeDrafts(ctx))
 	s.flow.Warn(ctx, "notifications stay postponed", s.notify(ctx))
 	return errors.Join(append(s.problems, err)...)

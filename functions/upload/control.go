@@ -15,12 +15,7 @@ func controlCreated(ctx context.Context, f *flow.Flow, source store.Folder, key 
 	waiting, err := control.DataOf(ctx, f, source, key)
 	problems := []error{f.Fail(ctx, step, "", source.URL(key), err)}
 	for _, object := range waiting {
-		// No event says that this file is finished. If it is not, its own will come.
-		open, err := source.StillOpen(ctx, object.Key)
-		if err == nil && !open {
-			_, err = takeFromSource(ctx, f, ledger.File{Folder: source.URL(""), Object: object})
-		}
-		problems = append(problems, unlessBusy(err))
+		problems = append(problems, takeIfFinished(ctx, f, source, ledger.File{Folder: source.URL(""), Object: object}))
 	}
 	return errors.Join(problems...)
 }

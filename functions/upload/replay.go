@@ -66,7 +66,7 @@ func (a attempt) replayLike(r *ledger.Record) {
 }
 
 // findInput points the attempt at the newest copy that any attempt left in the archive. If none did,
-// the file has to be where it was last read.
+// the file has to be where it was last read, or to have a copy in the work area.
 func (a attempt) findInput(ctx context.Context, file story) error {
 	for i, ended := range slices.Backward(file.ended) {
 		if ended.ArchivedTo != "" {
@@ -84,6 +84,9 @@ func (a attempt) findInput(ctx context.Context, file story) error {
 			a.record.From = &moved
 			return err
 		}
+	}
+	if a.record.From, err = a.flow.Ledger.KeptCopy(ctx, a.record.ID); a.record.From != nil || err != nil {
+		return err
 	}
 	return fmt.Errorf("%s was not archived, and has changed or gone since", moved.URL())
 }

@@ -9,9 +9,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lakedrop/lakedrop/functions/internal/control"
 	"github.com/lakedrop/lakedrop/functions/internal/target"
 	"github.com/lakedrop/lakedrop/functions/internal/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/event"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -20,8 +22,7 @@ import (
 const step = "upload"
 
 // Created handles the news that a file has appeared under key in the flow's source.
-// knownEmpty says that the event itself described a finished file of no length.
-func Created(ctx context.Context, f *flow.Flow, key string, knownEmpty bool) error {
+func Created(ctx context.Context, f *flow.Flow, key string, closed event.Closed) error {
 	source, err := f.Set.Folder(ctx, f.Source.URL)
 	if err != nil {
 		return f.Fail(ctx, step, "", "", err)
@@ -36,11 +37,22 @@ func Created(ctx context.Context, f *flow.Flow, key string, knownEmpty bool) err
 	if err != nil {
 		return f.Fail(ctx, step, "", source.URL(key), err)
 	}
-	object.MaybeOpen = object.MaybeOpen && (!knownEmpty || object.Size > 0)
+	if closed.Covers(object) {
+		object.MaybeOpen, object.MayGrow = object.MaybeOpen && object.Size > 0, false
+	}
 	if !f.Ripe(object) {
 		return nil
 	}
 	file := ledger.File{Folder: source.URL(""), Object: object}
+	return takeIfFinished(ctx, f, source, file)
+}
+
+// takeIfFinished leaves a file that may still be written to its next event, or to the timer.
+func takeIfFinished(ctx context.Context, f *flow.Flow, source store.Folder, file ledger.File) error {
+	wait, err := control.Unfinished(ctx, f, source, file.Object)
+	if wait.Reason != "" || err != nil {
+		return f.Fail(ctx, step, file.ID(), file.URL(), err)
+	}
 	_, err = takeFromSource(ctx, f, file)
 	return unlessBusy(err)
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/lakedrop/lakedrop/functions/internal/flowtest"
+	"github.com/lakedrop/lakedrop/shared/event"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
@@ -30,8 +31,8 @@ func TestCreated(t *testing.T) {
 			s := flowtest.New(t)
 			f, key := s.Open(flowtest.Source, c.target), s.Drop("a.csv", c.text)
 			// The event comes twice.
-			s.Must(Created(t.Context(), f, "a.csv", false))
-			s.Must(Created(t.Context(), f, "a.csv", false))
+			s.Must(Created(t.Context(), f, "a.csv", event.Closed{}))
+			s.Must(Created(t.Context(), f, "a.csv", event.Closed{}))
 			records, err := f.Ledger.Records(t.Context(), key.ID)
 			if s.Must(err); len(records) != 1 || records[0].Verdict != c.verdict {
 				t.Fatalf("got the records %+v, want one that says %s", records, c.verdict)
@@ -52,7 +53,7 @@ func TestCreatedLeavesAlone(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := flowtest.New(t)
 			s.Drop("a.csv", "id\n1\n")
-			s.Must(Created(t.Context(), s.Open(c.source, flowtest.Table), c.key, false))
+			s.Must(Created(t.Context(), s.Open(c.source, flowtest.Table), c.key, event.Closed{}))
 			if keys := s.Keys(""); len(keys) != 1 {
 				t.Errorf("the store has %q", keys)
 			}
@@ -78,13 +79,13 @@ func TestAStepThatFailsIsNotedAndTakenUp(t *testing.T) {
 				}
 				return nil
 			}
-			err := Created(t.Context(), f, "a.csv", false)
+			err := Created(t.Context(), f, "a.csv", event.Closed{})
 			noted, _ := f.Ledger.Failure(t.Context(), key.ID)
 			if err == nil || noted == nil || !strings.Contains(noted.Error, c.says) {
 				t.Fatalf("got %v and the note %+v", err, noted)
 			}
 			s.BeforePut = nil
-			s.Must(Created(t.Context(), f, "a.csv", false))
+			s.Must(Created(t.Context(), f, "a.csv", event.Closed{}))
 			s.WantMarkers(ledger.Staged)
 		})
 	}

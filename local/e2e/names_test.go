@@ -101,7 +101,7 @@ func TestALinkIntoTheArchiveOnSFTP(t *testing.T) {
 	s, remote := diskSite(t), diskSite(t)
 	s.settings = []store.Settings{server.Settings()}
 	url := strings.TrimSuffix(server.Settings().URL, "/") + remote.root.URL("")
-	s.flow("source: {url: "+url+"/in}", "table: {url: @/lake}", "archive: {url: "+url+"/archive}")
+	s.flow("source: {url: "+url+"/in, min_age: 0s}", "table: {url: @/lake}", "archive: {url: "+url+"/archive}")
 	remote.put("in/f.csv", "id\n1\n")
 	remote.link("in/done", "../archive")
 	remote.link("in/latest.csv", "f.csv")

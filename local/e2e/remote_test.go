@@ -38,7 +38,7 @@ func TestTimerAloneBringsRemoteFilesToMinIO(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			remote, s := sitesOn(start(t))(t), sitesOn(minio)(t)
 			s.settings = append(s.settings, remote.settings...)
-			s.flow("source: {url: "+remote.root.URL("landing")+"}", toCustomers, toArchive)
+			s.flow("source: {url: "+remote.root.URL("landing")+", min_age: 0s}", toCustomers, toArchive)
 			s.yaml += "retry_after: 0s\n"
 			csv, good := customers(0, 20, 1)
 			remote.put("landing/sub/a b.csv", csv)

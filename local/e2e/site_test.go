@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -99,6 +100,10 @@ func contains(t *testing.T, text string, parts ...string) {
 // configure sets the configuration, in which @ stands for the site.
 func (s *site) configure(yaml string) {
 	yaml = strings.ReplaceAll("work: @/work\n"+strings.ReplaceAll(yaml, "\t", ""), "@/", s.root.URL("")+"/")
+	if s.root.Location().Scheme == store.ADLS || runtime.GOOS == "darwin" {
+		// These cannot tell that a file is closed, and put writes it whole.
+		yaml = "defaults: {source: {min_age: 0s}}\n" + yaml
+	}
 	if len(s.settings) > 0 {
 		yaml += "\nstores:\n"
 	}

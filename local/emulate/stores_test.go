@@ -27,7 +27,7 @@ flows:
     source: {url: "az://lake/feed"}
     table: {url: "ROOT/tables/all"}
   sftp:
-    source: {url: %q}
+    source: {url: %q, min_age: 0s}
     table: {url: "ROOT/tables/all"}
 `
 

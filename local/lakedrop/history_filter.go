@@ -20,9 +20,9 @@ const dayLength = 24 * time.Hour
 
 // fileFilter is the flags with which history and rejects pick files.
 type fileFilter struct {
-	table, flow, name  string
+	table, name        string
 	since, until, date string
-	outcomes           []string
+	flows, outcomes    []string
 	// allowed is the outcomes that the command can show.
 	allowed []string
 }
@@ -33,7 +33,7 @@ func (a *app) filterFlags(cmd *cobra.Command, outcomes ...ledger.Outcome) *fileF
 		f.allowed = append(f.allowed, string(outcome))
 	}
 	tableFlag(cmd, &f.table)
-	a.flowFlag(cmd, &f.flow, "only the flow of this `NAME`")
+	a.flowsFlag(cmd, &f.flows)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.outcomes, "outcome", nil, "only these `OUTCOMES`: "+strings.Join(f.allowed, ", "))
 	flags.StringVar(&f.name, "name", "", "only files whose name holds this `TEXT`, or matches it as a glob")
@@ -46,7 +46,7 @@ func (a *app) filterFlags(cmd *cobra.Command, outcomes ...ledger.Outcome) *fileF
 
 // narrows reports whether the filter leaves any file out.
 func (f *fileFilter) narrows() bool {
-	return f.flow+f.name+f.since+f.until+f.date != "" || len(f.outcomes) > 0
+	return f.name+f.since+f.until+f.date != "" || len(f.flows)+len(f.outcomes) > 0
 }
 
 // selection is the attempts that a command line asks for.
@@ -76,7 +76,7 @@ func (a *app) selectFiles(ctx context.Context, f *fileFilter, args []string, kee
 	if s.set, err = a.openFlows(ctx, f.table); err != nil {
 		return s, err
 	}
-	flows, err := pickFlows(s.set, f.flow)
+	flows, err := pickFlows(s.set, f.flows...)
 	if err == nil {
 		err = ledger.CheckFormat(ctx, s.set.Work())
 	}

@@ -77,7 +77,8 @@ func (a *app) list(ctx context.Context, flowName, format, template string) error
 	} else if len(flows) > 1 {
 		return usagef("say with --flow which flow to list: %s", strings.Join(namesOf(flows), ", "))
 	}
-	source, objects, unread := list.Preview(ctx, flows[0])
+	found, unread := list.Preview(ctx, flows[0])
+	source, objects := found.Source, found.Ready
 	if unread != nil && len(objects) == 0 {
 		return unread
 	}

@@ -96,9 +96,20 @@ func tableFlag(cmd *cobra.Command, table *string) {
 	cmd.Flags().StringVar(table, "table", "", "look at what load did to the table at this `URL`")
 }
 
-// flowFlag declares --flow, and has the shell offer the configuration's flows.
+// flowFlag declares the --flow of a command that works on one flow.
 func (a *app) flowFlag(cmd *cobra.Command, name *string, usage string) {
 	cmd.Flags().StringVar(name, "flow", "", usage)
+	a.offerFlows(cmd)
+}
+
+// flowsFlag declares a --flow that may be given several times.
+func (a *app) flowsFlag(cmd *cobra.Command, names *[]string) {
+	cmd.Flags().StringSliceVar(names, "flow", nil, "only the flows of these `NAMES`")
+	a.offerFlows(cmd)
+}
+
+// offerFlows has the shell complete --flow with the configuration's flows.
+func (a *app) offerFlows(cmd *cobra.Command) {
 	completeWith(cmd, "flow", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 		return a.flowNames(), cobra.ShellCompDirectiveNoFileComp
 	})
@@ -113,15 +124,23 @@ func (a *app) flowNames() []string {
 	return slices.Sorted(maps.Keys(cfg.Flows))
 }
 
-// pickFlows returns the flow of that name, or all for "".
-func pickFlows(set *flow.Set, name string) ([]*flow.Flow, error) {
-	if name == "" {
-		return set.Flows, nil
+// pickFlows returns the flows of those names, or all if none is named.
+func pickFlows(set *flow.Set, names ...string) ([]*flow.Flow, error) {
+	names, err := pickNames(namesOf(set.Flows), names)
+	return slices.DeleteFunc(slices.Clone(set.Flows), func(f *flow.Flow) bool { return !slices.Contains(names, f.Name) }), err
+}
+
+// pickNames returns the wanted ones of all flows' names. An empty name is a flag that was not given.
+func pickNames(all, wanted []string) ([]string, error) {
+	if wanted = slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return name == "" }); len(wanted) == 0 {
+		return all, nil
 	}
-	if f := set.Flow(name); f != nil {
-		return []*flow.Flow{f}, nil
+	for _, name := range wanted {
+		if !slices.Contains(all, name) {
+			return nil, unknown("flow", name, all)
+		}
 	}
-	return nil, unknown("flow", name, namesOf(set.Flows))
+	return wanted, nil
 }
 
 func namesOf(flows []*flow.Flow) []string {

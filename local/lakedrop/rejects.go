@@ -272,7 +272,7 @@ func (r *rejectsReader) advise(ctx context.Context, e ledger.Entry) (err error) 
 		return nil
 	}
 	if r.surveys[f.Name] == nil {
-		if r.surveys[f.Name], err = report.Survey(ctx, f, time.Now()); err != nil {
+		if r.surveys[f.Name], err = f.Survey(ctx, time.Now()); err != nil {
 			return err
 		}
 	}

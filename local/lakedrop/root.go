@@ -72,6 +72,7 @@ safe to run again; 2 bad usage or configuration.`,
 	addGroup(root, "Keep up:", a.compactCommand(), a.vacuumCommand())
 	addGroup(root, "Look:", a.statusCommand(), a.historyCommand(), a.rejectsCommand(), a.showCommand(), a.listCommand(), a.sqlCommand())
 
+	refuseRepeats(root)
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	for _, builtIn := range root.Commands() {
@@ -136,6 +137,9 @@ func explainFlag(cmd *cobra.Command, err error) error {
 	}
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 		flag := invalid.GetFlag()
+		if errors.Is(err, errRepeated) {
+			return usagef("--%s is given twice, as %q and as %q, and takes one value here", flag.Name, flag.Value, invalid.GetValue())
+		}
 		wanted := map[string]string{"int": "a whole number", "bool": "true or false", "duration": "a length of time, such as 90s, 15m or 12h"}
 		if kind := wanted[flag.Value.Type()]; kind != "" {
 			return usagef("--%s: %q is not %s", flag.Name, invalid.GetValue(), kind)

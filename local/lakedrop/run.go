@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakedrop/lakedrop/functions/deltalog"
+	"github.com/lakedrop/lakedrop/functions/list"
+	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
 )
@@ -18,7 +20,7 @@ const shortestInterval = 100 * time.Millisecond
 
 func (a *app) runCommand() *cobra.Command {
 	var watch bool
-	var only string
+	var only []string
 	interval := durationFlag(30 * time.Second)
 	cmd := &cobra.Command{
 		Use:   "run",
@@ -45,24 +47,24 @@ With --watch it goes on, on file events and a timer, until it is told to stop.`,
 	}
 	cmd.Flags().BoolVar(&watch, "watch", false, "go on until interrupted")
 	cmd.Flags().Var(&interval, "interval", "`TIME` between listings, with --watch")
-	a.flowFlag(cmd, &only, "run only the flow of this `NAME`")
+	a.flowsFlag(cmd, &only)
 	return cmd
 }
 
-// loadFlows returns the configuration with only the flow of that name, or with all for "".
-func (a *app) loadFlows(name string) (*config.Config, error) {
+// loadFlows returns the configuration with only the flows of those names, or with all if none is named.
+func (a *app) loadFlows(names []string) (*config.Config, error) {
 	cfg, err := a.loadConfig()
-	switch {
-	case err != nil || name == "":
-		return cfg, err
-	case cfg.Flows[name] == nil:
-		return nil, unknown("flow", name, slices.Sorted(maps.Keys(cfg.Flows)))
+	if err != nil {
+		return nil, err
 	}
-	cfg.Flows = map[string]*config.Flow{name: cfg.Flows[name]}
+	if names, err = pickNames(slices.Sorted(maps.Keys(cfg.Flows)), names); err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(cfg.Flows, func(name string, _ *config.Flow) bool { return !slices.Contains(names, name) })
 	return cfg, nil
 }
 
-func (a *app) run(ctx context.Context, only string) error {
+func (a *app) run(ctx context.Context, only []string) error {
 	cfg, err := a.loadFlows(only)
 	if err != nil {
 		return err
@@ -71,8 +73,10 @@ func (a *app) run(ctx context.Context, only string) error {
 	if err != nil {
 		return err
 	}
+	s.Pausing = s.explainPause
 	err = s.end(s.Run(ctx))
 	held := a.explainHeld(ctx, s.Set.Flows)
+	held = a.explainUnfinished(s.Unfinished()) || held
 	if _, some := s.summary.Worst(); !some && !held && err == nil && !a.json {
 		a.out.Printf("No new files.\n")
 		a.explainWaits(s.Set.Flows)
@@ -95,6 +99,25 @@ func (a *app) explainHeld(ctx context.Context, flows []*flow.Flow) (some bool) {
 	return some
 }
 
+func (s *session) explainPause(length time.Duration, files int) {
+	s.progress.Aside(func() {
+		s.app.hint("Waiting %s for %s: the store cannot tell whether a file is still being written. To change that, set source.min_age.",
+			length.Round(time.Second), term.Count(files, "file"))
+	})
+}
+
+// explainUnfinished reports whether a run has left files for their senders, and names the first few.
+func (a *app) explainUnfinished(files []list.Waiting) bool {
+	const few = 5
+	for _, waiting := range files[:min(len(files), few)] {
+		a.hint("%s is left for the next run: %s.", term.Path(waiting.File.URL()), waiting.Reason)
+	}
+	if len(files) > few {
+		a.hint("%s more wait. See which:  %s", term.Number(len(files)-few), a.command("status"))
+	}
+	return len(files) > 0
+}
+
 // explainWaits names the settings under which a run passes over a file that has just been dropped.
 func (a *app) explainWaits(flows []*flow.Flow) {
 	for _, f := range flows {
@@ -110,7 +133,7 @@ func (a *app) explainWaits(flows []*flow.Flow) {
 	}
 }
 
-func (a *app) watch(ctx context.Context, only string, interval time.Duration) error {
+func (a *app) watch(ctx context.Context, only []string, interval time.Duration) error {
 	cfg, err := a.loadFlows(only)
 	if err != nil {
 		return err

@@ -19,7 +19,10 @@ var (
 	accountForm = regexp.MustCompile(`^[a-z0-9]*$`)
 )
 
-type sqlFlags struct{ dialect, flow, schema, account string }
+type sqlFlags struct {
+	dialect, schema, account string
+	flows                    []string
+}
 
 // namedTable is what sql prints of one flow.
 type namedTable struct {
@@ -44,7 +47,7 @@ Hive metastore.`,
 	}
 	cmd.Flags().StringVar(&flags.dialect, "for", "", "the `ENGINE`: "+strings.Join(catalog.Dialects(), ", "))
 	complete(cmd, "for", catalog.Dialects()...)
-	a.flowFlag(cmd, &flags.flow, "only the flow of this `NAME`")
+	a.flowsFlag(cmd, &flags.flows)
 	cmd.Flags().StringVar(&flags.schema, "schema", "", "put the tables in the schema of this `NAME`, which is created if need be")
 	cmd.Flags().StringVar(&flags.account, "account", "", "the `NAME` of the storage account, for tables at az:// URLs")
 	return cmd
@@ -68,7 +71,7 @@ func (a *app) sql(flags sqlFlags) error {
 	if err := flags.check(); err != nil {
 		return err
 	}
-	cfg, err := a.loadFlows(flags.flow)
+	cfg, err := a.loadFlows(flags.flows)
 	if err != nil {
 		return err
 	}
@@ -97,7 +100,7 @@ func (a *app) sql(flags sqlFlags) error {
 func namedTables(cfg *config.Config, flags sqlFlags) (tables []namedTable, err error) {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Flows)) {
 		target := describe.Target(cfg.Flows[name])
-		if target.Delta == "" && flags.flow != "" {
+		if target.Delta == "" && len(flags.flows) > 0 {
 			return nil, usagef("flow %s %s, and has no Delta table", name, target.Does)
 		} else if target.Delta == "" {
 			continue

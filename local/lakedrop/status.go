@@ -26,8 +26,9 @@ import (
 const statusDays = 30
 
 type statusFlags struct {
-	table, flow, since, html string
-	check                    bool
+	table, since, html string
+	flows              []string
+	check              bool
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -46,10 +47,10 @@ exits 0 whatever it finds.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.status(cmd.Context(), flags) },
 	}
 	tableFlag(cmd, &flags.table)
-	a.flowFlag(cmd, &flags.flow, "only the flow of this `NAME`")
+	a.flowsFlag(cmd, &flags.flows)
 	cmd.Flags().StringVar(&flags.since, "since", "", "count from this `DATE` in UTC, or an age such as 7d (default the last 30 days)")
 	cmd.Flags().StringVar(&flags.html, "html", "", "also write a self-contained page to this `FILE`")
-	cmd.Flags().BoolVar(&flags.check, "check", false, "exit 1 if a flow is late, blocked or failing, or cannot read its source")
+	cmd.Flags().BoolVar(&flags.check, "check", false, "exit 1 if a flow is late or stuck, or a file is rejected whole and open")
 	return cmd
 }
 
@@ -78,7 +79,7 @@ func (a *app) status(ctx context.Context, flags statusFlags) error {
 	if err != nil {
 		return err
 	}
-	flows, err := pickFlows(set, flags.flow)
+	flows, err := pickFlows(set, flags.flows...)
 	if err != nil {
 		return err
 	}
@@ -114,11 +115,11 @@ func (a *app) status(ctx context.Context, flags statusFlags) error {
 		a.hint("\nThe page is in %s.", flags.html)
 	}
 	problems := []error{unread}
-	for _, s := range report.AtLeast(report.Stuck, statuses) {
+	for _, s := range statuses {
 		if len(s.Damaged) > 0 {
 			problems = append(problems, fmt.Errorf("flow %s: %s", s.Flow, s.Damaged[0]))
-		} else if flags.check {
-			problems = append(problems, fmt.Errorf("flow %s: %s", s.Flow, s.Verdict().Detail))
+		} else if alarm := s.Alarm(); flags.check && alarm != "" {
+			problems = append(problems, fmt.Errorf("flow %s: %s", s.Flow, alarm))
 		}
 	}
 	return errors.Join(problems...)

@@ -113,7 +113,7 @@ func (w *world) sawRead(by *invocation, key string) {
 	switch areaOf(key) {
 	case "in":
 		by.reading = w.arrivalAt(key, w.version(key))
-	case "archive":
+	case "archive", "kept":
 		by.reading = w.arrivalNamedIn(key)
 	}
 }
@@ -147,6 +147,10 @@ func (w *world) sawWrite(by *invocation, key string, overwrote bool) {
 		w.sawHistory(key)
 	case "archive":
 		w.sawArchived(key)
+	case "kept":
+		if !bytes.Equal(w.get(key), w.arrivalNamedIn(key).content.data) {
+			w.violate("%s does not hold the bytes of that arrival", key)
+		}
 	case "table":
 		w.sawDataFile(by, key)
 	case "log":

@@ -7,13 +7,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/lakedrop/lakedrop/shared/internal/listline"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
-
-const shortestMaxAge = 100 * time.Millisecond
 
 var (
 	// A flow's name is a folder of the work area, on any store and system.
@@ -38,6 +35,7 @@ func (c *checker) checkConfig(config *Config) {
 		folded[strings.ToLower(flow.Name)] = flow.Name
 		c.checkFlow(flowKey(flow), flow)
 		c.checkFlowNotify(config, flow)
+		c.checkFileMode(config, flow)
 	}
 	c.checkStores(config.Stores)
 	if config.Notify != nil {
@@ -109,7 +107,7 @@ func (c *checker) checkFlow(key string, flow *Flow) {
 }
 
 func (c *checker) checkRegister(key string, table *Table) {
-	unused := []string{"source", "archive", "format", "reject", "table.duplicates", "table.missing_columns"}
+	unused := []string{"source", "archive", "format", "reject", "file_mode", "table.duplicates", "table.missing_columns"}
 	if table.FileID {
 		unused = append(unused, "table.file_id")
 	}
@@ -117,7 +115,7 @@ func (c *checker) checkRegister(key string, table *Table) {
 		unused = append(unused, "table.lineage")
 	}
 	for i := range table.Columns {
-		for _, rule := range []string{"min", "max", "allowed", "pattern", "format", "from", "from_path", "value", "store", "hash_key"} {
+		for _, rule := range []string{"min", "max", "allowed", "pattern", "format", "from", "from_path", "value", "store", "hash_key", "private"} {
 			unused = append(unused, child(element("table.columns", i), rule))
 		}
 	}
@@ -138,9 +136,7 @@ func (c *checker) checkSource(key string, source *Source) {
 	}
 	c.oneOf(key+".filter_mode", string(source.FilterMode), filterModes)
 	c.oneOf(key+".tracking", string(source.Tracking), trackings)
-	if c.has(key+".max_age") && source.MaxAge < max(Duration(shortestMaxAge), source.MinAge) {
-		c.fail(key+".max_age", "must be at least %v, and not below min_age", shortestMaxAge)
-	}
+	c.checkAges(key, source)
 	c.checkControl(key+".control", source.Control)
 	if listing := source.Listing; listing != nil {
 		c.locate(key+".listing.url", &listing.URL)

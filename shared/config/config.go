@@ -40,6 +40,8 @@ type Flow struct {
 	Expect   *Expect   `yaml:"expect"`
 	// Notify, if set, stands in place of the configuration's.
 	Notify *Notify `yaml:"notify"`
+	// FileMode is octal. Without it, what a file leaves on a disk has no permission that the file lacks.
+	FileMode string `yaml:"file_mode"`
 	// Accept names the questions that the flow answers with no. Decided has those, and the ones whose key is written out.
 	Accept  []question.Key   `yaml:"accept"`
 	Decided question.Decided `yaml:"-"`
@@ -52,6 +54,11 @@ type Source struct {
 	Filter     string     `yaml:"filter"`
 	FilterMode FilterMode `yaml:"filter_mode"`
 	MinAge     Duration   `yaml:"min_age"`
+	// UntoldAge is the min_age of a file whose store cannot tell that it is closed. It is zero if min_age is written out.
+	UntoldAge time.Duration `yaml:"-"`
+	// StartAfter is a time or Beginning, and Start that time. Files that are no newer are left out.
+	StartAfter string    `yaml:"start_after"`
+	Start      time.Time `yaml:"-"`
 	// MaxAge of zero sets no limit.
 	MaxAge   Duration `yaml:"max_age"`
 	Tracking Tracking `yaml:"tracking"`
@@ -214,6 +221,8 @@ type Column struct {
 	Value string `yaml:"value"`
 	// Store is true if nil.
 	Store *bool `yaml:"store"`
+	// Privacy is nil if not set. Private says what holds.
+	Privacy *bool `yaml:"private"`
 	// HashKey is a secret.
 	HashKey string `yaml:"hash_key" json:"-"`
 	// At is the first and the last character of the column in a fixed-width line, from 1.
@@ -244,7 +253,7 @@ const (
 // Reject says how many bad rows a file may have.
 type Reject struct {
 	Threshold Threshold `yaml:"threshold"`
-	// Values is true if nil. False keeps no value and no text of a rejected row.
+	// Values is true if nil, except under decrypt. False keeps no value and no text of a rejected row.
 	Values *bool `yaml:"values"`
 }
 

@@ -22,7 +22,7 @@ func defaultFlow() *Flow {
 }
 
 func defaultSource() *Source {
-	return &Source{Recursive: true, Filter: `[^\.].*`, FilterMode: DirectoriesAndFiles, Tracking: Entities}
+	return &Source{Recursive: true, Filter: `[^\.].*`, FilterMode: DirectoriesAndFiles, Tracking: Entities, UntoldAge: untoldAge}
 }
 
 func defaultTable() *Table {

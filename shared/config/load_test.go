@@ -51,7 +51,7 @@ func TestDefaults(t *testing.T) {
 	equal(t, "notify.on", config.Notify.On, []string{"partial", "reject"})
 	want := &Flow{
 		Name:   "a",
-		Source: &Source{URL: filepath.Join(dir, "in"), Recursive: true, Filter: `[^\.].*`, FilterMode: "directories_and_files", Tracking: "entities"},
+		Source: &Source{URL: filepath.Join(dir, "in"), Recursive: true, Filter: `[^\.].*`, FilterMode: "directories_and_files", Tracking: "entities", UntoldAge: time.Minute},
 		Format: Format{Encoding: "utf-8", Trim: true, NullValues: []string{""}, DecimalMark: ".", Timezone: "UTC",
 			Quote: `"`, Escape: "none", LineEnd: "any", ShortRows: "reject", SubMicrosecond: "reject"},
 		Table:  &Table{URL: filepath.Join(dir, "lake"), NewColumns: "ignore", Duplicates: "same_name", MissingColumns: "warn"},

@@ -186,7 +186,7 @@ func (a annotator) value(key string, s *jsonschema.Schema, value reflect.Value) 
 // anyScalar holds the keys whose text an editor may well take for a number, a boolean or null.
 var anyScalar = []string{
 	"table.columns.min", "table.columns.max", "table.columns.allowed", "table.columns.value", "table.columns.from", "format.null_values", "format.true_values", "format.false_values",
-	"reject.threshold", "copy.command", "stores.password", "stores.hadoop", "stores.external_id", "notify.headers",
+	"file_mode", "reject.threshold", "copy.command", "stores.password", "stores.hadoop", "stores.external_id", "notify.headers",
 }
 
 func TestSchemaIsCurrent(t *testing.T) {

@@ -10,12 +10,6 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-// What lakedrop, NiFi, MediationZone, Hadoop, Spark and SFTP clients call their unfinished work.
-var (
-	unfinishedDirs     = []string{store.TempDir, "_nifitempdirectory", "DR_TMP_DIR", "_temporary"}
-	unfinishedSuffixes = []string{".filepart", ".part", ".tmp", "._copying_"}
-)
-
 // Matcher says which files below a source belong to its flow. It is safe for concurrent use.
 type Matcher struct {
 	recursive bool
@@ -49,11 +43,16 @@ func (s *Source) Matcher() (*Matcher, error) {
 func (m *Matcher) Matches(key string) bool {
 	cut := strings.LastIndexByte(key, '/') + 1
 	dir, name := key[:cut], key[cut:]
-	if m.Skips(dir) || neverListed(name) || unfinishedFile(name) || m.IsControl(key) {
+	if m.Skips(dir) || neverListed(name) || slices.Contains(noDataNames, name) || m.unfinished(dir, name) || m.IsControl(key) {
 		return false
 	}
+	return m.passes(dir, name)
+}
+
+// passes holds a file against the filter alone.
+func (m *Matcher) passes(dir, name string) bool {
 	if m.mode == FullPath {
-		return slices.ContainsFunc(m.prefixes, func(prefix string) bool { return m.filter.MatchString(prefix + key) })
+		return slices.ContainsFunc(m.prefixes, func(prefix string) bool { return m.filter.MatchString(prefix + dir + name) })
 	}
 	return m.filter.MatchString(name)
 }
@@ -78,11 +77,6 @@ func (m *Matcher) Skips(dir string) bool {
 // name another file on a disk.
 func neverListed(name string) bool {
 	return name == "" || name == "." || name == ".." || strings.HasPrefix(name, ".lakedrop-")
-}
-
-func unfinishedFile(name string) bool {
-	lower := strings.ToLower(name)
-	return name == "_SUCCESS" || slices.ContainsFunc(unfinishedSuffixes, func(suffix string) bool { return strings.HasSuffix(lower, suffix) })
 }
 
 // spellings gives a folder's path alone and under each name of its scheme, with a final slash.

@@ -29,12 +29,6 @@ const (
 
 var missingColumnModes = []string{string(WarnOfMissingColumns), string(RejectMissingColumns)}
 
-// Stored reports whether the column's values reach the table.
-func (c Column) Stored() bool { return c.Store == nil || *c.Store }
-
-// Private reports whether the column's values may be shown nowhere.
-func (c Column) Private() bool { return !c.Stored() || c.HashKey != "" }
-
 // InFile reports whether the column's values come from a file's content.
 func (c Column) InFile() bool { return c.FromPath == "" && c.Value == "" }
 
@@ -107,7 +101,10 @@ func (c *checker) checkValueSource(key string, column Column, t schema.Type) {
 	case !column.Stored():
 		c.fail(at, "does not go with store: false, which leaves the column out")
 	}
-	if column.Private() && !column.InFile() {
+	if column.Privacy != nil && *column.Privacy && !column.Masked() {
+		c.fail(key+".private", "does not say how: give the column a hash_key, or store: false")
+	}
+	if column.Masked() && !column.InFile() {
 		c.fail(child(key, given), "cannot be kept private by hash_key or store: false, since it stands in the file's path or in this file")
 	}
 }

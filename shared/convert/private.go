@@ -21,6 +21,8 @@ func (j *Job) hasPrivateColumns() bool {
 	return slices.ContainsFunc(j.Table.Columns, config.Column.Private)
 }
 
+func (j *Job) masksColumns() bool { return slices.ContainsFunc(j.Table.Columns, config.Column.Masked) }
+
 // hidesValues covers every column, since a missing delimiter moves a private value into its neighbour.
 func (j *Job) hidesValues() bool { return j.HideValues || j.hasPrivateColumns() }
 
@@ -91,7 +93,7 @@ type rowRules struct {
 }
 
 func (j *Job) compileRules(table, read schema.Layout, declared []config.Column) (r rowRules, err error) {
-	if !j.hasPrivateColumns() {
+	if !j.masksColumns() {
 		if r.asRead, err = rules.Compile(read, declared); err == nil && j.Sink != nil {
 			r.asRead.AddLimits(table.Fields, j.Sink)
 		}
@@ -100,7 +102,7 @@ func (j *Job) compileRules(table, read schema.Layout, declared []config.Column) 
 	r.private = map[int]config.Column{}
 	plain := schema.Layout{Fields: slices.Clone(read.Fields)}
 	for i, field := range table.Fields {
-		if c := j.declared(field.Name); c.Private() {
+		if c := j.declared(field.Name); c.Masked() {
 			r.private[i], plain.Fields[i].Metadata = c, nil
 		}
 	}

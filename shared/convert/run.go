@@ -127,7 +127,7 @@ func (l *load) run(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if verbatim, ok := l.reader.(input.Verbatim); ok && l.Out != nil && l.Only == nil && l.changes == nil && !l.hasPrivateColumns() && verbatim.Fits(l.layout) {
+	if verbatim, ok := l.reader.(input.Verbatim); ok && l.Out != nil && l.Only == nil && l.changes == nil && !l.masksColumns() && verbatim.Fits(l.layout) {
 		result, err := l.copyIn(ctx, verbatim, decoder)
 		if !errors.Is(err, errRewrite) {
 			return result, err

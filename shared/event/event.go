@@ -21,7 +21,21 @@ type Event struct {
 	Kind Kind
 	// At is the file or directory. A timer has none.
 	At store.Location
-	// Empty is set when the event says that the finished file has no bytes. Without it, an empty
-	// file on ADLS may be one that its writer has only just opened.
-	Empty bool
+	// Closed is set when the event says that the file's writer has finished.
+	Closed Closed
+}
+
+// AnySize is the size of a file whose event gives none, as that of a rename does.
+const AnySize = -1
+
+// Closed is a writer's word that a file is finished. The zero value says nothing.
+type Closed struct {
+	Said bool
+	// Size keeps a late event from speaking for a newer upload that is still under way.
+	Size int64
+}
+
+// Covers reports whether the word holds for the file as it is now.
+func (c Closed) Covers(object store.Object) bool {
+	return c.Said && (c.Size == AnySize || c.Size == object.Size)
 }

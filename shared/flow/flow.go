@@ -10,16 +10,8 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-const (
-	// longestWait caps the back-off of a marker that keeps being put again.
-	longestWait = 24 * time.Hour
-
-	// clockSkew is how far ahead a modification time may lie, where the newer file wins.
-	clockSkew = 5 * time.Minute
-
-	// openFileGrace is how long an empty file that may still be open is left alone, before its writer is taken to be gone.
-	openFileGrace = 24 * time.Hour
-)
+// longestWait caps the back-off of a marker that keeps being put again.
+const longestWait = 24 * time.Hour
 
 // Flow is one flow, ready to run. Code that needs only one of its parts takes that part.
 type Flow struct {
@@ -37,6 +29,7 @@ type Flow struct {
 
 	command    string
 	commandErr error
+	sightings  sightings
 }
 
 func (s *Set) newFlow(cfg *config.Flow) (f *Flow, err error) {
@@ -77,13 +70,12 @@ func (f *Flow) Backoff(tries int) time.Duration {
 	return wait
 }
 
-// Ripe reports whether a source file is finished, as far as one look can tell, and within the ages set.
-func (f *Flow) Ripe(object store.Object) bool {
-	age := time.Since(object.Modified)
-	youngest, oldest := time.Duration(f.Source.MinAge), time.Duration(f.Source.MaxAge)
-	finished := !object.MaybeOpen || object.Size == 0 && age > openFileGrace
-	if f.Ordered() && age < -clockSkew {
-		return false // It would stand against every file until then.
+// KeepsCopies reports whether the work area gets a copy of each rejected or partial file. It holds no
+// value that the flow hides, and a file that is given to load stays in its owner's hands.
+func (f *Flow) KeepsCopies() bool {
+	if f.Source == nil || f.Archive != nil {
+		return false
 	}
-	return finished && (youngest == 0 || age >= youngest) && (oldest == 0 || age <= oldest)
+	d := f.Format.Decrypt
+	return !f.HidesValues() || d != nil && d.KeyFile+d.Key+d.Passphrase != ""
 }

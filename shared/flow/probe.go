@@ -12,6 +12,9 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
+// ErrUnconditional marks a store that cannot hold a work area or a table.
+var ErrUnconditional = errors.New("ignores put-if-absent")
+
 // Ready refuses a work area that is in a newer format, or whose store ignores put-if-absent.
 // Once it has passed, it makes no more requests.
 func (s *Set) Ready(ctx context.Context) error {
@@ -66,8 +69,8 @@ func probe(ctx context.Context, folder store.Folder) error {
 	err := folder.Put(ctx, key, []byte("second"), store.IfAbsent())
 	switch {
 	case err == nil:
-		err = fmt.Errorf("the store of %s ignores put-if-absent, so racing writers would lose commits without a sign: "+
-			"keep the work area and tables in a store that honours it", folder.URL(""))
+		err = fmt.Errorf("the store of %s %w, so racing writers would lose commits without a sign: "+
+			"keep the work area and tables in a store that honours it", folder.URL(""), ErrUnconditional)
 	case errors.Is(err, store.ErrExists):
 		err = nil
 	}

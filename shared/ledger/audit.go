@@ -34,16 +34,17 @@ type auditState struct {
 // Audit compares the listings of records and history, and calls unfinished for each attempt that
 // has not ended: a crash between a record and its marker leaves nothing else to find it by. It also
 // removes temporary files from the ledger's folders. It does nothing if an audit finished within
-// the last period, and when stop says so it breaks off, to go on from there the next time.
+// the last period, and when stop says so it breaks off, to go on from there the next time. It
+// reports whether it has come to an end.
 //
 // With a period of zero it compares everything. Otherwise its cost does not grow with history:
 // it takes the last days, and of the older records a fixed number, in turn.
-func (l *Ledger) Audit(ctx context.Context, period time.Duration, stop func() bool, unfinished func(Key) error) error {
+func (l *Ledger) Audit(ctx context.Context, period time.Duration, stop func() bool, unfinished func(Key) error) (finished bool, _ error) {
 	var progress auditState
 	if period > 0 {
 		saved, err := get[auditState](ctx, l.folder(state), auditName)
 		if err != nil || saved != nil && time.Since(saved.Finished) < period {
-			return err
+			return false, err
 		}
 		if saved != nil {
 			progress = *saved
@@ -56,7 +57,7 @@ func (l *Ledger) Audit(ctx context.Context, period time.Duration, stop func() bo
 	a := audit{ledger: l, unfinished: unfinished}
 	var err error
 	if progress.After, err = a.compare(ctx, max(progress.After, recent), func(string) bool { return stop() }); err != nil {
-		return err
+		return false, err
 	}
 	if progress.After == "" {
 		progress.Finished = time.Now().UTC()
@@ -72,7 +73,7 @@ func (l *Ledger) Audit(ctx context.Context, period time.Duration, stop func() bo
 	if period > 0 {
 		a.problems = append(a.problems, put(ctx, l.folder(state), auditName, progress, store.Condition{}))
 	}
-	return errors.Join(a.problems...)
+	return progress.After == "", errors.Join(a.problems...)
 }
 
 type audit struct {

@@ -41,7 +41,8 @@ func TestAnAuditCostsTheSameHoweverLongTheHistory(t *testing.T) {
 	}
 	found := map[Key]int{}
 	audit := func() {
-		noError(t, l.Audit(ctx, time.Nanosecond, func() bool { return false }, func(key Key) error { found[key]++; return nil }))
+		_, err := l.Audit(ctx, time.Nanosecond, func() bool { return false }, func(key Key) error { found[key]++; return nil })
+		noError(t, err)
 	}
 	audit()
 	old, fresh := add("20200102", 0, records), add(time.Now().UTC().Format(dayLayout), 0, records)

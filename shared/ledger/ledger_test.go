@@ -106,10 +106,11 @@ func TestAuditGoesOnWhereItBrokeOff(t *testing.T) {
 	}
 	// One record a call, one call to reach the end, and then none is due.
 	for range 10 {
-		noError(t, l.Audit(ctx, time.Hour, func() bool { return true }, func(key Key) error {
+		_, err := l.Audit(ctx, time.Hour, func() bool { return true }, func(key Key) error {
 			got = append(got, key.ID)
 			return nil
-		}))
+		})
+		noError(t, err)
 	}
 	if slices.Sort(want); !slices.Equal(got, want) {
 		t.Fatalf("got %v, want %v", got, want)

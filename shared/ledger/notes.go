@@ -130,6 +130,8 @@ type Bookmark struct {
 	// Listed and Sent are the newest times seen and passed on, under tracking by timestamps.
 	Listed time.Time `json:"listed,omitzero"`
 	Sent   time.Time `json:"sent,omitzero"`
+	// Held says that Sent is kept below a file which its sender has not finished.
+	Held bool `json:"held,omitempty"`
 	// Pass is set while a listing is cut short.
 	Pass *Pass `json:"pass,omitempty"`
 

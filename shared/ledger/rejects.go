@@ -33,20 +33,25 @@ func (l *Ledger) Rejects() store.Folder { return l.folder("rejects") }
 type RejectWriter struct {
 	ledger *Ledger
 	name   string
+	guard  func(store.Folder) (store.Folder, error)
 	draft  store.Draft
 	buffer *bufio.Writer
 	lines  *json.Encoder
 }
 
 // NewRejectWriter picks a name of its own, since racing uploads may reject different rows.
-func (l *Ledger) NewRejectWriter(key Key) *RejectWriter {
-	return &RejectWriter{ledger: l, name: fmt.Sprintf("%s.%d.%s.jsonl", key.ID, key.Attempt, uuid.NewString())}
+// guard gives the work area the permissions for them.
+func (l *Ledger) NewRejectWriter(key Key, guard func(store.Folder) (store.Folder, error)) *RejectWriter {
+	return &RejectWriter{ledger: l, guard: guard, name: fmt.Sprintf("%s.%d.%s.jsonl", key.ID, key.Attempt, uuid.NewString())}
 }
 
 // Write adds a row.
 func (w *RejectWriter) Write(ctx context.Context, row RejectedRow) error {
 	if w.draft == nil {
-		work := w.ledger.work
+		work, err := w.guard(w.ledger.work)
+		if err != nil {
+			return err
+		}
 		dir, _ := work.Location().Rel(w.ledger.Rejects().Location())
 		draft, err := work.Create(ctx, dir+"/"+w.name, store.DraftOptions{})
 		if err != nil {

@@ -12,7 +12,7 @@ const discardTime = 5 * time.Second
 
 // Create opens a draft of key. Its temporary file waits in o.TempDir below f, by default [TempDir].
 func (f Folder) Create(ctx context.Context, key string, o DraftOptions) (Draft, error) {
-	o.TempDir = f.prefix() + cmp.Or(o.TempDir, TempDir)
+	o.TempDir, o.Mode = f.prefix()+cmp.Or(o.TempDir, TempDir), f.mode
 	inner, err := f.backend.Create(ctx, f.prefix()+key, o)
 	if err != nil {
 		return nil, f.fail("write", key, err)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ type Folder struct {
 	backend Backend
 	at      Location
 	waits   Waits
+	mode    Mode
 }
 
 // NewFolder returns the folder at.Key of backend.
@@ -28,7 +30,7 @@ func (f Folder) URL(key string) string { return f.at.Join(key).String() }
 
 // Sub returns the folder dir below f.
 func (f Folder) Sub(dir string) Folder {
-	return Folder{backend: f.backend, at: f.at.Join(strings.TrimSuffix(dir, "/"))}
+	return Folder{backend: f.backend, at: f.at.Join(strings.TrimSuffix(dir, "/")), mode: f.mode}
 }
 
 // Parent returns the folder that holds f. The root is its own parent.
@@ -113,6 +115,9 @@ func (o ListOptions) skips(key string) bool {
 
 // Put writes a small object in one step.
 func (f Folder) Put(ctx context.Context, key string, data []byte, when Condition) error {
+	if f.mode != (Mode{}) {
+		return f.write(ctx, key, bytes.NewReader(data), when)
+	}
 	return f.fail("write", key, f.backend.Put(ctx, f.prefix()+key, data, when))
 }
 
@@ -124,28 +129,4 @@ func (f Folder) Delete(ctx context.Context, key, version string) error {
 // Recover finishes conditional deletes that a crash interrupted below the folder.
 func (f Folder) Recover(ctx context.Context) error {
 	return f.fail("recover", "", f.backend.Recover(ctx, f.prefix()))
-}
-
-// Copy copies that version of a file in another folder to key, if absent. It streams the bytes
-// when no store can do the work itself.
-func (f Folder) Copy(ctx context.Context, from Folder, fromKey, version, key string) error {
-	if f.SameStore(from) {
-		err := f.backend.Copy(ctx, from.prefix()+fromKey, version, f.prefix()+key)
-		if !errors.Is(err, errors.ErrUnsupported) {
-			return f.fail("copy "+from.URL(fromKey)+" to", key, err)
-		}
-	}
-	body, err := from.Read(ctx, fromKey, ReadOptions{Version: version})
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	draft, err := f.Create(ctx, key, DraftOptions{})
-	if err != nil {
-		return err
-	}
-	if _, err := io.Copy(draft, body); err != nil {
-		return errors.Join(err, draft.Discard(ctx))
-	}
-	return draft.Publish(ctx, IfAbsent())
 }

@@ -48,6 +48,8 @@ type Object struct {
 	Replication int32 `json:"-"`
 	// MaybeOpen marks a file that its writer may not have finished, as an empty one in Azure.
 	MaybeOpen bool `json:"-"`
+	// MayGrow marks a file that is seen while it is written, in a store that cannot tell when that has ended.
+	MayGrow bool `json:"-"`
 	// DatedByStart marks a file whose time is when its upload began, so that it may have appeared much later.
 	DatedByStart bool `json:"-"`
 }
@@ -94,6 +96,8 @@ type DraftOptions struct {
 	// Named asks for a real temporary object even where an unfinished upload would serve, so that
 	// another program can read it and a sealed draft holds no memory.
 	Named bool
+	// Mode is the folder's: see [Folder.WithMode].
+	Mode Mode
 }
 
 // Draft is a file that nobody sees under its final name until it is published.
@@ -129,7 +133,7 @@ type Backend interface {
 	// errors.ErrUnsupported when the bytes have to pass through this process.
 	Copy(ctx context.Context, from, version, to string) error
 	// Delete removes an object; one that is already gone is no error. With a version, any other
-	// version stays and the error is ErrChanged.
+	// version stays and the error is ErrChanged, and a file that is known to be open stays with ErrOpen.
 	Delete(ctx context.Context, key, version string) error
 	// Recover finishes, anywhere below dir, what a process that died in a Delete with a version
 	// left half done. It does nothing in a store that has a conditional delete.

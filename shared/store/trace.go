@@ -25,17 +25,12 @@ type Tracer interface {
 // Trace follows a name, or for "" the folder's own. The result's key starts at the store's root.
 // It returns errors.ErrUnsupported, without a request, from a store that is no [Tracer].
 func (f Folder) Trace(ctx context.Context, key string) (Trace, error) {
-	for backend := f.backend; ; {
-		switch b := backend.(type) {
-		case Tracer:
-			trace, err := b.Trace(ctx, f.prefix()+key)
-			return trace, f.fail("follow", key, err)
-		case interface{ Unwrap() Backend }:
-			backend = b.Unwrap()
-		default:
-			return Trace{}, errors.ErrUnsupported
-		}
+	tracer, able := as[Tracer](f.backend)
+	if !able {
+		return Trace{}, errors.ErrUnsupported
 	}
+	trace, err := tracer.Trace(ctx, f.prefix()+key)
+	return trace, f.fail("follow", key, err)
 }
 
 // Root returns the folder at the top of f's store.

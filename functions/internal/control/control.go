@@ -38,7 +38,7 @@ func Find(ctx context.Context, f *flow.Flow, data ledger.File) (control ledger.F
 	} else if err != nil {
 		return control, "", err
 	}
-	open, err := source.StillOpen(ctx, key)
+	writing, err := source.Writing(ctx, control.Object)
 	if err != nil {
 		return control, "", err
 	}
@@ -49,7 +49,8 @@ func Find(ctx context.Context, f *flow.Flow, data ledger.File) (control ledger.F
 		wait = fmt.Sprintf("it waits for a new %s, since the one that is there has served another file (%s)", name, serves)
 	case data.Modified.Sub(control.Modified) > longestLead:
 		wait = fmt.Sprintf("it waits for a new %s, since the one that is there is over %.0f hours older", name, longestLead.Hours())
-	case open, control.MaybeOpen && control.Size > 0, !Aged(f, control.Object):
+	// It is not asked to be ripe, which an empty file on Azure is only after a day.
+	case writing == store.Open, control.MaybeOpen && control.Size > 0, !f.Aged(control.Object):
 		wait = fmt.Sprintf("it waits for %s to be finished", name)
 	case control.Size == 0 && settings.Rows+settings.Checksum != "":
 		wait = fmt.Sprintf("it waits for %s to be written, which is still empty", name)
@@ -57,9 +58,18 @@ func Find(ctx context.Context, f *flow.Flow, data ledger.File) (control ledger.F
 	return control, wait, err
 }
 
-// Aged holds a control file against min_age. It is not asked to be ripe, which an empty file on Azure is only after a day.
-func Aged(f *flow.Flow, control store.Object) bool {
-	return f.Source.MinAge == 0 || time.Since(control.Modified) >= time.Duration(f.Source.MinAge)
+// Unfinished is [flow.Flow.Unfinished], in which a control file that came after its data says what the store cannot.
+func Unfinished(ctx context.Context, f *flow.Flow, source store.Folder, data store.Object) (flow.Wait, error) {
+	wait, err := f.Unfinished(ctx, source, data)
+	if !wait.Untold || f.Source.Control == nil {
+		return wait, err
+	}
+	switch control, err := source.Stat(ctx, f.Matcher.ControlOf(data.Key)); {
+	case errors.Is(err, store.ErrNotFound):
+	case err != nil || !control.Modified.Before(data.Modified):
+		return flow.Wait{}, err
+	}
+	return wait, nil
 }
 
 // Waits says why a data file in the source has to wait, or gives "". One that has been read before waits for nothing.

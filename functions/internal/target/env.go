@@ -42,6 +42,16 @@ func Input(ctx context.Context, stores Stores, r *ledger.Record) (convert.File, 
 	return convert.File{Folder: folder, Object: file.Object}, err
 }
 
+// Guarded returns a folder for what is made of an attempt's input. On a disk its new files have the
+// flow's file_mode, or else no permission that the input lacks.
+func (e Env) Guarded(ctx context.Context, folder store.Folder, r *ledger.Record) (store.Folder, error) {
+	input, err := Input(ctx, e.Stores, r)
+	if err != nil {
+		return folder, err
+	}
+	return folder.WithMode(e.Permissions()).Like(ctx, input.Folder, input.Object.Key)
+}
+
 // Present reports whether that version of the file is still there.
 func Present(ctx context.Context, stores Stores, file ledger.File) (bool, error) {
 	folder, err := stores.Folder(ctx, file.Folder)

@@ -11,6 +11,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/question"
+	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 // AppID is the id under which a target knows the rows that a hash stands for.
@@ -44,7 +45,7 @@ type Reading struct {
 // KeepRejects calls read, and stores the rows that it rejects in the work area.
 func (g Reading) KeepRejects(ctx context.Context, read func(rejected func(ledger.RejectedRow) error) error) error {
 	r := g.Record
-	rejects := g.Ledger.NewRejectWriter(r.Key)
+	rejects := g.Ledger.NewRejectWriter(r.Key, func(work store.Folder) (store.Folder, error) { return g.Guarded(ctx, work, r) })
 	err := read(func(row ledger.RejectedRow) error { return rejects.Write(ctx, row) })
 	if err == nil && r.RowsRejected > 0 {
 		r.Rejects, err = rejects.Publish(ctx)
@@ -69,7 +70,7 @@ func (g Reading) Job(ctx context.Context, rejected func(ledger.RejectedRow) erro
 	}
 	r := g.Record
 	job = convert.Job{Name: r.Source.URL(), Format: g.Format, Table: g.Settings, Decided: g.Decided, Now: r.Time}
-	job.Path, job.FileID, job.HideValues = r.Source.Key, string(r.ID), g.Reject.Values != nil && !*g.Reject.Values
+	job.Path, job.FileID, job.HideValues = r.Source.Key, string(r.ID), g.HidesValues()
 	if job.PathPattern, err = g.Source.PathPattern(); err != nil {
 		return job, nil, err
 	}

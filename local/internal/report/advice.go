@@ -45,7 +45,7 @@ func MendedBySetting(e ledger.Entry) bool {
 func Advise(ctx context.Context, f *flow.Flow, survey *ledger.Survey, e ledger.Entry, spell Speller) Advice {
 	if later := survey.Replaced[e.ID]; later != "" {
 		text := "A later file of the same name has loaded. If that was the correction, nothing is left to do."
-		if replacesWhole(f) {
+		if f.ReplacesWhole() {
 			text = "A newer file has taken its place, so nothing is left to do."
 		}
 		return Advice{Text: text, Command: spell("history", string(later))}
@@ -83,7 +83,7 @@ func step(ctx context.Context, f *flow.Flow, e ledger.Entry, spell Speller) Advi
 		return Advice{Text: "The fault is in the file. Have the sender send a good file."}
 	case !target.RejectsGoodFiles && !MendedBySetting(e):
 		return Advice{Text: "The values are wrong. " + resend, Command: export}
-	case gone(ctx, f.Set, f.Origins.Locate(ctx, cmp.Or(e.ArchivedTo, e.Source))):
+	case lost(ctx, f, e):
 		return Advice{Text: "The file is no longer kept, so it cannot be read again. " + resend, Command: export}
 	case target.RejectsGoodFiles:
 		return Advice{Text: "Remove the cause that the reason names, and then replay the file.", Command: spell("replay", id)}
@@ -105,6 +105,15 @@ func partlyLoaded(ctx context.Context, f *flow.Flow, e ledger.Entry) bool {
 		}
 	}
 	return e.Outcome == ledger.Partial
+}
+
+// lost reports whether a replay would not find the file's bytes. It is false in doubt.
+func lost(ctx context.Context, f *flow.Flow, e ledger.Entry) bool {
+	if !gone(ctx, f.Set, f.Origins.Locate(ctx, cmp.Or(e.ArchivedTo, e.Source))) {
+		return false
+	}
+	kept, err := f.Ledger.KeptCopy(ctx, e.ID)
+	return kept == nil && err == nil
 }
 
 // gone is false in doubt, as for someone who may not read the archive.

@@ -42,6 +42,9 @@ type Pending struct {
 	Blocked bool   `json:"blocked"`
 	Reason  string `json:"reason,omitempty"`
 	Remedy  string `json:"remedy,omitempty"`
+
+	// forSender says that it waits for its sender to finish it.
+	forSender bool
 }
 
 // backlog gathers a flow's waiting files from its markers, its source and its failures.
@@ -55,7 +58,7 @@ type backlog struct {
 	sourceRead bool
 }
 
-func (s *Status) readBacklog(ctx context.Context) error {
+func (s *Status) readBacklog(ctx context.Context, now time.Time) error {
 	b := &backlog{flow: s.flow, spell: s.spell, files: map[ledger.ID]*Pending{}}
 	// The order follows a file's way, so that one that moves on meanwhile is not missed.
 	if s.flow.Source != nil {
@@ -76,6 +79,9 @@ func (s *Status) readBacklog(ctx context.Context) error {
 		if b.advise(p); p.Blocked {
 			s.Blocked++
 		}
+		if !p.Blocked && now.Sub(b.waitsSince(p)) > day {
+			s.Overdue++
+		}
 		if s.Waiting++; s.Waiting == 1 || p.Since.Before(s.WaitingSince) {
 			s.WaitingSince = p.Since
 		}
@@ -85,6 +91,14 @@ func (s *Status) readBacklog(ctx context.Context) error {
 		s.Backlog[i] = *p
 	}
 	return nil
+}
+
+// waitsSince leaves out the time for which min_age has meant a file to wait.
+func (b *backlog) waitsSince(p *Pending) time.Time {
+	if p.Step == dispatch.List && b.flow.Source != nil {
+		return p.Since.Add(time.Duration(b.flow.Source.MinAge))
+	}
+	return p.Since
 }
 
 func byUrgency(a, b *Pending) int {
@@ -108,22 +122,26 @@ func (b *backlog) readSource(ctx context.Context) error {
 	if errors.Is(err, store.ErrNotFound) {
 		return fmt.Errorf("%s does not exist", source.URL(""))
 	}
-	var objects []store.Object
+	var found list.Outlook
 	if err == nil {
-		_, objects, err = list.Preview(ctx, b.flow)
+		found, err = list.Preview(ctx, b.flow)
 	}
-	for _, object := range objects {
-		file := ledger.File{Folder: source.URL(""), Object: object}
-		id := file.ID()
-		b.files[id] = &Pending{ID: id, Source: file.URL(), Step: dispatch.List, Since: object.Modified.UTC()}
-	}
-	var unpaired []list.Unpaired
+	var unpaired []list.Waiting
 	if err == nil {
 		unpaired, err = list.AllUnpaired(ctx, b.flow)
 	}
+	add := func(file ledger.File, reason string, forSender bool) {
+		id := file.ID()
+		b.files[id] = &Pending{ID: id, Source: file.URL(), Step: dispatch.List, Since: file.Modified.UTC(), Reason: reason, forSender: forSender}
+	}
+	for _, object := range found.Ready {
+		add(ledger.File{Folder: source.URL(""), Object: object}, "", false)
+	}
+	for _, waiting := range found.Unfinished {
+		add(waiting.File, waiting.Reason, true)
+	}
 	for _, waiting := range unpaired {
-		file := waiting.File
-		b.files[file.ID()] = &Pending{ID: file.ID(), Source: file.URL(), Step: dispatch.List, Since: file.Modified.UTC(), Reason: waiting.Reason}
+		add(waiting.File, waiting.Reason, false)
 	}
 	if b.sourceRead = err == nil; err != nil && ctx.Err() != nil {
 		return fmt.Errorf("%s was not listed to its end within %v", b.flow.Source.URL, sourceTime)

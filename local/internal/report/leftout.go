@@ -87,6 +87,8 @@ func byConcern(a, b LeftOut) int {
 func whyLeftOut(f *flow.Flow, object store.Object, now time.Time) LeftOut {
 	age := now.Sub(object.Modified)
 	switch excluded := f.Matcher.Excludes(object.Key); {
+	case excluded != config.NoData && f.BeforeStart(object):
+		return LeftOut{Reason: "it is older than source.start_after", Expected: true}
 	case excluded == config.Filtered:
 		return LeftOut{Reason: "it does not match source.filter", Expected: strings.Contains("/"+object.Key, "/.")}
 	case excluded == config.Unfinished:

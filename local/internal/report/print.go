@@ -113,7 +113,9 @@ func (s *Status) printWaiting(p *term.Printer) (files int) {
 	var rows [][]term.Cell
 	for _, file := range waiting {
 		awaited := string(file.Step)
-		if file.Reason != "" {
+		if file.forSender {
+			awaited = "its sender"
+		} else if file.Reason != "" {
 			awaited = "another file"
 		}
 		rows = append(rows, term.Cells("  "+file.Since.Format(time.DateTime), awaited, p.Path(file.Source)))

@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
@@ -52,6 +51,11 @@ type Status struct {
 	Files  ledger.Totals `json:"files"`
 	// Last is the newest attempt, however old.
 	Last *ledger.Entry `json:"last"`
+
+	// Overdue counts the files that have waited for over a day without being blocked.
+	Overdue int `json:"overdue"`
+	// OpenWhole counts the open rejects of which no row has loaded.
+	OpenWhole int `json:"open_whole_rejects"`
 
 	flow   *flow.Flow
 	survey *ledger.Survey
@@ -98,7 +102,7 @@ func (l Look) statusOf(ctx context.Context, f *flow.Flow) (*Status, error) {
 	s := &Status{Flow: f.Name, Since: l.Since.UTC().Format(time.DateOnly), Days: []ledger.Day{}, flow: f, spell: l.Spell}
 	var backlogErr, historyErr, outboxErr error
 	var parts sync.WaitGroup
-	parts.Go(func() { backlogErr = s.readBacklog(ctx) })
+	parts.Go(func() { backlogErr = s.readBacklog(ctx, l.Now) })
 	parts.Go(func() { s.readLeftOut(ctx, l.Now) })
 	parts.Go(func() { historyErr = s.readHistory(ctx, l) })
 	parts.Go(func() { s.Postponed, s.PostponedSince, outboxErr = f.Ledger.Outbox(ctx) })
@@ -106,24 +110,11 @@ func (l Look) statusOf(ctx context.Context, f *flow.Flow) (*Status, error) {
 	return s, errors.Join(backlogErr, historyErr, outboxErr)
 }
 
-// Survey sums up a flow's history, by its own rule of which file replaces which.
-func Survey(ctx context.Context, f *flow.Flow, since time.Time) (*ledger.Survey, error) {
-	survey, err := f.Ledger.Survey(ctx, since)
-	if err == nil && replacesWhole(f) {
-		err = f.Ledger.CloseReplaced(ctx, survey)
-	}
-	return survey, err
-}
-
-func replacesWhole(f *flow.Flow) bool {
-	return f.Ordered() && (f.Table.Mode == config.Replace || f.Table.Resend == config.ResendReplace)
-}
-
 func (s *Status) readHistory(ctx context.Context, l Look) (err error) {
-	if s.survey, err = Survey(ctx, s.flow, l.Since); err != nil {
+	if s.survey, err = s.flow.Survey(ctx, l.Since); err != nil {
 		return err
 	}
-	s.Last, s.OpenRejects = s.survey.Last, len(s.survey.Open)
+	s.Last, s.OpenRejects, s.OpenWhole = s.survey.Last, len(s.survey.Open), s.survey.OpenWhole()
 	for _, day := range s.survey.Attempts {
 		s.Days, s.Totals = append(s.Days, day), s.Totals.Plus(day.Totals)
 	}

@@ -16,7 +16,7 @@ const (
 	Doubtful
 	// Wrong leaves a table without rows that were sent.
 	Wrong
-	// Stuck keeps files from arriving or going on, and fails status --check.
+	// Stuck keeps files from arriving or going on.
 	Stuck
 )
 
@@ -39,6 +39,7 @@ func (s *Status) Troubles() (all []Trouble) {
 	add(s.SourceError != "", Stuck, "source not read", "source not read")
 	add(s.Late, Stuck, "late", "late since "+s.LateSince.Format(minuteLayout)+" UTC")
 	add(len(s.Damaged) > 0, Stuck, "history is damaged", term.Count(len(s.Damaged), "damaged line")+" of history")
+	add(s.Overdue > 0, Stuck, "files have waited over a day", term.Count(s.Overdue, "file")+" waiting for over a day")
 	add(s.OpenRejects > 0, Wrong, term.Count(s.OpenRejects, "open reject"), term.Count(s.OpenRejects, "open reject"))
 	add(s.overlooked > 0, Doubtful, "files are left out", term.Count(s.overlooked, "file")+" left out")
 	add(s.Postponed > 0, Doubtful, "notifications are postponed", term.Count(s.Postponed, "notification")+" postponed")
@@ -51,6 +52,17 @@ func (s *Status) Verdict() Trouble {
 		return troubles[0]
 	}
 	return Trouble{Verdict: s.progress()}
+}
+
+// Alarm says why the flow fails status --check, or is empty. A few bad rows are everyday business, and do not.
+func (s *Status) Alarm() string {
+	switch worst := s.Verdict(); {
+	case worst.Urgency == Stuck:
+		return worst.Detail
+	case s.OpenWhole > 0:
+		return term.Count(s.OpenWhole, "rejected file") + " not dealt with"
+	}
+	return ""
 }
 
 func (s *Status) progress() string {

@@ -22,6 +22,13 @@ func (r *Runner) Load(ctx context.Context, f *flow.Flow, files []ledger.File) ([
 
 // LoadWith is Load for files that a command has said more of.
 func (r *Runner) LoadWith(ctx context.Context, f *flow.Flow, files []ledger.File, said ledger.Given) ([]ledger.Entry, error) {
+	if err := r.checkClosed(ctx, files); err != nil {
+		return nil, err
+	}
+	return r.load(ctx, f, files, said)
+}
+
+func (r *Runner) load(ctx context.Context, f *flow.Flow, files []ledger.File, said ledger.Given) ([]ledger.Entry, error) {
 	if inTurn := deltalog.InTurn(f, files); len(inTurn) > 1 {
 		return r.loadInTurn(ctx, f, inTurn, said)
 	}
@@ -56,7 +63,7 @@ func (r *Runner) LoadWith(ctx context.Context, f *flow.Flow, files []ledger.File
 func (r *Runner) loadInTurn(ctx context.Context, f *flow.Flow, files []ledger.File, said ledger.Given) (all []ledger.Entry, _ error) {
 	files = slices.CompactFunc(files, func(a, b ledger.File) bool { return a.ID() == b.ID() })
 	for i, file := range files {
-		entries, err := r.LoadWith(ctx, f, files[i:i+1], said)
+		entries, err := r.load(ctx, f, files[i:i+1], said)
 		if all = append(all, entries...); err != nil {
 			return all, err
 		}

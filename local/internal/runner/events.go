@@ -30,8 +30,8 @@ func (b *raisingBackend) Unwrap() store.Backend { return b.Backend }
 
 func (b *raisingBackend) created(key string, err error) error {
 	if err == nil {
-		// What we publish is finished, so if it is empty that is no sign of its being open.
-		b.raise(event.Event{Kind: event.Created, At: b.root.Join(key), Empty: true})
+		// What we publish is finished, whatever the store can tell of it.
+		b.raise(event.Event{Kind: event.Created, At: b.root.Join(key), Closed: event.Closed{Said: true, Size: event.AnySize}})
 	}
 	return err
 }

@@ -29,13 +29,19 @@ const surveyBatch = 16
 // Runner runs the flows of one configuration. Its methods are called one at a time.
 type Runner struct {
 	// Set holds the flows, on stores that raise the runner's events.
-	Set   *flow.Set
-	queue *queue
+	Set *flow.Set
+	// Pausing, if set, is told when Run begins to wait for files whose store cannot tell that they are finished.
+	Pausing func(length time.Duration, files int)
+	queue   *queue
+
+	mu sync.Mutex
+	// unfinished has the files that each flow's last listing left for their senders.
+	unfinished map[*flow.Flow][]list.Waiting
 }
 
 // New opens the flows, and starts nothing.
 func New(ctx context.Context, cfg *config.Config, o flow.Options) (*Runner, error) {
-	r := &Runner{}
+	r := &Runner{unfinished: map[*flow.Flow][]list.Waiting{}}
 	o.Openers = raising(keeping(o.Openers), r.raise)
 	set, err := flow.Open(ctx, cfg, o)
 	if err != nil {
@@ -75,6 +81,7 @@ func (r *Runner) Run(ctx context.Context) error {
 			problems = append(problems, r.drain(ctx))
 		}
 	}
+	problems = append(problems, r.lookAgain(ctx))
 	for _, f := range r.Set.Flows {
 		dispatch.Alert(ctx, f)
 	}
@@ -107,6 +114,11 @@ func (r *Runner) start(ctx context.Context) error {
 }
 
 func (r *Runner) list(ctx context.Context, f *flow.Flow, o list.Options) ([]ledger.Ref, error) {
+	o.Unfinished = func(files []list.Waiting) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.unfinished[f] = files
+	}
 	overdue, err := list.Run(ctx, f, o)
 	if describe.Target(f.Flow).InPlace {
 		r.queue.add(job{Task: dispatch.Task{Flow: f}})

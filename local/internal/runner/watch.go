@@ -2,9 +2,11 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,8 +16,10 @@ import (
 	"github.com/lakedrop/lakedrop/functions/dispatch"
 	"github.com/lakedrop/lakedrop/functions/list"
 	"github.com/lakedrop/lakedrop/functions/upkeep"
+	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/event"
 	"github.com/lakedrop/lakedrop/shared/flow"
+	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -28,7 +32,7 @@ const alertEvery = time.Minute
 // Watch runs the flows until ctx ends, on the disk's file events and on a timer. Failures are
 // logged and tried again. What is under way at the end is dropped, and taken up by the next run.
 func (r *Runner) Watch(ctx context.Context, interval time.Duration) error {
-	if err := r.start(ctx); err != nil {
+	if err := r.startPatiently(ctx, interval); err != nil {
 		return err
 	}
 	events, err := fsnotify.NewWatcher()
@@ -49,6 +53,21 @@ func (r *Runner) Watch(ctx context.Context, interval time.Duration) error {
 	}
 	w.run(ctx, interval)
 	return nil
+}
+
+// startPatiently waits for a work area that does not answer, as after a restart of the machine. A fault that needs a person ends it.
+func (r *Runner) startPatiently(ctx context.Context, interval time.Duration) error {
+	for pause := min(quietTime, interval); ; pause = min(2*pause, interval, alertEvery) {
+		err := r.start(ctx)
+		_, misconfigured := errors.AsType[*config.Error](err)
+		if err == nil || ctx.Err() != nil || misconfigured || errors.Is(err, store.ErrDenied) || errors.Is(err, ledger.ErrNewerFormat) || errors.Is(err, flow.ErrUnconditional) {
+			return err
+		}
+		r.Set.Log.ErrorContext(ctx, "opening the work area", "error", err.Error())
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
 }
 
 func (r *Runner) listEvery(ctx context.Context, f *flow.Flow, interval time.Duration) {
@@ -102,7 +121,7 @@ func (w *watcher) run(ctx context.Context, interval time.Duration) {
 		case <-ctx.Done():
 			return
 		case <-look.C:
-			w.raiseQuiet()
+			w.raiseQuiet(ctx)
 		case <-rewatch.C:
 			// A source may not have existed at the start.
 			w.watchInboxes(ctx)
@@ -171,7 +190,7 @@ func (w *watcher) route(kind event.Kind, name string) []dispatch.Task {
 	return dispatch.Route(w.runner.Set, event.Event{Kind: kind, At: at})
 }
 
-func (w *watcher) raiseQuiet() {
+func (w *watcher) raiseQuiet(ctx context.Context) {
 	for name, seen := range w.growing {
 		info, err := os.Stat(name)
 		switch {
@@ -179,19 +198,17 @@ func (w *watcher) raiseQuiet() {
 			delete(w.growing, name)
 		case info.Size() != seen.size || !info.ModTime().Equal(seen.modified):
 			w.growing[name] = sighting{size: info.Size(), modified: info.ModTime(), since: time.Now()}
-		case time.Since(seen.since) >= quietTime && w.raise(name, seen):
+		case time.Since(seen.since) >= quietTime && w.raise(ctx, name):
 			delete(w.growing, name)
 		}
 	}
 }
 
-// raise queues a quiet file, unless some flow's min_age still holds it back.
-func (w *watcher) raise(name string, seen sighting) bool {
+// raise queues a quiet file, unless some flow still waits for it. No event will tell when that wait ends.
+func (w *watcher) raise(ctx context.Context, name string) bool {
 	tasks := w.route(event.Created, name)
-	for _, task := range tasks {
-		if source := task.Flow.Source; source != nil && source.MinAge > 0 && time.Since(seen.modified) < time.Duration(source.MinAge) {
-			return false
-		}
+	if slices.ContainsFunc(tasks, func(task dispatch.Task) bool { return task.Early(ctx) }) {
+		return false
 	}
 	for _, task := range tasks {
 		w.runner.queue.add(job{Task: task})

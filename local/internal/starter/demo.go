@@ -27,6 +27,12 @@ func WriteDemo(dir string) (string, error) {
 	if err == nil {
 		err = os.CopyFS(dir, files)
 	}
+	landed, _ := fs.Glob(files, landing+"/*") // The pattern is well formed.
+	for _, name := range landed {
+		if err == nil {
+			err = backdate(filepath.Join(dir, name), 2*finishedFor)
+		}
+	}
 	return filepath.Join(dir, "lakedrop.yaml"), err
 }
 
@@ -36,6 +42,9 @@ func CorrectDemo(dir string) (correction string, err error) {
 	text, err := demo.ReadFile("demo/" + name)
 	if err == nil {
 		err = os.WriteFile(filepath.Join(dir, name), bytes.Replace(text, []byte(wrong), []byte(right), 1), 0o666)
+	}
+	if err == nil {
+		err = backdate(filepath.Join(dir, name), finishedFor)
 	}
 	return "The sender corrects " + wrong + " to " + right + ", and sends 1-clean.csv again. Its rows take the place of the old ones.", err
 }

@@ -6,8 +6,11 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"time"
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
@@ -78,7 +81,7 @@ func Write(ctx context.Context, r Request) (Start, error) {
 		start.Questions = append(start.Questions, q.String())
 	}
 
-	if err := create(r.Config, bytes.NewReader(text)); err != nil {
+	if err := create(r.Config, bytes.NewReader(text), 0o666); err != nil {
 		return Start{}, err
 	}
 	if err := land(ctx, r.Sample, f.Source, p); err != nil {
@@ -97,14 +100,30 @@ func land(ctx context.Context, sample convert.File, source *config.Source, p pla
 		return err
 	}
 	defer body.Close()
-	return create(filepath.Join(source.URL, p.landedName), body)
+	bits := fs.FileMode(0o666)
+	if info, err := os.Stat(sample.Folder.URL(sample.Object.Key)); err == nil && runtime.GOOS != "windows" {
+		bits &= info.Mode().Perm() | 0o400
+	}
+	path := filepath.Join(source.URL, p.landedName)
+	if err := create(path, body, bits); err != nil {
+		return err
+	}
+	return backdate(path, finishedFor)
 }
 
-func create(path string, content io.Reader) error {
+// finishedFor is more than an unset min_age.
+const finishedFor = 2 * time.Minute
+
+// backdate spares a file that is known to be whole the wait on a system that cannot tell.
+func backdate(path string, age time.Duration) error {
+	return os.Chtimes(path, time.Time{}, time.Now().Add(-age))
+}
+
+func create(path string, content io.Reader, bits fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, bits)
 	if err != nil {
 		return err
 	}

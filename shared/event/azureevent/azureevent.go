@@ -102,10 +102,9 @@ func fromObject(value []byte) ([]event.Event, error) {
 		if data.API != nil && slices.Contains(stillOpen, *data.API) {
 			return nil, nil
 		}
-		closed := data.API != nil && slices.Contains(closing, *data.API)
-		return e.place(event.Event{Kind: event.Created, Empty: closed && data.ContentLength != nil && *data.ContentLength == 0})
+		return e.place(event.Event{Kind: event.Created, Closed: closedBy(data)})
 	case azsystemevents.TypeStorageBlobRenamed:
-		return e.place(event.Event{Kind: event.Created})
+		return e.place(event.Event{Kind: event.Created, Closed: event.Closed{Said: true, Size: event.AnySize}})
 	case azsystemevents.TypeStorageDirectoryRenamed:
 		return e.place(event.Event{Kind: event.DirectoryCreated})
 	case "":
@@ -113,6 +112,14 @@ func fromObject(value []byte) ([]event.Event, error) {
 	default:
 		return nil, nil
 	}
+}
+
+// closedBy takes every call that leaves bytes for the end of an upload. An append blob's only event is of an empty one.
+func closedBy(data azsystemevents.StorageBlobCreatedEventData) event.Closed {
+	if data.API == nil || data.ContentLength == nil || *data.ContentLength == 0 && !slices.Contains(closing, *data.API) {
+		return event.Closed{}
+	}
+	return event.Closed{Said: true, Size: *data.ContentLength}
 }
 
 // place fills in ev.At from the subject, which is not escaped and names the destination of a rename.

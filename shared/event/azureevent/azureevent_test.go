@@ -32,6 +32,8 @@ func at(kind event.Kind, key string) []event.Event {
 	return []event.Event{{Kind: kind, At: store.Location{Scheme: store.ADLS, Host: "acct.dfs.core.windows.net", Bucket: "lake", Key: key}}}
 }
 
+func sameKindAndPlace(a, b event.Event) bool { return a.Kind == b.Kind && a.At == b.At }
+
 func encode(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }
 
 func TestEveryEventInEveryWrapping(t *testing.T) {
@@ -64,7 +66,7 @@ func TestEveryEventInEveryWrapping(t *testing.T) {
 	} {
 		for name, wrap := range wrappings {
 			for _, body := range []string{grid(c.kind, c.api, blobs+c.key), cloudEvent(c.kind, c.api, blobs+c.key)} {
-				if got, err := Decode([]byte(wrap(body))); err != nil || !slices.Equal(got, c.want) {
+				if got, err := Decode([]byte(wrap(body))); err != nil || !slices.EqualFunc(got, c.want, sameKindAndPlace) {
 					t.Errorf("%s as %s: got %v, %v; want %v", body, name, got, err, c.want)
 				}
 			}
@@ -89,10 +91,26 @@ func TestAnEventMatchesOnlyFoldersOfItsAccount(t *testing.T) {
 	}
 }
 
+func TestAClosingEventSpeaksOnlyForTheBytesThatItSaw(t *testing.T) {
+	for _, c := range []struct {
+		kind, api string
+		size      int64
+		want      bool
+	}{
+		{"BlobCreated", "FlushWithClose", 42, true}, {"BlobCreated", "PutBlockList", 42, true},
+		{"BlobCreated", "FlushWithClose", 7, false}, {"BlobRenamed", "RenameFile", 7, true},
+	} {
+		got, err := Decode([]byte(grid(c.kind, c.api, blobs+"a")))
+		if err != nil || len(got) != 1 || got[0].Closed.Covers(store.Object{Size: c.size}) != c.want {
+			t.Errorf("%+v: got %v, %v", c, got, err)
+		}
+	}
+}
+
 func TestOnlyAFinishedFileOfNoBytesIsEmpty(t *testing.T) {
 	for api, want := range map[string]bool{"FlushWithClose": true, "SftpCommit": true, "PutBlob": false, "PutBlockList": false, "CopyBlob": false} {
 		got, err := Decode([]byte(strings.Replace(grid("BlobCreated", api, blobs+"a"), ":42", ":0", 1)))
-		if err != nil || len(got) != 1 || got[0].Empty != want {
+		if err != nil || len(got) != 1 || got[0].Closed.Covers(store.Object{}) != want {
 			t.Errorf("%s: got %v, %v", api, got, err)
 		}
 	}
@@ -116,7 +134,7 @@ func TestAnUnreadableEventIsNamedAndSparesItsNeighbour(t *testing.T) {
 		grid("BlobCreated", "PutBlob", "/queueServices/default"), grid("BlobCreated", "PutBlob", blobs),
 	} {
 		got, err := Decode([]byte("[" + bad + "," + good + "]"))
-		if err == nil || !slices.Equal(got, at(event.Created, "a")) {
+		if err == nil || !slices.EqualFunc(got, at(event.Created, "a"), sameKindAndPlace) {
 			t.Errorf("%s: got %v, %v", bad, got, err)
 		}
 	}

@@ -89,10 +89,11 @@ func (b *backend) Stat(ctx context.Context, key string) (store.Object, error) {
 //
 // The service does not tell whether a writer has closed a file. One that was created and not yet
 // flushed is empty, so every empty file is MaybeOpen, also one that is meant to be empty. One that
-// was flushed in part looks finished; its version changes with the next flush.
+// was flushed in part looks finished, so every file MayGrow.
 func withAccess(object store.Object, owner, group, permissions *string) store.Object {
 	object.Owner, object.Group, object.Permissions = azure.Value(owner), azure.Value(group), azure.Value(permissions)
 	object.MaybeOpen = object.MaybeOpen || object.Size == 0 && !strings.HasSuffix(object.Key, "/")
+	object.MayGrow = !strings.HasSuffix(object.Key, "/")
 	return object
 }
 

@@ -82,7 +82,7 @@ func (b *backend) Stat(ctx context.Context, key string) (store.Object, error) {
 		return store.Object{}, store.ErrNotFound
 	}
 	object := azure.Object(key, azure.Value(facts.ETag), azure.Value(facts.ContentLength), azure.Value(facts.LastModified))
-	object.MaybeOpen = maybeOpen(object, facts.CopyStatus)
+	object.MaybeOpen, object.MayGrow = maybeOpen(object, facts.CopyStatus), mayGrow(facts.BlobType)
 	return object, nil
 }
 
@@ -91,6 +91,9 @@ func (b *backend) Stat(ctx context.Context, key string) (store.Object, error) {
 func maybeOpen(object store.Object, copying *blob.CopyStatusType) bool {
 	return object.Size == 0 || azure.Value(copying) == blob.CopyStatusTypePending
 }
+
+// mayGrow holds for append and page blobs, which are written where they lie and never closed.
+func mayGrow(kind *blob.BlobType) bool { return kind != nil && *kind != blob.BlobTypeBlockBlob }
 
 func (b *backend) Read(ctx context.Context, key string, o store.ReadOptions) (io.ReadCloser, error) {
 	return transfer.Read(ctx, o, func(ctx context.Context, version string, offset, length int64) (io.ReadCloser, store.Object, error) {

@@ -104,7 +104,7 @@ func newPage(blobs []*container.BlobItem, dirs []*container.BlobPrefix, next *st
 		}
 		facts := azure.Value(item.Properties)
 		object := azure.Object(p.last, azure.Value(facts.ETag), azure.Value(facts.ContentLength), azure.Value(facts.LastModified))
-		object.MaybeOpen = maybeOpen(object, facts.CopyStatus)
+		object.MaybeOpen, object.MayGrow = maybeOpen(object, facts.CopyStatus), mayGrow(facts.BlobType)
 		p.objects = append(p.objects, object)
 	}
 	return p

@@ -46,6 +46,14 @@ func (b *backend) Stat(ctx context.Context, key string) (store.Object, error) {
 	return tree.Stat(&b.fs, key)
 }
 
+// Writing implements [store.WriterSeer].
+func (b *backend) Writing(ctx context.Context, key string) (store.Writing, error) {
+	if err := admit(ctx, key); err != nil {
+		return store.Untold, err
+	}
+	return b.fs.writing(key), nil
+}
+
 func (b *backend) Read(ctx context.Context, key string, o store.ReadOptions) (io.ReadCloser, error) {
 	if err := admit(ctx, key); err != nil {
 		return nil, err
@@ -62,7 +70,7 @@ func (b *backend) List(ctx context.Context, dir string, o store.ListOptions) ite
 }
 
 func (b *backend) Put(ctx context.Context, key string, data []byte, when store.Condition) error {
-	d, err := b.newDraft(ctx, key, tree.TempBeside(key))
+	d, err := b.newDraft(ctx, key, tree.TempBeside(key), store.Mode{})
 	if err != nil {
 		return err
 	}

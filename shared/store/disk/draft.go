@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/google/uuid"
@@ -22,6 +23,7 @@ type draft struct {
 	ctx       context.Context
 	fs        *fileSystem
 	key, temp string
+	mode      store.Mode
 	// file is nil once the draft is sealed.
 	file     *os.File
 	unsynced int
@@ -32,20 +34,20 @@ type draft struct {
 }
 
 func (b *backend) Create(ctx context.Context, key string, o store.DraftOptions) (store.Draft, error) {
-	d, err := b.newDraft(ctx, key, o.TempDir+"/"+uuid.NewString()+".tmp")
+	d, err := b.newDraft(ctx, key, o.TempDir+"/"+uuid.NewString()+".tmp", o.Mode)
 	if err != nil {
 		return nil, err
 	}
 	return d, nil
 }
 
-func (b *backend) newDraft(ctx context.Context, key, temp string) (*draft, error) {
+func (b *backend) newDraft(ctx context.Context, key, temp string, mode store.Mode) (*draft, error) {
 	if err := errors.Join(admit(ctx, key), admit(ctx, temp)); err != nil {
 		return nil, err
 	}
-	d := &draft{ctx: ctx, fs: &b.fs, key: key, temp: temp}
+	d := &draft{ctx: ctx, fs: &b.fs, key: key, temp: temp, mode: mode}
 	return d, tree.Denied(inFolder(temp, func() (err error) {
-		d.file, err = open(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
+		d.file, err = os.OpenFile(pathOf(temp), os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, draftBits(mode))
 		return err
 	}))
 }
@@ -105,6 +107,9 @@ func (d *draft) Publish(ctx context.Context, when store.Condition) error {
 // flush makes the bytes durable, those too that another program wrote after Seal.
 func (d *draft) flush(ctx context.Context) error {
 	if err := errors.Join(d.failed, ctx.Err()); err != nil {
+		return err
+	}
+	if err := d.setMode(); err != nil {
 		return err
 	}
 	if d.file == nil {

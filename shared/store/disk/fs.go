@@ -13,7 +13,13 @@ import (
 )
 
 // fileSystem is the operating system's, as a tree.FS.
-type fileSystem struct{ accounts }
+type fileSystem struct {
+	accounts
+	writers
+}
+
+// IsOpen implements tree.Guarded.
+func (f *fileSystem) IsOpen(key string) bool { return f.writing(key) == store.Open }
 
 func pathOf(key string) string { return store.Location{Scheme: store.Disk, Key: key}.String() }
 

@@ -24,8 +24,6 @@ const (
 	standby       = "StandbyException"
 )
 
-var errStillOpen = fmt.Errorf("its writer still has it open, so it may have %w", store.ErrChanged)
-
 // broken is a request that got no whole answer.
 type broken struct{ error }
 

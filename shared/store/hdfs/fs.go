@@ -116,16 +116,30 @@ func (r remote) startAfter(dir string) string {
 	return ""
 }
 
-// underConstruction is false for a file that has gone, and behind a gateway that does not have the operation.
-func (r remote) underConstruction(key string) (bool, error) {
+// writing cannot tell behind a gateway that does not have the operation.
+func (r remote) writing(key string) (store.Writing, error) {
 	var answer struct {
 		LocatedBlocks struct{ IsUnderConstruction bool }
 	}
 	err := r.get("GET_BLOCK_LOCATIONS", key, url.Values{"length": {"1"}}, &answer)
-	if refused, _ := errors.AsType[refusal](err); errors.Is(err, fs.ErrNotExist) || refused.status == http.StatusBadRequest {
-		return false, nil
+	switch refused, _ := errors.AsType[refusal](err); {
+	case errors.Is(err, fs.ErrNotExist):
+		return store.Closed, nil
+	case refused.status == http.StatusBadRequest:
+		return store.Untold, nil
+	case answer.LocatedBlocks.IsUnderConstruction:
+		return store.Open, err
 	}
-	return answer.LocatedBlocks.IsUnderConstruction, err
+	return store.Closed, err
+}
+
+// checkClosed returns store.ErrOpen for a file whose writer holds its lease.
+func (r remote) checkClosed(key string) error {
+	writing, err := r.writing(key)
+	if err == nil && writing == store.Open {
+		return store.ErrOpen
+	}
+	return err
 }
 
 func (remote) Readlink(string) (string, error)     { return "", fs.ErrInvalid }

@@ -37,13 +37,13 @@ func (b backend) Stat(ctx context.Context, key string) (store.Object, error) {
 	return tree.Stat(r, key)
 }
 
-// StillOpen asks whether a writer holds the file's lease. [store.Folder.StillOpen] calls it.
-func (b backend) StillOpen(ctx context.Context, key string) (bool, error) {
+// Writing implements [store.WriterSeer].
+func (b backend) Writing(ctx context.Context, key string) (store.Writing, error) {
 	r, err := b.admit(ctx, key)
 	if err != nil {
-		return false, err
+		return store.Untold, err
 	}
-	return r.underConstruction(key)
+	return r.writing(key)
 }
 
 func (b backend) Read(ctx context.Context, key string, o store.ReadOptions) (io.ReadCloser, error) {
@@ -84,10 +84,8 @@ func (b backend) Delete(ctx context.Context, key, version string) error {
 	}
 	if version != "" {
 		// A file that has been opened to append keeps its version until the writer closes it.
-		if open, err := r.underConstruction(key); err != nil {
+		if err := r.checkClosed(key); err != nil {
 			return err
-		} else if open {
-			return errStillOpen
 		}
 	}
 	return tree.Delete(r, key, version)

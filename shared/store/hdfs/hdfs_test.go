@@ -84,8 +84,8 @@ func openFile(t *testing.T, cluster *emulator.HDFS) {
 		object, err = root.Stat(ctx, "open/file")
 	}
 	must(t, err)
-	if open, err := root.StillOpen(ctx, "open/file"); !open || err != nil {
-		t.Errorf("while it is written: %t, %v", open, err)
+	if writing, err := root.Writing(ctx, object); writing != store.Open || err != nil {
+		t.Errorf("while it is written: %v, %v", writing, err)
 	}
 	if _, err := root.Read(ctx, "open/file", store.ReadOptions{Version: object.Version}); !errors.Is(err, store.ErrChanged) {
 		t.Errorf("Read: %v", err)
@@ -94,8 +94,8 @@ func openFile(t *testing.T, cluster *emulator.HDFS) {
 		t.Errorf("Delete: %v", err)
 	}
 	must(t, upload.close(ctx))
-	if open, err := root.StillOpen(ctx, "open/file"); open || err != nil {
-		t.Errorf("once it is closed: %t, %v", open, err)
+	if writing, err := root.Writing(ctx, object); writing != store.Closed || err != nil {
+		t.Errorf("once it is closed: %v, %v", writing, err)
 	}
 }
 

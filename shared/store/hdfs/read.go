@@ -21,10 +21,8 @@ func (r remote) read(key string, o store.ReadOptions) (io.ReadCloser, error) {
 	}
 	// Every use of a whole file starts at its first byte.
 	if o.Offset == 0 {
-		if open, err := r.underConstruction(key); err != nil {
+		if err := r.checkClosed(key); err != nil {
 			return nil, err
-		} else if open {
-			return nil, errStillOpen
 		}
 	}
 	f := &file{remote: r, key: key, version: o.Version}

@@ -49,14 +49,14 @@ func (r remote) lstat(key string) (fs.FileInfo, error) { return ask(r, key, (*sf
 func (r remote) Readlink(key string) (string, error)   { return ask(r, key, (*sftp.Client).ReadLink) }
 func (r remote) RealPath(key string) (string, error)   { return ask(r, key, (*sftp.Client).RealPath) }
 
-// Describe has only what the protocol reports: whole seconds, no inode, and accounts by number.
+// Describe has only what the protocol reports: whole seconds, no inode, no writers, and accounts by number.
 func (remote) Describe(key string, info fs.FileInfo) store.Object {
 	object := store.Object{Key: key, Modified: info.ModTime().UTC(), Permissions: info.Mode().Perm().String()[1:]}
 	if stat, ok := info.Sys().(*sftp.FileStat); ok {
 		object.Owner, object.Group = strconv.FormatUint(uint64(stat.UID), 10), strconv.FormatUint(uint64(stat.GID), 10)
 	}
 	if !info.IsDir() {
-		object.Size = info.Size()
+		object.Size, object.MayGrow = info.Size(), true
 		object.Version = strconv.FormatInt(info.Size(), 10) + "-" + strconv.FormatInt(info.ModTime().Unix(), 10)
 	}
 	return object

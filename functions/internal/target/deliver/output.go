@@ -50,7 +50,11 @@ func (d *delivery) createDraft(ctx context.Context, key string) (store.Draft, er
 	}
 	// A command needs a file to look at, and many drafts must not all wait in memory.
 	named := len(settings.Command) > 0 || settings.Input == inputRecords
-	return d.folder.Create(ctx, key, store.DraftOptions{TempDir: settings.TempDir, Named: named})
+	folder, err := d.Guarded(ctx, d.folder, d.record)
+	if err != nil {
+		return nil, err
+	}
+	return folder.Create(ctx, key, store.DraftOptions{TempDir: settings.TempDir, Named: named})
 }
 
 // write reads the input and leaves its outputs as sealed drafts.

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/lakedrop/lakedrop/functions/internal/target"
-	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
@@ -147,7 +145,7 @@ func (t *Target) commitMerge(ctx context.Context, table *delta.Table, r *ledger.
 }
 
 func (t *Target) explainKeyTwice(r *ledger.Record, err error) error {
-	if slices.ContainsFunc(t.Table.Columns, config.Column.Private) || t.Reject.Values != nil && !*t.Reject.Values {
+	if t.HidesValues() {
 		err = delta.ErrKeyTwice
 	}
 	return fmt.Errorf("%w, and lakedrop does not guess which row is meant: add to keys (%v) the column that tells them apart, "+

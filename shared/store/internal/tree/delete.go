@@ -48,6 +48,9 @@ func Delete(fsys FS, key, version string) error {
 	if present, err := check(fsys, key, version); !present || err != nil {
 		return err
 	}
+	if isOpen(fsys, key) {
+		return store.ErrOpen
+	}
 	err := h.take(fsys)
 	if err == nil {
 		err = h.finish(fsys)
@@ -86,14 +89,16 @@ func (h held) take(fsys FS) error {
 	return fsys.Rename(h.dir+h.name, h.key())
 }
 
-// finish deletes the held file if it is the expected version. Any other goes back to its name, or
-// stays held while that name is taken, and the error is ErrChanged.
+// finish deletes the held file if it is the expected version, and closed. Any other goes back to its
+// name, or stays held while that name is taken, and the error is ErrChanged or ErrOpen.
 func (h held) finish(fsys FS) error {
+	// No writer can open it under this name, so one that is closed now has its last version.
+	open := isOpen(fsys, h.key())
 	object, err := h.stat(fsys)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	if err == nil && object.Version == h.version {
+	if err == nil && object.Version == h.version && !open {
 		return fsys.Unlink(h.key())
 	}
 	err = fsys.RenameNew(h.key(), h.dir+h.name)
@@ -106,6 +111,9 @@ func (h held) finish(fsys FS) error {
 	}
 	if err != nil {
 		return err
+	}
+	if object.Version == h.version {
+		return store.ErrOpen
 	}
 	return store.ErrChanged
 }

@@ -34,6 +34,16 @@ type FS interface {
 	Rmdir(dir string) error
 }
 
+// Guarded is an FS that can tell, at no cost of a request, that a writer has a file open.
+type Guarded interface {
+	IsOpen(key string) bool
+}
+
+func isOpen(fsys FS, key string) bool {
+	guarded, able := fsys.(Guarded)
+	return able && guarded.IsOpen(key)
+}
+
 // CheckKey refuses a key that could reach outside the folder that it was joined to.
 func CheckKey(key string) error {
 	if strings.ContainsRune(key, 0) ||
