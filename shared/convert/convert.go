@@ -8,6 +8,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/internal/column"
 	"github.com/lakedrop/lakedrop/shared/internal/sink"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
@@ -52,6 +53,8 @@ type Job struct {
 	// Rejects gets rejected rows in file order, at most 100,000 of them. If the file is
 	// then refused as a whole, they are void.
 	Rejects func(Reject) error
+	// Watch, if set, is shown the good rows, one batch at a time. For a merge they have their action, and include those that Only leaves out.
+	Watch func(*column.Batch)
 	// Keep is asked once the input is read, when the counts and Hash are final. False leaves no
 	// data file. Nil keeps them.
 	Keep func(Result) bool
@@ -102,6 +105,8 @@ type Result struct {
 	PathValues map[string]string
 	// Hash is "xxh3:" and the XXH3-128 of the stored bytes. It may be empty with a Refusal.
 	Hash string
+	// Content is Hash of what is left once the file is decrypted and unpacked.
+	Content string
 	// RowsRead is the rows in Files plus RowsRejected.
 	RowsRead, RowsRejected int64
 	Rejected               RowSet

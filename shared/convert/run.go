@@ -334,7 +334,7 @@ func (l *load) result(rows *tally) Result {
 		warnings = append(warnings, EngineWarnings(l.Layout, l.layout)...)
 	}
 	return l.hide(Result{
-		Layout: l.layout, Changes: rows.changes, PathValues: l.pathValues, Hash: l.file.Hash(),
+		Layout: l.layout, Changes: rows.changes, PathValues: l.pathValues, Hash: l.file.Hash(), Content: l.file.ContentHash(),
 		Warnings: warnings,
 		RowsRead: rows.good + rows.bad, RowsRejected: rows.bad, Rejected: rows.rejected, Cause: rows.commonest(),
 	})

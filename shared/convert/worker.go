@@ -119,6 +119,9 @@ func (w *worker) deliver(*input.Chunk) error {
 		}
 	}
 	w.tally.good += int64(len(w.rows.Good) - len(w.broken))
+	if watch := w.load.Watch; watch != nil {
+		watch(w.part.Batch)
+	}
 	if w.sent != nil {
 		return w.sent.Send()
 	}

@@ -28,6 +28,8 @@ type Append struct {
 	Withheld bool
 	// ReadVersion is the table's version before the files were written, or -1 if there was no table.
 	ReadVersion int64
+	// Vet, if set, has the last word on an append that would join the table. The txn actions that it sets stay either way.
+	Vet func(*Change) (joins bool, _ error)
 }
 
 // Status is what became of an Append.
@@ -40,6 +42,8 @@ const (
 	Duplicate Status = "duplicate"
 	// Superseded means that the files cannot join the table, so the input has to be read again.
 	Superseded Status = "superseded"
+	// Vetoed means that the append's Vet has kept it out.
+	Vetoed Status = "vetoed"
 )
 
 // Result is the outcome of one Append.
@@ -137,6 +141,12 @@ func (c *Change) addAppend(a Append, gone string, batch map[string]int64) (Resul
 			return Result{Status: Committed, Version: c.Version()}, nil
 		}
 		return Result{Status: Duplicate, Version: c.Version()}, nil
+	}
+	if a.Vet != nil {
+		if joins, err := a.Vet(c); !joins || err != nil {
+			c.definition, c.current = before.definition, before.current
+			return Result{Status: Vetoed, Version: -1}, err
+		}
 	}
 	batch[a.AppID] = a.Version
 	c.Txn(a.AppID, a.Version)

@@ -25,8 +25,10 @@ type Change struct {
 	definition
 	current *schema.Layout
 	txns    []txn
-	adds    []addition
-	removes []File
+	// versions indexes txns.
+	versions map[string]int64
+	adds     []addition
+	removes  []File
 	// restores are removed files that come back.
 	restores []File
 	// rearranges says that the change leaves the table's rows as they are.
@@ -121,7 +123,18 @@ func (c *Change) LastingTxn(appID string, version int64) {
 	c.setTxn(txn{AppID: appID, Version: version, LastUpdated: new(int64(endOfTime))})
 }
 
-func (c *Change) setTxn(t txn) { c.txns = append(c.txns, t) }
+func (c *Change) setTxn(t txn) {
+	c.txns, c.versions = append(c.txns, t), orEmpty(c.versions)
+	c.versions[t.AppID] = t.Version
+}
+
+// TxnAfter is [Snapshot.Txn] for the table as it will be after the change so far.
+func (c *Change) TxnAfter(appID string) (version int64, found bool) {
+	if version, found = c.versions[appID]; found || c.on.version < 0 {
+		return version, found
+	}
+	return c.on.Txn(appID)
+}
 
 // Name gives the commit an operation and parameters for DESCRIBE HISTORY, and marks it as no blind append.
 // Without it the commit is a WRITE, DELETE, RESTORE, OPTIMIZE or SET TBLPROPERTIES, by what it does.

@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/zeebo/xxh3"
 )
 
 // Unwrapped gives a file's name without the endings of what is wrapped round its content.
@@ -49,6 +51,9 @@ func (s *Source) Content(ctx context.Context) (*Content, error) {
 	if err != nil {
 		c.Close()
 		return nil, err
+	}
+	if c.top.below != nil || s.stream != nil {
+		c.Reader = bufio.NewReaderSize(hashing{c.Reader, s, xxh3.New()}, sniffSize)
 	}
 	return c, nil
 }

@@ -43,6 +43,7 @@ func (s *Source) Members(ctx context.Context, kind Kind, visit func(Member) erro
 		entries = s.tarEntries
 	}
 	var leftOut []string
+	var hashes []string
 	number, taken, room := 0, map[string]bool{}, s.room()
 	err = entries(ctx, func(e entry) error {
 		if number++; number > MaxMembers {
@@ -76,7 +77,7 @@ func (s *Source) Members(ctx context.Context, kind Kind, visit func(Member) erro
 		if err == nil {
 			err = m.Explain(ctx, visit(m))
 		}
-		room -= max(e.size, m.unpacked)
+		room, hashes = room-max(e.size, m.unpacked), append(hashes, m.contentHash)
 		if asked := Asked(err); asked != nil {
 			named := *asked
 			named.Evidence = "member " + Quote(name) + ": " + asked.Evidence
@@ -89,6 +90,7 @@ func (s *Source) Members(ctx context.Context, kind Kind, visit func(Member) erro
 	})
 	switch {
 	case err != nil || len(taken) > 0:
+		s.contentHash = joinHashes(hashes)
 		return err
 	case len(leftOut) == 0:
 		return Refuse("the archive has no files, or only hidden ones")

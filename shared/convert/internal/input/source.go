@@ -2,7 +2,6 @@ package input
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -32,8 +31,10 @@ type Source struct {
 	// Kept is what the file's reader keeps from one pass to the next.
 	Kept any
 
-	hash    string
-	trailer *trailer
+	hash string
+	// contentHash is set once content that is wrapped, or is a member, has been read to its end.
+	contentHash string
+	trailer     *trailer
 	nesting
 }
 
@@ -104,8 +105,7 @@ func (b *stored) Read(p []byte) (int, error) {
 	}
 	if err == io.EOF { //nolint:errorlint // Only a bare EOF is a reader's proper end.
 		if b.read == s.Object.Size {
-			sum := b.hasher.Sum128().Bytes()
-			b.ended, s.hash = true, "xxh3:"+hex.EncodeToString(sum[:])
+			b.ended, s.hash = true, spellHash(b.hasher.Sum128())
 			return n, io.EOF
 		}
 		err = fmt.Errorf("got %d of %d bytes: %w", b.read, s.Object.Size, io.ErrUnexpectedEOF)

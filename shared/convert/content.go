@@ -1,0 +1,62 @@
+package convert
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/schema"
+)
+
+// IsLineage reports whether a column says where its row came from, and is no part of the row.
+func IsLineage(name string) bool { return isLineage(name) }
+
+// ContentColumns picks the columns that are filled from inside a file.
+func ContentColumns(table config.Table, fields []schema.Field) []schema.Field {
+	j := Job{Table: table}
+	return slices.DeleteFunc(slices.Clone(fields), func(f schema.Field) bool { return isLineage(f.Name) || !j.declared(f.Name).InFile() })
+}
+
+// FindColumn gives the place of the column that a setting names, or -1.
+func FindColumn(fields []schema.Field, name string) int {
+	if i := schema.Index(fields, name); i >= 0 {
+		return i
+	}
+	return input.NewNames(namesOf(fields)).Find(name)
+}
+
+// Lines gives yield the bytes of each line that may be a row, as far as the file can be unpacked. A
+// very long line comes in pieces. It serves to recognise a file that cannot be read.
+func Lines(ctx context.Context, file File, name string, format config.Format, yield func(line []byte)) error {
+	f := newInputFile(file, name, format)
+	defer f.Close()
+	content, err := f.Content(ctx)
+	if err == nil {
+		defer content.Close()
+		err = eachLine(bufio.NewReaderSize(content, 64<<10), f.kind == typeCSV && !f.byPosition(), yield)
+	}
+	if input.Reason(err) != "" {
+		return nil
+	}
+	return err
+}
+
+func eachLine(in *bufio.Reader, header bool, yield func(line []byte)) error {
+	for ; ; header = false {
+		line, err := in.ReadSlice('\n')
+		if line = bytes.TrimSpace(line); len(line) > 0 && !header {
+			yield(line)
+		}
+		if err == io.EOF { //nolint:errorlint // Only a bare EOF is a reader's proper end.
+			return nil
+		}
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return err
+		}
+	}
+}

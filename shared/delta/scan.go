@@ -1,0 +1,69 @@
+package delta
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/lakedrop/lakedrop/shared/delta/internal/rewrite"
+	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+// ScanWritten gives visit some columns of files that lakedrop wrote for a table, whether or not they are in it.
+func ScanWritten(ctx context.Context, table store.Folder, files []schema.DataFile, fields []schema.Field, visit func(*column.Batch)) error {
+	for _, file := range files {
+		err := rewrite.Table{Folder: table}.Scan(ctx, rewrite.Source{DataFile: file}, fields, func(_ *rewrite.Reader, b *column.Batch) error {
+			visit(b)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ScanOrigin gives visit the table's rows of the origins that start with prefix, and counts them.
+func (s *Snapshot) ScanOrigin(ctx context.Context, prefix string, visit func(*column.Batch)) (rows int64, _ error) {
+	data, err := s.dataFiles(s.log, KeepLog, Budget{})
+	if err != nil {
+		return 0, err
+	}
+	wanted := func(origin string) bool { return strings.HasPrefix(origin, prefix) }
+	var sources []rewrite.Source
+	for f, err := range s.Files(ctx) {
+		if err != nil {
+			return 0, err
+		}
+		if f.Removed || f.Outside || !slices.ContainsFunc(f.Origins(), func(o Origin) bool { return wanted(o.Name) }) {
+			continue
+		}
+		source, err := s.log.source(f)
+		if err != nil {
+			return 0, err
+		}
+		sources = append(sources, source)
+	}
+	for _, source := range sources {
+		own := source.RowsOf(wanted)
+		var others []int
+		err := data.Scan(ctx, source, data.Layout.Fields, func(r *rewrite.Reader, b *column.Batch) error {
+			others = others[:0]
+			for row := range b.Rows {
+				if !own.Contains(r.First + uint32(row)) {
+					others = append(others, row)
+				}
+			}
+			b.Drop(others)
+			rows += int64(b.Rows)
+			visit(b)
+			return nil
+		})
+		if err != nil {
+			return 0, err
+		}
+	}
+	return rows, nil
+}
