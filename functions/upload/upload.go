@@ -143,6 +143,10 @@ func advance(ctx context.Context, f *flow.Flow, file ledger.File, given ledger.G
 		}
 	}
 	if len(earlier) == 0 {
+		// It may have been listed, and blocked, before start_after was set.
+		if f.Source != nil && f.BeforeStart(file.Object) {
+			return ledger.Key{}, nil
+		}
 		if ready, err := next.pair(ctx); !ready {
 			return ledger.Key{}, err
 		}

@@ -11,11 +11,12 @@ import (
 )
 
 func TestASecretOpenPGPKeyIsPackedOnlyWhenAsked(t *testing.T) {
+	t.Setenv("PASSPHRASE", "open-sesame")
 	dir := t.TempDir()
 	for name, text := range map[string]string{"ours.asc": "secret", "bank.asc": "public", "lakedrop.yaml": `flows:
   a:
     source: {url: "s3://b/in"}
-    format: {decrypt: {key_file: ours.asc, passphrase: open-sesame, signer_file: bank.asc}}
+    format: {decrypt: {key_file: ours.asc, passphrase: "${PASSPHRASE}", signer_file: bank.asc}}
     table: {url: "s3://b/table"}
 `} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
@@ -34,7 +35,7 @@ func TestASecretOpenPGPKeyIsPackedOnlyWhenAsked(t *testing.T) {
 			names = append(names, file.Name)
 		}
 		said := strings.Join(notes, "\n")
-		if err != nil || !slices.Equal(names, want) || strings.Contains(said, "-keys") == keys || !strings.Contains(said, "a passphrase is written out") {
+		if err != nil || !slices.Equal(names, want) || strings.Contains(said, "-keys") == keys {
 			t.Errorf("with keys %t: packed %q, with the notes %q and %v", keys, names, notes, err)
 		}
 	}

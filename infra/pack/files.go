@@ -2,12 +2,12 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/lakedrop/lakedrop/functions/describe"
 	"github.com/lakedrop/lakedrop/infra/internal/bundle"
@@ -25,6 +25,9 @@ type gatherer struct {
 
 // configFiles packs the configuration as it was written, so that no variable's value is in the zip.
 func configFiles(path string, cfg *config.Config, keys bool) (files []bundle.File, notes []string, err error) {
+	if err := refuseSecrets(path, cfg); err != nil {
+		return nil, nil, err
+	}
 	var g gatherer
 	if g.dir, err = filepath.Abs(filepath.Dir(path)); err != nil {
 		return nil, nil, err
@@ -47,11 +50,6 @@ func configFiles(path string, cfg *config.Config, keys bool) (files []bundle.Fil
 		if d := cfg.Flows[name].Format.Decrypt; d != nil {
 			g.addKey(d.KeyFile, keys)
 			g.addOrNote("signer_file", d.SignerFile, false)
-			g.noteSecret("a passphrase", d.Passphrase)
-			// YAML indents the lines of a key that is written out.
-			if lines := strings.Fields(d.Key); len(lines) > 0 {
-				g.noteSecret("a secret key", slices.MaxFunc(lines, func(a, b string) int { return len(a) - len(b) }))
-			}
 		}
 	}
 	for _, settings := range cfg.Stores {
@@ -61,13 +59,10 @@ func configFiles(path string, cfg *config.Config, keys bool) (files []bundle.Fil
 		for _, name := range []string{"core-site.xml", "hdfs-site.xml"} {
 			g.addSiteFile(settings.HadoopConf, name)
 		}
-		g.noteSecret("a password", settings.Password)
-		g.noteSecret("a secret_access_key", settings.SecretAccessKey)
 		g.addKey(settings.KeyFile, keys)
 	}
-	g.noteReceiver(cfg.Notify)
 	for _, name := range slices.Sorted(maps.Keys(cfg.Flows)) {
-		g.noteReceiver(cfg.Flows[name].Notify)
+		g.noteWebhook(cfg.NotifyOf(cfg.Flows[name]))
 	}
 	return g.files, g.notes, g.err
 }
@@ -117,20 +112,20 @@ func (g *gatherer) addOrNote(what, path string, executable bool) {
 	}
 }
 
-func (g *gatherer) noteReceiver(notify *config.Notify) {
-	if notify == nil {
-		return
-	}
-	g.noteSecret("the key of notify", notify.Key)
-	g.noteSecret("the webhook, whose URL may be a secret,", notify.Webhook)
-	for _, name := range slices.Sorted(maps.Keys(notify.Headers)) {
-		g.noteSecret("the header "+name+" of notify", notify.Headers[name])
+// noteWebhook is for an address in which no secret can be made out.
+func (g *gatherer) noteWebhook(notify *config.Notify) {
+	const note = "a webhook's URL is in the zip: if knowing it is enough to post there, write a ${VARIABLE} in its place"
+	if notify != nil && notify.Webhook != "" && bytes.Contains(g.text, []byte(notify.Webhook)) && !slices.Contains(g.notes, note) {
+		g.notes = append(g.notes, note)
 	}
 }
 
-func (g *gatherer) noteSecret(what, value string) {
-	note := what + " is written out in the configuration, and so is in the zip: use a ${VARIABLE} for it"
-	if value != "" && bytes.Contains(g.text, []byte(value)) && !slices.Contains(g.notes, note) {
-		g.notes = append(g.notes, note)
+// refuseSecrets keeps a secret out of the zip, which whoever may look at a function can download.
+func refuseSecrets(path string, cfg *config.Config) error {
+	var faults []error
+	for _, secret := range cfg.WrittenSecrets {
+		faults = append(faults, fmt.Errorf("%s: line %d: %s is a secret, and would be in the zip: write a ${VARIABLE} in its place, and set that on the functions",
+			path, secret.Line, secret.Key))
 	}
+	return errors.Join(faults...)
 }

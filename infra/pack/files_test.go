@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -80,17 +81,31 @@ func TestTheZipHoldsWhatTheConfigurationNamesAndNoSecret(t *testing.T) {
 	}
 }
 
-func TestASecretThatIsWrittenOutIsPointedOut(t *testing.T) {
-	const notify = "notify: {webhook: 'https://127.0.0.1/hunter2', headers: {Authorization: Bearer hunter2}}\n"
-	path := project(t, strings.NewReplacer("SCHEMA", "schemas/a.json", "${PASSPHRASE}", "hunter2").Replace(flows+notify))
-	loaded, err := plan.Load(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, notes, err := configFiles(path, loaded.Config, false)
-	for _, want := range []string{"a password is written out", "the webhook", "the header Authorization"} {
-		if said := strings.Join(notes, "\n"); err != nil || !strings.Contains(said, want) || strings.Contains(said, "hunter2") {
-			t.Errorf("want %q, said %s: %v", want, said, err)
+func TestASecretThatIsWrittenOutIsRefused(t *testing.T) {
+	t.Setenv("SECRET", "hunter2")
+	const start = "work: s3://b/work\nflows:\n  a:\n    source: {url: s3://b/a}\n"
+	const table = "    table: {url: s3://b/t}\n"
+	for key, text := range map[string]string{
+		"stores[0].password":                table + `stores: [{url: "sftp://u@127.0.0.1/", password: "%s"}]`,
+		"stores[0].secret_access_key":       table + `stores: [{url: s3://c, access_key_id: id, secret_access_key: "%s"}]`,
+		"notify.headers.Authorization":      table + `notify: {webhook: "https://127.0.0.1/", headers: {Accept: text/plain, Authorization: "Bearer %s"}}`,
+		"notify.key":                        table + `notify: {event_grid: "https://127.0.0.1/", key: "%s"}`,
+		"notify.webhook":                    table + `notify: {webhook: "https://127.0.0.1/hook?sig=%s"}`,
+		"flows.a.notify.webhook":            table + `    notify: {webhook: "https://127.0.0.1/services/T0/%s%[1]s%[1]s"}`,
+		"flows.a.format.decrypt.passphrase": table + `    format: {decrypt: {passphrase: "%s"}}`,
+		"defaults.format.decrypt.key":       table + `defaults: {format: {decrypt: {key: "%s"}}}`,
+		"flows.a.table.columns[0].hash_key": `    table: {url: s3://b/t, columns: [{name: a, type: string, hash_key: "%s"}]}`,
+	} {
+		for value, refused := range map[string]bool{"hunter2": true, `hunter\x32`: true, "${SECRET}": false} {
+			path := project(t, start+fmt.Sprintf(text, value))
+			loaded, err := plan.Load(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			_, _, err = configFiles(path, loaded.Config, false)
+			if said := fmt.Sprint(err); (err != nil) != refused || refused && !strings.Contains(said, ": "+key+" is a secret") || strings.Contains(said, "hunter2") {
+				t.Errorf("%s as %s: %v", key, value, err)
+			}
 		}
 	}
 }

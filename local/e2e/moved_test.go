@@ -31,10 +31,6 @@ func TestFilesAreReadAgainAfterTheProjectHasMoved(t *testing.T) {
 		s.has("1", "2", "7")
 
 		resent := s.loads(ledger.Processed, "c.csv", 4, "3")
-		if archive == "" {
-			s.refuses(rejected.ID, upload.Request{}, "has changed or gone since")
-			continue
-		}
 		contains(t, fmt.Sprint(s.ask(ledger.Processed, rejected.ID, upload.Request{}).Warnings), "a later file of this name", string(resent.ID))
 	}
 }

@@ -20,6 +20,8 @@ type Config struct {
 	Flows      map[string]*Flow `yaml:"flows"`
 	Stores     []store.Settings `yaml:"stores"`
 	Notify     *Notify          `yaml:"notify"`
+	// WrittenSecrets go wherever the file goes.
+	WrittenSecrets []WrittenSecret `yaml:"-"`
 }
 
 // Duration is written as 90s, 15m, 12h or 30d.
@@ -222,7 +224,7 @@ type Column struct {
 	// Store is true if nil.
 	Store *bool `yaml:"store"`
 	// Privacy is nil if not set. Private says what holds.
-	Privacy *bool `yaml:"private"`
+	Privacy *bool `yaml:"private" json:",omitempty"`
 	// HashKey is a secret.
 	HashKey string `yaml:"hash_key" json:"-"`
 	// At is the first and the last character of the column in a fixed-width line, from 1.

@@ -20,7 +20,8 @@ type decoder struct {
 	anchors map[string][]*ast.AnchorNode
 	nodes   int
 	// flow is the name of the flow that is being decoded, if one is.
-	flow string
+	flow    string
+	secrets []WrittenSecret
 }
 
 // entry is one key of a mapping.

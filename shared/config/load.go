@@ -86,6 +86,7 @@ func parse(data []byte, dir, file string, lookup func(string) (string, bool)) (*
 	config := defaultConfig()
 	d := newDecoder(c, root, lookup)
 	d.decode("", d.topLevel(root), reflect.ValueOf(config).Elem())
+	config.WrittenSecrets = d.secrets
 	if c.fault == nil {
 		c.checkConfig(config)
 	}

@@ -19,7 +19,9 @@ var (
 
 // decodeScalar goes by the text that the file holds, whatever type YAML would give it.
 func (d *decoder) decodeScalar(key string, node ast.Node, out reflect.Value) {
-	text := d.expand(key, d.sourceText(key, node))
+	written := d.sourceText(key, node)
+	d.noteSecret(key, written)
+	text := d.expand(key, written)
 	switch out.Kind() {
 	case reflect.Bool:
 		value, ok := parseSwitch(text)

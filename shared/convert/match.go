@@ -24,8 +24,6 @@ type match struct {
 	private func(column string) bool
 	// elsewhere are the columns that the flow does not fill from a header of their name.
 	elsewhere *input.Names
-	// certainNames are the file's names that cannot be a row which was taken for the header.
-	certainNames []string
 	// named is false if each record names its own columns, so that only its end tells what the file has.
 	named bool
 	// sources gives the place in the header of each column that is filled, by its name in lower case.
@@ -67,9 +65,6 @@ func matchHeader(header []string, known *input.Names, mode config.NewColumns) (*
 	}
 	if m.named && known.Len() > 0 && len(m.sources) == 0 {
 		return nil, m.refuseUnknown(header, true)
-	}
-	if 2*len(m.sources) > len(header) || len(m.sources) > 1 {
-		m.certainNames = header
 	}
 	return m, nil
 }

@@ -31,8 +31,7 @@ func (l *load) forMembers(ctx context.Context, visit func(member *load, name str
 		member := &load{Job: l.Job, file: file, firstID: int64(m.Number) << memberShift}
 		member.Name += MemberMark + m.Name
 		defer member.closeReader()
-		// A member's name is no more private than the file's.
-		l.match.certainNames = append(l.match.certainNames, m.Name)
+		l.memberNames = append(l.memberNames, m.Name)
 		return visit(member, m.Name)
 	})
 }

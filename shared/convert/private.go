@@ -5,20 +5,18 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/rules"
 	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/internal/quoted"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
 func (j *Job) hasPrivateColumns() bool {
-	return slices.ContainsFunc(j.Table.Columns, config.Column.Private)
+	return slices.ContainsFunc(j.Table.Columns, config.Column.Private) || len(j.remembered()) > 0
 }
 
 func (j *Job) masksColumns() bool { return slices.ContainsFunc(j.Table.Columns, config.Column.Masked) }
@@ -28,6 +26,13 @@ func (j *Job) hidesValues() bool { return j.HideValues || j.hasPrivateColumns() 
 
 // checkPrivate keeps a column from holding hashes of two keys, or hashes beside plain values.
 func (j *Job) checkPrivate(fields []schema.Field) error {
+	for _, c := range j.Table.Columns {
+		// A short key that has hashed rows already cannot be changed.
+		if isNew := j.Layout == nil || schema.Index(fields, c.Name) < 0; isNew && c.HashKey != "" && len(c.HashKey) < config.ShortestHashKey {
+			return misconfigured("the hash_key of column %s has under %d bytes, so it could be found by trying: use one such as openssl rand -hex 32 prints",
+				c.Name, config.ShortestHashKey)
+		}
+	}
 	for _, field := range fields {
 		has, wants := field.Metadata[config.HashKeyMetadata], []byte(nil)
 		if i := schema.Index(j.Table.Fields, field.Name); i >= 0 {
@@ -46,7 +51,7 @@ func (j *Job) checkPrivate(fields []schema.Field) error {
 			return misconfigured("the hash_key of column %s is not the one that the table's values were hashed with: put the old key back, %s", field.Name, wayOut)
 		}
 	}
-	return nil
+	return j.checkRemembered(slices.Concat(fields, j.Table.Fields))
 }
 
 // judgeRenamedPrivate refuses a file that adds a column while it lacks a private one. That is what a
@@ -70,6 +75,9 @@ func (m *match) judgeRenamedPrivate(absent []string) error {
 
 // readLayout is what is read and checked: the table's columns, and then those that are not stored.
 func (j *Job) readLayout(layout schema.Layout) (schema.Layout, error) {
+	if err := j.checkRemembered(layout.Fields); err != nil {
+		return layout, err
+	}
 	layout.Fields = slices.Clone(layout.Fields)
 	for _, c := range j.Table.Columns {
 		if c.Stored() || schema.Index(layout.Fields, c.Name) >= 0 {
@@ -156,37 +164,16 @@ func withoutValues(report func(Reject) error) func(Reject) error {
 	}
 }
 
-// quotation matches what input.Quote writes, which is the only way that a file's text gets into a message.
-var quotation = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-
-const blanked = `"…"`
-
-// blankQuotations takes a file's text out of a message. Names of columns, and punctuation such as a delimiter, stay.
-func blankQuotations(message string, names []string) string {
-	if strings.Contains(quotation.ReplaceAllString(message, ""), `"`) {
-		// With a lone quotation mark there is no telling inside from outside.
-		return message[:strings.Index(message, `"`)] + blanked + message[strings.LastIndex(message, `"`)+1:]
-	}
-	return quotation.ReplaceAllStringFunc(message, func(quoted string) string {
-		if text, err := strconv.Unquote(quoted); err == nil && (input.Key(text) == "" || slices.Contains(names, text)) {
-			return quoted
-		}
-		return blanked
-	})
-}
-
-// hide gives the result as a flow that shows no values may keep it.
+// hide gives the result as a flow that shows no values may keep it. A header stays only if the table or the
+// flow has that name: it may be a row that was taken for one, or a record's key that is a value.
 func (l *load) hide(result Result) Result {
 	if !l.hidesValues() {
 		return result
 	}
-	names := slices.Concat(l.known.List(), namesOf(l.layout.Fields))
-	if l.match != nil {
-		names = append(names, l.match.certainNames...)
+	names := slices.Concat(l.known.List(), l.memberNames)
+	for _, c := range l.Table.Columns {
+		names = append(append(names, c.Name), c.From...)
 	}
-	result.Refusal, result.Warnings = blankQuotations(result.Refusal, names), slices.Clone(result.Warnings)
-	for i, warning := range result.Warnings {
-		result.Warnings[i] = blankQuotations(warning, names)
-	}
+	result.Refusal, result.Warnings = quoted.Blank(result.Refusal, names), quoted.BlankAll(result.Warnings, names)
 	return result
 }

@@ -78,6 +78,8 @@ type load struct {
 	supplied suppliers
 	// lacking has, by a member's number, the columns that it leaves to a sink's defaults.
 	lacking map[int][]string
+	// memberNames are no more private than the file's own.
+	memberNames []string
 	// changes is nil unless the rows are staged for a merge.
 	changes    *changes
 	pathValues map[string]string
@@ -334,7 +336,7 @@ func (l *load) result(rows *tally) Result {
 		warnings = append(warnings, EngineWarnings(l.Layout, l.layout)...)
 	}
 	return l.hide(Result{
-		Layout: l.layout, Changes: rows.changes, PathValues: l.pathValues, Hash: l.file.Hash(), Content: l.file.ContentHash(),
+		Layout: l.withPrivacy(l.layout), Changes: rows.changes, PathValues: l.pathValues, Hash: l.file.Hash(), Content: l.file.ContentHash(),
 		Warnings: warnings,
 		RowsRead: rows.good + rows.bad, RowsRejected: rows.bad, Rejected: rows.rejected, Cause: rows.commonest(),
 	})

@@ -95,9 +95,9 @@ func TestMissingColumnsCanRejectTheFile(t *testing.T) {
 
 const (
 	privateColumns = `columns: [{name: id, type: long}, {name: card, type: long, store: false, min: 1},
-		{name: email, type: string, hash_key: key, pattern: '.* .*|.*@.*'}]`
-	// The example of HMAC-SHA256 that most references give.
-	fox, foxHash = "The quick brown fox jumps over the lazy dog", "f7bc83f430538424b13298e6aa6fb143ef4d59a14946175997479dbc2d1a3cd8"
+		{name: email, type: string, hash_key: 0123456789abcdef, pattern: '.* .*|.*@.*'}]`
+	// As openssl dgst -sha256 -hmac prints it.
+	fox, foxHash = "The quick brown fox jumps over the lazy dog", "a3e7e77cecd85e7a46b1a1418702af9dfac4f480d5d489713f1a299c062711c3"
 )
 
 func TestPrivateColumnsAreCheckedAndThenHashedOrLeftOut(t *testing.T) {
@@ -154,7 +154,7 @@ func TestAChangedHashKeyBlocksTheFlow(t *testing.T) {
 		t.Errorf("with the same key: %+v", got)
 	}
 	for words, settings := range map[string][]setting{
-		"put the old key back": {configured(t, "", strings.Replace(privateColumns, "hash_key: key", "hash_key: other", 1)), into},
+		"put the old key back": {configured(t, "", strings.Replace(privateColumns, "0123456789abcdef", "other", 1)), into},
 		"holds hashes":         {into},
 		"unhashed":             {configured(t, "", privateColumns), existing("id long", "email string")},
 	} {

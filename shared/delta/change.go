@@ -188,6 +188,13 @@ func (c *Change) lastTxns() []txn {
 // Admit makes the table ready for files written for a layout, creating it or adding columns. If it
 // gives a reason why they do not fit, it has changed nothing.
 func (c *Change) Admit(written schema.Layout, mayAdd bool) (reason string, err error) {
+	if reason, err = c.fit(written, mayAdd); reason != "" || err != nil {
+		return reason, err
+	}
+	return "", c.remember(written)
+}
+
+func (c *Change) fit(written schema.Layout, mayAdd bool) (reason string, err error) {
 	if c.metadata == nil {
 		created, err := newDefinition(written)
 		return c.adopt(created, err, written)

@@ -57,7 +57,12 @@ func (d definition) storedLayout() (schema.Layout, error) {
 	if err != nil {
 		return schema.Layout{}, err
 	}
+	private, err := d.private()
+	if err != nil {
+		return schema.Layout{}, err
+	}
 	return schema.Layout{
+		Private:              private,
 		Fields:               d.fields(),
 		PartitionBy:          d.partitionBy(),
 		Checks:               checks,

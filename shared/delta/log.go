@@ -53,6 +53,9 @@ type entry struct {
 	// id and timestamp are commitInfo's txnId and inCommitTimestamp.
 	id        string
 	timestamp int64
+	// operation and written are its operation and timestamp.
+	operation string
+	written   int64
 	protocol  *protocol
 	metadata  *metadata
 	columns   columns
@@ -85,6 +88,7 @@ func (e *entry) add(line entryLine) (err error) {
 		// A field of another type than ours is skipped, and the rest is still decoded.
 		_ = json.Unmarshal(line.CommitInfo, &info)
 		e.id, e.timestamp = info.TxnID, info.InCommitTimestamp
+		e.operation, e.written = info.Operation, info.Timestamp
 	}
 	if line.Protocol != nil {
 		e.protocol = line.Protocol

@@ -20,6 +20,8 @@ type Snapshot struct {
 	head []byte
 	// timestamp is this version's in-commit timestamp, if it has one.
 	timestamp int64
+	// ingestBound, in milliseconds, is no earlier than any Ingest. It is zero if there is none.
+	ingestBound int64
 	// base is the version of the checkpoint that loading started from, or -1.
 	base int64
 	// unreadable names the checkpoints that loading passed over.
@@ -68,7 +70,7 @@ func (s *Snapshot) Txn(appID string) (version int64, found bool) {
 func (s *Snapshot) apply(e *entry) *Snapshot {
 	next := *s
 	next.version, next.head, next.timestamp = e.version, e.head, e.timestamp
-	next.txns = s.txns.with(e.txns)
+	next.txns, next.ingestBound = s.txns.with(e.txns), s.ingestBoundAfter(e)
 	if e.protocol != nil {
 		next.protocol = e.protocol
 	}

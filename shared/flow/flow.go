@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -35,7 +37,7 @@ type Flow struct {
 func (s *Set) newFlow(cfg *config.Flow) (f *Flow, err error) {
 	f = &Flow{Flow: cfg, Set: s, Ledger: ledger.New(s.work, cfg.Name), Limits: newLimits(s.lanes, s.options)}
 	f.Reporter = &Reporter{name: cfg.Name, receiver: s.config.NotifyOf(cfg), notes: f.Ledger, set: s}
-	f.Origins = &Origins{flow: cfg, ledger: f.Ledger, set: s}
+	f.Origins = &Origins{flow: cfg, ledger: f.Ledger, set: s, starting: semaphore.NewWeighted(1)}
 	if inbox := cfg.InboxURL(); inbox != "" {
 		f.Inbox, err = store.Parse(inbox)
 	}

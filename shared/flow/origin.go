@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -26,6 +28,10 @@ type Origins struct {
 	saved  bool
 	// unnamed holds the files that were read before first names were kept, by day and then by content.
 	unnamed map[string]map[string]ledger.File
+
+	// starting guards start, which is nil until it is settled.
+	starting *semaphore.Weighted
+	start    *ledger.Start
 }
 
 // SourcePaths returns the path at which the flow's source first was, and the other paths at which

@@ -3,6 +3,7 @@ package notify
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/net/publicsuffix"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/internal/quoted"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
@@ -55,6 +57,9 @@ func describeEntry(e ledger.Entry) string {
 	}
 	if more := len(e.Warnings) - mostWarnings; more > 0 {
 		lines = append(lines, fmt.Sprintf("Its history has %d more.", more))
+	}
+	if slices.ContainsFunc(lines[1:], func(line string) bool { return strings.Contains(line, quoted.Blanked) }) {
+		lines = append(lines, fmt.Sprintf("The file's text is left out here: see `lakedrop history %s`.", e.ID))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/internal/quoted"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
@@ -27,6 +28,7 @@ func forFlows(cfg *config.Config, transport http.RoundTripper) (*Flows, error) {
 		if err != nil {
 			return nil, fmt.Errorf("flow %s: %w", name, err)
 		}
+		sender.names = declaredNames(flow)
 		// Fifty flows with one receiver that hangs wait for it once.
 		address := settings.Webhook + settings.EventGrid
 		if other := byAddress[address]; other != nil {
@@ -48,6 +50,7 @@ func (f *Flows) Notify(ctx context.Context, entry ledger.Entry) error {
 // Alert sends an alert to its flow's receiver, on the terms of [Sender.Notify].
 func (f *Flows) Alert(ctx context.Context, alert ledger.Alert) error {
 	if sender := f.senders[alert.Flow]; sender != nil {
+		alert.Reason = quoted.Blank(alert.Reason, sender.names)
 		return sender.deliver(ctx, alertEvent(alert))
 	}
 	return nil

@@ -27,6 +27,8 @@ type Sender struct {
 	settings *config.Notify
 	send     func(context.Context, messaging.CloudEvent) error
 	outage   *atomic.Pointer[outage]
+	// names are the only quotations that are sent.
+	names []string
 }
 
 // outage is a failure that the next event would meet too.
@@ -58,7 +60,7 @@ func newSender(settings *config.Notify, transport http.RoundTripper) (*Sender, e
 // Notify sends one entry. After a failure it fails at once for a while, so that no file waits for a
 // receiver that is down. Its errors hold no header, and of the URL only the host.
 func (s *Sender) Notify(ctx context.Context, entry ledger.Entry) error {
-	event := newEvent(entry)
+	event := newEvent(withoutValues(entry, s.names))
 	if len(entry.Warnings) == 0 || !s.settings.Wants(config.OnWarning) {
 		return s.deliver(ctx, event)
 	}

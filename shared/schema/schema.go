@@ -62,6 +62,10 @@ type Layout struct {
 	Stats [][]string `json:"stats,omitzero"`
 	// KeepPartitionColumns puts partition columns in the data files too.
 	KeepPartitionColumns bool `json:"keep_partition_columns,omitempty"`
+	// Private are the columns that the table remembers as private. In the layout that files were
+	// written for, they are those that it is to remember, and Public those that it is to forget.
+	Private Private  `json:"private,omitempty"`
+	Public  []string `json:"public,omitempty"`
 }
 
 // DataFile is a Parquet file that is ready to join a table. It is stored in records.

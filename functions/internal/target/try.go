@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/csv"
+	"slices"
+	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
-	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/memory"
 )
@@ -15,15 +16,26 @@ import (
 // TryColumns has the converter read a header with no rows, so that declared columns, rules and
 // constraints are judged by the code that will load the files.
 func TryColumns(ctx context.Context, job convert.Job) error {
+	// There is no path to take values from, and a refusal of the header would come before the rules are looked at.
+	job.Table.Columns = slices.Clone(job.Table.Columns)
 	var names []string
-	for _, field := range job.Table.Fields {
-		names = append(names, field.Name)
+	add := func(name string) {
+		if !slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(name, other) }) {
+			names = append(names, name)
+		}
 	}
+	declared := map[string]bool{}
+	for i, c := range job.Table.Columns {
+		job.Table.Columns[i].FromPath, declared[strings.ToLower(c.Name)] = "", true
+		add(slices.Concat(c.From, []string{c.Name})[0])
+	}
+	fields := job.Table.Fields
 	if job.Layout != nil {
-		for _, field := range job.Layout.Fields {
-			if schema.Index(job.Table.Fields, field.Name) < 0 {
-				names = append(names, field.Name)
-			}
+		fields = slices.Concat(fields, job.Layout.Fields)
+	}
+	for _, field := range fields {
+		if !declared[strings.ToLower(field.Name)] {
+			add(field.Name)
 		}
 	}
 	if len(names) == 0 {

@@ -15,6 +15,7 @@ import (
 	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
+	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/notify"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -49,8 +50,24 @@ func Examine(ctx context.Context, cfg *config.Config, openers store.Openers) ite
 	// Not through flow.Open, which gives up at the first store that cannot be opened.
 	resolver := store.NewResolver(openers, cfg.Stores)
 	return func(yield func(Finding) bool) {
+		failed := map[string]bool{}
 		for _, c := range checksOf(cfg, resolver) {
-			if finding := c.run(ctx, resolver); ctx.Err() != nil || !yield(finding) {
+			finding := c.run(ctx, resolver)
+			if failed[c.flow] = failed[c.flow] || !finding.OK; ctx.Err() != nil || !yield(finding) {
+				return
+			}
+		}
+		set, err := flow.Open(ctx, cfg, flow.Options{Openers: openers})
+		if err != nil || failed[""] {
+			return
+		}
+		// These would only meet the same faults again.
+		for _, f := range set.Flows {
+			if failed[f.Name] || f.Source == nil || f.Copy != nil {
+				continue
+			}
+			c := check{f.Name, "next file", "", func(ctx context.Context, _ store.Folder) (string, error) { return tryWaiting(ctx, f) }}
+			if finding := c.run(ctx, resolver); ctx.Err() != nil || finding.Detail != "" && !yield(finding) {
 				return
 			}
 		}

@@ -126,6 +126,11 @@ func (c *conversion) aimAtTable(ctx context.Context, job *convert.Job) error {
 		if err != nil {
 			return err
 		}
+		if !c.Record.Replay {
+			if err := c.Origins.CheckStart(ctx, snapshot, c.Record.Source.Modified, c.Rehearsal); err != nil {
+				return err
+			}
+		}
 		c.snapshot, job.Layout, load.ReadVersion = snapshot, &layout, snapshot.Version()
 		job.Extend = func(added []schema.Field) (schema.Layout, error) {
 			load.AddColumns = true

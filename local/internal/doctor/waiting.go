@@ -1,0 +1,36 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lakedrop/lakedrop/functions/list"
+	"github.com/lakedrop/lakedrop/functions/upload"
+	"github.com/lakedrop/lakedrop/shared/flow"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+// largestTried keeps a check within its time.
+const largestTried = 32 << 20
+
+// tryWaiting reads the oldest small file that waits, as a run would. What depends on a file's columns or
+// its time shows only then. That the file itself would be rejected is no fault of the flow.
+func tryWaiting(ctx context.Context, f *flow.Flow) (string, error) {
+	found, err := list.Preview(ctx, f)
+	files := slices.DeleteFunc(found.Ready, func(object store.Object) bool { return object.Size > largestTried })
+	if err != nil || len(files) == 0 {
+		return "", err
+	}
+	oldest := slices.MinFunc(files, func(a, b store.Object) int { return a.Modified.Compare(b.Modified) })
+	e, err := upload.Check(ctx, f, ledger.File{Folder: found.Source.URL(""), Object: oldest}, ledger.Given{}, func(ledger.RejectedRow) error { return nil })
+	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrChanged) {
+		return "", nil // A running flow has just taken it.
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s would be blocked: %w", oldest.Key, err)
+	}
+	return fmt.Sprintf("%s would end as %s", oldest.Key, e.Outcome), nil
+}

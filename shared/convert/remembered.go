@@ -1,0 +1,73 @@
+package convert
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/schema"
+)
+
+// declaredPrivacy returns what the flow's columns have the table remember, and the names of those that it is to forget.
+func (j *Job) declaredPrivacy() (private schema.Private, public []string) {
+	for _, c := range j.Table.Columns {
+		if c.Private() {
+			private = private.With(schema.Private{strings.ToLower(c.Name): c.From})
+		}
+		if c.Public() {
+			public = append(public, j.rememberedAs(c.Name, c.From)...)
+		}
+	}
+	return private, public
+}
+
+// rememberedAs returns those of the table's private columns that a column would take the values of.
+func (j *Job) rememberedAs(name string, from []string) (found []string) {
+	if j.Layout == nil {
+		return nil
+	}
+	for _, private := range slices.Sorted(maps.Keys(j.Layout.Private)) {
+		headers := append([]string{private}, j.Layout.Private[private]...)
+		if slices.ContainsFunc(append([]string{name}, from...), func(own string) bool {
+			return slices.ContainsFunc(headers, func(header string) bool { return input.Key(header) == input.Key(own) })
+		}) {
+			found = append(found, private)
+		}
+	}
+	return found
+}
+
+// remembered returns the private columns that the table knows of, but for those that the flow has made public.
+func (j *Job) remembered() schema.Private {
+	if j.Layout == nil || len(j.Layout.Private) == 0 {
+		return nil
+	}
+	_, public := j.declaredPrivacy()
+	return j.Layout.Private.Without(public)
+}
+
+// checkRemembered keeps what another flow has made private from being stored in the clear. fields are the table's, with those that it is to get.
+func (j *Job) checkRemembered(fields []schema.Field) error {
+	if len(j.remembered()) == 0 {
+		return nil
+	}
+	const wayOut = "declare it with store: false or a hash_key; or with private: false, if its values are no longer a secret"
+	for _, field := range fields {
+		c := j.declared(field.Name)
+		if c.Masked() || c.Public() || !c.InFile() || len(j.rememberedAs(field.Name, c.From)) == 0 {
+			continue
+		}
+		if c.Name == "" && schema.Index(j.Layout.Fields, field.Name) < 0 {
+			return input.Refuse("the file has column %s, which the table knows to be private: leave it out with new_columns: ignore, or %s", field.Name, wayOut)
+		}
+		return misconfigured("the table knows column %s to be private, and the flow would store it as it is: %s", field.Name, wayOut)
+	}
+	return nil
+}
+
+// withPrivacy gives the layout that a commit of the file's rows is to be admitted with.
+func (j *Job) withPrivacy(layout schema.Layout) schema.Layout {
+	layout.Private, layout.Public = j.declaredPrivacy()
+	return layout
+}
