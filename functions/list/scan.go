@@ -15,6 +15,9 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
+// batchSize is how many new files are announced at a time. The deadline is looked at in between.
+const batchSize = 256
+
 // scan picks the new files out of a source.
 type scan struct {
 	flow   *flow.Flow
@@ -34,7 +37,6 @@ type scan struct {
 	// eager takes files that still wait, for their age, their sender or their control file.
 	eager bool
 	batch []store.Object
-	asked *inquiry
 	// unfinished are the files that were left for their senders.
 	unfinished []Waiting
 	// problems are the parts of the source that could not be read.
@@ -85,16 +87,10 @@ func (s *scan) pass(ctx context.Context, b ledger.Bookmark) (next ledger.Bookmar
 	if pass.After, finished, err = s.walk(ctx, pass.After, visit); err != nil {
 		return b, false, err
 	}
-	if err := s.flush(ctx); err != nil {
-		return b, false, err
-	}
 	pass.Incomplete = pass.Incomplete || len(s.problems) > 0
 	next = b
 	if byTime {
-		if next, err = mark.end(finished); err == nil {
-			err = s.flush(ctx)
-		}
-		if err != nil {
+		if next, err = mark.end(finished); err != nil {
 			return b, false, err
 		}
 		// Closing a file gives it no new time.
@@ -114,7 +110,7 @@ func (s *scan) pass(ctx context.Context, b ledger.Bookmark) (next ledger.Bookmar
 		next.Pass = &pass
 	}
 	moved = b.Pass != nil || next.Pass != nil || !next.Listed.Equal(b.Listed) || !next.Sent.Equal(b.Sent) || next.Held != b.Held
-	return next, moved, nil
+	return next, moved, s.flush(ctx)
 }
 
 // walk visits the files after a key that belong to the flow and are ripe. If time runs out first,
@@ -122,7 +118,9 @@ func (s *scan) pass(ctx context.Context, b ledger.Bookmark) (next ledger.Bookmar
 func (s *scan) walk(ctx context.Context, after string, visit func(store.Object) error) (last string, finished bool, err error) {
 	matcher := s.flow.Matcher
 	options := store.ListOptions{
-		Recursive: s.flow.Source.Recursive, After: after, Skip: func(dir string) bool { return matcher.Skips(s.within+dir) || s.leaves(ctx, s.within+dir) },
+		Recursive: s.flow.Source.Recursive, After: after, Skip: func(dir string) bool {
+			return matcher.Skips(s.within+dir) || s.leaves(ctx, s.bounds.Check(ctx, s.within+dir))
+		},
 	}
 	for object, err := range s.source.Sub(s.within).List(ctx, options) {
 		if err != nil {
@@ -142,9 +140,8 @@ func (s *scan) walk(ctx context.Context, after string, visit func(store.Object) 
 	return "", true, nil
 }
 
-// leaves reports whether a file or folder is to be left alone for where it leads.
-func (s *scan) leaves(ctx context.Context, key string) bool {
-	err := s.bounds.Check(ctx, key)
+// leaves reports whether a file or folder is to be left alone, given what the bounds say of where it leads.
+func (s *scan) leaves(ctx context.Context, err error) bool {
 	if err == nil || errors.Is(err, flow.ErrAlias) || s.strays[err.Error()] {
 		return err != nil
 	}
@@ -194,14 +191,38 @@ func (s *scan) offer(ctx context.Context, object store.Object) error {
 			return err
 		}
 	}
-	if s.leaves(ctx, object.Key) {
+	if s.leaves(ctx, s.bounds.CheckListed(ctx, object)) {
 		return nil
 	}
-	if s.eager {
-		return s.add(ctx, object)
+	if !s.eager {
+		if wait, err := control.Waits(ctx, s.flow, file); wait != "" || err != nil {
+			return err
+		}
+		if s.awaitsSender(ctx, file) {
+			return nil
+		}
 	}
-	if wait, err := control.Waits(ctx, s.flow, file); wait != "" || err != nil {
-		return err
+	if s.batch = append(s.batch, object); len(s.batch) < batchSize {
+		return nil
 	}
-	return s.add(ctx, object)
+	return s.flush(ctx)
+}
+
+// awaitsSender reports whether a file may still be written, and notes why.
+func (s *scan) awaitsSender(ctx context.Context, file ledger.File) bool {
+	wait, err := control.Unfinished(ctx, s.flow, s.source, file.Object)
+	if err != nil {
+		s.problems = append(s.problems, err)
+	} else if wait.Reason != "" {
+		s.unfinished = append(s.unfinished, Waiting{file, wait})
+	}
+	return err != nil || wait.Reason != ""
+}
+
+func (s *scan) flush(ctx context.Context) error {
+	batch := s.batch
+	if s.batch = nil; len(batch) == 0 {
+		return nil
+	}
+	return s.emit(ctx, batch)
 }

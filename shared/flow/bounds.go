@@ -27,6 +27,8 @@ type Bounds struct {
 	outputs []output
 	// folders holds the answer for each folder of the source that has been asked about.
 	folders map[string]error
+	// plain has those of them that no link leads to.
+	plain map[string]bool
 }
 
 // output is a folder in which lakedrop keeps what it has written.
@@ -44,7 +46,7 @@ var (
 
 // NewBounds returns the bounds of a flow's source, which is that folder.
 func NewBounds(cfg *config.Config, f *config.Flow, resolver *store.Resolver, source store.Folder, matcher *config.Matcher) *Bounds {
-	return &Bounds{config: cfg, flow: f, resolver: resolver, source: source, matcher: matcher, folders: map[string]error{}}
+	return &Bounds{config: cfg, flow: f, resolver: resolver, source: source, matcher: matcher, folders: map[string]error{}, plain: map[string]bool{"": true}}
 }
 
 // Bounds returns those of the flow's source, which is that folder.
@@ -72,6 +74,14 @@ func (b *Bounds) Check(ctx context.Context, key string) error {
 	return err
 }
 
+// CheckListed is Check for a file that a listing has just given, which need not be followed if no link is on its way.
+func (b *Bounds) CheckListed(ctx context.Context, object store.Object) error {
+	if parent, _ := path.Split(object.Key); object.NoLink && b.Check(ctx, parent) == nil && b.plain[parent] {
+		return nil
+	}
+	return b.Check(ctx, object.Key)
+}
+
 func (b *Bounds) check(ctx context.Context, key string) error {
 	name, isFolder := strings.CutSuffix(key, "/")
 	at, err := traced(ctx, b.source, name)
@@ -87,6 +97,9 @@ func (b *Bounds) check(ctx context.Context, key string) error {
 	}
 	realKey, inSource := b.root.Rel(at)
 	if inSource && realKey == name {
+		if isFolder {
+			b.plain[key] = true
+		}
 		// The configuration has been checked for its own folders. Moving the files of any other table would destroy it.
 		if isFolder && b.flow.Archive != nil {
 			return b.checkNoTable(ctx, name, at)

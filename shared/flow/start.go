@@ -22,7 +22,7 @@ func (o *Origins) CheckStart(ctx context.Context, table *delta.Snapshot, modifie
 		return err
 	}
 	return fmt.Errorf("%s wrote to the table at %s, after this file had arrived, so its rows may be there already: "+
-		"stop that job, and set source.start_after to the modification time of the newest file that it loaded, which leaves that one and all older ones out; "+
+		"stop that job, and set source.start_after to a time after the newest file that it loaded and before the first that it did not, which leaves the older ones out; "+
 		"or to %s, if it loaded none of this source's files", start.By, start.Time.Format(time.RFC3339), config.Beginning)
 }
 

@@ -50,6 +50,8 @@ type Object struct {
 	MaybeOpen bool `json:"-"`
 	// MayGrow marks a file that is seen while it is written, in a store that cannot tell when that has ended.
 	MayGrow bool `json:"-"`
+	// NoLink marks a name that a listing has seen to be no symbolic link.
+	NoLink bool `json:"-"`
 	// DatedByStart marks a file whose time is when its upload began, so that it may have appeared much later.
 	DatedByStart bool `json:"-"`
 }

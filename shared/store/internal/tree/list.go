@@ -75,7 +75,9 @@ func (w *walk) visitChild(trail []string, c child) bool {
 	if err != nil {
 		return w.report(c.key, err)
 	}
-	return w.yield(w.fsys.Describe(c.key, info), nil)
+	object := w.fsys.Describe(c.key, info)
+	object.NoLink = !c.link
+	return w.yield(object, nil)
 }
 
 // report passes over what vanished during the walk, and links that lead nowhere.
