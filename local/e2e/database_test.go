@@ -102,7 +102,8 @@ func TestDatabases(t *testing.T) {
 			for _, test := range []func(dbSite){
 				everyTypeReadsBack, valuesThatDoNotFit, inferredTable, defaultsOfTheDatabase, namesStayText, constraintRejectsTheFile,
 				replayAndUndo, undoInDoubt, hashedColumn, recordWithoutCommit, recordBeforeCommit, archiveOfMembers,
-				disagreementBlocks, leastRights, outageBlocks, encryptionIsNotOptional, doctorOfADatabase, rowsThatATriggerDrops, namesThatTheServerCut, killsAndCrashes,
+				disagreementBlocks, leastRights, outageBlocks, encryptionIsNotOptional, doctorOfADatabase, rowsThatATriggerDrops, namesThatTheServerCut,
+				valuesThatPostgreSQLWouldChange, behindAPooler, undoChangesNothingElse, restOfAForgottenFile, killsAndCrashes,
 			} {
 				t.Run(nameOf(test), func(t *testing.T) { test(dbSite{site: newSite(t, t.TempDir(), db.settings), db: db}) })
 			}

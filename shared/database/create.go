@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -29,7 +30,7 @@ func (t *Table) ownColumns(name string) string {
 
 // alone runs a step while no other lakedrop creates anything in the database.
 func (t *Table) alone(ctx context.Context, step func(*transaction) error) error {
-	tx, err := t.server.begin(ctx)
+	tx, err := t.begin(ctx)
 	if err != nil {
 		return err
 	}
@@ -85,13 +86,18 @@ func (t *Table) create(ctx context.Context, fields []schema.Field) error {
 			return err
 		}
 	}
+	// This fails on purpose, which in most databases would end the transaction below.
+	hidden := t.confirmMissing(ctx)
 	// MySQL commits before and after the CREATE. Nobody can load until then, so it comes last.
 	err = t.alone(ctx, func(tx *transaction) error {
 		if err := t.refresh(ctx); err != nil || t.Exists() {
 			return err
 		}
-		if err := t.confirmMissing(ctx); err != nil {
-			return err
+		if tx.CreateCommits {
+			hidden = t.confirmMissing(ctx)
+		}
+		if hidden != nil {
+			return hidden
 		}
 		for _, own := range []string{loadsTable, notesTable} {
 			if err := tx.exec(tx.bind("DELETE FROM %s WHERE table_key = ?", t.quoted(own)), t.key()); err != nil {
@@ -113,7 +119,7 @@ func (t *Table) create(ctx context.Context, fields []schema.Field) error {
 
 // confirmMissing asks for the table itself, since the catalog also hides one that the user has no right to.
 func (t *Table) confirmMissing(ctx context.Context) error {
-	if _, err := t.server.queryRow(ctx, nil, t.server.bind("SELECT 1 FROM %s WHERE 1 = 0", t.quoted(t.name))); !t.server.Explain(err).NoTable {
+	if _, err := t.queryRow(ctx, nil, t.server.bind("SELECT 1 FROM %s WHERE 1 = 0", t.quoted(t.name))); !t.server.Explain(err).NoTable {
 		return errors.Join(errors.New("the user can see no column of it, and cannot tell that it is missing"), err)
 	}
 	return nil
@@ -123,7 +129,7 @@ func (t *Table) definition(fields []schema.Field) (string, error) {
 	s := t.server
 	names, columns := []string{t.name}, make([]string, len(fields))
 	for i, field := range fields {
-		names, columns[i] = append(names, field.Name), s.Quote(field.Name)+" "+s.Type(field.Type)+" NULL"
+		names, columns[i] = append(names, field.Name), s.Quote(field.Name)+" "+t.typeOf(field)+" NULL"
 		if !field.Nullable {
 			columns[i] = strings.TrimSuffix(columns[i], "NULL") + "NOT NULL"
 		}
@@ -134,4 +140,12 @@ func (t *Table) definition(fields []schema.Field) (string, error) {
 		}
 	}
 	return "CREATE TABLE " + t.quoted(t.name) + " (" + strings.Join(columns, ", ") + ") " + s.TableOptions, nil
+}
+
+// typeOf spells the type of a new column. A file's id gets one that every database can index.
+func (t *Table) typeOf(field schema.Field) string {
+	if strings.EqualFold(field.Name, config.FileIDColumn) && field.Type.Kind == schema.String {
+		return "varchar(64)"
+	}
+	return t.server.Type(field.Type)
 }

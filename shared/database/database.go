@@ -58,7 +58,7 @@ func openServer(address dburl.Address, settings store.Settings) (*server, error)
 	defer serversMu.Unlock()
 	id := serverID{address, settings}
 	if servers[id] == nil {
-		connector, err := dialect.Connect(address, settings)
+		connector, err := connect(dialect, address, settings)
 		if err != nil {
 			return nil, err
 		}
@@ -104,22 +104,25 @@ func (s *server) query(ctx context.Context, each func(*sql.Rows) error, statemen
 	}); err != nil {
 		return cause(limited, err)
 	}
+	return cause(limited, eachRow(rows, each))
+}
+
+func eachRow(rows *sql.Rows, each func(*sql.Rows) error) error {
 	defer rows.Close()
 	for rows.Next() {
 		if err := each(rows); err != nil {
 			return err
 		}
 	}
-	return cause(limited, rows.Err())
+	return rows.Err()
 }
 
-// queryRow reports whether there is a row.
-func (s *server) queryRow(ctx context.Context, into []any, statement string, args ...any) (found bool, _ error) {
-	err := s.query(ctx, func(rows *sql.Rows) error {
-		found = true
-		return rows.Scan(into...)
-	}, statement, args...)
-	return found, err
+// ascii is a key or an id as a parameter, in the form for which the database uses an index.
+func (s *server) ascii(text string) any {
+	if s.ASCII != nil {
+		return s.ASCII(text)
+	}
+	return text
 }
 
 // stalled is a step that was given up.

@@ -31,7 +31,7 @@ func (t *Table) notes(ctx context.Context) (fields []schema.Field, _ error) {
 	if there, err := t.has(ctx, notesTable); !there {
 		return nil, err
 	}
-	err := t.server.query(ctx, func(rows *sql.Rows) error {
+	err := t.query(ctx, func(rows *sql.Rows) error {
 		var text []byte
 		if err := rows.Scan(&text); err != nil {
 			return err
@@ -50,7 +50,7 @@ func (t *Table) adoptHashes(ctx context.Context, notes, declared []schema.Field,
 		if field.Metadata[config.HashKeyMetadata] == nil || c == nil || schema.Index(notes, field.Name) >= 0 {
 			continue
 		}
-		filled, err := t.server.queryRow(ctx, []any{new(int)}, t.server.bind(
+		filled, err := t.queryRow(ctx, []any{new(int)}, t.server.bind(
 			"SELECT 1 FROM (SELECT 1 AS one) AS once WHERE EXISTS (SELECT 1 FROM %s WHERE %s IS NOT NULL)", t.quoted(t.name), t.server.Quote(c.Name)))
 		if err == nil && !filled && !rehearsal {
 			if err = t.need(ctx, notesTable); err == nil {
@@ -124,7 +124,7 @@ func (t *Table) layout(ctx context.Context, flow config.Table, rehearsal bool) (
 func (t *Table) refuseToExtend(added []schema.Field) (schema.Layout, error) {
 	var statements []string
 	for _, field := range added {
-		statements = append(statements, fmt.Sprintf("ALTER TABLE %s ADD %s %s;", t.quoted(t.name), t.server.Quote(field.Name), t.server.Type(field.Type)))
+		statements = append(statements, fmt.Sprintf("ALTER TABLE %s ADD %s %s;", t.quoted(t.name), t.server.Quote(field.Name), t.typeOf(field)))
 	}
 	return schema.Layout{}, misconfigured("the table lacks column %s, and lakedrop alters no table in a database: correct the flow, or run %s",
 		added[0].Name, strings.Join(statements, " "))

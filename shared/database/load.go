@@ -99,7 +99,7 @@ func (l *Load) run(step func(*transaction) error) (err error) {
 		return nil
 	}
 	if l.tx == nil {
-		if l.tx, err = l.table.server.begin(l.ctx); err != nil {
+		if l.tx, err = l.table.begin(l.ctx); err != nil {
 			return l.table.fail("load", err)
 		}
 	}
@@ -121,6 +121,16 @@ func (l *Load) run(step func(*transaction) error) (err error) {
 func (l *Load) Claim(r *ledger.Record) (claimed bool, _ error) {
 	if err := l.run(func(tx *transaction) error { return tx.execAll(tx.Finish) }); err != nil || l.tx == nil {
 		return false, err
+	}
+	if r.Load.Only != "" {
+		// Without its line, the whole file may have loaded again since.
+		if known, err := l.table.knows(l.ctx, r); err != nil || !known {
+			if l.Close(); err == nil {
+				l.refusal = "the table no longer has the rest of this file in " + loadsTable + ", so these rows could be doubled: " +
+					"send the whole file again if its rows are missing, and dismiss this one"
+			}
+			return false, l.table.fail("load", err)
+		}
 	}
 	claimed, err := l.table.insertLine(l.tx, l.table.loadKey(r), r, l.flow.FileID)
 	if !claimed {

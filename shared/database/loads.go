@@ -9,12 +9,14 @@ import (
 )
 
 // key stands for the table in lakedrop's own.
-func (t *Table) key() string { return ledger.Digest(t.name) }
+func (t *Table) key() any { return t.server.ascii(ledger.Digest(t.name)) }
 
-func (t *Table) loadKey(r *ledger.Record) string { return ledger.Digest(t.name, r.Load.AppID) }
+func (t *Table) loadKey(r *ledger.Record) any {
+	return t.server.ascii(ledger.Digest(t.name, r.Load.AppID))
+}
 
 // insertLine waits for any open transaction that has the same key, and reports whether the key was free.
-func (t *Table) insertLine(tx *transaction, key string, r *ledger.Record, hasFileID bool) (free bool, _ error) {
+func (t *Table) insertLine(tx *transaction, key any, r *ledger.Record, hasFileID bool) (free bool, _ error) {
 	marked := 0
 	if hasFileID {
 		marked = 1
@@ -33,7 +35,7 @@ func (t *Table) LoadedBy(ctx context.Context, r *ledger.Record) (by ledger.Key, 
 	if !t.Exists() {
 		return by, false, nil
 	}
-	found, err = t.server.queryRow(ctx, []any{&by.ID, &by.Attempt},
+	found, err = t.queryRow(ctx, []any{&by.ID, &by.Attempt},
 		t.server.bind("SELECT file_id, attempt FROM %s WHERE load_key = ?", t.quoted(loadsTable)), t.loadKey(r))
 	if t.server.Explain(err).NoTable {
 		return by, false, nil
@@ -58,10 +60,16 @@ func (t *Table) tryKey(ctx context.Context, r *ledger.Record) (free bool, _ erro
 	if err := t.need(ctx, loadsTable); err != nil {
 		return false, err
 	}
-	tx, err := t.server.begin(ctx)
+	tx, err := t.begin(ctx)
 	if err != nil {
 		return false, err
 	}
 	defer tx.end()
 	return t.insertLine(tx, t.loadKey(r), r, false)
+}
+
+// knows reports whether the table still has the line of an earlier attempt at a record's arrival.
+func (t *Table) knows(ctx context.Context, r *ledger.Record) (bool, error) {
+	return t.queryRow(ctx, []any{new(int)}, t.server.bind("SELECT 1 FROM %s WHERE table_key = ? AND file_id = ? AND load_key <> ?", t.quoted(loadsTable)),
+		t.key(), t.server.ascii(string(r.ID)), t.undoneKey(r.ID))
 }

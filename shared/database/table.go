@@ -14,12 +14,14 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-// Table is a table as it was when it was looked at. It need not exist.
+// Table is a table as it was when it was looked at. It need not exist. It is not for concurrent use.
 type Table struct {
 	server       *server
 	place        string
 	schema, name string
 	columns      []sqldb.Column
+	// tx is the latest transaction, which may have ended.
+	tx *transaction
 }
 
 // Open looks at a table, whose place is the database's URL, a # and the table's name. The
@@ -38,7 +40,7 @@ func Open(ctx context.Context, place string, stores []store.Settings) (*Table, e
 		t.schema, t.name = schema, bare
 	} else {
 		var found sql.NullString
-		if _, err := t.server.queryRow(ctx, []any{&found}, t.server.Schema, name); err != nil {
+		if _, err := t.queryRow(ctx, []any{&found}, t.server.Schema, name); err != nil {
 			return nil, t.fail("look at", err)
 		}
 		if t.schema = found.String; !found.Valid {
@@ -79,20 +81,20 @@ func (t *Table) refresh(ctx context.Context) (err error) {
 
 // columnsOf lists the columns of a table in the same schema: that of the name, or else the only one that differs in case.
 func (t *Table) columnsOf(ctx context.Context, name string) ([]sqldb.Column, error) {
-	tables := map[string][]sqldb.Column{}
+	tables := map[string][]sqldb.Listed{}
 	add := func(rows *sql.Rows) error {
 		var l sqldb.Listed
 		err := rows.Scan(&l.Table, &l.Name, &l.Type, &l.Nullable, &l.Defaulted, &l.Computed, &l.Chars, &l.Bytes,
 			&l.Precision, &l.Scale, &l.TimeDigits, &l.Detail, &l.Charset, &l.Transactional)
 		if strings.EqualFold(l.Table, name) {
-			tables[l.Table] = append(tables[l.Table], t.server.Column(l))
+			tables[l.Table] = append(tables[l.Table], l)
 		}
 		return err
 	}
 	var err error
 	for _, statement := range []string{t.server.QuickColumns, t.server.Columns} {
 		if statement != "" && len(tables) == 0 && err == nil {
-			err = t.server.query(ctx, add, statement, t.schema, name)
+			err = t.query(ctx, add, statement, t.schema, name)
 		}
 	}
 	if err != nil || len(tables) == 0 {
@@ -107,7 +109,25 @@ func (t *Table) columnsOf(ctx context.Context, name string) ([]sqldb.Column, err
 	if !tables[name][0].Transactional {
 		return nil, fmt.Errorf("%s is not a table that can roll back and outlast a crash, so rows could be lost or doubled: %s", name, t.server.MakeDurable)
 	}
-	return tables[name], nil
+	return t.describe(ctx, tables[name])
+}
+
+func (t *Table) describe(ctx context.Context, listed []sqldb.Listed) (_ []sqldb.Column, err error) {
+	known := map[string]string{}
+	lookUp := func(query string) (answer string, err error) {
+		if answer = known[query]; answer == "" {
+			_, err = t.queryRow(ctx, []any{&answer}, query)
+			known[query] = answer
+		}
+		return answer, err
+	}
+	columns := make([]sqldb.Column, len(listed))
+	for i, l := range listed {
+		if columns[i], err = t.server.Column(l, lookUp); err != nil {
+			return nil, fmt.Errorf("the type of column %s: %w", l.Name, err)
+		}
+	}
+	return columns, nil
 }
 
 // quoted spells a table in the same schema.

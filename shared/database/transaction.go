@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"errors"
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/internal/sqldb"
@@ -17,6 +18,42 @@ type transaction struct {
 	conn   *sql.Conn
 	tx     *sql.Tx
 }
+
+// begin starts the table's one transaction. Until that ends, the table's queries go through it: a
+// second connection could wait for ever behind a pooler whose last one the transaction holds.
+func (t *Table) begin(ctx context.Context) (tx *transaction, err error) {
+	if t.tx.open() {
+		return nil, errors.New("the table's transaction is still open")
+	}
+	t.tx, err = t.server.begin(ctx)
+	return t.tx, err
+}
+
+// query calls each for every row.
+func (t *Table) query(ctx context.Context, each func(*sql.Rows) error, statement string, args ...any) error {
+	tx := t.tx
+	if !tx.open() {
+		return t.server.query(ctx, each, statement, args...)
+	}
+	return tx.step(func() error {
+		rows, err := tx.tx.QueryContext(tx.ctx, statement, args...)
+		if err != nil {
+			return err
+		}
+		return eachRow(rows, each)
+	})
+}
+
+// queryRow reports whether there is a row.
+func (t *Table) queryRow(ctx context.Context, into []any, statement string, args ...any) (found bool, _ error) {
+	err := t.query(ctx, func(rows *sql.Rows) error {
+		found = true
+		return rows.Scan(into...)
+	}, statement, args...)
+	return found, err
+}
+
+func (t *transaction) open() bool { return t != nil && t.conn != nil }
 
 func (s *server) begin(ctx context.Context) (*transaction, error) {
 	t := &transaction{server: s}

@@ -13,11 +13,13 @@ import (
 const longDelete = 90
 
 // undoneKey is that of the line which an undo leaves in place of the file's. Its rows_loaded is negative.
-func (t *Table) undoneKey(id ledger.ID) string { return ledger.Digest(t.name, "undone", string(id)) }
+func (t *Table) undoneKey(id ledger.ID) any {
+	return t.server.ascii(ledger.Digest(t.name, "undone", string(id)))
+}
 
 // Undone reports whether an arrival has ever been undone.
 func (t *Table) Undone(ctx context.Context, id ledger.ID) (bool, error) {
-	found, err := t.server.queryRow(ctx, []any{new(int)}, t.server.bind("SELECT 1 FROM %s WHERE load_key = ?", t.quoted(loadsTable)), t.undoneKey(id))
+	found, err := t.queryRow(ctx, []any{new(int)}, t.server.bind("SELECT 1 FROM %s WHERE load_key = ?", t.quoted(loadsTable)), t.undoneKey(id))
 	if t.server.Explain(err).NoTable {
 		return false, nil
 	}
@@ -37,25 +39,30 @@ func (t *Table) Undo(ctx context.Context, r *ledger.Record, rehearsal bool) (row
 }
 
 func (t *Table) undo(ctx context.Context, r *ledger.Record, rehearsal bool) (rows int64, refusal string, _ error) {
-	tx, err := t.server.begin(ctx)
+	tx, err := t.begin(ctx)
 	if err != nil {
 		return 0, "", err
 	}
 	defer tx.end()
-	loads, key, id := t.quoted(loadsTable), t.undoneKey(r.ID), string(r.ID)
+	loads, key, id := t.quoted(loadsTable), t.undoneKey(r.ID), tx.ascii(string(r.ID))
 	// The line comes first, so that of racing calls only one goes on.
 	if err := tx.exec(tx.bind("DELETE FROM %s WHERE load_key = ? AND loaded_at < ?", loads), key, r.Time.UTC().Truncate(time.Microsecond)); err != nil {
 		return 0, "", err
 	}
 	if free, err := t.insertLine(tx, key, r, true); !free {
 		if tx.end(); err == nil {
-			_, err = tx.queryRow(ctx, []any{&rows}, tx.bind("SELECT -rows_loaded FROM %s WHERE load_key = ?", loads), key)
+			_, err = t.queryRow(ctx, []any{&rows}, tx.bind("SELECT -rows_loaded FROM %s WHERE load_key = ?", loads), key)
 		}
 		return rows, "", err
 	}
 
 	const ofFile = " WHERE table_key = ? AND file_id = ? AND load_key <> ?"
-	var lines, loaded, unmarked int64
+	var lines, loaded, unmarked, left int64
+	if other, err := t.cascadesTo(tx, id); err != nil {
+		return 0, "", err
+	} else if other != "" {
+		return 0, "rows of " + other + " refer to its rows, and the database would delete or change them too: remove what refers to them first", nil
+	}
 	where := t.quoted(t.name) + " WHERE " + tx.Quote(t.column(config.FileIDColumn).Name) + " = " + tx.Parameter(1)
 	err = tx.within(longDelete*tx.stall, func() error {
 		if err := tx.tx.QueryRowContext(tx.ctx, tx.bind("SELECT count(*), coalesce(sum(rows_loaded), 0), coalesce(sum(rows_loaded * (1 - has_file_id)), 0) FROM %s"+ofFile, loads),
@@ -68,6 +75,9 @@ func (t *Table) undo(ctx context.Context, r *ledger.Record, rehearsal bool) (row
 		result, err := tx.tx.ExecContext(tx.ctx, "DELETE FROM "+where, id)
 		if err == nil {
 			rows, err = result.RowsAffected()
+		}
+		if err == nil && rows < loaded {
+			err = tx.tx.QueryRowContext(tx.ctx, "SELECT count(*) FROM "+where, id).Scan(&left)
 		}
 		if err == nil {
 			err = tx.execAll(tx.Finish)
@@ -85,6 +95,8 @@ func (t *Table) undo(ctx context.Context, r *ledger.Record, rehearsal bool) (row
 		return 0, "it was loaded without file_id: true, so its rows cannot be told from others: delete them yourself", nil
 	case rows > loaded:
 		return 0, fmt.Sprintf("it loaded %d rows, but %d have its %s, so some are not its own: delete the right ones yourself", loaded, rows, config.FileIDColumn), nil
+	case left > 0:
+		return 0, fmt.Sprintf("a trigger or a policy of the table keeps %d of its rows from being deleted, so sending it again would double them: delete them yourself", left), nil
 	case rehearsal:
 		return rows, "", nil
 	}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -28,18 +29,18 @@ type Database struct {
 	plain []string
 }
 
-// StartPostgreSQL returns once the server answers a query. The context bounds the start only.
-func StartPostgreSQL(ctx context.Context) (*Database, error) {
+// StartPostgreSQL returns once the server answers a query. The context bounds the start only. options are more of the server's arguments.
+func StartPostgreSQL(ctx context.Context, options ...string) (*Database, error) {
 	server := postgresProgram("postgres")
 	d := &Database{scheme: "postgres", client: psql, plain: []string{"--no-align", "--tuples-only", "--field-separator=\t"}}
 	return d.start(ctx, program{
 		name: "postgres", path: server, install: "apt-get install postgresql", unprivileged: true, quit: syscall.SIGQUIT,
 		setup: setUpPostgreSQL,
 		command: func(dir string, ports []string) (args, env []string) {
-			return []string{
-				"-D", filepath.Join(dir, "data"), "-h", "127.0.0.1", "-p", ports[0], "-k", "",
+			return append([]string{
+				"-D", filepath.Join(dir, "data"), "-h", "127.0.0.1", "-p", ports[0], "-k", dir,
 				"-c", "dynamic_shared_memory_type=mmap", "-c", "timezone=America/St_Johns",
-			}, nil
+			}, options...), nil
 		},
 	})
 }
@@ -66,19 +67,21 @@ func setUpPostgreSQL(ctx context.Context, dir string, _ []string) error {
 func psql(ctx context.Context, port string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, postgresProgram("psql"), "--no-psqlrc", "--quiet", "--no-password", "--set=ON_ERROR_STOP=1",
 		"--host=127.0.0.1", "--port="+port, "--username="+databaseUser, "--dbname="+databaseName)
-	cmd.Env = append(os.Environ(), "PGPASSWORD="+databasePassword, "PGCLIENTENCODING=UTF8", "PGTZ=UTC")
+	cmd.Env = append(os.Environ(), "PGPASSWORD="+databasePassword, "PGCLIENTENCODING=UTF8", "PGTZ=UTC", "PGSSLMODE=disable")
 	return cmd
 }
 
-// StartMariaDB returns once the server answers a query. The context bounds the start only.
-func StartMariaDB(ctx context.Context) (*Database, error) {
+// StartMariaDB is StartPostgreSQL for that server.
+func StartMariaDB(ctx context.Context, options ...string) (*Database, error) {
 	d := &Database{scheme: "mysql", client: mariadb, plain: []string{"--batch", "--raw", "--skip-column-names"}}
 	return d.start(ctx, program{
 		name: "mariadbd", install: "apt-get install mariadb-server", unprivileged: true, setup: setUpMariaDB,
 		command: func(dir string, ports []string) (args, env []string) {
 			// The server is as lax as one can be, so that a client which relies on its mode is found out.
-			return append(mariaDBFiles(dir), "--bind-address=127.0.0.1", "--port="+ports[0], "--socket="+filepath.Join(dir, "socket"),
-				"--skip-name-resolve", "--init-file="+filepath.Join(dir, "init.sql"), "--sql-mode=", "--default-time-zone=-03:30"), nil
+			return slices.Concat(mariaDBFiles(dir), []string{
+				"--bind-address=127.0.0.1", "--port=" + ports[0], "--socket=" + filepath.Join(dir, "socket"),
+				"--skip-name-resolve", "--init-file=" + filepath.Join(dir, "init.sql"), "--sql-mode=", "--default-time-zone=-03:30",
+			}, options), nil
 		},
 	})
 }
@@ -150,7 +153,7 @@ func (d *Database) query(ctx context.Context, port, statements string) (string, 
 	return strings.TrimSuffix(rows, "\n"), err
 }
 
-// Dir is a folder in which the server may write files, as for INTO OUTFILE.
+// Dir is a folder in which the server may write files, as for INTO OUTFILE. It has the server's socket.
 func (d *Database) Dir() string { return d.dir }
 
 func (d *Database) root() string { return d.scheme + "://" + databaseUser + "@127.0.0.1:" + d.ports[0] }

@@ -3,12 +3,15 @@ package mysql
 
 import (
 	"cmp"
+	"crypto/tls"
+	"crypto/x509"
 	"database/sql/driver"
 	"errors"
 	"fmt"
 	"math/big"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -19,7 +22,6 @@ import (
 	"github.com/lakedrop/lakedrop/shared/internal/dburl"
 	"github.com/lakedrop/lakedrop/shared/internal/sqldb"
 	"github.com/lakedrop/lakedrop/shared/schema"
-	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 func init() {
@@ -27,21 +29,24 @@ func init() {
 		Connect: connect, Quote: quote, Parameter: func(int) string { return "?" }, MaxName: 64,
 		Lock:    "SELECT GET_LOCK('lakedrop', 60)",
 		Schema:  "SELECT DATABASE() FROM DUAL WHERE ? IS NOT NULL",
-		Columns: columns, Column: describe, Type: spell, TableOptions: "ENGINE=InnoDB DEFAULT CHARSET=utf8mb4",
+		Columns: columns, Column: sqldb.Simply(describe), Type: spell, TableOptions: "ENGINE=InnoDB DEFAULT CHARSET=utf8mb4",
 		// Unless it is given the name itself, the server opens every table of the schema.
 		QuickColumns: strings.Replace(columns, "lower(c.table_name) = lower(?)", "c.table_name = ?", 1), MakeDurable: "use ENGINE=InnoDB",
-		NewBulk: newBulk, Explain: explain,
+		NewBulk: newBulk, Explain: explain, Cascades: cascades, CreateCommits: true, Unverified: "tls=skip-verify", Plain: "tls=false",
 	}
 }
 
-func connect(a dburl.Address, s store.Settings) (_ driver.Connector, err error) {
+func connect(a dburl.Address, password string, roots *x509.CertPool) (driver.Connector, error) {
 	config := mysql.NewConfig()
-	config.Net, config.Addr, config.User, config.Passwd, config.DBName = "tcp", a.Host, a.User, s.Password, a.Database
-	config.TLSConfig, config.Logger = cmp.Or(a.Option("tls"), "preferred"), &mysql.NopLogger{}
-	if s.CAFile != "" {
-		if config.TLS, err = sqldb.VerifyAgainst(s.CAFile, a); err != nil {
-			return nil, err
-		}
+	config.Net, config.Addr, config.User, config.Passwd, config.DBName = "tcp", a.Host, a.User, password, a.Database
+	config.TLSConfig, config.Logger = a.Option("tls"), &mysql.NopLogger{}
+	switch {
+	case a.Socket() != "":
+		config.Net, config.Addr = "unix", a.Socket()
+	case roots != nil || config.TLSConfig == "" && !a.Local():
+		config.TLS = &tls.Config{RootCAs: roots, ServerName: a.Hostname()}
+	case config.TLSConfig == "":
+		config.TLSConfig = "preferred"
 	}
 	// Zero asks the server.
 	config.MaxAllowedPacket = 0
@@ -65,6 +70,11 @@ const columns = `SELECT c.table_name, c.column_name, c.data_type, c.is_nullable 
 	coalesce((SELECT e.transactions = 'YES' FROM information_schema.tables t JOIN information_schema.engines e ON e.engine = t.engine
 		WHERE t.table_schema = c.table_schema AND t.table_name = c.table_name LIMIT 1), 0)
 FROM information_schema.columns c WHERE c.table_schema = ? AND lower(c.table_name) = lower(?) ORDER BY c.ordinal_position`
+
+const cascades = `SELECT k.constraint_name, k.table_schema, k.table_name, k.column_name, k.referenced_column_name
+FROM information_schema.key_column_usage k JOIN information_schema.referential_constraints r
+	ON r.constraint_schema = k.constraint_schema AND r.table_name = k.table_name AND r.constraint_name = k.constraint_name
+WHERE k.referenced_table_schema = ? AND k.referenced_table_name = ? AND r.delete_rule NOT IN ('RESTRICT', 'NO ACTION')`
 
 var (
 	integerBits = map[string]uint{"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
@@ -117,11 +127,26 @@ func describe(l sqldb.Listed) sqldb.Column {
 			c.Labels = append(c.Labels, unescape.Replace(match[1]))
 		}
 	case "json":
-		c.Family = sqldb.JSON
+		c.Family, c.Check = sqldb.JSON, sqldb.ParsedJSON(keepsNumber)
 	case "uuid":
 		c.Family = sqldb.UUID
 	}
 	return c
+}
+
+// keepsNumber reports whether MySQL's JSON, which has 64-bit integers and doubles, holds a number.
+func keepsNumber(number string) bool {
+	_, signed := strconv.ParseInt(number, 10, 64)
+	_, unsigned := strconv.ParseUint(number, 10, 64)
+	if signed == nil || unsigned == nil {
+		return true
+	}
+	// A double written with 17 digits is ordinary, and reads back as the same double.
+	mantissa, _, _ := strings.Cut(strings.ToLower(number), "e")
+	digits := strings.Trim(strings.Replace(mantissa, ".", "", 1), "-0")
+	value, err := strconv.ParseFloat(number, 64)
+	nearest, _, _ := strings.Cut(strconv.FormatFloat(value, 'e', max(len(digits)-1, 0), 64), "e")
+	return err == nil && len(digits) <= 17 && strings.Trim(strings.Replace(nearest, ".", "", 1), "-0") == digits
 }
 
 // repertoire is nil for a character set that has every character, or that only the database knows.

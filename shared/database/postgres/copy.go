@@ -76,6 +76,7 @@ func appendValue(out []byte, v *column.Vector, i int, into *sqldb.Column) []byte
 	case schema.Binary:
 		return hex.AppendEncode(append(out, `\\x`...), v.BytesAt(i))
 	}
+	start := len(out)
 	if v.Storage == column.Wide {
 		out = append(out, v.Text(i)...)
 	} else {
@@ -84,6 +85,9 @@ func appendValue(out []byte, v *column.Vector, i int, into *sqldb.Column) []byte
 	if v.Type.Scale > 0 && (into.Max == nil || into.Scale < v.Type.Scale) {
 		// An integer takes no point, and a numeric without a scale would keep zeros that the file never had.
 		out = bytes.TrimSuffix(bytes.TrimRight(out, "0"), []byte("."))
+	}
+	if into.DecimalComma {
+		return append(out[:start], bytes.Replace(out[start:], []byte("."), []byte(","), 1)...)
 	}
 	return out
 }

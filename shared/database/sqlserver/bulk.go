@@ -13,11 +13,15 @@ import (
 	"github.com/lakedrop/lakedrop/shared/internal/sqldb"
 )
 
-// bulk sends a batch as one bulk copy.
+// maxRows keeps a statement below the 5,000 locks at which the server locks the whole table, even if
+// each row takes a page too.
+const maxRows = 2000
+
+// bulk sends a batch as bulk copies.
 type bulk struct {
-	statement string
-	columns   []sqldb.Column
-	batch     *column.Batch
+	table, statement string
+	columns          []sqldb.Column
+	batch            *column.Batch
 }
 
 func newBulk(table string, columns []sqldb.Column, batch *column.Batch) sqldb.Bulk {
@@ -27,20 +31,39 @@ func newBulk(table string, columns []sqldb.Column, batch *column.Batch) sqldb.Bu
 	}
 	// By default a bulk copy skips constraints and triggers, and puts a default in place of a null.
 	options := mssql.BulkOptions{CheckConstraints: true, FireTriggers: true, KeepNulls: true}
-	return &bulk{statement: mssql.CopyIn(table, options, names...), columns: columns, batch: batch}
+	return &bulk{table: table, statement: mssql.CopyIn(table, options, names...), columns: columns, batch: batch}
 }
 
 // Encode leaves the work to the driver.
 func (*bulk) Encode() {}
 
-func (b *bulk) Send(ctx context.Context, _ *sql.Conn, tx *sql.Tx) (int64, error) {
+func (b *bulk) Send(ctx context.Context, _ *sql.Conn, tx *sql.Tx) (dropped int64, _ error) {
+	if b.batch.Rows == 0 {
+		// A bulk copy starts by selecting every column, but the driver starts none without a row.
+		_, err := tx.ExecContext(ctx, "SELECT TOP (0) * FROM "+b.table)
+		return 0, err
+	}
+	cursor := sqldb.NewCursor(b.batch)
+	for from := 0; from < b.batch.Rows; from += maxRows {
+		to := min(from+maxRows, b.batch.Rows)
+		inserted, err := b.copy(ctx, tx, cursor, from, to)
+		if err != nil {
+			return 0, err
+		}
+		// The count includes what triggers have written elsewhere.
+		dropped += max(int64(to-from)-inserted, 0)
+	}
+	return dropped, nil
+}
+
+func (b *bulk) copy(ctx context.Context, tx *sql.Tx, cursor sqldb.Cursor, from, to int) (inserted int64, _ error) {
 	copying, err := tx.PrepareContext(ctx, b.statement)
 	if err != nil {
 		return 0, err
 	}
 	defer copying.Close()
-	cursor, values := sqldb.NewCursor(b.batch), make([]any, len(b.columns))
-	for row := range b.batch.Rows {
+	values := make([]any, len(b.columns))
+	for row := from; row < to; row++ {
 		for col := range b.columns {
 			values[col] = forDriver(cursor.Value(row, col, &b.columns[col]), &b.columns[col])
 		}
@@ -49,8 +72,11 @@ func (b *bulk) Send(ctx context.Context, _ *sql.Conn, tx *sql.Tx) (int64, error)
 		}
 	}
 	// No values end the copy.
-	_, err = copying.ExecContext(ctx)
-	return 0, err
+	done, err := copying.ExecContext(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return done.RowsAffected()
 }
 
 // forDriver gives a value that fits its column in the one form that a bulk copy takes for it.

@@ -30,6 +30,8 @@ var (
 		MySQL:      {"tls": {"false", "preferred", "skip-verify", "true"}},
 		SQLServer:  {"encrypt": {"disable", "false", "true", "strict"}, "trustservercertificate": {"false", "true"}},
 	}
+	// socketOptions name the option that has the path of a Unix socket, or for PostgreSQL of its folder.
+	socketOptions = map[string]string{PostgreSQL: "host", MySQL: "socket"}
 )
 
 // Address is a parsed URL. Host has its port, and Options is the query.
@@ -53,20 +55,61 @@ func Parse(raw string) (Address, error) {
 	}
 	a := Address{Scheme: schemes[u.Scheme], User: u.User.Username(), Database: strings.Trim(u.Path, "/")}
 	a.Host = net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), ports[a.Scheme]))
-	query, err := url.ParseQuery(strings.ToLower(u.RawQuery))
-	allowed := options[a.Scheme]
-	for _, name := range slices.Sorted(maps.Keys(query)) {
-		if allowed[name] == nil {
+	if a.Options, err = a.checkOptions(u.RawQuery); err != nil {
+		return Address{}, err
+	}
+	return a, nil
+}
+
+// checkOptions gives the one spelling of a query.
+func (a Address) checkOptions(raw string) (string, error) {
+	given, err := url.ParseQuery(raw)
+	allowed, socket, query := options[a.Scheme], socketOptions[a.Scheme], url.Values{}
+	for _, spelled := range slices.Sorted(maps.Keys(given)) {
+		name, value := strings.ToLower(spelled), given.Get(spelled)
+		once := len(given[spelled]) == 1 && !query.Has(name)
+		switch {
+		case name == socket && socket != "":
+			if !once || !strings.HasPrefix(value, "/") || strings.Contains(value, ",") || !a.Local() {
+				return "", fmt.Errorf("%s is the absolute path of a socket, in a URL whose host is localhost", name)
+			}
+		case allowed[name] == nil:
 			err = errors.ErrUnsupported
-		} else if len(query[name]) > 1 || !slices.Contains(allowed[name], query.Get(name)) {
-			return Address{}, fmt.Errorf("%s is one of %s", name, strings.Join(allowed[name], ", "))
+		default:
+			if value = strings.ToLower(value); !once || !slices.Contains(allowed[name], value) {
+				return "", fmt.Errorf("%s is one of %s", name, strings.Join(allowed[name], ", "))
+			}
 		}
+		query.Set(name, value)
 	}
 	if err != nil {
-		return Address{}, fmt.Errorf("a %s:// URL takes no option but %s; a password goes under stores", a.Scheme, strings.Join(slices.Sorted(maps.Keys(allowed)), " and "))
+		return "", fmt.Errorf("a %s:// URL takes no option but %s; a password goes under stores", a.Scheme,
+			strings.TrimSuffix(strings.Join(slices.Sorted(maps.Keys(allowed)), " and ")+" and "+socket, " and "))
 	}
-	a.Options = query.Encode()
-	return a, nil
+	return encode(query), nil
+}
+
+// Hostname is Host without its port.
+func (a Address) Hostname() string {
+	name, _, _ := net.SplitHostPort(a.Host) // Parse has joined them.
+	return name
+}
+
+// Local reports whether the connection stays on this machine. A name other than localhost does not
+// count, since whoever answers for it decides where it leads.
+func (a Address) Local() bool {
+	return a.Hostname() == "localhost" || net.ParseIP(a.Hostname()).IsLoopback()
+}
+
+// Socket is the path that the URL gives in place of a port, or "".
+func (a Address) Socket() string { return a.Option(socketOptions[a.Scheme]) }
+
+// With returns the address with an option set.
+func (a Address) With(name, value string) Address {
+	query, _ := url.ParseQuery(a.Options) // Parse has written it.
+	query.Set(name, value)
+	a.Options = encode(query)
+	return a
 }
 
 // String gives the one spelling that records and logs use.
@@ -95,3 +138,6 @@ func (a Address) Settings(stores []store.Settings) (found store.Settings) {
 	}
 	return found
 }
+
+// encode spells a space so that PostgreSQL's clients, which keep a +, read it too.
+func encode(query url.Values) string { return strings.ReplaceAll(query.Encode(), "+", "%20") }

@@ -65,6 +65,10 @@ type Column struct {
 	Holds func(rune) bool
 	// Labels, unless nil, are all that it can be.
 	Labels []string
+	// Check, if set, says why the database would change a text or guess at it, in words that follow it, or "".
+	Check func(text string) string
+	// DecimalComma says that the database reads a point in an Exact as a mark of thousands.
+	DecimalComma bool
 }
 
 // Integer describes a column of whole numbers.

@@ -4,18 +4,15 @@ package sqldb
 
 import (
 	"context"
-	"crypto/tls"
 	"crypto/x509"
 	"database/sql"
 	"database/sql/driver"
 	"fmt"
-	"net"
 	"os"
 
 	"github.com/lakedrop/lakedrop/shared/internal/column"
 	"github.com/lakedrop/lakedrop/shared/internal/dburl"
 	"github.com/lakedrop/lakedrop/shared/schema"
-	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 // Dialects are those that the program links, by URL scheme. Each adds itself when its package is imported.
@@ -23,8 +20,13 @@ var Dialects = map[string]*Dialect{}
 
 // Dialect is one kind of database.
 type Dialect struct {
-	// Connect makes no connection yet.
-	Connect func(a dburl.Address, s store.Settings) (driver.Connector, error)
+	// Connect makes no connection yet. With roots, a connection is encrypted and verified against them,
+	// whatever the address says. Without, that is the default for an address which is not local.
+	Connect func(a dburl.Address, password string, roots *x509.CertPool) (driver.Connector, error)
+	// Unverified and Plain are the options of a URL that do without verifying, and without encryption.
+	Unverified, Plain string
+	// ASCII, if set, gives the parameter for a text that is compared with a char or varchar.
+	ASCII func(text string) any
 	// Quote makes any name an identifier, and Parameter spells the n-th, from 1.
 	Quote     func(name string) string
 	Parameter func(n int) string
@@ -39,15 +41,20 @@ type Dialect struct {
 	Finish []string
 	// Lock is a query that gives 1 once nobody else is creating a table. The lock ends with the connection.
 	Lock string
+	// CreateCommits says that CREATE TABLE commits what came before it, even if it fails.
+	CreateCommits bool
 
 	// Schema is a query for the schema of a table, whose bare name is its parameter.
 	Schema string
 	// Columns is a query for a [Listed] of each column, in order, of the tables with a schema and
 	// a name, in any case. Column says what such a column holds.
 	Columns string
-	Column  func(Listed) Column
+	Column  func(Listed, LookUp) (Column, error)
 	// QuickColumns, if set, is tried first. It may find only the name as it is spelled.
 	QuickColumns string
+	// Cascades is a query for the foreign keys by which a DELETE from the table with a schema and a name
+	// changes other rows. A row has the key's name, the other schema, table and column, and this table's column.
+	Cascades string
 	// MakeDurable says what to do about a table that is not Transactional.
 	MakeDurable string
 	// Type spells the type of a new column, and TableOptions follows a new table's columns.
@@ -58,6 +65,14 @@ type Dialect struct {
 	NewBulk func(table string, columns []Column, batch *column.Batch) Bulk
 	// Explain classifies an error of the driver.
 	Explain func(err error) Failure
+}
+
+// LookUp gives the one text that a query of the catalog finds.
+type LookUp func(query string) (string, error)
+
+// Simply is the Column of a dialect whose listing says all.
+func Simply(describe func(Listed) Column) func(Listed, LookUp) (Column, error) {
+	return func(l Listed, _ LookUp) (Column, error) { return describe(l), nil }
 }
 
 // Bulk sends a batch to a table.
@@ -78,16 +93,20 @@ type Failure struct {
 	Message, Bare string
 }
 
-// VerifyAgainst returns the TLS settings that trust only the certificates in a file.
-func VerifyAgainst(caFile string, a dburl.Address) (*tls.Config, error) {
-	pem, err := os.ReadFile(caFile)
+// Authorities reads the certificates in a file, as PEM or DER. Without a file it returns nil, which stands for the system's.
+func Authorities(caFile string) (*x509.CertPool, error) {
+	if caFile == "" {
+		return nil, nil
+	}
+	content, err := os.ReadFile(caFile)
 	if err != nil {
 		return nil, err
 	}
 	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(pem) {
-		return nil, fmt.Errorf("%s holds no certificate in PEM form", caFile)
+	if one, err := x509.ParseCertificate(content); err == nil {
+		roots.AddCert(one)
+	} else if !roots.AppendCertsFromPEM(content) {
+		return nil, fmt.Errorf("%s holds no certificate in PEM or DER form", caFile)
 	}
-	host, _, err := net.SplitHostPort(a.Host)
-	return &tls.Config{RootCAs: roots, ServerName: host}, err
+	return roots, nil
 }

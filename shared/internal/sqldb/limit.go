@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,8 +49,7 @@ func (c Column) exactLimit(t schema.Type) sink.Limit {
 	for bound, own := range map[*big.Int]*big.Int{least: c.Min, most: c.Max} {
 		bound.Quo(bound.Mul(own, step), power(max(c.Scale-t.Scale, 0)))
 	}
-	outside := "is outside the range of the database's " + c.typeName()
-	tooFine := "has more decimal places than the database's " + c.typeName()
+	outside, tooFine := c.numberFaults()
 	if column.StorageOf(t) == column.Wide {
 		return func(node *column.Node, _, i int) string {
 			switch value := node.Leaves[0].Wide[i].BigInt(); {
@@ -73,6 +71,10 @@ func (c Column) exactLimit(t schema.Type) sink.Limit {
 		}
 		return ""
 	}
+}
+
+func (c Column) numberFaults() (outside, tooFine string) {
+	return "is outside the range of the database's " + c.typeName(), "has more decimal places than the database's " + c.typeName()
 }
 
 func clip(n *big.Int) int64 {
@@ -139,8 +141,6 @@ func (c Column) tooFine() string {
 	return fmt.Sprintf("would be rounded by the database's %s, which counts in steps of %s", c.Type, c.Tick)
 }
 
-var timeOfDay = regexp.MustCompile(`^(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.(\d+))?)?$`)
-
 func (c *Column) textFault(text []byte) string {
 	size := int64(len(text))
 	switch {
@@ -162,14 +162,10 @@ func (c *Column) textFault(text []byte) string {
 		return "is not JSON"
 	case c.Family == UUID && (size != 32 && size != 36 || uuid.Validate(string(text)) != nil):
 		return "is not a UUID"
+	case c.Check != nil:
+		return c.Check(string(text))
 	case c.Family == TimeOfDay:
-		match := timeOfDay.FindSubmatch(text)
-		if match == nil {
-			return "is not a time of day such as 13:05:00"
-		}
-		if len(bytes.TrimRight(match[1], "0")) > c.TimeDigits {
-			return c.tooFine()
-		}
+		return c.ClockFault(string(text))
 	}
 	return ""
 }
