@@ -37,7 +37,9 @@ var units = func() map[string]unit {
 const amount = `[+-]?(?:\d{1,15}(?:\.\d{1,12})?|\.\d{1,12})`
 
 var (
-	isoForm  = regexp.MustCompile(strings.ReplaceAll(`^P(?:(N)Y)?(?:(N)M)?(?:(N)W)?(?:(N)D)?(?:T(?:(N)H)?(?:(N)M)?(?:(N)S)?)?$`, "N", amount))
+	isoForm = regexp.MustCompile(strings.ReplaceAll(`^P(?:(N)Y)?(?:(N)M)?(?:(N)W)?(?:(N)D)?(?:T(?:(N)H)?(?:(N)M)?(?:(N)S)?)?$`, "N", amount))
+	// ownForm is how the server writes an interval, which any column that keeps microseconds holds.
+	ownForm  = regexp.MustCompile(`^(?:[+-]?\d+ (?:year|mon|day)s? ?)*(?:[+-]?\d+:\d\d:\d\d(?:\.\d{1,6})?)?$`)
 	isoUnits = []string{"y", "mon", "w", "d", "h", "m", "s"}
 	// term is an amount with its unit, SQL's years-months, or a clock after any number of days.
 	term = regexp.MustCompile(`^(?:(` + amount + `) *([a-z]+)|([+-]?\d{1,9})-(\d\d?)|(?:([+-]?\d{1,9}) +)?([+-]?\d{1,10}):(\d\d)(?::(\d\d(?:\.\d{1,12})?))?)([ ,]*)`)
@@ -71,6 +73,7 @@ func intervalOf(modifier int) func(string) string {
 	return func(text string) string {
 		s := span{step: step, needsSeconds: needsSeconds}
 		switch {
+		case step.micros == 1 && text != "" && ownForm.MatchString(text):
 		case !s.read(strings.TrimSpace(text)):
 			return notInterval
 		case !s.fits():

@@ -31,6 +31,9 @@ func (c *Column) numberFault(text string) string {
 	if c.DecimalComma {
 		text = strings.NewReplacer(",", ".", ".", ",").Replace(text)
 	}
+	if c.plainlyHolds(text) {
+		return ""
+	}
 	if !plainNumber.MatchString(text) {
 		return "is not a plain number"
 	}
@@ -43,6 +46,16 @@ func (c *Column) numberFault(text string) string {
 		return outside
 	}
 	return ""
+}
+
+// plainlyHolds finds most numbers that fit by counting their digits.
+func (c *Column) plainlyHolds(text string) bool {
+	signed, negative := strings.CutPrefix(text, "-")
+	whole, fraction, _ := strings.Cut(signed, ".")
+	digits := func(s string) bool { return strings.Trim(s, "0123456789") == "" }
+	// A digit takes under 3⅓ bits.
+	return whole != "" && digits(whole) && digits(fraction) && len(fraction) <= c.Scale &&
+		10*(len(whole)+c.Scale) <= 3*(c.Max.BitLen()-1) && (!negative || c.Min.Sign() < 0)
 }
 
 // OffsetForm matches an offset from UTC, at the end of a time.
