@@ -18,8 +18,8 @@ import (
 
 const checkpointBuffer = 256 << 10
 
-// Checkpoint writes a checkpoint if the table's interval has passed since the last one, whoever
-// wrote that. It makes no request if none is due at the newest version that t has seen.
+// Checkpoint writes a checkpoint if the table's interval has passed or a day has begun since the last
+// one, whoever wrote that. It makes no request if none is due at the newest version that t has seen.
 func (t *Table) Checkpoint(ctx context.Context) error {
 	if s := t.warm.Load(); s != nil && !t.due(s) {
 		return nil
@@ -49,7 +49,7 @@ func (t *Table) Checkpoint(ctx context.Context) error {
 		return fmt.Errorf("checkpoint of version %d: %w", s.version, err)
 	}
 	t.checkpointed.Store(s.version)
-	if err := s.thinCheckpoints(ctx); err != nil {
+	if err := s.thinCheckpoints(ctx, found.from.version); err != nil {
 		return fmt.Errorf("delete replaced checkpoints: %w", err)
 	}
 	return nil
@@ -57,7 +57,7 @@ func (t *Table) Checkpoint(ctx context.Context) error {
 
 func (t *Table) due(s *Snapshot) bool {
 	last := t.checkpointed.Load()
-	return s.version-last >= s.checkpointInterval(last)
+	return s.version-last >= s.checkpointInterval(last) || s.beganDay(last)
 }
 
 // writeCheckpoint writes a single file under the classic name, which every reader looks for.

@@ -30,7 +30,7 @@ func (l log) checkpointEntry(ctx context.Context, c checkpoint) (*entry, error) 
 	if e.protocol == nil || e.metadata == nil {
 		return nil, l.fault(c.version, c.parts[0].Key, errNoDefinition)
 	}
-	e.version = c.version
+	e.version, e.written = c.version, c.parts[0].Modified.UnixMilli()
 	return e, nil
 }
 

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/bits"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,55 +16,31 @@ import (
 )
 
 const (
-	intervalProperty     = "delta.checkpointInterval"
 	logRetentionProperty = "delta.logRetentionDuration"
 	cleanUpProperty      = "delta.enableExpiredLogCleanup"
-
-	// Unless the table sets an interval, it is a share of the versions so far, within these bounds.
-	// The checkpoints then add up to a few times the last, and not to the square of the files.
-	leastInterval, mostInterval, intervalShare = 100, 1000, 4
+	protectionProperty   = "delta.requireCheckpointProtectionBeforeVersion"
 )
-
-// checkpointInterval is the number of commits from the checkpoint of a version to the next.
-func (d definition) checkpointInterval(last int64) int64 {
-	if n, err := strconv.ParseInt(d.property(intervalProperty), 10, 64); err == nil && n > 0 {
-		return n
-	}
-	return min(max(last/intervalShare, leastInterval), mostInterval)
-}
 
 func (d definition) keepsWholeLog() bool {
 	return strings.EqualFold(d.property(cleanUpProperty), "false")
 }
 
-// thinCheckpoints follows a new checkpoint, once the interval has stopped growing. It deletes those
-// of ours that three newer ones have replaced, but for one at each doubling of the version. Their
-// entries stay, so every version can still be read.
-func (s *Snapshot) thinCheckpoints(ctx context.Context) error {
-	first, end := max(s.version-6*mostInterval, mostInterval*intervalShare), s.version-5*mostInterval/2
-	if first >= end || s.property(intervalProperty) != "" || s.keepsWholeLog() {
-		return nil
+// logCutoff is the time before which entries are past the log's retention.
+func (d definition) logCutoff(now time.Time) time.Time {
+	return time.UnixMilli(max(cutoff(now, cmp.Or(d.property(logRetentionProperty), "30 days")), 0))
+}
+
+// protectedBefore is the version before which checkpoints may only go all at once, with their entries.
+// They let an older engine read past a feature that was dropped.
+func (d definition) protectedBefore() int64 {
+	if !d.protocol.lists("checkpointProtection") {
+		return 0
 	}
-	files, err := s.log.filesFrom(ctx, first, func(f logFile) bool { return f.version >= end })
+	version, err := strconv.ParseInt(cmp.Or(d.property(protectionProperty), "0"), 10, 64)
 	if err != nil {
-		return err
+		return math.MaxInt64
 	}
-	for i, f := range files {
-		// Without the entry before it, it is where the log begins.
-		follows := i > 0 && files[i-1].version == f.version-1
-		doubles := bits.Len64(uint64(f.version)) > bits.Len64(uint64(f.version-mostInterval))
-		if !follows || doubles || f.Key != fmt.Sprintf("%020d.checkpoint.parquet", f.version) {
-			continue
-		}
-		e, err := s.Entry(ctx, f.version)
-		if err == nil && e.Ours {
-			err = s.log.dir.Delete(ctx, f.Key, "")
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return version
 }
 
 // logFile is any file of the log that belongs to a version, such as an entry, a checkpoint or a checksum.
@@ -114,7 +90,7 @@ func (v *vacuum) cleanLog(ctx context.Context, old []logFile) error {
 		return nil
 	}
 	found, err := v.on.log.list(ctx, "", limit, v.on.unreadable)
-	if err != nil || found.from.version <= old[0].version {
+	if err != nil || found.from.version <= old[0].version || found.from.version < v.on.protectedBefore() {
 		return err
 	}
 	if _, err = v.on.log.checkpointEntry(ctx, found.from); err == nil {
@@ -123,11 +99,19 @@ func (v *vacuum) cleanLog(ctx context.Context, old []logFile) error {
 	if err = errors.Join(err, v.on.checkStands(ctx)); err != nil {
 		return fmt.Errorf("the log stays whole, since the checkpoint that it would begin with cannot be read: %w", err)
 	}
-	// One at a time and the oldest first, on which readers and writers rely.
+	// One at a time and the oldest first, on which readers and writers rely. A protected checkpoint
+	// waits for the entries, so that a clean-up which is cut short leaves none without it.
+	var first, last []logFile
 	for _, f := range old {
-		if f.version >= found.from.version {
-			break
+		switch {
+		case f.version >= found.from.version:
+		case f.version <= v.on.protectedBefore() && v.on.protectedBefore() > 0 && strings.Contains(f.Key, ".checkpoint."):
+			last = append(last, f)
+		default:
+			first = append(first, f)
 		}
+	}
+	for _, f := range append(first, last...) {
 		if !v.DryRun {
 			if err := v.on.log.dir.Delete(ctx, f.Key, ""); err != nil {
 				return err
@@ -144,8 +128,7 @@ func (v *vacuum) cleanLog(ctx context.Context, old []logFile) error {
 
 // lastExpired is the newest version at which the log may begin, or -1.
 func (v *vacuum) lastExpired(old []logFile) int64 {
-	before := time.UnixMilli(max(cutoff(v.now, cmp.Or(v.on.property(logRetentionProperty), "30 days")), 0))
-	limit := int64(-1)
+	before, limit := v.on.logCutoff(v.now), int64(-1)
 	for _, f := range old {
 		if f.Key != entryName(f.version) {
 			continue

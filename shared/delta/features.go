@@ -3,6 +3,7 @@ package delta
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
@@ -32,6 +33,7 @@ var features = []feature{
 	{name: "columnMapping", since: 5, obstacle: definition.mappingFault},
 	{name: "identityColumns", since: 6, obstacle: columnWith("delta.identity.start", "is an identity column")},
 	{name: "allowColumnDefaults"},
+	{name: "checkpointProtection"},
 	{name: "clustering"},
 	{name: "liquid"},
 	{name: "deletionVectors"},
@@ -107,6 +109,20 @@ func (d definition) checkFeatures() error {
 		if use := f.obstacle(d); use != "" {
 			return fmt.Errorf("it uses the feature %s (%s)", f.name, use)
 		}
+	}
+	return d.checkMirrors()
+}
+
+// checkMirrors refuses a table whose every writer has to keep a second list of its files up to date.
+// Whoever reads that list would miss our commits, and fail on files that a vacuum has deleted.
+func (d definition) checkMirrors() error {
+	const manifests, formats = "delta.compatibility.symlinkFormatManifest.enabled", "delta.universalFormat.enabledFormats"
+	const advice = "which lakedrop would leave stale: have their readers read the Delta table itself, and then unset"
+	switch {
+	case d.enabled(manifests):
+		return fmt.Errorf("it has symlink manifests, %s %s", advice, manifests)
+	case strings.TrimSpace(d.property(formats)) != "":
+		return fmt.Errorf("it has metadata files for %s, %s %s", d.property(formats), advice, formats)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"cmp"
 	"encoding/json"
 	"math"
 	"regexp"
@@ -24,6 +25,11 @@ const (
 func (d definition) property(name string) string { return d.metadata.Configuration[name] }
 
 func (d definition) enabled(name string) bool { return strings.EqualFold(d.property(name), "true") }
+
+// feedsChanges goes by the property's old name only where the new one is absent, as Spark does.
+func (d definition) feedsChanges() bool {
+	return strings.EqualFold(cmp.Or(d.property("delta.enableChangeDataFeed"), d.property("delta.enableChangeDataCapture")), "true")
+}
 
 func (d definition) txnCutoff(now time.Time) int64 {
 	return cutoff(now, d.property("delta.setTransactionRetentionDuration"))

@@ -126,8 +126,6 @@ func carried(output rewrite.Output) addition {
 	return addition{DataFile: output.DataFile, tags: originTags(output.Runs), fed: true}
 }
 
-func (c *Change) feedsChanges() bool { return c.enabled("delta.enableChangeDataFeed") }
-
 // completeFeed writes change files for the whole files of a change that also rewrites some. A reader
 // of the change data feed ignores the adds and removes of a commit that has any change file.
 func (c *Change) completeFeed(ctx context.Context) error {

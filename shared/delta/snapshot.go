@@ -22,6 +22,7 @@ type Snapshot struct {
 	timestamp int64
 	// ingestBound, in milliseconds, is no earlier than any Ingest. It is zero if there is none.
 	ingestBound int64
+	days        days
 	// base is the version of the checkpoint that loading started from, or -1.
 	base int64
 	// unreadable names the checkpoints that loading passed over.
@@ -71,6 +72,7 @@ func (s *Snapshot) apply(e *entry) *Snapshot {
 	next := *s
 	next.version, next.head, next.timestamp = e.version, e.head, e.timestamp
 	next.txns, next.ingestBound = s.txns.with(e.txns), s.ingestBoundAfter(e)
+	next.days = s.days.with(e)
 	if e.protocol != nil {
 		next.protocol = e.protocol
 	}
