@@ -70,15 +70,15 @@ func (g *gzipReader) nextMember() error {
 
 // readHeader gives io.EOF if there is nothing to read.
 func (g *gzipReader) readHeader() error {
-	const longestText = 512
 	if g.fill(); g.sourceErr != nil && g.at == g.real {
 		return g.sourceErr
 	}
-	var header []byte
+	// A name may be of any length, so the header is summed and not kept.
+	sum := ^uint32(0)
 	next := func(n int) (value int) {
 		for i := range n {
-			header = append(header, byte(g.take(8)))
-			value |= int(header[len(header)-1]) << (8 * i)
+			b := g.take(8)
+			sum, value = crc32.IEEETable[byte(sum)^byte(b)]^sum>>8, value|b<<(8*i)
 		}
 		return value
 	}
@@ -87,12 +87,12 @@ func (g *gzipReader) readHeader() error {
 		next(next(2))
 	}
 	for _, text := range []int{hasName, hasComment} {
-		for length := 1; valid && flags&text != 0 && next(1) != 0; length++ {
-			valid = length < longestText
+		for more := valid && flags&text != 0; more; {
+			more = next(1) != 0
 		}
 	}
-	if sum := crc32.ChecksumIEEE(header); valid && flags&hasCRC != 0 {
-		valid = next(2) == int(sum&0xffff)
+	if want := int(^sum & 0xffff); valid && flags&hasCRC != 0 {
+		valid = next(2) == want
 	}
 	switch {
 	case g.overran():

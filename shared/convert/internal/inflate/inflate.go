@@ -45,8 +45,10 @@ type decoder struct {
 type buffers struct {
 	lit  [litSize]uint32
 	dist [distSize]uint32
-	in   [inSize + inMargin]byte
-	out  [outSize + piece]byte
+	// fixed says that lit and dist hold the fixed codes, which a stream that is flushed often has in every block.
+	fixed bool
+	in    [inSize + inMargin]byte
+	out   [outSize + piece]byte
 }
 
 // spare keeps an archive of many small members from allocating for each.
@@ -69,11 +71,14 @@ func (d *decoder) Close() error {
 }
 
 func (d *decoder) Read(p []byte) (int, error) {
-	for d.given == d.end && d.err == nil {
+	// Small blocks are gathered, so that the caller does not pay for each.
+	for d.err == nil && (d.given == d.end || d.end-d.given < len(p) && d.end < outLimit) {
+		d.slide()
+		good := d.end
 		d.err = d.step()
 		// What was made of the padding is no data.
 		if d.overran() {
-			d.end, d.err = d.given, d.cutShort()
+			d.end, d.err = good, d.cutShort()
 		}
 	}
 	if d.given == d.end {
@@ -134,13 +139,17 @@ func (d *decoder) take(n uint) int {
 // align goes on at the next whole byte, with word empty.
 func (d *decoder) align() { d.at, d.word, d.count = d.at-int(d.count/8), 0, 0 }
 
-// step does a piece of the work, when all output has been handed out.
-func (d *decoder) step() error {
+// slide makes room in a full output, all of which has been handed out.
+func (d *decoder) slide() {
 	if d.end >= outLimit {
 		drop := d.end - window
 		copy(d.out[:], d.out[drop:d.end])
 		d.given, d.end, d.floor = window, window, max(d.floor-drop, 0)
 	}
+}
+
+// step does a piece of the work.
+func (d *decoder) step() error {
 	switch d.fill(); {
 	case d.inBlock:
 		return d.symbols()
@@ -165,8 +174,13 @@ func (d *decoder) startBlock() error {
 		}
 		return nil
 	case 1:
+		if d.inBlock = true; d.fixed {
+			return nil
+		}
+		d.fixed = true
 		return d.useCodes(fixedLengths[:288], fixedLengths[288:])
 	case 2:
+		d.fixed = false
 		return d.readCodes()
 	}
 	return ErrCorrupt

@@ -1,6 +1,9 @@
 package inflate
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 const (
 	// A code longer than a table's first level is found in a second, of the bits that are left.
@@ -67,7 +70,12 @@ func build(table []uint32, first uint, lengths []uint8, meaning func(uint32) uin
 			return false
 		}
 	}
-	for i := range table[:1<<first] {
+	// Short codes repeat all through the first level, so only their share of it is worked out.
+	width := first
+	for width > 1 && !slices.ContainsFunc(counts[width:], func(count uint32) bool { return count > 0 }) {
+		width--
+	}
+	for i := range table[:1<<width] {
 		table[i] = isBad
 	}
 	free, second := uint32(1)<<first, longestCode-first
@@ -77,7 +85,7 @@ func build(table []uint32, first uint, lengths []uint8, meaning func(uint32) uin
 		}
 		code, size := uint32(bits.Reverse16(uint16(next[length]))>>(16-length)), uint32(length)
 		next[length]++
-		level := table[:1<<first]
+		level := table[:1<<width]
 		if uint(length) > first {
 			link := &table[code&(1<<first-1)]
 			if *link&isLink == 0 {
@@ -89,6 +97,9 @@ func build(table []uint32, first uint, lengths []uint8, meaning func(uint32) uin
 		for ; code < uint32(len(level)); code += 1 << size {
 			level[code] = entry
 		}
+	}
+	for ; width < first; width++ {
+		copy(table[1<<width:], table[:1<<width])
 	}
 	return true
 }
