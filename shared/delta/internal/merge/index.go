@@ -2,6 +2,7 @@ package merge
 
 import (
 	"bytes"
+	"math/bits"
 	"slices"
 )
 
@@ -25,6 +26,8 @@ type entry struct {
 	action uint8
 	// stale says that the table's row outranks it.
 	stale bool
+	// roomBits, once the sequence has outgrown its first place, says that there is room for 1<<roomBits bytes.
+	roomBits uint8
 }
 
 // index holds the keys of one pass.
@@ -76,15 +79,19 @@ func (x *index) put(hash uint64, key, sequence []byte, row uint32, action uint8)
 		if bytes.Compare(sequence, x.sequence(e)) < 0 {
 			return
 		}
-		if e.row, e.action = row, action; len(sequence) > len(x.sequence(e)) {
-			x.store(e, key, sequence)
-		} else {
-			e.end = e.middle + uint32(copy(x.sequence(e), sequence))
+		if len(sequence) > max(len(x.sequence(e)), 1<<e.roomBits&^1) {
+			// Doubling keeps a sequence that grows on each row from leaving a copy of each length behind.
+			e.roomBits = uint8(bits.Len(uint(len(sequence))))
+			x.store(e, key, 1<<e.roomBits)
 		}
+		e.row, e.action = row, action
+		x.setSequence(e, sequence)
 		return
 	}
 	x.entries = append(x.entries, entry{hash: hash, row: row, action: action})
-	x.store(&x.entries[len(x.entries)-1], key, sequence)
+	e := &x.entries[len(x.entries)-1]
+	x.store(e, key, len(sequence))
+	x.setSequence(e, sequence)
 	if *slot = uint32(len(x.entries)); 2*len(x.entries) > len(x.slots) {
 		x.slots = make([]uint32, 2*len(x.slots))
 		for i := range x.entries {
@@ -93,10 +100,14 @@ func (x *index) put(hash uint64, key, sequence []byte, row uint32, action uint8)
 	}
 }
 
-func (x *index) store(e *entry, key, sequence []byte) {
-	e.start = uint32(len(x.text))
-	x.text = append(append(x.text, key...), sequence...)
-	e.middle, e.end = e.start+uint32(len(key)), uint32(len(x.text))
+// store gives an entry a new place, with room for its sequence.
+func (x *index) store(e *entry, key []byte, room int) {
+	e.start, e.middle = uint32(len(x.text)), uint32(len(x.text)+len(key))
+	x.text = append(append(x.text, key...), make([]byte, room)...)
+}
+
+func (x *index) setSequence(e *entry, sequence []byte) {
+	e.end = e.middle + uint32(copy(x.text[e.middle:], sequence))
 }
 
 // seal makes the index ready to be searched, from any goroutine.
