@@ -57,7 +57,6 @@ var foreign = sync.OnceValue(func() []signature {
 		sign(Other, `(89504e47|ffd8ff|474946383[79]61)`, "an image", "send the data as CSV"),
 		sign(Encrypted, `(`+armouredPGP+`4d455353414745|`+binaryPGP+`)`, "encrypted with PGP", "set format.decrypt, or decrypt it first"),
 		sign(Other, armouredPGP, "a PGP key, a detached signature or clear-signed text", "send the data as one message, from gpg --sign --encrypt"),
-		sign(Other, `(efbbbf)?(20|09|0a|0d)*3c(3f786d6c20|21(444f4354595045|646f6374797065)20|(68746d6c|48544d4c|7461626c65|5441424c45)(20|0a|0d|3e))`, "an XML or HTML document", "send the data as CSV"),
 	}
 })
 
@@ -67,7 +66,7 @@ type signature struct {
 	what, advice string
 }
 
-// identify gives the zero value for what may be text.
+// identify gives a signature without a what for what may be text.
 func identify(start []byte) signature {
 	spelled := fmt.Appendf(nil, "%x", start[:min(len(start), sniffSize)])
 	for _, s := range foreign() {
@@ -75,7 +74,7 @@ func identify(start []byte) signature {
 			return s
 		}
 	}
-	return signature{}
+	return signature{what: document(start), advice: "send the data as CSV"}
 }
 
 // RefuseForeign refuses a file that starts like a workbook, an archive, a PDF or the like, saying
@@ -95,6 +94,9 @@ func (s *Source) RefuseForeign(start []byte) error {
 		return Refuse("the file is encrypted twice, or compressed after it was encrypted: encrypt it once, as the last step")
 	case (found.kind == ZipArchive || found.kind == TarArchive) && s.parent != nil:
 		return Refuse("the file is %s, and archives do not nest: leave it out with format.members, or send it on its own", found.what)
+	case found.what == likelyXML && (s.Format.SkipRows > 0 || s.Format.Comment != "" || s.Format.Header != nil && !*s.Format.Header):
+		// The first line is no header then, and a value or a title may well be markup.
+		return nil
 	}
 	return RefuseForeign(start)
 }
