@@ -244,7 +244,7 @@ func TestRequestsOnceWarm(t *testing.T) {
 }
 
 func (l *lake) register(names ...string) (int64, error) {
-	return l.table.Register(l.Context(), func(s *Snapshot) (schema.Layout, []schema.DataFile, error) {
+	return l.table.Register(l.Context(), func(s *Snapshot) (schema.Layout, []Found, error) {
 		named := map[string]bool{}
 		if s != nil {
 			for f, err := range s.Files(l.Context()) {
@@ -252,10 +252,10 @@ func (l *lake) register(names ...string) (int64, error) {
 				named[f.Key] = true
 			}
 		}
-		var files []schema.DataFile
+		var files []Found
 		for _, name := range names {
 			if key := name + ".parquet"; !named[key] {
-				files = append(files, schema.DataFile{Key: key, Size: 4, Rows: 3})
+				files = append(files, Found{DataFile: schema.DataFile{Key: key, Size: 4, Rows: 3}})
 			}
 		}
 		return ids, files, nil

@@ -15,6 +15,18 @@ const registerAppID = "lakedrop-register"
 // registeredTag tells the adds of Register from those of other writers.
 const registeredTag = "lakedrop.registered"
 
+// versionTag has the store's version of a registered file, as its add describes it.
+const versionTag = "lakedrop.version"
+
+// Found is a data file that lies in the table's folder, at a version of the store.
+type Found struct {
+	schema.DataFile
+	Version string
+}
+
+// Describes reports whether a registered file's add is known to be about that version of it.
+func (f File) Describes(version string) bool { return valueOf(f.action.Tags[versionTag]) == version }
+
 // ErrRewritten means that another engine has, or may have, removed files from the table. Tombstones
 // expire, so a file that the log does not name may then hold deleted or compacted rows.
 var ErrRewritten = errors.New("cannot tell new files from those that another engine has removed or not committed")
@@ -25,23 +37,46 @@ var ErrRewritten = errors.New("cannot tell new files from those that another eng
 //
 // Register returns the table's version afterwards, or -1 if there is still no table. It commits
 // nothing if choose picks no file, and fails with ErrRewritten rather than add a doubtful one.
-func (t *Table) Register(ctx context.Context, choose func(*Snapshot) (schema.Layout, []schema.DataFile, error)) (version int64, err error) {
+func (t *Table) Register(ctx context.Context, choose Chooser) (version int64, err error) {
 	return t.commit(ctx, func(c *Change) error {
-		layout, files, err := choose(c.Snapshot())
-		if err != nil || len(files) == 0 {
+		if err := c.addFound(choose); err != nil || len(c.adds) == 0 {
 			return err
-		}
-		reason, err := c.Admit(layout, true)
-		if err != nil {
-			return err
-		}
-		if reason != "" {
-			return t.log.refusal(errors.New(reason))
 		}
 		c.Txn(registerAppID, c.Version())
-		c.addTagged(files, map[string]*string{registeredTag: new("true")})
 		return c.on.checkNothingRemoved(ctx)
 	})
+}
+
+// Redescribe is Register for live files that it has added before, and that have been written again
+// since. Their new adds replace the old. Those claim no change of data: the old rows cannot be taken
+// back from a streaming reader, which would so get rows twice.
+func (t *Table) Redescribe(ctx context.Context, choose Chooser) (version int64, err error) {
+	return t.commit(ctx, func(c *Change) error {
+		c.rearranges = true
+		c.Name("COMPUTE STATS", nil)
+		return c.addFound(choose)
+	})
+}
+
+// Chooser picks files for a snapshot, and gives the layout that they fit.
+type Chooser func(*Snapshot) (schema.Layout, []Found, error)
+
+func (c *Change) addFound(choose Chooser) error {
+	layout, files, err := choose(c.Snapshot())
+	if err != nil || len(files) == 0 {
+		return err
+	}
+	reason, err := c.Admit(layout, true)
+	if err != nil {
+		return err
+	}
+	if reason != "" {
+		return c.on.log.refusal(errors.New(reason))
+	}
+	for _, f := range files {
+		c.adds = append(c.adds, addition{DataFile: f.DataFile, tags: map[string]*string{registeredTag: new("true"), versionTag: &f.Version}})
+	}
+	return nil
 }
 
 func (s *Snapshot) checkNothingRemoved(ctx context.Context) error {

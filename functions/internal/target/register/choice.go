@@ -32,18 +32,23 @@ type choice struct {
 	shared bool
 	// registered are the keys of the live files that earlier commits registered.
 	registered []string
+	// again says that the choice is among those, and stale are the listed ones whose adds may be out of date.
+	again bool
+	stale []store.Object
 
 	layout   schema.Layout
 	extra    []schema.Field
-	added    []schema.DataFile
+	added    []delta.Found
 	findings []finding
 	rest     []store.Object
 }
 
 // finding is what history should say of a file.
 type finding struct {
-	object   store.Object
-	rows     int64
+	object store.Object
+	rows   int64
+	// removed counts the rows that it had before it was rewritten.
+	removed  int64
 	added    bool
 	mismatch string
 	warnings []string
@@ -51,7 +56,7 @@ type finding struct {
 
 // choose goes through files, which are the last of those listed.
 func (c *choice) choose(ctx context.Context, files, listed []store.Object) error {
-	named, err := c.readLog(ctx)
+	named, err := c.readLog(ctx, listed)
 	if err != nil {
 		return err
 	}
@@ -62,10 +67,7 @@ func (c *choice) choose(ctx context.Context, files, listed []store.Object) error
 	for i, object := range files {
 		known, isNamed := named[object.Key]
 		switch {
-		case isNamed && (known.Removed || !known.Registered):
-		case isNamed && known.Size != object.Size:
-			c.findings = append(c.findings, finding{object: object, mismatch: "it was rewritten after it had joined the table, " +
-				"whose log still describes the old file: restore that, and deliver new rows under a new name"})
+		case isNamed && (known.Removed || !known.Registered || outdated(known, object)):
 		case isNamed:
 			// A crash may have come between its commit and its history.
 			c.findings = append(c.findings, finding{object: object, rows: known.Rows})
@@ -89,7 +91,7 @@ func (c *choice) choose(ctx context.Context, files, listed []store.Object) error
 }
 
 // readLog sets the layout, and returns the files that the log names.
-func (c *choice) readLog(ctx context.Context) (named map[string]delta.File, err error) {
+func (c *choice) readLog(ctx context.Context, listed []store.Object) (named map[string]delta.File, err error) {
 	if c.snapshot == nil {
 		return nil, nil
 	}
@@ -101,10 +103,18 @@ func (c *choice) readLog(ctx context.Context) (named map[string]delta.File, err 
 		if err != nil {
 			return nil, err
 		}
-		file.Stats, file.Partition = "", nil
+		// A file that has got a deletion vector has a tombstone too.
+		if earlier, twice := named[file.Key]; twice && !earlier.Removed {
+			continue
+		}
 		named[file.Key], c.shared = file, c.shared || !file.Registered
 		if file.Registered {
 			c.registered = append(c.registered, file.Key)
+		}
+	}
+	for _, object := range listed {
+		if outdated(named[object.Key], object) {
+			c.stale = append(c.stale, object)
 		}
 	}
 	return named, nil
@@ -113,7 +123,7 @@ func (c *choice) readLog(ctx context.Context) (named map[string]delta.File, err 
 // consider adds a file that the log does not name, if it fits.
 func (c *choice) consider(ctx context.Context, object store.Object) (finding, error) {
 	found := finding{object: object}
-	if c.shared && writersName.MatchString(path.Base(object.Key)) {
+	if c.shared && !c.again && writersName.MatchString(path.Base(object.Key)) {
 		found.mismatch = "other writers commit to this table, and it is named like their output, which may be uncommitted or abandoned: " +
 			"if it is meant to be registered, give it a name that does not start with part-"
 		return found, nil
@@ -135,7 +145,7 @@ func (c *choice) consider(ctx context.Context, object store.Object) (finding, er
 			if layout, err = c.extend(layout, extra, footer.Extra); err == nil {
 				footer, err = convert.Describe(ctx, file, &layout)
 			}
-		case mode == config.RejectNewColumns:
+		case mode == config.RejectNewColumns && !c.again:
 			footer.Misfit = fmt.Sprintf("the table has no column %s, and new_columns is reject", names)
 		default:
 			found.warnings = []string{fmt.Sprintf("the table has no column %s, so readers do not see it (new_columns: add would add it)", names)}
@@ -154,7 +164,8 @@ func (c *choice) consider(ctx context.Context, object store.Object) (finding, er
 	}
 	found.warnings = append(found.warnings, convert.EngineWarnings(before, layout)...)
 	c.layout, c.extra, found.rows, found.added = layout, extra, footer.Rows, true
-	c.added = append(c.added, schema.DataFile{Key: object.Key, Size: object.Size, Rows: footer.Rows, Partition: partition, Stats: footer.Stats})
+	described := schema.DataFile{Key: object.Key, Size: object.Size, Rows: footer.Rows, Partition: partition, Stats: footer.Stats}
+	c.added = append(c.added, delta.Found{DataFile: described, Version: object.Version})
 	return found, nil
 }
 

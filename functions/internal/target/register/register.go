@@ -63,6 +63,9 @@ func (t Target) Collect(ctx context.Context) error {
 	for err == nil && len(last.rest) > 0 {
 		last, err = registerSome(ctx, f, table, folder, last.rest, files)
 	}
+	if last != nil {
+		err = errors.Join(err, redescribe(ctx, f, table, folder, last.stale))
+	}
 	if err == nil {
 		err = checkPresent(ctx, folder, last.registered, files)
 	}
@@ -93,7 +96,7 @@ func checkPresent(ctx context.Context, folder store.Folder, registered []string,
 // registerSome makes one commit, and returns the choice that it was made from.
 func registerSome(ctx context.Context, f target.Env, table *delta.Table, folder store.Folder, files, listed []store.Object) (*choice, error) {
 	var chosen *choice
-	version, err := table.Register(ctx, func(snapshot *delta.Snapshot) (schema.Layout, []schema.DataFile, error) {
+	version, err := table.Register(ctx, func(snapshot *delta.Snapshot) (schema.Layout, []delta.Found, error) {
 		chosen = &choice{flow: f, folder: folder, snapshot: snapshot}
 		err := chosen.choose(ctx, files, listed)
 		return chosen.layout, chosen.added, err
@@ -101,15 +104,20 @@ func registerSome(ctx context.Context, f target.Env, table *delta.Table, folder 
 	if errors.Is(err, delta.ErrRewritten) {
 		// No file can be added any more, but those that were may still lack their history.
 		earlier := slices.DeleteFunc(chosen.findings, func(found finding) bool { return found.added })
-		return nil, errors.Join(err, writeHistory(ctx, f, folder, earlier, version))
+		return chosen, errors.Join(err, writeHistory(ctx, f, folder, earlier, version))
 	}
 	if err != nil {
 		return nil, err
 	}
-	if len(chosen.added) > 0 {
-		f.Warn(ctx, "the checkpoint is left for a later commit", table.Checkpoint(ctx))
+	return chosen, chosen.finish(ctx, table, version)
+}
+
+// finish follows the choice's commit, which has given the table that version.
+func (c *choice) finish(ctx context.Context, table *delta.Table, version int64) error {
+	if len(c.added) > 0 {
+		c.flow.Warn(ctx, "the checkpoint is left for a later commit", table.Checkpoint(ctx))
 	}
-	return chosen, writeHistory(ctx, f, folder, chosen.findings, version)
+	return writeHistory(ctx, c.flow, c.folder, c.findings, version)
 }
 
 // writeHistory gives each file its line, unless it has one that says the same.
@@ -138,7 +146,7 @@ func writeHistory(ctx context.Context, f target.Env, folder store.Folder, findin
 			Outcome: ledger.Reject, Reason: found.mismatch, Warnings: append([]string{}, found.warnings...),
 		}
 		if found.mismatch == "" {
-			e.Outcome, e.RowsRead, e.RowsLoaded = ledger.Processed, found.rows, found.rows
+			e.Outcome, e.RowsRead, e.RowsLoaded, e.RowsRemoved = ledger.Processed, found.rows, found.rows, found.removed
 		}
 		if found.added {
 			e.TableVersion = &version
