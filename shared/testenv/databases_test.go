@@ -8,7 +8,7 @@ import (
 )
 
 func TestDatabasesKeepTheirRowsThroughACrash(t *testing.T) {
-	for name, start := range map[string]func(testing.TB) *emulator.Database{"PostgreSQL": testenv.PostgreSQL, "MariaDB": testenv.MariaDB} {
+	for name, start := range map[string]func(testing.TB, ...string) *emulator.Database{"PostgreSQL": testenv.PostgreSQL, "MariaDB": testenv.MariaDB} {
 		t.Run(name, func(t *testing.T) {
 			db, ctx := start(t), t.Context()
 			if _, err := db.Query(ctx, "CREATE TABLE t (a int, b text); INSERT INTO t VALUES (1, 'é');"); err != nil {
