@@ -56,7 +56,7 @@ func TestEnginesReadTheRightRowsAfterWhatSendersDo(t *testing.T) {
 	t.Run("a date in the name, and a renamed header", func(t *testing.T) {
 		s := diskSite(t)
 		table := "table: {url: @/lake, partition_by: [day], mode: replace_partitions, columns: [{name: id, type: long}, " + dayColumn + ", {name: amount, type: long%s}]}"
-		s.flow(datedSource, toArchive, strings.Replace(table, "%s", "", 1))
+		s.flow(datedSource, toArchive, "accept: [new_columns, missing_columns]", strings.Replace(table, "%s", "", 1))
 		s.sendText("sales_20240401.csv", 1, "id,amount\n1,10\n")
 		s.sendText("sales_20240402.csv", 2, "id,amt\n2,20\n")
 		nulls := s.run(ledger.Processed, ledger.Processed)[1]

@@ -283,7 +283,7 @@ func recordBeforeCommit(s dbSite) {
 
 func archiveOfMembers(s dbSite) {
 	s.sql("CREATE TABLE zipped (id int, state varchar(9) DEFAULT 'new')")
-	s.into("zipped", "", `format: {members: '.*\.csv'}`)
+	s.into("zipped", "", `format: {members: '.*\.csv'}`, "accept: [new_columns]")
 	var packed bytes.Buffer
 	archive := zip.NewWriter(&packed)
 	must(s.t, archive.AddFS(fstest.MapFS{

@@ -91,7 +91,7 @@ func TestAMergeInsertsUpdatesAndDeletes(t *testing.T) {
 }
 
 func TestAColumnThatAChangeFileLacksKeepsItsValue(t *testing.T) {
-	s := feedSite(t, byOp+", new_columns: add")
+	s := feedSite(t, byOp+", new_columns: add, missing_columns: warn")
 	s.merges(ledger.Processed, "1.csv", 1, "1,1,a,I", "2,1,b,I")
 	s.sendText("2.csv", 2, "id,at,city,op\n1,2,Oslo,U\n")
 	s.sendText("3.jsonl", 3, `{"id":1,"at":3,"name":"A"}`+"\n")
@@ -103,7 +103,7 @@ func TestAColumnThatAChangeFileLacksKeepsItsValue(t *testing.T) {
 	contains(t, s.run(ledger.Reject)[0].Reason, "name is required")
 	// Under another name, the column of operations would be added, and its deletes taken for updates.
 	s.sendText("5.csv", 5, "id,at,operation\n1,4,D\n")
-	contains(t, s.run(ledger.Reject)[0].Reason, `"op"`, `"operation"`, "renamed")
+	contains(t, s.run(ledger.Reject)[0].Reason, `"op"`, "new ones", "renamed")
 	s.sendText("5.csv", 6, "at,name\n1,a\n")
 	contains(t, s.run(ledger.Reject)[0].Reason, "lacks required columns", "id")
 	s.hasRows("1,3,A,Oslo")

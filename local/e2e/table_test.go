@@ -19,7 +19,7 @@ import (
 const (
 	fromLanding = "source: {url: @/landing}"
 	toArchive   = "archive: {url: @/archive}"
-	toCustomers = "table: {url: @/lake, columns: [{name: id, type: long, required: true}, {name: name, type: string}]}"
+	toCustomers = "table: {url: @/lake, missing_columns: warn, columns: [{name: id, type: long, required: true}, {name: name, type: string}]}"
 )
 
 // customers returns a CSV file of the ids from first on, of which the first bad are no numbers, and its good rows.

@@ -53,7 +53,7 @@ func TestAnArchiveIsOneDeliveryToEveryCommand(t *testing.T) {
 	wantText(t, printed(t, 0, "load", "day.zip", "--table", "by-hand", "--json"), `"rows_loaded":4`)
 
 	runHere(t, 0, "init", "day.zip")
-	mendConfig(t, "{name: qty, type: long}", "{name: qty, type: long, max: 100}")
+	mendConfig(t, "{name: qty, type: long,", "{name: qty, type: long, max: 100,")
 	wantText(t, printed(t, 0, "check", "day.zip"), `member "north.csv"`, `member "south.csv"`)
 	first := printed(t, 0, "run", "--json")
 	wantText(t, first, `"outcome":"partial"`, `"rows_loaded":2`)

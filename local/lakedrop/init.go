@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -13,11 +14,12 @@ import (
 	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 func (a *app) initCommand() *cobra.Command {
-	request := starter.Request{Format: config.DefaultFormat()}
+	request, flow := starter.Request{}, config.NewFlow("")
 	cmd := &cobra.Command{
 		Use:   "init SAMPLE",
 		Short: "Write a configuration from a sample file",
@@ -29,11 +31,18 @@ nothing. The format flags are for a sample that cannot be read without them.`,
 		Args: arguments(1, 1),
 	}
 	cmd.Flags().StringVar(&request.Flow, "flow", "", "`NAME` of the flow and its folders (default from the sample's name)")
-	checkFormat := formatFlags(cmd, &request.Format)
+	accepted, checkFormat := acceptFlag(cmd), formatFlags(cmd, &flow.Format)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := checkFormat(); err != nil {
+		accept, err := accepted()
+		if err := cmp.Or(err, checkFormat()); err != nil {
 			return err
 		}
+		for _, key := range question.Keys {
+			if cmd.Flags().Changed(flagFor(string(key))[2:]) {
+				flow.Decide(key)
+			}
+		}
+		request.Format, request.Decided = flow.Format, flow.Decided.With(accept...)
 		return a.initialise(cmd.Context(), args[0], request)
 	}
 	return cmd
@@ -86,7 +95,7 @@ func (a *app) printStart(made starter.Start) {
 	}
 	for _, question := range made.Questions {
 		a.out.Printf("\n")
-		a.out.Paragraph("", term.Cell{Text: "To fill in: " + question + " Until then such rows are rejected.", Style: term.Yellow})
+		a.out.Paragraph("", term.Cell{Text: "To fill in: " + question, Style: term.Yellow})
 	}
 	a.out.Printf("\nNext:\n  %s\n  %s\n", a.command("run"), a.command("show", made.Flow))
 }

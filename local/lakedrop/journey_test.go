@@ -71,7 +71,7 @@ func TestNamesAndValuesStayTextInEveryCommand(t *testing.T) {
 
 func TestManyFilesMakeAShortReportThatShowsTheRejectedOne(t *testing.T) {
 	t.Chdir(t.TempDir())
-	putFile(t, "lakedrop.yaml", "flows:\n  f:\n    source: {url: in}\n    table: {url: t, columns: [{name: id, type: long}]}\n")
+	putFile(t, "lakedrop.yaml", "flows:\n  f:\n    source: {url: in}\n    table: {url: t, new_columns: ignore, columns: [{name: id, type: long}]}\n")
 	for i := range 60 {
 		putFile(t, fmt.Sprintf("in/%d.csv", i), "id,extra\n1,x\n")
 	}

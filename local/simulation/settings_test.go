@@ -148,7 +148,7 @@ func (s settings) flowYAML(sourceKeys string) string {
 			say(", name: '%s'}", s.name)
 		}
 	case tableFlow:
-		say("reject: {threshold: %d}, table: {url: %q, duplicates: %s, new_columns: %s, lineage: %t",
+		say("reject: {threshold: %d}, table: {url: %q, duplicates: %s, new_columns: %s, missing_columns: warn, lineage: %t",
 			s.threshold, s.location(tableDir), s.duplicates, s.newColumns, s.lineage)
 		if s.declared {
 			say(", columns: [{name: id, type: long}, {name: qty, type: long, max: %d}, {name: region, type: string}]", s.maxQty)

@@ -132,18 +132,18 @@ func TestAFlowTakesArchivesOnlyWhenTold(t *testing.T) {
 func TestTypesHoldTheValuesOfAllMembers(t *testing.T) {
 	data := tarOf("a.csv", "n,day,code,late\n1,2026-01-01,1,\n", "b.csv", "N,Day,Code,Late,extra\n1.5,2026-01-02 10:00,x,7,1\n")
 	load := loadtest.Run(t, archiveJob(t, data, ".*", ""))
-	if want := "n:decimal(38,6),day:timestamp,code:string,late:long"; load.Columns() != want {
+	if want := "n:decimal(38,6),day:timestamp,code:string,late:long,extra:long"; load.Columns() != want {
 		t.Errorf("got %s, want %s", load.Columns(), want)
 	}
-	load.Expect("1.000000|2026-01-01*|1|∅", "1.500000|2026-01-02*|x|7", `warning: member "b.csv": ignored columns * ("extra")*`)
+	load.Expect("1.000000|2026-01-01*|1|∅|∅", "1.500000|2026-01-02*|x|7|1", `warning: member "a.csv": columns missing *"extra"`)
 
 	job := archiveJob(t, data, ".*", "code:string")
 	job.Table.NewColumns = config.AddNewColumns
 	if load, want := loadtest.Run(t, job), "code:string,n:decimal(38,6),day:timestamp,late:long,extra:long"; load.Columns() != want || load.RowsRead != 2 {
 		t.Errorf("got %s, want %s", load.Columns(), want)
 	}
-	inference := loadtest.Must(convert.Infer(t.Context(), job.File, job.Name, job.Format))
-	if !inference.Archive || len(inference.Columns) != 4 || inference.Columns[0].Field.Type.String() != "decimal(38,6)" {
+	inference := loadtest.Must(convert.Infer(t.Context(), job.File, job.Name, job.Format, nil))
+	if !inference.Archive || len(inference.Columns) != 5 || inference.Columns[0].Field.Type.String() != "decimal(38,6)" {
 		t.Errorf("inferred %+v", inference)
 	}
 }

@@ -4,12 +4,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/rules"
 	"github.com/lakedrop/lakedrop/shared/internal/column"
 	"github.com/lakedrop/lakedrop/shared/internal/staged"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -22,6 +24,9 @@ type changes struct {
 	deletes func(b *column.Batch, row int) bool
 	// always are the only rules that hold for a row which deletes.
 	always *rules.Set
+	// unlessDeletions is the question of a file that lacks columns, which is asked once upserts says that a row needs them.
+	unlessDeletions *question.Question
+	upserts         atomic.Bool
 }
 
 // written is the layout of the files that the load writes.
@@ -74,8 +79,7 @@ func (l *load) planChanges() (err error) {
 		read.Fields[i].Nullable = loose[i].Nullable
 	}
 	l.plan.Columns, l.plan.Names = l.match.targets(read.Fields, l.Table, l.supplied)
-	l.match.merges = true
-	return l.match.judgeHeader(l.reader.Header(), l.plan.Columns)
+	return nil
 }
 
 // findMergeColumns spells the keys and the sequence as the table does.
@@ -153,6 +157,9 @@ func (l *load) check(batch *column.Batch) []rules.Violation {
 		if c.deletes != nil && c.deletes(batch, row) {
 			actions[row] = staged.Delete
 		}
+	}
+	if slices.Contains(actions, staged.Upsert) {
+		c.upserts.Store(true)
 	}
 	violations := c.always.Check(batch)
 	for _, v := range l.rules.apply(batch) {

@@ -50,11 +50,12 @@ type Job struct {
 	Sink sink.Sink
 	// NameLimit, if set, is the length in bytes to which the sink has cut the names of its columns.
 	NameLimit int
-	// Rejects gets rejected rows in file order, at most 100,000 of them. If the file is
-	// then refused as a whole, they are void.
+	// Rejects gets rejected rows in file order, at most 100,000 of them, once all are read. If the
+	// file is then refused as a whole, they are void.
 	Rejects func(Reject) error
-	// Watch, if set, is shown the good rows, one batch at a time. For a merge they have their action, and include those that Only leaves out.
-	Watch func(*column.Batch)
+	// Watch, if set, is called at the start of each pass, of which only the last counts. What it returns is shown
+	// the good rows, one batch at a time. For a merge they have their action, and include those that Only leaves out.
+	Watch func() func(*column.Batch)
 	// Keep is asked once the input is read, when the counts and Hash are final. False leaves no
 	// data file. Nil keeps them.
 	Keep func(Result) bool
@@ -127,8 +128,10 @@ type Inference struct {
 	// Archive means that the file is one. Type and Delimiter are then its first member's.
 	Archive bool
 	// Refusal says why the file cannot be read, and which setting would help. There are then no columns.
-	Refusal  string
-	Warnings []string
+	Refusal string
+	// Questions are those that a load would ask. Unless one is the Refusal, the columns are as if they were answered with no.
+	Questions []*question.Question
+	Warnings  []string
 	// Suggestions are what the file speaks for, each worth a reading of its own.
 	Suggestions []Suggestion
 	// Malformed counts the records of a CSV file that are no rows, and had no say.
@@ -144,12 +147,10 @@ type InferredColumn struct {
 	Field schema.Field
 	// Source is its name in the file.
 	Source string
-	// Setting, unless empty, is the key under format that has to be filled in before the column
-	// can have the type Real: date_order, decimal_mark, thousands_mark or sub_microsecond. Until then it is a string.
-	Setting string
+	// Setting, unless empty, is the question that has to be answered before the column can have the
+	// type Real, by a key under format or by the column's own format.
+	Setting question.Key
 	Real    schema.Type
-	// Suggested is the only value of Setting that fits the sample; empty if several do.
-	Suggested string
 	// Example is a value that needs Setting.
 	Example string
 	// Format and Unit, if either is set, are the keys with which the column would have the type Real.

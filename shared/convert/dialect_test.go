@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 const cleanCSV = "id,name,signed_up\n1,Zoë,2026-01-31\n2,Bo,2026-02-01\n"
@@ -131,8 +132,8 @@ func TestHeaderIsFoundByItsColumns(t *testing.T) {
 	wantWords(t, "the refusal", loadText(t, "x,y\n1,2\nid,3\n4,5\n", declared("id long", "qty long")).Refusal, "none of the table's columns")
 
 	wantWords(t, "the refusal", loadText(t, "x,y\n1,2\nid,qty\n4,5\n", declared("id long", "qty long")).Refusal, "none of the table's columns")
-	loadText(t, "key,y\nkey,note\n", declared("key string", "note string")).wantClean(t, "key|"+null)
-	loadText(t, "Name\nid,name\n1,Ann\n", declared("name string")).wantClean(t, "Ann")
+	loadText(t, "key,y\nkey,note\n", declared("key string", "note string"), drifting).wantClean(t, "key|"+null)
+	loadText(t, "Name\nid,name\n1,Ann\n", declared("name string"), drifting).wantClean(t, "Ann")
 
 	loadText(t, "Guests\nJanuary\nName\nAnn\nname\n", declared("name string")).wantClean(t, "Ann", "name")
 
@@ -164,16 +165,16 @@ func TestSkippedRowsAndFooter(t *testing.T) {
 	content := "\"odd, title\n\nx,y\na,b\n1,2\n3,4\nTotal,6\n\n\"End\nof file\"\n,\n\n"
 	loadText(t, content, skip(3, 2)).wantClean(t, "1|2", "3|4")
 	loadText(t, content+"\x1a\r\n", skip(3, 2)).wantClean(t, "1|2", "3|4")
-	loadText(t, content, skip(3, 9)).wantClean(t)
+	loadText(t, content, skip(3, 9), accepting(question.SkipFooter)).wantClean(t)
 	wantWords(t, "the refusal", loadText(t, content, skip(50, 0)).Refusal, "skip_rows")
 	wantWords(t, "the refusal", loadText(t, "a,b\n1,2\n3,\"4\n5,6\nTotal\n", skip(0, 1)).Refusal, "line 3", "never closed")
 }
 
 func TestEncodings(t *testing.T) {
 	as := func(name string) setting { return formatted(func(f *config.Format) { f.Encoding = name }) }
-	loadText(t, "a\n\xa35\n", as("latin1")).wantClean(t, "£5")
+	loadText(t, "a\n\xa3x\n", as("latin1")).wantClean(t, "£x")
 	loadText(t, "a\n\x93\xfa\n", as("shift_jis")).wantClean(t, "日")
-	loadText(t, "\ufeffa\n£5\n", as("latin1")).wantClean(t, "£5")
+	loadText(t, "\ufeffa\n£x\n", as("latin1")).wantClean(t, "£x")
 	loadText(t, inUTF16(unicode.LittleEndian, unicode.IgnoreBOM, "a\n\ufffd\n"), as("utf-16le")).wantClean(t, "\ufffd")
 	wantWords(t, "the refusal", loadText(t, "a\nb\n\x93\n", as("shift_jis")).Refusal, "line 3", "shift_jis", "encoding")
 }
@@ -244,7 +245,7 @@ func TestHeaderAloneHasNoRows(t *testing.T) {
 
 func TestNestedColumnIsJSONText(t *testing.T) {
 	content := "n;tags;at\n1;[1,2];{\"x\":1}\n2;[3,x];\nx;[4];\n4;;{\"x\":null}\n5;[];\n"
-	got := loadText(t, content, declared("n long", "tags array<long>", "at struct<x:long>", "absent array<string>"))
+	got := loadText(t, content, declared("n long", "tags array<long>", "at struct<x:long>", "absent array<string>"), drifting)
 	got.wantRows(t, `1|[1,2]|{"x":1}|∅`, `4|∅|{"x":null}|∅`, "5|[]|∅|∅")
 	got.wantRejectedLines(t, 3, 4)
 }
@@ -262,23 +263,24 @@ func TestJoinedFilesRepeatTheHeader(t *testing.T) {
 	wantWords(t, "the cause", got.Cause, "repeats the header")
 }
 
-func TestDoubtfulReadingsWarn(t *testing.T) {
+func TestDoubtfulReadingsAreNamed(t *testing.T) {
 	for content, words := range map[string][]string{
 		"1,Ann\n2,Bo\n":                          {"line 1", `"1"`, "format.header"},
 		"id^name\n1^Ann\n":                       {"one column", "format.delimiter"},
 		"Sales,,Costs\nq1,q2,q3\n1,2,3\n4,5,6\n": {"line 2", "format.skip_rows"},
 		"id,name\n--,----\n1,Ann\n2,Bo\n":        {"passed over line 2", "dashes"},
-		"shop,n\nA,1\nB,2\n\"Total:\",3\n,\n\n":  {"line 4", `"Total"`, "format.skip_footer"},
-		"id,name\n1,Ann\n2,Bo\nTRL,2\n":          {"line 4", `"TRL"`, "format.trailer"},
-		"id|name\n1|Ann\nTrailer|1\n":            {"line 3", `"Trailer"`, "format.trailer"},
-		"name\nAnn\nBo\nEOF\n":                   {"line 4", `"EOF"`, "format.trailer"},
-		"name,n\nAnn,5\nRecord count:,1\n":       {"line 3", `"Record count"`, "format.trailer"},
+		"shop,n\nA,1\nB,2\n\"Total:\",3\n,\n\n":  {"is the total", "format.skip_footer"},
+		"id,name\n1,Ann\n2,Bo\nTRL,2\n":          {"is a trailer", "format.trailer"},
+		"id|name\n1|Ann\nTrailer|1\n":            {"is a trailer", "format.trailer"},
+		"name\nAnn\nBo\nEOF\n":                   {"is a trailer", "format.trailer"},
+		"name,n\nAnn,5\nRecord count:,1\n":       {"is a trailer", "format.trailer"},
+		"shop,n\nA,1\nB,2\nTotal,7\n":            {"line 4", `"Total"`, "format.skip_footer"},
 	} {
 		for _, size := range []int{4, 1 << 10} {
-			loadText(t, content, cutInto(size, 1)).wantWarning(t, words...)
+			wantWords(t, "what is said", loadText(t, content, cutInto(size, 1)).said(), words...)
 		}
 	}
-	loadText(t, "n;shop\n1;A\n;TOTAL", declared("n long", "shop string")).wantWarning(t, "line 3", "format.skip_footer")
+	loadText(t, "n;shop\n1;A\n;TOTAL", declared("n long", "shop string")).wantRejectedLines(t, 3)
 
 	for content, settings := range map[string][]setting{
 		"land,2025\nFR,1\n":              {withHeader(true)},
@@ -287,15 +289,15 @@ func TestDoubtfulReadingsWarn(t *testing.T) {
 		"shop,n\nTotal,1\nTotal Oil,2\n": {cutInto(4, 1)},
 		"shop,n\nA,1\nTotal,1\n":         {formatted(func(f *config.Format) { f.SkipFooter = 1 })},
 	} {
-		if got := loadText(t, content, settings...); len(got.Warnings) > 0 || got.RowsRead == 0 {
-			t.Errorf("%q: %d rows, warnings %q", content, got.RowsRead, got.Warnings)
+		if got := loadText(t, content, settings...); got.said() != "" || got.RowsRead == 0 {
+			t.Errorf("%q: %d rows, %s", content, got.RowsRead, got.said())
 		}
 	}
 }
 
 func TestEveryPassWarnsOfTotals(t *testing.T) {
 	job := jobFor(t, "shop,n\nA,1\nTotal,1\n")
-	inferred, inferErr := Infer(t.Context(), job.File, job.Name, job.Format)
+	inferred, inferErr := Infer(t.Context(), job.File, job.Name, job.Format, nil)
 	copied, copyErr := Records(t.Context(), job.File, job.Name, job.Format, func(Record) error { return nil })
 	if inferErr != nil || copyErr != nil {
 		t.Fatal(inferErr, copyErr)

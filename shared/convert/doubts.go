@@ -1,33 +1,48 @@
 package convert
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/question"
+	"github.com/lakedrop/lakedrop/shared/schema"
 )
+
+// This file asks, or warns, where a new column may not get the type that it was meant to have. A
+// string would let every bad value in from then on.
 
 var timeName = regexp.MustCompile(`(^|_)(date|datum|datetime|timestamp|dob|at)$|^(date_|day$)`)
 
-// warnOfType says why a new column may not have the type that it was meant to. A string would let
-// every bad value in from then on.
-func warnOfType(name string, found value.Inferred) (warnings []string) {
+// doubtType gives what there is to say of a new column.
+func doubtType(name string, found value.Inferred, decided question.Decided) (questions []*question.Question, warnings []string) {
 	const because = "column %s is a string because of values such as %s: for the type %s, %s before the column is created"
-	if found.Setting != "" {
-		warnings = append(warnings, fmt.Sprintf(because, name, input.Quote(found.Example), found.Real, "set "+found.Advice()))
+	switch asked := askSetting(name, found, decided); {
+	case asked != nil:
+		questions = append(questions, asked)
+	case found.Setting != "" && !found.Open:
+		warnings = append(warnings, fmt.Sprintf("column %s is a string, since no one format.decimal_mark and format.thousands_mark suit it, the flow and the file's other numbers: "+
+			"declare it as a number, and set those two, to reject the rows that differ", name))
+	case found.Setting != "":
+		warnings = append(warnings, fmt.Sprintf(because, name, input.Quote(found.Example), found.Real, "set format.date_order, or the two marks, as the file has them"))
 	}
-	if found.MaybeGrouped != "" {
-		warnings = append(warnings, fmt.Sprintf("column %s has values such as %s, read with a decimal point, but every fraction has three digits in a file with semicolons: "+
-			`if the point groups thousands, set format.thousands_mark to "." before the column is created`, name, input.Quote(found.MaybeGrouped)))
+	if kind, maybe := serialKind(name, found); maybe && !decided.Has(question.Format) {
+		questions = append(questions, question.Ask(question.Format, fmt.Sprintf("column %s has numbers such as %s", input.Quote(name), input.Quote(found.MaybeSerial)),
+			declaring("they count days as a spreadsheet does", fmt.Sprintf("type: %s, format: excel_serial", kind)), question.Accept("they are plain numbers", question.Format)))
 	}
-	if found.MaybeSerial != "" && timeName.MatchString(name) {
-		warnings = append(warnings, fmt.Sprintf("column %s has numbers such as %s: if they count days as a spreadsheet does, "+
-			"declare it as a date or timestamp with the format excel_serial before the column is created", name, input.Quote(found.MaybeSerial)))
+	if affix := found.Marks.Currency + found.Marks.Unit; affix != "" {
+		warnings = append(warnings, fmt.Sprintf("column %s is a %s, without the %s that each of its values has", name, found.Type, affix))
 	}
 	for _, d := range found.Doubts {
 		const onlyBecause = "column %s is a string only because of values such as %s in line %d"
-		switch example := input.Quote(d.Example); {
+		switch asked, example := askRemedy(name, d), input.Quote(d.Example); {
+		case asked != nil && !decided.Has(asked.Key):
+			questions = append(questions, asked)
+		case asked != nil:
 		case d.Remedy != (value.Remedy{}):
 			warnings = append(warnings, fmt.Sprintf(because, name+d.Path, example, d.Real, d.Remedy.Advice()))
 		case d.Problem != "":
@@ -37,14 +52,90 @@ func warnOfType(name string, found value.Inferred) (warnings []string) {
 				name+d.Path, example, d.Line, d.Real))
 		}
 	}
-	return warnings
+	return questions, warnings
 }
 
-// judgeValues refuses a file, or warns, for what its values show when they are taken together.
-func judgeValues(dialect *value.Dialect) (warnings []string, _ error) {
-	refusal, warnings := dialect.Verdict()
-	if refusal != "" {
-		return nil, input.Refuse("%s", refusal)
+// serialKind reports whether a column of numbers may hold a spreadsheet's days, and which type those would have.
+func serialKind(name string, found value.Inferred) (_ schema.Kind, maybe bool) {
+	if maybe = found.MaybeSerial != "" && timeName.MatchString(name); found.Type.Kind == schema.Long {
+		return schema.Date, maybe
 	}
-	return warnings, nil
+	return schema.Timestamp, maybe
+}
+
+// askSetting is nil where the question has been decided, or no answer would read the whole file.
+func askSetting(name string, found value.Inferred, decided question.Decided) *question.Question {
+	evidence := fmt.Sprintf("column %s has values such as %s, and the file does not settle ", input.Quote(name), input.Quote(found.Example))
+	switch {
+	case !found.Open || decided.Has(found.Setting):
+		return nil
+	case found.Setting == question.DateOrder:
+		return value.AskOrder(evidence + "whether day or month comes first")
+	case found.Setting == question.ThousandsMark:
+		return question.Ask(question.ThousandsMark, evidence+"what the point means", question.Set("it groups thousands", "format.thousands_mark", `"."`),
+			question.Accept("they are text", question.ThousandsMark))
+	}
+	return question.Ask(question.DecimalMark, evidence+"what the comma means", question.Set("it starts a fraction", "format.decimal_mark", `","`),
+		question.Set("it groups thousands", "format.thousands_mark", `","`), question.Accept("they are text", question.DecimalMark))
+}
+
+// askRemedy asks about a column of dates or amounts that only their spelling would make a string.
+func askRemedy(name string, d value.Doubt) *question.Question {
+	evidence := fmt.Sprintf("column %s would be a string because of values such as %s", input.Quote(name+d.Path), input.Quote(d.Example))
+	const text = "it is to stay text"
+	switch r := d.Remedy; {
+	case r.Cut:
+		return question.Ask(question.SubMicrosecond, evidence,
+			question.Set("digits below the microsecond may be dropped", "format.sub_microsecond", "cut"), question.Accept(text, question.SubMicrosecond))
+	case d.Path != "":
+	case r.Format != "":
+		return question.Ask(question.Format, evidence, declaring(r.Condition(), fmt.Sprintf("type: '%s', %s", d.Real, r.Keys())), question.Accept(text, question.Format))
+	case d.Problem != "":
+		return question.Ask(question.Format, evidence+", which "+string(d.Problem),
+			declaring("it holds times", fmt.Sprintf("type: %s", d.Real)), question.Accept(text, question.Format))
+	}
+	return nil
+}
+
+// declaring is the answer that a column has those keys. Declared alone, it would make new columns of the others.
+func declaring(when, keys string) question.Answer {
+	return question.Answer{If: when, Do: "declare the file's columns, as lakedrop init lists them, and give this one " + keys}
+}
+
+// distinct keeps one question for each key, as one answer settles it, and a few about the formats of columns.
+func distinct(questions []*question.Question) (kept []*question.Question) {
+	const mostFormats = 5
+	counts := map[question.Key]int{}
+	for _, q := range questions {
+		if q == nil {
+			continue
+		}
+		if counts[q.Key]++; counts[q.Key] == 1 || q.Key == question.Format && counts[q.Key] <= mostFormats {
+			kept = append(kept, q)
+		}
+	}
+	return kept
+}
+
+// ask is nil for no questions.
+func ask(questions ...[]*question.Question) error {
+	return question.Join(distinct(slices.Concat(questions...))...)
+}
+
+// valueColumns says how each column's values are written. What the flow declares counts before what the table remembers.
+func (l *load) valueColumns() (columns []value.Column) {
+	for _, target := range l.plan.Columns {
+		f := target.Field
+		c, marks := l.declared(f.Name), f.Marks()
+		if i := schema.Index(l.Table.Fields, f.Name); i >= 0 || c.Name != "" {
+			own := c.Marks()
+			if i >= 0 && c.Name == "" {
+				own = l.Table.Fields[i].Marks()
+			}
+			marks.Inferred, marks.Currency, marks.Unit = own.Inferred, cmp.Or(own.Currency, marks.Currency), cmp.Or(strings.TrimSpace(c.Unit), own.Unit, marks.Unit)
+		}
+		fresh := c.Name == "" && schema.Index(l.Table.Fields, f.Name) < 0 && (l.Layout == nil || schema.Index(l.Layout.Fields, f.Name) < 0)
+		columns = append(columns, value.Column{Name: f.Name, Format: c.Format, FirstYear: c.FirstYear, Marks: marks, Fresh: fresh})
+	}
+	return columns
 }

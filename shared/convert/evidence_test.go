@@ -8,6 +8,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
@@ -55,13 +56,13 @@ func TestEvidenceAgainstAReading(t *testing.T) {
 		format, columns, content, word string
 		rows                           int
 	}{
-		{"{}", text, late + "x,\"open\ny,z\nw,12\"\n", "format.quote", 301},
-		{"{}", text, late + "x,\\N\n", `line 302 has \N`, 301},
-		{"{}", text, late + "x,\"=\"\"01\"\"\"\n", "format.excel_text", 301},
+		{"{}", text, late + "x,\"open\ny,z\nw,12\"\n", "!format.quote", 0},
+		{"{}", text, late + "x,\\N\n", `!line 302 has \N`, 0},
+		{"{}", text, late + "x,\"=\"\"01\"\"\"\n", "!format.excel_text", 0},
 		{"{}", text, late + "x,cut\rshort\n", "format.line_end", 300},
 		{"{}", text, late + "x,y\\,z\n", "format.escape", 300},
 		{"{}", text, late + "\"x,\"\"y\"\"\"\n", "whole inside quotes", 300},
-		{"{}", text, "a,b\n1,'x'\n2,'y'\n", `format.quote to "'"`, 2},
+		{"{}", text, "a,b\n1,'x'\n2,'y'\n", `!format.quote: "'"`, 0},
 		{"{}", text, "\"a,b\"\n\"1,2\"\n", "!whole inside quotes", 0},
 		{"{}", text, "a|~|b\n1|~|2\n", `!format.delimiter to "|~|"`, 0},
 		{`{delimiter: "|"}`, text, "a~|~b\n1~|~2\n", `format.delimiter to "~|~"`, 1},
@@ -70,25 +71,25 @@ func TestEvidenceAgainstAReading(t *testing.T) {
 		{"{line_end: lf}", text, "a,b\r\n1,2\r\n", "!format.line_end", 0},
 		{"{line_end: lf}", text, "a,b\r1,2\r", "!format.line_end", 0},
 		{"{line_end: crlf}", text, "a,b\n1,2\n", "!format.line_end", 0},
-		{"{short_rows: pad}", text, "a,b\n1,2\n(1 row)\n", "format.skip_footer", 2},
-		{"{short_rows: pad}", text, "a,b\n1,2\n# note\n", "format.comment", 2},
+		{"{short_rows: pad}", text, "a,b\n1,2\n(1 row)\n", "format.skip_footer", 1},
+		{"{short_rows: pad}", text, "a,b\n1,2\n# note\n", "!format.comment", 0},
 		{"{}", "[]", "ID  NAME      QTY\n1   Ann         4\n22  Bo Li      12\n", "!fixed width", 0},
 		{"{}", "[]", "0001ANN   20260101\n0002BO    20260102\n", "!fixed width", 0},
 		{"{}", "[]", "ACC000000120260101001250\nACC000000220260102000250\n", "!fixed width", 0},
 		{"{}", "[]", "H20260101\nD000000120260101001250\nD000000220260102000250\nT2\n", "!fixed width", 0},
-		{"{date_order: dmy}", "[]", "a,b\n1,03/04/2026\n2,12/25/2026\n", "such as %m/%d/%Y", 2},
-		{"{date_order: mdy}", "[]", "a,b\n1,24/12/2026 10:00\n2,25/12/2026 10:00\n", "such as %d/%m/%Y %H:%M", 2},
+		{"{date_order: dmy}", "[]", "a,b\n1,03/04/2026\n2,12/25/2026\n", "!format: '%m/%d/%Y'", 0},
+		{"{date_order: mdy}", "[]", "a,b\n1,24/12/2026 10:00\n2,25/12/2026 10:00\n", "!format: '%d/%m/%Y %H:%M'", 0},
 		{"{date_order: dmy}", "[]", "a,b\n" + strings.Repeat("1,03/04/2026\n", 8) + "2,25/12/2026\n3,12/25/2026\n", "only because", 10},
-		{"{}", "[]", "id,Due Date\n45001,46023\n", "column due_date has numbers", 1},
+		{"{}", "[]", "id,Due Date\n45001,46023\n", `!column "due_date" has numbers`, 0},
 		{"{}", "[]", "a,b\n1,x,y\n2,x,y\n3,x\n", "!more fields", 0},
 		{"{}", amounts, "a,b\nx,$1\n" + strings.Repeat("x,2\n", 300) + "x,3 €\n", `!both "$" and "€"`, 0},
-		{"{}", dates, "a,b\n03.04.2026,2026-01-01\n2026-01-01,03.25.2026\n", "!format.date_order to mdy", 0},
-		{"{date_order: mdy}", dates, "a,b\n03/04/2026,\n25/03/2026,\n", "!format.date_order to dmy", 0},
+		{"{date_order: dmy}", dates, "a,b\n03.04.2026,2026-01-01\n2026-01-01,03.25.2026\n", "!--date-order mdy", 0},
+		{"{date_order: mdy}", dates, "a,b\n03/04/2026,\n25/03/2026,\n", "!format.date_order: dmy", 0},
 		{"{date_order: dmy}", dates, "a,b\n03/04/2026,\n25/03/2026,\n03/25/2026,\n", "both orders", 2},
 		{"{}", `[{name: a, type: date, format: "%d/%m/%Y"}]`, "a\n03/04/2026\n03/25/2026\n", "!swap %d and %m", 0},
-		{"{}", "[]", "a,b\n03.04.2026,03.25.2026\n", `column a is a string because of values such as "03.04.2026"`, 1},
-		{"{}", `[{name: a, type: timestamp, format: epoch_millis}]`, "a\n1767225600\n", "epoch_seconds", 1},
-		{"{}", `[{name: a, type: string}, {name: b, type: long}]`, "a;b\nx;1.000\ny;980\n", "format.thousands_mark", 2},
+		{"{}", "[]", "a,b\n25.04.2026,03.25.2026\n", `!column "b" has values such as "03.25.2026"`, 0},
+		{"{}", `[{name: a, type: timestamp, format: epoch_millis}]`, "a\n1767225600\n", "!epoch_seconds", 0},
+		{"{}", `[{name: a, type: string}, {name: b, type: long}]`, "a;b\nx;1.000\ny;980\n", "!format.thousands_mark", 0},
 	} {
 		var said []string
 		for _, size := range []int{1, 1 << 20} {
@@ -132,17 +133,17 @@ func TestRealFilesHaveOnlyTrueWarnings(t *testing.T) {
 		warnings []string
 	}{
 		"wine-cellar.csv":                    {"{}", []string{`"NV"`, `"Three quarters"`}},
-		"london-toilets.csv":                 {"{}", []string{`"Total"`}},
+		"london-toilets.csv":                 {"{}", nil},
 		"traffic-sim-trailing-delimiter.csv": {"{}", nil},
 		"flights-ontime.csv":                 {"{}", nil},
 		"lineitem-cr.csv":                    {"{}", nil},
 		"lab-readings-no-header.csv":         {"{header: false}", nil},
-		"ticket-sales-tab.tsv":               {"{header: false, date_order: mdy}", nil},
+		"ticket-sales-tab.tsv":               {"{header: false}", nil},
 		"hefce-posts-cp1252.csv":             {"{encoding: windows-1252}", nil},
 		"physics-comment-header.csv":         {"{}", nil},
-		"hmrc-spend.csv":                     {"{}", []string{"format.date_order", "format.thousands_mark"}},
-		"dwp-card-spend-padded.csv":          {"{}", []string{"skipped the title", "format.date_order", `"£512.20"`}},
-		"camborne-weather.csv":               {"{}", []string{"skipped the title", "line 7 was read as a row", "tmax", "tmin", "column af", "column rain", "column sun"}},
+		"hmrc-spend.csv":                     {"{}", nil},
+		"dwp-card-spend-padded.csv":          {"{}", []string{"skipped the title", "without the £"}},
+		"camborne-weather.csv":               {"{header_rows: 2}", []string{"skipped the title", "column sun"}},
 	} {
 		got := loadText(t, readSample(t, filepath.Join(dir, name)), flowOf(t, c.format, "[]"))
 		if got.wantWarning(t, c.warnings...); len(got.Warnings) != len(c.warnings) || got.Refusal != "" {
@@ -154,22 +155,12 @@ func TestRealFilesHaveOnlyTrueWarnings(t *testing.T) {
 func TestInferenceWarnsOfANearlyTypedColumn(t *testing.T) {
 	many := func(value string) string { return strings.Repeat(value+"|", 5000) }
 	for values, words := range map[string][]string{
-		"1 250,50|980,25":                    {`format.thousands_mark to " " and format.decimal_mark to ","`, "decimal(38,6)"},
-		"1'250.50|980":                       {`format.thousands_mark to "'"`},
-		many("12") + "1\u00a0250":            {"format.thousands_mark", "long"},
 		"1|n/a|n/a|n/a":                      {`"n/a" in line 3`, "long", "format.null_values"},
 		many("NULL") + "1.5":                 {`"NULL" in line 2`, "decimal(38,6)"},
 		many("1.5") + "#DIV/0!":              {`"#DIV/0!" in line 5002`},
 		many("7") + "2026-01-01":             {`"2026-01-01" in line 5002`, "long"},
-		"22.02.18|23.02.18":                  {"%d.%m.%y", "first_year", "date"},
-		"1/31/26 14:30|2/1/26 9:05":          {"the format %m/%d/%y %H:%M", "timestamp"},
-		"2019.04.19.|2019.04.20.":            {"the format %Y.%m.%d. before"},
-		"12.5%|3%":                           {`the unit "%"`},
-		"$1,200.00|($3.10)":                  {"accounting", `format.thousands_mark to ","`},
-		"$1,200|$3":                          {"as the file has them"},
-		"2026-10-24 12:00|2026-10-25 02:30":  {"occurs twice", "line 3"},
-		"2026-03-29 02:30":                   {"does not exist"},
-		"2026-01-31 10:00:00.123456789":      {"format.sub_microsecond"},
+		"12.5 furl|3 furl":                   {`the unit "furl"`},
+		"1,5|2,5|3,5|4,5|5.5":                {"format.decimal_mark"},
 		many("2026-01-31") + "2026-02-30|tb": {`"2026-02-30" in line 5002`, "date"},
 	} {
 		berlin := formatted(func(f *config.Format) { f.Timezone = "Europe/Berlin" })
@@ -181,12 +172,31 @@ func TestInferenceWarnsOfANearlyTypedColumn(t *testing.T) {
 	got.wantWarning(t, `column n is a string only because of values such as "n/a" in line 2`, "column at.day is a string")
 }
 
+func TestInferenceAsksAboutAColumnThatOnlyItsSpellingMakesAString(t *testing.T) {
+	for values, words := range map[string][]string{
+		"22.02.18|23.02.18":                 {"%d.%m.%y", "first_year", "date"},
+		"1/31/26 14:30|2/1/26 9:05":         {"'%m/%d/%y %H:%M'", "timestamp"},
+		"2019.04.19.|2019.04.20.":           {"'%Y.%m.%d.'"},
+		"$1,200|$3":                         {"format.decimal_mark", "format.thousands_mark"},
+		"12|(3)":                            {"accounting"},
+		"2026-10-24 12:00|2026-10-25 02:30": {"occurs twice"},
+		"2026-03-29 02:30":                  {"does not exist"},
+		"2026-01-31 10:00:00.123456789":     {"format.sub_microsecond"},
+	} {
+		content, berlin := "k\tv\nx\t"+strings.ReplaceAll(values, "|", "\nx\t")+"\n", formatted(func(f *config.Format) { f.Timezone = "Europe/Berlin" })
+		got := loadText(t, content, berlin)
+		if wantWords(t, "the question", got.Refusal, words...); got.Question != nil {
+			loadText(t, content, berlin, accepting(got.Question.Key)).wantColumns(t, "k string, v string")
+		}
+	}
+}
+
 func TestSkippedFooterThatIsAGoodRow(t *testing.T) {
 	settings := []setting{formatted(func(f *config.Format) { f.SkipFooter = 1 }), declared("id long!", "name string")}
 	got := loadText(t, "id,name\n1,Ann\n2,Bo\n", settings...)
-	got.wantClean(t, "1|Ann")
-	got.wantWarning(t, "format.skip_footer", "line 3", "good row")
-	loadText(t, "id,name\n1,Ann\n2,Bo\n", settings[0]).wantWarning(t, "format.skip_footer")
+	wantWords(t, "the question", got.Refusal, "format.skip_footer", "line 3", "good row")
+	wantWords(t, "the question", loadText(t, "id,name\n1,Ann\n2,Bo\n", settings[0]).Refusal, "format.skip_footer")
+	loadText(t, "id,name\n1,Ann\n2,Bo\n", append(settings, accepting(question.SkipFooter))...).wantClean(t, "1|Ann")
 	for _, footer := range []string{"TRL,1", "1 row", ",end", "Total,1", "2,x,y"} {
 		if got := loadText(t, "id,name\n1,Ann\n"+footer+"\n", settings...); got.said() != "" {
 			t.Errorf("%s: %s", footer, got.said())

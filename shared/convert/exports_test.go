@@ -20,7 +20,9 @@ func flowOf(t testing.TB, format, columns string) setting {
 	if err != nil {
 		t.Fatalf("%s%v", text, err)
 	}
-	return func(j *Job) { j.Format, j.Table = cfg.Flows["f"].Format, *cfg.Flows["f"].Table }
+	return func(j *Job) {
+		j.Format, j.Table, j.Decided = cfg.Flows["f"].Format, *cfg.Flows["f"].Table, cfg.Flows["f"].Decided
+	}
 }
 
 // said is all that a sender is told of a file.
@@ -76,30 +78,30 @@ func (e export) rows(fields []schema.Field) (rows []string) {
 // withoutSettings has the words that each export must be told, with its columns' names and types
 // alone, and with none. After a ! comes a word of a refusal, and "" means that nothing is said.
 var withoutSettings = map[string][2]string{
-	"tsv-bare-quotes.tsv":          {"format.quote", "format.quote"},
-	"ditto-marks.txt":              {"format.quote", "format.quote"},
+	"tsv-bare-quotes.tsv":          {"!format.quote", "!format.quote"},
+	"ditto-marks.txt":              {"!format.quote", "!format.quote"},
 	"tsv-leading-quote.tsv":        {"format.quote", "format.quote"},
 	"tilde-bar.csv":                {`!format.delimiter to "~|~"`, `!format.delimiter to "~|~"`},
 	"double-bar.csv":               {`!format.delimiter to "||"`, `!format.delimiter to "||"`},
 	"single-quotes.csv":            {"!format.quote", "!format.quote"},
-	"mysql-backslash.csv":          {"format.escape", "format.escape"},
+	"mysql-backslash.csv":          {"!format.escape", "!format.escape"},
 	"backslash-quote-at-end.csv":   {"!format.escape", "!format.escape"},
-	"postgres-copy-text.tsv":       {"format.escape", "format.escape"},
+	"postgres-copy-text.tsv":       {"!format.escape", "!format.escape"},
 	"epoch-millis.csv":             {"epoch_millis", ""},
-	"two-digit-year.csv":           {"first_year", "first_year"},
-	"point-thousands.csv":          {"format.thousands_mark", "format.thousands_mark"},
-	"excel-formula-text.csv":       {"format.excel_text", "format.excel_text"},
-	"comment-lines.csv":            {`line 5, "#B,9.9,99"`, "format.comment"},
+	"two-digit-year.csv":           {"first_year", "!first_year"},
+	"point-thousands.csv":          {"!format.thousands_mark", "!format.thousands_mark"},
+	"excel-formula-text.csv":       {"!format.excel_text", "!format.excel_text"},
+	"comment-lines.csv":            {`!line 5, "#B,9.9,99"`, "!format.comment"},
 	"bare-cr-in-value.tsv":         {"format.line_end", "format.line_end"},
-	"json-wrapper.json":            {"!format.records", "format.records"},
-	"json-wrapper-shared-key.json": {"!format.records", "format.records"},
-	"seven-digit-fraction.jsonl":   {"format.sub_microsecond", "format.sub_microsecond"},
-	"seven-digit-fraction.csv":     {"format.sub_microsecond", "format.sub_microsecond"},
+	"json-wrapper.json":            {"!format.records", "!format.records"},
+	"json-wrapper-shared-key.json": {"!format.records", "!format.records"},
+	"seven-digit-fraction.jsonl":   {"format.sub_microsecond", "!format.sub_microsecond"},
+	"seven-digit-fraction.csv":     {"format.sub_microsecond", "!format.sub_microsecond"},
 	"nanoseconds.parquet":          {"format.sub_microsecond", "format.sub_microsecond"},
 	"postgres-t-f.csv":             {"", ""},
-	"trailing-minus.csv":           {"accounting", "accounting"},
-	"currency-brackets.csv":        {"accounting", "accounting"},
-	"zone-names.csv":               {"format.timezone", "format.timezone"},
+	"trailing-minus.csv":           {"accounting", ""},
+	"currency-brackets.csv":        {"accounting", "without the $"},
+	"zone-names.csv":               {"format.timezone", "!format.timezone"},
 	"short-rows.csv":               {"format.short_rows", "!format.short_rows"},
 	"orders.csv.bz2":               {"", ""},
 	"firehose-mixed.json":          {"", ""},
@@ -107,9 +109,9 @@ var withoutSettings = map[string][2]string{
 	"symbol-headers.csv":           {"!with from naming", "!with from naming"},
 	"duplicate-headers.csv":        {"!format.skip_rows", "!format.header"},
 	"sqlcmd.csv":                   {"passed over line 2", "passed over line 2"},
-	"us-dotted-dates.csv":          {"!format.date_order to mdy", "format.date_order to mdy"},
+	"us-dotted-dates.csv":          {"", ""},
 	"bank-preamble.csv":            {"skipped the title", "!format.skip_rows to 3"},
-	"quoted-thousands.csv":         {"format.thousands_mark", `set format.thousands_mark to ","`},
+	"quoted-thousands.csv":         {"", ""},
 }
 
 func TestExports(t *testing.T) {
@@ -130,10 +132,12 @@ func TestExports(t *testing.T) {
 			}
 			for i, columns := range []setting{e.settings(t, "{}", "name", "type"), flowOf(t, "{}", "[]")} {
 				got := loadText(t, content, arrivedAs(name), columns)
-				t.Log(got.said())
 				word, refused := strings.CutPrefix(withoutSettings[name][i], "!")
 				if wantWords(t, "what is said", got.said(), word); refused != (got.Refusal != "") || word == "" && got.said() != "" {
 					t.Errorf("refusal %q, and in all %q", got.Refusal, got.said())
+				}
+				if word == "" && i == 0 {
+					got.wantClean(t, e.rows(got.Layout.Fields)...)
 				}
 			}
 		})

@@ -9,6 +9,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/memory"
@@ -192,7 +193,16 @@ func arrivedAs(name string) setting { return func(j *Job) { j.Name = name } }
 
 func ruled(columns ...config.Column) setting { return func(j *Job) { j.Table.Columns = columns } }
 
-func newColumns(mode config.NewColumns) setting { return func(j *Job) { j.Table.NewColumns = mode } }
+func newColumns(mode config.NewColumns) setting {
+	return func(j *Job) { j.Table.NewColumns, j.Decided = mode, j.Decided.With(question.NewColumns) }
+}
+
+func accepting(keys ...question.Key) setting {
+	return func(j *Job) { j.Decided = j.Decided.With(keys...) }
+}
+
+// drifting lets a file bring and lack any columns.
+var drifting = accepting(question.NewColumns, question.MissingColumns)
 
 func gzipText(text string) string {
 	var packed bytes.Buffer

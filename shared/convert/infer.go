@@ -9,17 +9,19 @@ import (
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/csv"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
-// Infer reads a whole file, and gives the columns that a table made from it would have.
-func Infer(ctx context.Context, file File, name string, format config.Format) (Inference, error) {
+// Infer reads a whole file, and gives the columns that a table made from it would have, and what it would be asked first.
+func Infer(ctx context.Context, file File, name string, format config.Format, decided question.Decided) (Inference, error) {
 	f := newInputFile(file, name, format)
+	f.Findings = input.NewFindings(format, decided)
 	defer f.Close()
 	var inference Inference
 	err := f.look(ctx, name)
 	if err == nil && f.archive != input.Other {
-		inference, err = f.inferArchive(ctx)
+		inference, err = f.inferArchive(ctx, decided)
 		inference.Archive = true
 	} else if err == nil {
 		inference, err = f.infer(ctx)
@@ -27,6 +29,9 @@ func Infer(ctx context.Context, file File, name string, format config.Format) (I
 	inference.Type, inference.Suggestions = cmp.Or(inference.Type, f.kind), append(inference.Suggestions, suggestions(input.Advice(err))...)
 	refused, err := f.verdict(ctx, err)
 	inference.Refusal = refused.Refusal
+	if refused.Question != nil {
+		inference.Questions = []*question.Question{refused.Question}
+	}
 	return inference, err
 }
 
@@ -45,14 +50,26 @@ func (f inputFile) infer(ctx context.Context) (Inference, error) {
 	if err != nil {
 		return inference, err
 	}
-	fields, err := m.survey(ctx, reader)
+	spelling := f.Findings.Spelling
+	point := spelling.Point()
+	fields, err := m.survey(ctx, reader, f.Findings.Decided)
 	if err != nil {
 		return inference, err
 	}
+	if spelledAnew(spelling, point) {
+		return f.infer(ctx)
+	}
 	report := reader.Report()
 	inference.Warnings, inference.Suggestions, inference.Malformed = slices.Concat(report.Warnings, m.warnings), suggestions(report.Advice), report.Malformed
+	inference.Questions = distinct(slices.Concat(report.Questions, m.questions, []*question.Question{spelling.Question()}))
+	for _, settings := range spelling.Settings() {
+		inference.Suggestions = append(inference.Suggestions, settings)
+	}
 	for i, found := range m.fresh {
-		inference.add(fields[i], found)
+		if found.LikelyGrouped && spelling.Question() != nil {
+			inference.Suggestions = append(inference.Suggestions, Suggestion{"thousands_mark": ".", "decimal_mark": ","})
+		}
+		inference.add(fields[i], found, f.Findings.Decided)
 	}
 	return inference, nil
 }
@@ -65,18 +82,35 @@ func suggestions(advice []input.Setting) (all []Suggestion) {
 }
 
 // add takes a column, with any remedy for its type that is certain.
-func (i *Inference) add(field schema.Field, found input.Found) {
-	c := InferredColumn{Field: field, Source: found.Name, Setting: found.Setting, Real: found.Real, Suggested: found.Suggested, Example: found.Example}
-	if found.MaybeGrouped != "" && found.HasWholes {
-		i.Suggestions = append(i.Suggestions, Suggestion{"thousands_mark": ".", "decimal_mark": ","})
+func (i *Inference) add(field schema.Field, found input.Found, decided question.Decided) {
+	if found.Setting != "" {
+		found.Marks = found.RealMarks
+	}
+	c := InferredColumn{Field: marked(field, found, false), Source: found.Name, Unit: found.Marks.Unit}
+	needs := func(key question.Key, real schema.Type, example string) {
+		if !decided.Has(key) {
+			c.Setting, c.Real, c.Example = key, real, example
+		}
+	}
+	if found.Open {
+		needs(found.Setting, found.Real, found.Example)
+	}
+	if found.Ledger {
+		c.Format, c.Real = "accounting", field.Type
+	} else if c.Unit != "" && c.Setting == "" {
+		c.Real = field.Type
+	}
+	if kind, maybe := serialKind(field.Name, found.Inferred); maybe {
+		needs(question.Format, schema.Type{Kind: kind}, found.MaybeSerial)
 	}
 	for _, doubt := range found.Doubts {
 		switch r := doubt.Remedy; {
-		case doubt.Path != "", r.Unsure, strings.Contains(r.Format, "%y"):
-		case r.DecimalMark != "":
-			i.Suggestions = append(i.Suggestions, Suggestion{"thousands_mark": r.ThousandsMark, "decimal_mark": r.DecimalMark})
+		case doubt.Path != "":
 		case r.Cut:
-			c.Setting, c.Real, c.Example = "sub_microsecond", doubt.Real, doubt.Example
+			needs(question.SubMicrosecond, doubt.Real, doubt.Example)
+		case doubt.Problem != "", r.Unsure && strings.Contains(r.Format, "%"):
+			needs(question.Format, doubt.Real, doubt.Example)
+		case r.Unsure:
 		case r.Format != "" || r.Unit != "":
 			c.Format, c.Unit, c.Real, c.Example = r.Format, r.Unit, doubt.Real, doubt.Example
 		}

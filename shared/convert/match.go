@@ -11,6 +11,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/internal/nesting"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -18,10 +19,6 @@ import (
 type match struct {
 	known *input.Names
 	mode  config.NewColumns
-	// mayLack is nil if a file may lack any column that is not required.
-	mayLack func(column string) bool
-	// private, if set, reports whether a column is hashed or not stored.
-	private func(column string) bool
 	// elsewhere are the columns that the flow does not fill from a header of their name.
 	elsewhere *input.Names
 	// named is false if each record names its own columns, so that only its end tells what the file has.
@@ -31,12 +28,20 @@ type match struct {
 	// strays are the places in the header that fill no known column.
 	strays map[int]bool
 	// fresh are the columns that this file brings.
-	fresh    []input.Found
-	warnings []string
-	// merges says that a column which the file lacks keeps its value.
-	merges bool
-	// fixed says that lakedrop cannot add a column to the table.
-	fixed bool
+	fresh []input.Found
+	// unseen are the columns that the flow fills from files, and that no record has named.
+	unseen []schema.Field
+	// surveyed means that they have been looked for.
+	surveyed  bool
+	questions []*question.Question
+	warnings  []string
+}
+
+// warn says each thing once, however often a file is read.
+func (m *match) warn(warning string) {
+	if !slices.Contains(m.warnings, warning) {
+		m.warnings = append(m.warnings, warning)
+	}
 }
 
 // matchHeader finds the known columns in a header, which may be nil.
@@ -117,13 +122,15 @@ func (m *match) refuseUnknown(names []string, inHeader bool) error {
 	return input.Refuse("the file has none of the table's columns (%s); it has %s%s", input.QuoteAll(m.known.List()), cmp.Or(input.QuoteAll(names), "none"), advice)
 }
 
-// needsSurvey reports whether the file may bring columns whose types are still to be inferred.
-func (m *match) needsSurvey() bool {
-	return m.known.Len() == 0 || m.mode == config.AddNewColumns && (!m.named || len(m.strays) > 0)
+// needsSurvey reports whether the header shows columns whose types are still to be inferred.
+func (m *match) needsSurvey(header []string) bool {
+	isNew := func(index int) bool { return header[index] != "" && m.elsewhere.Find(header[index]) < 0 }
+	return m.known.Len() == 0 || m.mode == config.AddNewColumns && slices.ContainsFunc(slices.Collect(maps.Keys(m.strays)), isNew)
 }
 
 // survey uses up a reader to infer the new columns, and returns them as fields.
-func (m *match) survey(ctx context.Context, reader input.Reader) ([]schema.Field, error) {
+func (m *match) survey(ctx context.Context, reader input.Reader, decided question.Decided) ([]schema.Field, error) {
+	m.surveyed = true
 	all, err := reader.Survey(ctx, func(name string, index int) bool {
 		return m.elsewhere.Find(name) < 0 && (m.named && m.strays[index] || !m.named && input.Key(name) != "" && m.known.Find(name) < 0)
 	})
@@ -149,7 +156,8 @@ func (m *match) survey(ctx context.Context, reader input.Reader) ([]schema.Field
 			m.sources[name] = found.Index
 			delete(m.strays, found.Index)
 		}
-		m.warnings = append(m.warnings, warnOfType(name, found.Inferred)...)
+		questions, warnings := doubtType(name, found.Inferred, decided)
+		m.questions, m.warnings = append(m.questions, questions...), append(m.warnings, warnings...)
 	}
 	if err := nesting.Check(fields); err != nil {
 		return nil, input.Refuse("%v: send it flatter, or declare the column as a string", err)
@@ -166,6 +174,12 @@ func (m *match) survey(ctx context.Context, reader input.Reader) ([]schema.Field
 		m.warnings = append(m.warnings, "new columns, added to the table: "+input.QuoteAll(namesOf(fields)))
 	}
 	return fields, nil
+}
+
+// marked gives a new column what its table is to remember of it. added says that the table had others first.
+func marked(field schema.Field, found input.Found, added bool) schema.Field {
+	found.Marks.Inferred, found.Marks.Added = true, added
+	return field.WithMarks(found.Marks)
 }
 
 // targets says where each of the table's columns comes from, and indexes those that a file may fill.
@@ -188,90 +202,9 @@ func (m *match) targets(fields []schema.Field, table config.Table, supplied supp
 	return targets, input.NewNamesFrom(names, otherNames(table)).CutLike(m.known)
 }
 
-// judgeHeader refuses a file, or warns, for the columns that its header lacks or has too many.
-func (m *match) judgeHeader(header []string, targets []input.Target) error {
-	if !m.named {
-		return nil
-	}
-	var unknown []string
-	for index, name := range header {
-		// Whether a column without a name is one at all shows only in its values.
-		if m.strays[index] && name != "" {
-			unknown = append(unknown, name)
-		}
-	}
-	return cmp.Or(m.judgeAbsent(targets, func(i int) bool { return targets[i].Source >= 0 }), m.judgeUnknown(unknown))
-}
-
-// judgeReport does the same for what only the whole file could tell, and gives all the warnings.
-// It works on a copy, since a file may be read again.
-func (m match) judgeReport(report input.Report, targets []input.Target, goodRows int64) ([]string, error) {
-	m.warnings = slices.Concat(report.Warnings, m.warnings)
-	if !m.named {
-		if err := m.judgeKeys(report, targets, goodRows); err != nil {
-			return nil, err
-		}
-	}
-	err := m.judgeUnknown(slices.Concat(report.Unknown, report.UnknownNested))
-	return m.warnings, err
-}
-
-// judgeKeys is judgeHeader for records that name their own columns. A file in which none could be
-// read has rejected rows, not missing columns.
-func (m *match) judgeKeys(report input.Report, targets []input.Target, goodRows int64) error {
-	knownSeen, unknown := m.known.Len() == 0, slices.Clone(report.Unknown)
-	for i, seen := range report.Seen {
-		knownSeen = knownSeen || seen && m.known.Find(targets[i].Field.Name) >= 0
-	}
-	for _, found := range m.fresh {
-		unknown = append(unknown, found.Name)
-	}
-	if !knownSeen && (len(unknown) > 0 || goodRows > 0) {
-		return m.refuseUnknown(unknown, false)
-	}
-	if !slices.Contains(report.Seen, true) {
-		return nil
-	}
-	return m.judgeAbsent(targets, func(i int) bool { return report.Seen[i] })
-}
-
-func (m *match) judgeAbsent(targets []input.Target, present func(i int) bool) error {
-	var required, defaulted, expected, optional []string
-	for i, target := range targets {
-		switch {
-		case target.Ours || present(i):
-		case target.Field.Default() != "":
-			defaulted = append(defaulted, target.Field.Name)
-		case target.Field.Nullable && m.mayLack != nil && !m.mayLack(target.Field.Name):
-			expected = append(expected, target.Field.Name)
-		case target.Field.Nullable:
-			optional = append(optional, target.Field.Name)
-		default:
-			required = append(required, target.Field.Name)
-		}
-	}
-	if len(required) > 0 {
-		return input.Refuse("the file lacks required columns: %s", input.QuoteAll(required))
-	}
-	if len(defaulted) > 0 {
-		return input.Refuse("the file lacks columns that have a default in the table (%s), and lakedrop does not apply defaults: add them to the file", input.QuoteAll(defaulted))
-	}
-	if len(expected) > 0 {
-		return input.Refuse("the file lacks columns (%s), and missing_columns is reject: if a header has been renamed, list both names under the column's from", input.QuoteAll(expected))
-	}
-	if err := m.judgeRenamedPrivate(optional); err != nil {
-		return err
-	}
-	if len(optional) > 0 && m.merges {
-		m.warnings = append(m.warnings, "columns missing from the file, kept in updated rows and left null in new ones: "+input.QuoteAll(optional))
-	} else if len(optional) > 0 {
-		m.warnings = append(m.warnings, "columns missing from the file, left null: "+input.QuoteAll(optional))
-	}
-	return nil
-}
-
-func (m *match) judgeUnknown(all []string) error {
-	var names, overridden []string
+// withoutOverridden warns of the file's names whose columns are filled in another way, and returns the others.
+func (m *match) withoutOverridden(all []string) (names []string) {
+	var overridden []string
 	for _, name := range all {
 		if m.elsewhere.Find(name) >= 0 {
 			overridden = append(overridden, name)
@@ -280,18 +213,16 @@ func (m *match) judgeUnknown(all []string) error {
 		}
 	}
 	if len(overridden) > 0 {
-		m.warnings = append(m.warnings, fmt.Sprintf("ignored the file's %s: the column of that name is filled by from, from_path or value", input.QuoteAll(overridden)))
+		m.warn(fmt.Sprintf("ignored the file's %s: the column of that name is filled by from, from_path or value", input.QuoteAll(overridden)))
 	}
-	switch {
-	case len(names) == 0:
-	case m.mode == config.RejectNewColumns:
-		return input.Refuse("the file has columns that the table does not (%s), and new_columns is reject", input.QuoteAll(names))
-	case m.mode == config.AddNewColumns || m.known.Len() == 0:
-		m.warnings = append(m.warnings, "ignored what cannot be added as a column: "+input.QuoteAll(names))
-	case m.fixed:
-		m.warnings = append(m.warnings, fmt.Sprintf("ignored columns that the table does not have, computes, or hides from this user (%s): to keep them, alter the table in the database", input.QuoteAll(names)))
-	default:
-		m.warnings = append(m.warnings, fmt.Sprintf("ignored columns that the table does not have (%s): set new_columns to add to keep them", input.QuoteAll(names)))
+	return names
+}
+
+// withFresh gives the file's names that are unknown, and those that have become new columns.
+func (m *match) withFresh(unknown []string) []string {
+	all := slices.Clone(unknown)
+	for _, found := range m.fresh {
+		all = append(all, found.Name)
 	}
-	return nil
+	return all
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/internal/datafile"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -20,7 +21,7 @@ const maxMemberWarnings = 50
 
 // members gives visit each member of an archive, as a file.
 func (f inputFile) members(ctx context.Context, visit func(inputFile, input.Member) error) error {
-	return f.Members(ctx, f.archive, func(m input.Member) error {
+	return f.Members(ctx, f.archive, func(name string) bool { return typeByName(name) != "" }, func(m input.Member) error {
 		return visit(inputFile{Source: m.Source, kind: typeOf(m.Name, f.Format, true)}, m)
 	})
 }
@@ -28,7 +29,8 @@ func (f inputFile) members(ctx context.Context, visit func(inputFile, input.Memb
 // forMembers gives visit a load of its own for each member.
 func (l *load) forMembers(ctx context.Context, visit func(member *load, name string) error) error {
 	return l.file.members(ctx, func(file inputFile, m input.Member) error {
-		member := &load{Job: l.Job, file: file, firstID: int64(m.Number) << memberShift}
+		member := &load{Job: l.Job, file: file, learned: l.learned, onlyInfers: l.onlyInfers, firstID: int64(m.Number) << memberShift}
+		file.Findings = l.findingsOf(m.Number)
 		member.Name += MemberMark + m.Name
 		defer member.closeReader()
 		l.memberNames = append(l.memberNames, m.Name)
@@ -43,6 +45,9 @@ func (l *load) runArchive(ctx context.Context) (Result, error) {
 	fresh, err := l.surveyMembers(ctx, &warnings)
 	if err != nil {
 		return Result{}, err
+	}
+	for i, field := range fresh.fields {
+		fresh.fields[i] = marked(field, fresh.found[i], l.Layout != nil || i >= fresh.ofFirst)
 	}
 	if l.layout, err = l.layoutWith(fresh.fields); err != nil {
 		return Result{}, err
@@ -67,9 +72,7 @@ func (l *load) runArchive(ctx context.Context) (Result, error) {
 
 // convertMember takes a member's rows to a table whose columns are settled.
 func (l *load) convertMember(ctx context.Context, layout schema.Layout, writer *datafile.Writer, rows *tally) (err error) {
-	if l.Layout = &layout; l.Table.NewColumns == config.AddNewColumns {
-		l.Table.NewColumns = config.IgnoreNewColumns
-	}
+	l.Layout, l.settled = &layout, true
 	if err := l.prepareJob(); err != nil {
 		return err
 	}
@@ -94,15 +97,19 @@ func (l *load) convertMember(ctx context.Context, layout schema.Layout, writer *
 type freshColumns struct {
 	found  []input.Found
 	fields []schema.Field
+	// ofFirst counts those of the first member.
+	ofFirst int
 }
 
 // surveyMembers infers types that hold the values of all members. The first member gives a new
-// table its columns, and the others add to them only under new_columns: add.
+// table its columns, and the others add to them only where new columns are added.
 func (l *load) surveyMembers(ctx context.Context, warnings *memberWarnings) (fresh freshColumns, _ error) {
-	adds, first := l.Table.NewColumns == config.AddNewColumns, true
-	if l.known.Len() > 0 && !adds {
+	adds, first := l.newColumns() == config.AddNewColumns, true
+	// A table that is made with declared columns may have others in its first member.
+	if l.known.Len() > 0 && (!adds || l.Layout != nil && !l.learned.bringsColumns) {
 		return fresh, nil
 	}
+	l.learned.bringsColumns = true
 	places := map[string]int{}
 	err := l.forMembers(ctx, func(member *load, name string) error {
 		if err := member.prepareJob(); err != nil {
@@ -124,6 +131,9 @@ func (l *load) surveyMembers(ctx context.Context, warnings *memberWarnings) (fre
 				fresh.found, fresh.fields = append(fresh.found, found), append(fresh.fields, field)
 			}
 		}
+		if first {
+			fresh.ofFirst = len(fresh.fields)
+		}
 		if first = false; !shares {
 			return input.Refuse("it has none of the columns of the members before it: set format.members to take the files of one table only")
 		}
@@ -138,13 +148,16 @@ func (l *load) surveyMembers(ctx context.Context, warnings *memberWarnings) (fre
 var errFirstMember = errors.New("the first member has been read")
 
 // inferArchive is what the first member says, with types that hold the values of all.
-func (f inputFile) inferArchive(ctx context.Context) (inference Inference, _ error) {
-	l := &load{Job: Job{Format: f.Format}, file: f, known: input.NewNames(nil), match: &match{}}
+func (f inputFile) inferArchive(ctx context.Context, decided question.Decided) (inference Inference, _ error) {
+	// What the members would be asked is the first one's to say.
+	l := newLoad(Job{Format: f.Format, Decided: decided}, f)
+	l.match, l.onlyInfers = &match{}, true
 	fresh, err := l.surveyMembers(ctx, &memberWarnings{})
 	if err != nil {
 		return inference, err
 	}
 	err = f.members(ctx, func(member inputFile, _ input.Member) (err error) {
+		member.Findings = input.NewFindings(f.Format, decided)
 		if inference, err = member.infer(ctx); err != nil {
 			return err
 		}
@@ -156,7 +169,7 @@ func (f inputFile) inferArchive(ctx context.Context) (inference Inference, _ err
 	}
 	inference.Columns = nil
 	for i, found := range fresh.found {
-		inference.add(fresh.fields[i], found)
+		inference.add(fresh.fields[i], found, decided)
 	}
 	return inference, nil
 }

@@ -19,7 +19,7 @@ func TestNullNeverStandsInForADefault(t *testing.T) {
 	wantWords(t, "the refusal", loadText(t, "id\n1\n", table, open).Refusal, `"state"`, "default")
 	wantWords(t, "the refusal", loadText(t, `{"id":1}`, arrivedAs("a.jsonl"), table, open).Refusal, `"state"`, "default")
 	loadText(t, "id,state\n1,paid\n", table, open).wantClean(t, "1|paid")
-	loadText(t, "id\n1\n", table, noted("CURRENT_DEFAULT", "NULL")).wantWarning(t, "left null")
+	loadText(t, "id\n1\n", table, noted("CURRENT_DEFAULT", "NULL"), drifting).wantWarning(t, "left null")
 }
 
 func TestStringsLongerThanTheirTypeAreRejected(t *testing.T) {

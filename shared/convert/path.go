@@ -55,7 +55,8 @@ func (j *Job) pathConstants() (map[string]*column.Vector, error) {
 		if err != nil {
 			return nil, err
 		}
-		constant, problem, err := parseConstant(c, strings.ToValidUTF8(text, "\uFFFD"), dialect.ForFile(j.Table.Columns).Column(c.Name).WithPlainNumbers())
+		own := value.Column{Name: c.Name, Format: c.Format, FirstYear: c.FirstYear, Marks: schema.Marks{Currency: c.Currency, Unit: strings.TrimSpace(c.Unit)}}
+		constant, problem, err := parseConstant(c, strings.ToValidUTF8(text, "\uFFFD"), dialect.ForFile([]value.Column{own}).Column(c.Name).WithPlainNumbers())
 		if problem != "" {
 			err = input.Refuse("the file's path gives column %s the value %s, which %s", c.Name, input.Quote(text), problem)
 		}

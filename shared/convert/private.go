@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/config"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/rules"
 	"github.com/lakedrop/lakedrop/shared/internal/column"
 	"github.com/lakedrop/lakedrop/shared/internal/quoted"
@@ -52,25 +51,6 @@ func (j *Job) checkPrivate(fields []schema.Field) error {
 		}
 	}
 	return j.checkRemembered(slices.Concat(fields, j.Table.Fields))
-}
-
-// judgeRenamedPrivate refuses a file that adds a column while it lacks a private one. That is what a
-// renamed header looks like, and its values would be stored as they are.
-func (m *match) judgeRenamedPrivate(absent []string) error {
-	if len(m.fresh) == 0 || m.private == nil {
-		return nil
-	}
-	lacking := slices.DeleteFunc(slices.Clone(absent), func(name string) bool { return !m.private(name) })
-	if len(lacking) == 0 {
-		return nil
-	}
-	var fresh []string
-	for _, found := range m.fresh {
-		fresh = append(fresh, found.Name)
-	}
-	return input.Refuse("the file lacks private columns (%s) and has new ones (%s), which new_columns would store as they are: "+
-		"if a header has been renamed, list both names under the column's from, and otherwise declare the new columns",
-		input.QuoteAll(lacking), input.QuoteAll(fresh))
 }
 
 // readLayout is what is read and checked: the table's columns, and then those that are not stored.

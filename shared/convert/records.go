@@ -65,7 +65,12 @@ func (f inputFile) csvRecords(ctx context.Context, yield func(Record) error) (wa
 	err = reader.Records(ctx, func(line int64, raw []byte, values []string, problem value.Problem) error {
 		return yield(Record{Line: line, Header: reader.RawHeader(), Raw: raw, Names: names[:len(values)], Values: values, Problem: string(problem)})
 	})
-	return reader.Report().Warnings, err
+	// A copy keeps each record's text, so what a table would ask loses nothing here.
+	report := reader.Report()
+	for _, asked := range report.Questions {
+		report.Warnings = append(report.Warnings, asked.Evidence)
+	}
+	return report.Warnings, err
 }
 
 func (f inputFile) jsonRecords(ctx context.Context, yield func(Record) error) (warnings []string, _ error) {

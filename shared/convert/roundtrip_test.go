@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 // dialectWriter writes rows as a sender of one dialect would.
@@ -99,7 +100,7 @@ func TestEveryDialectReadsBack(t *testing.T) {
 			content, want = append(content, record), append(want, row)
 		}
 		for _, size := range []int{1 + r.IntN(200), 4000 + r.IntN(8000)} {
-			got := loadText(t, strings.Join(content, ""), declared(columns...), formatted(func(f *config.Format) { *f = w.Format }), cutInto(size, 2))
+			got := loadText(t, strings.Join(content, ""), declared(columns...), formatted(func(f *config.Format) { *f = w.Format }), cutInto(size, 2), accepting(question.Keys...))
 			for i, row := range want {
 				if i >= len(got.rows) || got.rows[i] != row || got.RowsRead != int64(len(want)) {
 					t.Fatalf("seed %d, %+v, chunks of %d: %q is not %q but %q (%.300s)", seed, w.Format, size, content[i+1], row, got.rows[i:min(i+1, len(got.rows))], got.said())

@@ -12,11 +12,11 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
 	"github.com/lakedrop/lakedrop/shared/internal/column"
 	"github.com/lakedrop/lakedrop/shared/internal/datafile"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -36,17 +36,17 @@ const (
 // Run converts a file. Bad data is never an error, but rejected rows or a Refusal; an error is a
 // failure of ours, the store or the configuration, and leaves no file behind.
 func Run(ctx context.Context, job Job) (Result, error) {
-	l := &load{Job: job, file: newInputFile(job.File, job.Name, job.Format)}
+	l := newLoad(job, newInputFile(job.File, job.Name, job.Format))
 	l.Workers, l.Memory = min(cmp.Or(job.Workers, runtime.GOMAXPROCS(0)), maxWorkers), cmp.Or(job.Memory, defaultMemory)
 	l.file.Workers, l.file.Progress, l.file.Outgrow = l.Workers, job.Progress, job.Outgrow
 	defer l.file.Close()
 	defer l.closeReader()
 
-	if l.known = input.NewNames(nil); l.hidesValues() {
+	if l.hidesValues() {
 		l.Rejects = withoutValues(l.Rejects)
 	}
 
-	result, err := l.run(ctx)
+	result, err := l.runUntilRight(ctx)
 	if err == nil {
 		return result, nil
 	}
@@ -66,13 +66,14 @@ func (l *load) hideText(text string) string { return l.hide(Result{Refusal: text
 // load is one Run.
 type load struct {
 	Job
-	file   inputFile
-	known  *input.Names
-	reader input.Reader
-	match  *match
-	layout schema.Layout
-	plan   *input.Plan
-	rules  rowRules
+	file    inputFile
+	learned *learned
+	known   *input.Names
+	reader  input.Reader
+	match   *match
+	layout  schema.Layout
+	plan    *input.Plan
+	rules   rowRules
 	// unstored are the columns that are read after the layout's, and not written.
 	unstored []schema.Field
 	supplied suppliers
@@ -84,6 +85,10 @@ type load struct {
 	changes    *changes
 	pathValues map[string]string
 	dialect    *value.Dialect
+	// settled marks a member whose table has got its new columns from all members together.
+	settled bool
+	// onlyInfers marks a load that gives types whatever the file would be asked.
+	onlyInfers bool
 	// firstID is added to the ID of a member's rows, and rowsRead counts a pass's, whatever Only says.
 	firstID  int64
 	rowsRead atomic.Int64
@@ -161,46 +166,6 @@ func (l *load) prepareJob() (err error) {
 	return nil
 }
 
-// findColumns matches the file's header, and infers the columns that it brings, if it may bring any.
-func (l *load) findColumns(ctx context.Context) (fresh []schema.Field, err error) {
-	if err := l.startPass(ctx); err != nil {
-		return nil, err
-	}
-	if l.match, err = l.matchColumns(l.reader.Header(), l.known); err != nil || !l.match.needsSurvey() {
-		return nil, err
-	}
-	defer l.closeReader()
-	return l.match.survey(ctx, l.reader)
-}
-
-// prepare settles the layout and where its columns come from, and leaves a reader at the first row.
-func (l *load) prepare(ctx context.Context) error {
-	fresh, err := l.findColumns(ctx)
-	if err == nil && l.reader == nil {
-		err = l.startPass(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	if l.layout, err = l.layoutWith(fresh); err != nil {
-		return err
-	}
-	l.plan = &input.Plan{Dialect: l.dialect.ForFile(l.Table.Columns)}
-	if l.Table.Mode == config.Merge {
-		return l.planChanges()
-	}
-	read, err := l.readLayout(l.asRequired(l.layout))
-	if err != nil {
-		return err
-	}
-	l.unstored = read.Fields[len(l.layout.Fields):]
-	if l.rules, err = l.compileRules(l.layout, read, l.Table.Columns); err != nil {
-		return err
-	}
-	l.plan.Columns, l.plan.Names = l.match.targets(read.Fields, l.Table, l.supplied)
-	return l.match.judgeHeader(l.reader.Header(), l.plan.Columns)
-}
-
 // write makes new data files of the good rows that convert finds.
 func (l *load) write(ctx context.Context, convert func(*datafile.Writer, *tally) error) (_ Result, err error) {
 	writer, err := l.newWriter(ctx, l.Out)
@@ -208,11 +173,18 @@ func (l *load) write(ctx context.Context, convert func(*datafile.Writer, *tally)
 		return Result{}, err
 	}
 	defer func() { err = afterCleanUp(err, writer.Abort()) }()
-	rows := &tally{report: l.Rejects}
+	var held heldRejects
+	rows := l.newTally(nil)
+	if l.Rejects != nil {
+		rows.report = held.add
+	}
 	if err := convert(writer, rows); err != nil {
 		return Result{}, err
 	}
-	if err := rows.checkCount(l.Rows); err != nil {
+	if err := l.checkPass(rows); err != nil {
+		return Result{}, err
+	}
+	if err := held.release(l.Rejects); err != nil {
 		return Result{}, err
 	}
 	if l.file.Hash() == "" {
@@ -227,9 +199,17 @@ func (l *load) write(ctx context.Context, convert func(*datafile.Writer, *tally)
 	return result, asRefusal(err)
 }
 
-// afterCleanUp lets a failed clean-up outweigh a refusal, which promises that no file remains.
+// checkPass follows the last row of a file, or of all its members.
+func (l *load) checkPass(rows *tally) error {
+	if l.learned.spoiled {
+		return errAgain
+	}
+	return rows.checkCount(l.Rows)
+}
+
+// afterCleanUp lets a failed clean-up outweigh a refusal or another pass, which promise that no file remains.
 func afterCleanUp(err, cleanUp error) error {
-	if cleanUp != nil && input.Reason(err) != "" {
+	if cleanUp != nil && (input.Reason(err) != "" || errors.Is(err, errAgain)) {
 		return cleanUp
 	}
 	return errors.Join(err, cleanUp)
@@ -244,11 +224,11 @@ func (l *load) copyIn(ctx context.Context, verbatim input.Verbatim, decoder inpu
 	if err != nil {
 		return Result{}, err
 	}
-	rows := &tally{report: func(Reject) error { return errRewrite }}
+	rows := l.newTally(func(Reject) error { return errRewrite })
 	if err := afterCleanUp(l.convertRows(ctx, decoder, checker, rows), checker.Abort()); err != nil {
 		return Result{}, err
 	}
-	if err := rows.checkCount(l.Rows); err != nil {
+	if err := l.checkPass(rows); err != nil {
 		return Result{}, err
 	}
 	stats, ok := verbatim.Verbatim(l.layout)
@@ -320,14 +300,29 @@ func (l *load) convertRows(ctx context.Context, first input.Decoder, writer *dat
 	if err != nil {
 		return asRefusal(err)
 	}
-	report := l.reader.Report()
-	doubts, err := judgeValues(l.plan.Dialect)
-	if err != nil {
+	return l.judgeRows(rows)
+}
+
+// judgeRows refuses a file, asks or warns, for what only all its rows can show.
+func (l *load) judgeRows(rows *tally) error {
+	spelling := l.file.Findings.Spelling
+	if spelling.Complete(); spelling.Misread() {
+		l.learned.spoiled = true
+		return nil
+	}
+	report, verdict := l.reader.Report(), l.plan.Dialect.Verdict()
+	if verdict.Refusal != "" {
+		return input.Refuse("%s", verdict.Refusal)
+	}
+	err := l.judgeReport(report, rows.good)
+	if asked := input.Asked(err); err == nil || asked != nil {
+		err = ask(report.Questions, verdict.Questions, []*question.Question{asked})
+	}
+	if err != nil || l.learned.spoiled {
 		return err
 	}
-	report.Warnings = slices.Concat(report.Warnings, doubts)
-	rows.warnings, err = l.match.judgeReport(report, l.plan.Columns, rows.good)
-	return cmp.Or(err, l.describeChanges(report, rows))
+	rows.warnings = slices.Concat(report.Warnings, verdict.Warnings, l.match.warnings)
+	return l.describeChanges(report, rows)
 }
 
 func (l *load) result(rows *tally) Result {

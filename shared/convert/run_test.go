@@ -16,6 +16,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/memory"
 )
@@ -30,7 +31,10 @@ var withNewColumn = map[string]string{
 func TestNewAndAbsentColumns(t *testing.T) {
 	for name, content := range withNewColumn {
 		t.Run(name, func(t *testing.T) {
-			table, arrived := existing("id long", "name string", "note string"), arrivedAs(name)
+			arrived, table := arrivedAs(name), func(j *Job) {
+				existing("id long", "name string", "note string")(j)
+				accepting(question.MissingColumns)(j)
+			}
 			got := loadText(t, content, table, arrived, newColumns(config.IgnoreNewColumns))
 			got.wantClean(t, "1|a|"+null, "2|b|"+null)
 			got.wantWarning(t, `"Unit Price"`, "new_columns", `left null: "note"`)

@@ -58,30 +58,30 @@ func TestRealFiles(t *testing.T) {
 	for _, c := range []struct {
 		name          string
 		rows, columns int
-		// Without its setting, if it has one, the file is refused by the name of key.
+		// Without its setting, if it has one, the file or a row is refused by the name of key.
 		key     string
 		setting setting
 		// first is how the first row ends, and column one that must be among those inferred.
 		first, column string
 	}{
-		{"hmrc-spend.csv", 188, 8, "", nil, "|5100080972|75,307.72", "transaction_number long"},
-		{"dwp-card-spend-padded.csv", 5, 6, "", nil, "|£512.20|Payment for External Training Course", "line_number long"},
+		{"hmrc-spend.csv", 188, 8, "", nil, "|5100080972|75307.720000", "date date"},
+		{"dwp-card-spend-padded.csv", 5, 6, "", nil, "|512.200000|Payment for External Training Course", "posting_date date"},
 		{"wine-cellar.csv", 223, 4, "", nil, "|Riesling Wineck-Schlossberg, Meyer-Fonne 2001|8", "country_region string"},
-		{"london-toilets.csv", 34, 18, "", nil, "|No information available|∅|∅|∅|∅|∅", "total_number_of_toilets long"},
+		{"london-toilets.csv", 33, 18, "format.skip_footer", formatted(func(f *config.Format) { f.SkipFooter = 1 }), "|No information available|∅|∅|∅|∅|∅", "total_number_of_toilets long"},
 		{"traffic-sim-trailing-delimiter.csv", 101, 8, "", nil, "|-1.1622390000", "yaw_rad decimal(38,10)"},
 		{"lab-readings-no-header.csv", 1869, 2, "format.header", withHeader(false), "|74.3775300000", "column_2 decimal(38,10)"},
 		{"physics-comment-header.csv", 1001, 2, "", nil, "0.000000|0", "n_cm2_g_1 double"},
 		{"hefce-posts-cp1252.csv", 82, 10, "format.encoding", latin, "|Administrator|2.000000|Operational Delivery", "payscale_minimum long"},
-		{"camborne-weather.csv", 440, 9, "", nil, "|hours|∅|∅", "column_13 string"},
+		{"camborne-weather.csv", 439, 9, "format.header_rows", formatted(func(f *config.Format) { f.HeaderRows = 2 }), "|26.700000|---|∅|∅", "column_13 string"},
 		{"flights-ontime.csv", 9, 109, "", nil, "|∅||", "flight_date date"},
-		{"ticket-sales-tab.tsv", 14, 10, "format.header", withHeader(false), "|109.200000|2/18/2008 02:36:48", "column_3 long"},
+		{"ticket-sales-tab.tsv", 14, 10, "format.header", withHeader(false), "|109.200000|2008-02-18T02:36:48Z", "column_3 long"},
 		{"lineitem-cr.csv", 10, 16, "", nil, "|TRUCK|egular courts above the", "l_shipdate date"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			content := readSample(t, filepath.Join(dir, c.name))
 			got, settings := loadText(t, content), []setting{}
 			if c.setting != nil {
-				wantWords(t, "the refusal", got.Refusal, c.key)
+				wantWords(t, "the reason", got.Refusal+got.Cause, c.key)
 				settings = append(settings, c.setting)
 				got = loadText(t, content, settings...)
 			}

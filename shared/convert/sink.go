@@ -57,6 +57,9 @@ func withoutColumns(layout schema.Layout, names []string) schema.Layout {
 
 // columnsIn gives a file's header, or the keys of all its records.
 func (l *load) columnsIn(ctx context.Context, file inputFile) ([]string, error) {
+	// Values of columns that may be strings say nothing of how the file is to be read.
+	defer func(kept *input.Findings) { file.Findings = kept }(file.Findings)
+	file.Findings = input.NewFindings(l.Format, l.Decided)
 	reader, err := file.open(ctx, l.known)
 	if err != nil {
 		return nil, err

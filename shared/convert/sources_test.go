@@ -21,7 +21,9 @@ func configured(t *testing.T, pattern, table string) setting {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return func(j *Job) { j.Table, j.PathPattern = *cfg.Flows["f"].Table, compiled }
+	return func(j *Job) {
+		j.Table, j.PathPattern, j.Decided = *cfg.Flows["f"].Table, compiled, cfg.Flows["f"].Decided
+	}
 }
 
 func at(path string) setting { return func(j *Job) { j.Path, j.Name = path, path } }
@@ -69,14 +71,14 @@ func TestFromNamesTheHeaders(t *testing.T) {
 	signed := configured(t, "", `columns: [{name: id, type: long}, {name: margin, type: long, from: ["Margin $"]}, {name: share, type: long, from: ["Margin %"]}]`)
 	loadText(t, "id,Margin %,margin ($)\n1,2,3\n", signed).wantClean(t, "1|3|2")
 	// The sign is the meaning, so another one is no looser spelling.
-	got := loadText(t, "id,Margin €\n1,2\n", signed)
+	got := loadText(t, "id,Margin €\n1,2\n", signed, drifting)
 	got.wantClean(t, "1|"+null+"|"+null)
 	got.wantWarning(t, "Margin €")
 }
 
 func TestASignTellsTwoHeadersApart(t *testing.T) {
 	for _, content := range []string{"Price,Price %\n1,2\n", "Price %,Price\n2,1\n"} {
-		got := loadText(t, content, declared("price long"))
+		got := loadText(t, content, declared("price long"), drifting)
 		got.wantClean(t, "1")
 		got.wantWarning(t, `"Price %"`)
 		loadText(t, content, existing("price long", "price_percent long")).wantClean(t, "1|2")
@@ -140,10 +142,10 @@ func TestARenamedPrivateColumnIsNotAddedInPlain(t *testing.T) {
 		"hashed.jsonl": `{"id":1,"card":5,"mail_address":"a@b"}`,
 	} {
 		got := loadText(t, content, adding, arrivedAs(name))
-		wantWords(t, name, got.Refusal, "lacks private columns", "from")
+		wantWords(t, name, got.Refusal, "private", "from")
 	}
-	loadText(t, "id,card,email,note\n1,5,"+fox+",x\n", adding).wantRows(t, "1|"+foxHash+"|x")
-	loadText(t, "id,card\n1,5\n", adding).wantRows(t, "1|"+null)
+	wantWords(t, "the question", loadText(t, "id,card,email,note\n1,5,"+fox+",x\n", adding, drifting).Refusal, "private", "declare each")
+	loadText(t, "id,card\n1,5\n", adding, drifting).wantRows(t, "1|"+null)
 }
 
 func TestAChangedHashKeyBlocksTheFlow(t *testing.T) {

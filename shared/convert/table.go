@@ -57,7 +57,7 @@ func otherNames(table config.Table) map[string][]string {
 
 // matchColumns finds the known columns in a header.
 func (j *Job) matchColumns(header []string, known *input.Names) (*match, error) {
-	m, err := matchHeader(header, known, j.Table.NewColumns)
+	m, err := matchHeader(header, known, j.newColumns())
 	if err != nil {
 		return nil, err
 	}
@@ -67,14 +67,7 @@ func (j *Job) matchColumns(header []string, known *input.Names) (*match, error) 
 			elsewhere = append(elsewhere, c.Name)
 		}
 	}
-	m.elsewhere, m.fixed = input.NewNames(elsewhere), j.Sink != nil
-	m.private = func(name string) bool { return j.declared(name).Private() }
-	if j.Table.MissingColumns == config.RejectMissingColumns {
-		// Another flow or engine may have given the table columns that are none of this flow's.
-		m.mayLack = func(name string) bool {
-			return isLineage(name) || len(j.Table.Fields) > 0 && schema.Index(j.Table.Fields, name) < 0 && j.declared(name).Stored()
-		}
-	}
+	m.elsewhere = input.NewNames(elsewhere)
 	return m, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/internal/column"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -24,6 +25,7 @@ type tally struct {
 	changes   *schema.Changes
 	described bool
 	report    func(Reject) error
+	watch     func(*column.Batch)
 	good, bad int64
 	// all also counts the rows that Only leaves out.
 	all      int64
@@ -38,6 +40,15 @@ type tally struct {
 	causes  []*causeCount
 	byCause map[cause]*causeCount
 	latest  *causeCount
+}
+
+// newTally starts a pass.
+func (j *Job) newTally(report func(Reject) error) *tally {
+	t := &tally{report: report}
+	if j.Watch != nil {
+		t.watch = j.Watch()
+	}
+	return t
 }
 
 // cause is a problem, and the column that it is said of, if any.

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 func TestValuesAreExactOrRejected(t *testing.T) {
@@ -47,7 +48,8 @@ func TestValuesAreExactOrRejected(t *testing.T) {
 		{"decimal(12,2)", "1.2300", "1.23", nil},
 		{"decimal(12,2)", "-.5", "-0.50", nil},
 		{"decimal(12,2)", "10000000000", "!10 digits", nil},
-		{"decimal(12,2)", "12,5", "!decimal_mark", nil},
+		{"decimal(12,2)", "12,5", "12.50", nil},
+		{"decimal(12,2)", "12,5", "!decimal_mark", []setting{accepting(question.DecimalMark)}},
 		{"decimal(12,2)", "12.50", "!thousands_mark", german},
 		{"decimal(12,2)", "-1.234,5", "-1234.50", german},
 		{"decimal(12,2)", "1\u202f234,5", "1234.50", french},
@@ -80,7 +82,8 @@ func TestValuesAreExactOrRejected(t *testing.T) {
 		{"date", "2100-02-29", "!calendar", nil},
 		{"date", "0000-01-01", "!calendar", nil},
 		{"date", "03/04/2026", "!date_order", nil},
-		{"date", "31/01/2026", "!date_order", nil},
+		{"date", "31/01/2026", "2026-01-31", nil},
+		{"date", "31/01/2026", "!date_order", []setting{accepting(question.DateOrder)}},
 		{"date", "03/04/2026", "2026-04-03", dmy},
 		{"date", "03/04/2026", "2026-03-04", mdy},
 		{"date", "31/01/2026", "!date_order", mdy},
@@ -152,20 +155,25 @@ func TestInferenceLosesNothing(t *testing.T) {
 		{"1.5 NaN", "double", ""},
 		{"1.5e-3 12345678901234567.89", "decimal(38,8)", ""},
 		{"NaN 12345678901234567.89", "string", ""},
-		{"true NO", "boolean", ""},
+		{"true NO", "string", ""},
+		{"no no", "string", ""},
+		{"Yes NO true", "boolean", ""},
 		{"true 1", "string", ""},
 		{"2026-01-31 01.02.2026", "date", ""},
 		{"2026-01-31 2026-02-30", "string", ""},
 		{"2026-01-31 2026-01-31T10:00:00+01:00", "timestamp", ""},
-		{"2026-01-31T10:00:00.123456789Z", "string", "format.sub_microsecond"},
 		{"20260131", "long", ""},
 		{"", "string", ""},
-		{"03/04/2026", "string", "format.date_order to dmy or mdy"},
-		{"03/04/2026 31/01/2026", "string", "format.date_order to dmy before"},
-		{"12,5 3", "string", `format.decimal_mark to ","`},
-		{"1,234.5 2.5", "string", `format.thousands_mark to ","`},
-		{"1,234", "string", "format.decimal_mark or format.thousands_mark"},
-		{"1.234,5", "string", `format.thousands_mark to "." and format.decimal_mark`},
+		{"03/04/2026 31/01/2026", "date", ""},
+		{"04/04/2026", "date", ""},
+		{"12,5 3", "decimal(38,6)", ""},
+		{"1,234.5 2.5", "decimal(38,6)", ""},
+		{"1.234,5", "decimal(38,6)", ""},
+		{"1,234,567 1,234", "long", ""},
+		{"192.168.100.200 10.100.200.250", "string", "format.thousands_mark"},
+		{"１２.５ 3", "decimal(38,6)", ""},
+		{"$5 €6", "string", ""},
+		{"1, 2,", "string", "format.decimal_mark"},
 		{"12,5 twelve", "string", ""},
 	} {
 		t.Run(c.values, func(t *testing.T) {
@@ -179,9 +187,8 @@ func TestInferenceLosesNothing(t *testing.T) {
 }
 
 func TestPointsBesideADecimalCommaAreNotGuessed(t *testing.T) {
-	got := loadText(t, "price;qty;version\n12,5;1.200;1.5\n3;7;2.125\n")
-	got.wantClean(t, "12,5|1.200|1.5000000", "3|7|2.1250000")
-	got.wantWarning(t, `qty is a string because of values such as "1.200"`, "thousands_mark")
+	wantWords(t, "the question", loadText(t, "price;qty;version\n12,5;1.200;1.5\n3;7;2.125\n").Refusal, `"1.200"`, "thousands_mark")
+	loadText(t, "price;qty\n12,5;1.200\n3;7\n").wantClean(t, "12.500000|1200", "3.000000|7")
 	loadText(t, "qty\n1.200\n7\n").wantClean(t, "1.200000", "7.000000")
 }
 
@@ -207,7 +214,7 @@ func TestInferNamesTheValueThatMakesAString(t *testing.T) {
 		strings.Repeat("a ", 100) + strings.Repeat("1 ", 500) + "1": "",
 	} {
 		job := jobFor(t, "k|v\nx|"+strings.ReplaceAll(values, " ", "\nx|")+"\nshort\n")
-		got, err := Infer(t.Context(), job.File, job.Name, job.Format)
+		got, err := Infer(t.Context(), job.File, job.Name, job.Format, nil)
 		if err != nil || got.Refusal != "" {
 			t.Fatal(err, got.Refusal)
 		}
@@ -218,19 +225,19 @@ func TestInferNamesTheValueThatMakesAString(t *testing.T) {
 }
 
 func TestInferNamesTheSetting(t *testing.T) {
-	job := jobFor(t, "Report\nDay;Price;N\n31/01/2026;12,5;1\n")
-	got, err := Infer(t.Context(), job.File, job.Name, job.Format)
+	job := jobFor(t, "Report\nDay;Price;N\n03/01/2026;1,250;1\n")
+	got, err := Infer(t.Context(), job.File, job.Name, job.Format, nil)
 	if err != nil || len(got.Columns) != 3 || got.Type != "csv" || got.Delimiter != ";" {
 		t.Fatalf("got %+v, %v", got, err)
 	}
-	for i, want := range []string{"Day day string date_order dmy date 31/01/2026", "Price price string decimal_mark , decimal(38,6) 12,5", "N n long    "} {
+	for i, want := range []string{"Day day string date_order date 03/01/2026", "Price price string decimal_mark decimal(38,6) 1,250", "N n long   "} {
 		c := got.Columns[i]
-		if text := strings.Join([]string{c.Source, c.Field.Name, c.Field.Type.String(), c.Setting, c.Suggested, c.Real.String(), c.Example}, " "); text != want {
+		if text := strings.Join([]string{c.Source, c.Field.Name, c.Field.Type.String(), string(c.Setting), c.Real.String(), c.Example}, " "); text != want {
 			t.Errorf("got %q, want %q", text, want)
 		}
 	}
 	job = jobFor(t, "1,2\n")
-	if got, err = Infer(t.Context(), job.File, job.Name, job.Format); err != nil {
+	if got, err = Infer(t.Context(), job.File, job.Name, job.Format, nil); err != nil {
 		t.Fatal(err)
 	}
 	wantWords(t, "the refusal", got.Refusal, "format.header")

@@ -17,6 +17,8 @@ func joinInferred(a, b value.Inferred) value.Inferred {
 	}
 	switch {
 	case b.Empty:
+	case a.Marks.Currency != b.Marks.Currency || a.Marks.Unit != b.Marks.Unit:
+		return value.Inferred{Type: schema.Type{Kind: schema.String}}
 	case a.Setting == "":
 		a.Type = widen(a.Type, b.Type)
 	case b.Setting == "":
@@ -26,6 +28,9 @@ func joinInferred(a, b value.Inferred) value.Inferred {
 	}
 	if a.Setting != "" && a.Real.Kind == schema.String {
 		return value.Inferred{Type: a.Real}
+	}
+	if a.Marks.YesNo = a.Marks.YesNo || b.Marks.YesNo; a.Type.Kind == schema.String {
+		a.Marks = schema.Marks{}
 	}
 	return a
 }

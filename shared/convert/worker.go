@@ -106,6 +106,9 @@ func spellRow(batch *column.Batch, row int, targets []input.Target) []byte {
 
 // deliver hands on the chunk's rows, when it is their turn.
 func (w *worker) deliver(*input.Chunk) error {
+	if w.load.misread() {
+		return errAgain
+	}
 	bad, broken := w.rows.Bad, w.broken
 	for len(bad) > 0 || len(broken) > 0 {
 		var err error
@@ -119,7 +122,7 @@ func (w *worker) deliver(*input.Chunk) error {
 		}
 	}
 	w.tally.good += int64(len(w.rows.Good) - len(w.broken))
-	if watch := w.load.Watch; watch != nil {
+	if watch := w.tally.watch; watch != nil {
 		watch(w.part.Batch)
 	}
 	if w.sent != nil {

@@ -136,8 +136,12 @@ func (c comparison) fields(parent columnPath, written, current columns) (extra c
 		}
 	}
 	for _, f := range current {
-		if _, lacking := unwritten[strings.ToLower(f.Name)]; lacking && !f.Nullable {
+		_, lacking := unwritten[strings.ToLower(f.Name)]
+		switch {
+		case lacking && !f.Nullable:
 			return nil, fmt.Sprintf("the table now requires column %s", parent.child(f.Name))
+		case lacking && f.Marks().Inferred && !f.Marks().Added:
+			return nil, fmt.Sprintf("another file has made the table, with column %s", f.Name)
 		}
 	}
 	return extra, ""
@@ -153,6 +157,8 @@ func (c comparison) field(path columnPath, written, current schema.Field) string
 		return fmt.Sprintf("column %s now has another physical name or id", path)
 	case written.Nullable && !current.Nullable:
 		return fmt.Sprintf("column %s is now NOT NULL", path)
+	case written.Marks().Currency != current.Marks().Currency || written.Marks().Unit != current.Marks().Unit:
+		return fmt.Sprintf("column %s now has another currency or unit", path)
 	case current.SizedType() != "" && current.SizedType() != written.SizedType():
 		return fmt.Sprintf("column %s is now %s", path, current.SizedType())
 	}

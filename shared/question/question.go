@@ -49,6 +49,11 @@ func Set(when, key, value string) Answer {
 	return Answer{If: when, Settings: []Setting{{key, value}}}
 }
 
+// Accept is the answer no, for one file.
+func Accept(when string, key Key) Answer {
+	return Answer{If: when, Once: true, Settings: []Setting{{"accept", string(key)}}}
+}
+
 // Join asks several questions at once. It passes over nil ones, and gives a nil error for none.
 func Join(questions ...*Question) error {
 	questions = slices.DeleteFunc(slices.Clone(questions), func(q *Question) bool { return q == nil })
@@ -75,6 +80,9 @@ func (q *Question) Reworded(edit func(string) string) *Question {
 	}
 	return changed
 }
+
+// Replay starts an answer that holds for one file, in a reason.
+const Replay = "replay it with "
 
 // Error is the reason of the reject.
 func (q *Question) Error() string {
@@ -107,7 +115,7 @@ func (a Answer) action() string {
 		}
 	}
 	if a.Once {
-		return "replay it with " + strings.Join(settings, " ")
+		return Replay + strings.Join(settings, " ")
 	}
 	return "set " + strings.Join(settings, " and ")
 }

@@ -71,7 +71,9 @@ func step(ctx context.Context, f *flow.Flow, e ledger.Entry, spell Speller) Advi
 		export = spell("rejects", id, "--csv")
 	}
 	switch {
-	case RejectedWhole(e) && namesCommand.MatchString(e.Reason):
+	case e.Question != nil && (f.Source == nil || !lost(ctx, f, e)):
+		return Advice{Text: "Take the answer in the reason that is true: change the setting, or add its flag, and replay the file.", Command: spell("replay", id)}
+	case e.Question == nil && RejectedWhole(e) && namesCommand.MatchString(e.Reason):
 		return Advice{Text: "Do as the reason says."}
 	case f.Source == nil && target.ResendAdds && partlyLoaded(ctx, f, e):
 		return Advice{Text: "Load only the mended rows, as a new file: the good rows are in the table, and would load twice.", Command: export}

@@ -214,14 +214,14 @@ func causesAndAdvice(f *feeds) {
 	f.reads(row("values.csv"), "no longer stored", "!--csv")
 	f.reads(row("latin-3.csv")+" .advice", "no longer kept", "!replay")
 
-	f.put("landing/orders/quote.csv", "id,day,size\n1,,\"12 wide\n")
+	f.put("landing/orders/quote.csv", "id,day\n1,\"12 wide\n")
 	f.run()
 	f.open(0)
 	f.reads(row("quote.csv"), "never closed", "change the setting", "lakedrop replay 2")
 }
 
 func searchAndBack(f *feeds) {
-	f.configure("  orders:\n  stuck:")
+	f.configure("  orders: {accept: [new_columns]}\n  stuck:")
 	for _, region := range []string{"eu", "us", "asia"} {
 		f.put("landing/orders/"+region+"/orders.csv", "id,day,note\n1,,"+region+"\n")
 	}
@@ -260,8 +260,8 @@ func searchAndBack(f *feeds) {
 
 func damageIsSaid(f *feeds) {
 	f.configure("  orders:\n  other:")
-	f.put("landing/orders/a.csv", "id\n1\n")
-	f.put("landing/orders/b.csv", "id\n2\n")
+	f.put("landing/orders/a.csv", "id,day\n1,\n")
+	f.put("landing/orders/b.csv", "id,day\n2,\n")
 	f.put("landing/other/.keep", "")
 	f.run()
 	damaged := f.keys("work/v1/history")[0]

@@ -20,7 +20,7 @@ func textSettings(f *config.Format) []textSetting {
 		{"type", &f.Type}, {"members", &f.Members}, {"sheet", &f.Sheet}, {"trailer", &f.Trailer}, {"records", &f.Records},
 		{"delimiter", &f.Delimiter}, {"quote", &f.Quote}, {"escape", &f.Escape},
 		{"comment", &f.Comment}, {"line_end", &f.LineEnd}, {"short_rows", &f.ShortRows}, {"encoding", &f.Encoding},
-		{"decimal_mark", &f.DecimalMark}, {"thousands_mark", &f.ThousandsMark}, {dateOrder, &f.DateOrder}, {subMicrosecond, &f.SubMicrosecond},
+		{"decimal_mark", &f.DecimalMark}, {"thousands_mark", &f.ThousandsMark}, {"date_order", &f.DateOrder}, {"sub_microsecond", &f.SubMicrosecond},
 	}
 }
 
@@ -54,7 +54,7 @@ func with(format config.Format, suggestion convert.Suggestion) (_ config.Format,
 
 // adopt reads the sample under each setting that it speaks for, and keeps those that read it no worse.
 func (f *findings) adopt(ctx context.Context, sample convert.File) (convert.Inference, error) {
-	current, err := convert.Infer(ctx, sample, sample.Object.Key, f.format)
+	current, err := convert.Infer(ctx, sample, sample.Object.Key, f.format, f.decided)
 	var tried []convert.Suggestion
 	for err == nil && len(tried) < mostTrials {
 		i := slices.IndexFunc(current.Suggestions, func(s convert.Suggestion) bool {
@@ -70,7 +70,7 @@ func (f *findings) adopt(ctx context.Context, sample convert.File) (convert.Infe
 			continue
 		}
 		var next convert.Inference
-		if next, err = convert.Infer(ctx, sample, sample.Object.Key, format); err == nil && readsNoWorse(next, current, suggestion) {
+		if next, err = convert.Infer(ctx, sample, sample.Object.Key, format, f.decided); err == nil && readsNoWorse(next, current, suggestion) {
 			current, f.format, f.adopted = next, format, append(f.adopted, changedKeys(f.format, format, suggestion)...)
 		}
 	}

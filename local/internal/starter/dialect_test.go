@@ -32,7 +32,7 @@ func started(t *testing.T, name string, content []byte) (text, said string, resu
 	cfg, err := config.Load(path)
 	check(err)
 	flow := cfg.Flows[start.Flow]
-	result, err = convert.Run(t.Context(), convert.Job{File: sample, Name: name, Format: flow.Format, Table: *flow.Table})
+	result, err = convert.Run(t.Context(), convert.Job{File: sample, Name: name, Format: flow.Format, Table: *flow.Table, Decided: flow.Decided})
 	check(err)
 	written, err := os.ReadFile(path)
 	check(err)
@@ -68,7 +68,7 @@ func TestWritesWhatAnExportShows(t *testing.T) {
 }
 
 func TestNamesOnlyTheKeysThatItSets(t *testing.T) {
-	_, warnings, _ := started(t, "in.csv", []byte("id,amount\n1,1'250.50\n2,12'000.00\n"))
+	_, warnings, _ := started(t, "in.csv", []byte("id,amount\n1,\"1,250.50\"\n2,12.00\n"))
 	if !strings.Contains(warnings, "set from it: thousands_mark") {
 		t.Errorf("got %q", warnings)
 	}

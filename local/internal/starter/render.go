@@ -10,6 +10,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 const commentColumn = 34
@@ -51,13 +52,14 @@ func render(p places, f *findings, declare bool) []byte {
 	d.line(2, "table:", "")
 	d.line(3, "url: "+quote("./"+lake+"/"+p.flow), "a Delta table, created by the first file")
 	d.line(3, "# resend: replace", "Is a name that is sent again a correction? Then take the # off, and set")
-	d.line(3, "# file_id: true", "threshold to 0. As it stands, each new file adds its rows to the old ones")
+	d.line(3, "# file_id: true", "threshold to 0. As it stands, a file that repeats rows of its name is asked")
 	if declare {
 		d.columns(f)
 		d.offerDateColumn(p.landedName)
 	}
 	d.line(2, "reject:", "")
-	d.line(3, "threshold: 100%", "at 5%, a file with more bad rows than that loads nothing")
+	d.line(3, "# threshold: 100%", "at 5%, a file with more bad rows than that loads nothing")
+	d.accept(f)
 	d.line(2, "archive:", "")
 	d.line(3, "url: "+quote("./archive/"+p.flow), "files move to processed/, partial/ or reject/ here")
 	return d.Bytes()
@@ -80,6 +82,9 @@ func (d *document) format(f *findings) {
 	if set.Header != nil {
 		d.line(3, fmt.Sprint("header: ", *set.Header), "")
 	}
+	if set.HeaderRows > 0 {
+		d.line(3, fmt.Sprint("header_rows: ", set.HeaderRows), "")
+	}
 	if set.SkipRows > 0 {
 		d.line(3, fmt.Sprint("skip_rows: ", set.SkipRows), "")
 	}
@@ -92,17 +97,35 @@ func (d *document) format(f *findings) {
 	d.list("null_values", set.NullValues, usual.NullValues)
 	d.list("true_values", set.TrueValues, nil)
 	d.list("false_values", set.FalseValues, nil)
-	d.line(3, "timezone: "+quote(set.Timezone), "for times without an offset")
-	for _, q := range f.questions {
-		switch example := strconv.Quote(q.column.Example); q.topic() {
-		case dateOrder:
+	zone := "timezone: " + quote(set.Timezone)
+	if set.Timezone == usual.Timezone {
+		zone = "# " + zone
+	}
+	d.line(3, zone, "for times without an offset")
+	for _, c := range f.open {
+		switch example := strconv.Quote(c.Example); c.Setting {
+		case question.Format:
+		case question.DateOrder:
 			d.line(3, "# date_order: dmy", "FILL IN for "+example+": dmy if the day comes first, else mdy")
-		case subMicrosecond:
+		case question.SubMicrosecond:
 			d.line(3, "# sub_microsecond: cut", "FILL IN for "+example+": this drops the digits below the microsecond")
 		default:
 			d.line(3, `# decimal_mark: ","`, "FILL IN for "+example+": this if the comma starts a fraction,")
 			d.line(3, `# thousands_mark: ","`, `or this, with the mark that groups digits`)
 		}
+	}
+}
+
+// accept keeps the answers that the user has given with a flag, and that no line under format says.
+func (d *document) accept(f *findings) {
+	var keys []string
+	for _, key := range f.decided {
+		if !bytes.Contains(d.Bytes(), []byte("\n      "+key+": ")) {
+			keys = append(keys, string(key))
+		}
+	}
+	if len(keys) > 0 {
+		d.line(2, "accept: ["+strings.Join(keys, ", ")+"]", "")
 	}
 }
 
@@ -119,10 +142,13 @@ func (d *document) list(key string, values, usual []string) {
 
 func (d *document) columns(f *findings) {
 	d.line(3, "columns:", "each may add required: true, min, max, allowed or pattern")
+	d.line(4, "# inferred: true marks a guess, under which a value such as 007 for a number is rejected.", "")
 	for _, c := range f.columns {
 		_, comment := doubtWhole(c)
-		if c.Setting != "" {
-			comment = "needs format." + c.Setting
+		if c.Setting == question.Format {
+			comment = "FILL IN a format for " + strconv.Quote(c.Example)
+		} else if c.Setting != "" {
+			comment = "needs format." + string(c.Setting)
 		}
 		keys := "name: " + quote(c.Field.Name) + ", type: " + quote(typeOf(c).String())
 		if c.Format != "" {
@@ -131,6 +157,9 @@ func (d *document) columns(f *findings) {
 		if c.Unit != "" {
 			keys += ", unit: " + quote(c.Unit)
 		}
-		d.line(4, "- {"+keys+place(f.format.Spans, c.Source)+"}", comment)
+		if currency := c.Field.Marks().Currency; currency != "" {
+			keys += ", currency: " + quote(currency)
+		}
+		d.line(4, "- {"+keys+place(f.format.Spans, c.Source)+", inferred: true}", comment)
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -29,8 +30,9 @@ type Request struct {
 	Sample convert.File
 	// Flow may be empty, and is then taken from the sample's name.
 	Flow string
-	// Format has the settings that the user has given.
-	Format config.Format
+	// Format has the settings that the user has given, and Decided the questions that those answer or accept.
+	Format  config.Format
+	Decided question.Decided
 }
 
 // Start says what has been set up.
@@ -58,7 +60,7 @@ func Write(ctx context.Context, r Request) (Start, error) {
 	if err != nil {
 		return Start{}, err
 	}
-	found, err := survey(ctx, r.Sample, r.Format)
+	found, err := survey(ctx, r)
 	if err != nil {
 		return Start{}, err
 	}
@@ -75,10 +77,7 @@ func Write(ctx context.Context, r Request) (Start, error) {
 	f := cfg.Flows[p.flow]
 	start := Start{
 		Config: r.Config, Flow: f.Name, Source: f.Source.URL, Table: f.Table.URL, Columns: len(found.columns),
-		Copied: !p.holdsSample, Questions: []string{}, Warnings: append([]string{}, found.warnings...),
-	}
-	for _, q := range found.questions {
-		start.Questions = append(start.Questions, q.String())
+		Copied: !p.holdsSample, Questions: append([]string{}, found.questions...), Warnings: append([]string{}, found.warnings...),
 	}
 
 	if err := create(r.Config, bytes.NewReader(text), 0o666); err != nil {

@@ -8,42 +8,42 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
-const dateOrder, subMicrosecond = "date_order", "sub_microsecond"
-
 // findings is what a sample says about its flow.
 type findings struct {
-	// format has the user's settings, and those for which only one value fits the sample.
-	format    config.Format
-	columns   []convert.InferredColumn
-	questions []question
+	// format has the user's settings, and those that the sample speaks for.
+	format config.Format
+	// decided are the questions that the user has answered by a flag.
+	decided question.Decided
+	columns []convert.InferredColumn
+	// open has a column for each setting that is left to fill in, and questions says all that is.
+	open      []convert.InferredColumn
+	questions []string
 	warnings  []string
 	// adopted are the keys that the sample has spoken for.
 	adopted []string
 }
 
-// question is a setting that the sample needs and cannot decide, with a column that needs it.
-type question struct{ column convert.InferredColumn }
+// aboutColumns are the questions on whose answer it depends which columns there are.
+var aboutColumns = question.Decided{question.Header, question.SkipRows, question.Delimiter, question.Records}
 
-// topic is the column's setting, or decimal_mark for either mark.
-func (q question) topic() string {
-	if q.column.Setting == "thousands_mark" {
-		return "decimal_mark"
+// toFillIn says what a column needs.
+func toFillIn(c convert.InferredColumn) string {
+	var ask string
+	switch c.Setting {
+	case question.DateOrder:
+		ask = "under format set date_order to dmy if the day comes first, or to mdy if the month does."
+	case question.SubMicrosecond:
+		ask = "under format set sub_microsecond to cut if the digits below the microsecond may be dropped, or else give the column the type string."
+	case question.Format:
+		ask = fmt.Sprintf("give it the format in which they are written, or else the type %s.", c.Field.Type)
+	default:
+		ask = `under format set decimal_mark to "," if the comma starts a fraction, or thousands_mark if it groups digits.`
 	}
-	return q.column.Setting
-}
-
-func (q question) String() string {
-	ask := `set decimal_mark to "," if the comma starts a fraction, or thousands_mark if it groups digits.`
-	switch q.topic() {
-	case dateOrder:
-		ask = "set date_order to dmy if the day comes first, or to mdy if the month does."
-	case subMicrosecond:
-		ask = "set sub_microsecond to cut if the digits below the microsecond may be dropped, or else give the column the type string."
-	}
-	return fmt.Sprintf("column %s has values such as %q, so under format %s", q.column.Field.Name, q.column.Example, ask)
+	return fmt.Sprintf("column %s has values such as %q, so %s Until then such rows are rejected.", c.Field.Name, c.Example, ask)
 }
 
 // typeOf is the type to declare: an ambiguous column's real one, so that it is never stored as text by mistake.
@@ -58,29 +58,25 @@ func isRetyped(c convert.InferredColumn) bool {
 	return c.Setting != "" || c.Format != "" || c.Unit != ""
 }
 
-func survey(ctx context.Context, sample convert.File, format config.Format) (*findings, error) {
-	f := &findings{format: format}
-	first, err := f.adopt(ctx, sample)
+func survey(ctx context.Context, r Request) (*findings, error) {
+	f := &findings{format: r.Format, decided: r.Decided}
+	sample, err := f.adopt(ctx, r.Sample)
 	if err != nil {
 		return nil, err
 	}
-	if first.Refusal != "" {
-		return nil, Refusal(sample.Object.Key + ": " + first.Refusal)
+	if i := slices.IndexFunc(sample.Questions, func(q *question.Question) bool { return aboutColumns.Has(q.Key) }); i >= 0 {
+		sample.Refusal = sample.Questions[i].Error()
 	}
-	f.columns, f.warnings = first.Columns, first.Warnings
-	f.optIn(first)
-	for _, topic := range []string{dateOrder, "decimal_mark", subMicrosecond} {
-		needs := func(c convert.InferredColumn) bool { return question{c}.topic() == topic }
-		if err := f.settle(ctx, sample, needs); err != nil {
-			return nil, err
-		}
-		if i := slices.IndexFunc(f.columns, needs); i >= 0 {
-			f.questions = append(f.questions, question{f.columns[i]})
-		}
+	if sample.Refusal != "" {
+		return nil, Refusal(r.Sample.Object.Key + ": " + strings.ReplaceAll(sample.Refusal, question.Replay, "run init with "))
 	}
+	f.columns = sample.Columns
+	f.optIn(sample)
+	f.noteQuestions(sample.Questions)
+
 	// What inference says of an ambiguous column is untrue once its type is declared.
-	f.warnings = slices.DeleteFunc(f.warnings, func(warning string) bool {
-		return slices.ContainsFunc(first.Columns, func(c convert.InferredColumn) bool { return isRetyped(c) && explains(warning, c) })
+	f.warnings = slices.DeleteFunc(sample.Warnings, func(warning string) bool {
+		return slices.ContainsFunc(f.columns, func(c convert.InferredColumn) bool { return isRetyped(c) && explains(warning, c) })
 	})
 	if len(f.adopted) > 0 {
 		f.warnings = append(f.warnings, "the sample shows how it is written, so these keys under format were set from it: "+strings.Join(f.adopted, ", "))
@@ -89,43 +85,27 @@ func survey(ctx context.Context, sample convert.File, format config.Format) (*fi
 		if warning, _ := doubtWhole(c); warning != "" {
 			f.warnings = append(f.warnings, warning)
 		}
+		// A guessed boolean takes these words only where it is told to.
+		if c.Field.Marks().YesNo && !slices.Contains(f.format.TrueValues, "yes") {
+			f.format.TrueValues, f.format.FalseValues = append(f.format.TrueValues, "yes"), append(f.format.FalseValues, "no")
+		}
 	}
 	return f, nil
 }
 
-// settle fills in the settings that some columns need, if the sample allows one choice only, and
-// that choice suits all of those columns and changes no other.
-func (f *findings) settle(ctx context.Context, sample convert.File, needs func(convert.InferredColumn) bool) error {
-	format, suggested := f.format, false
+// noteQuestions keeps what the columns need, and what else the first run would ask.
+func (f *findings) noteQuestions(asked []*question.Question) {
+	covered := question.Decided{question.Format}
 	for _, c := range f.columns {
-		if !needs(c) || c.Suggested == "" {
-			continue
-		}
-		switch suggested = true; {
-		case c.Setting == dateOrder:
-			format.DateOrder = c.Suggested
-		case c.Setting == "decimal_mark":
-			format.DecimalMark = c.Suggested
-		case c.Suggested == ".":
-			format.ThousandsMark, format.DecimalMark = ".", ","
-		default:
-			format.ThousandsMark = c.Suggested
+		if c.Setting == question.Format || c.Setting != "" && !covered.Has(c.Setting) {
+			covered, f.open, f.questions = covered.With(c.Setting), append(f.open, c), append(f.questions, toFillIn(c))
 		}
 	}
-	if valid := format.Validate() == nil; !suggested || !valid {
-		return nil
-	}
-	again, err := convert.Infer(ctx, sample, sample.Object.Key, format)
-	fits := slices.EqualFunc(f.columns, again.Columns, func(before, after convert.InferredColumn) bool {
-		if needs(before) {
-			return after.Field.Type.Kind != schema.String
+	for _, q := range asked {
+		if !covered.Has(q.Key) {
+			f.questions = append(f.questions, q.Error()+". Until then such files are rejected.")
 		}
-		return before.Field.Type.String() == after.Field.Type.String()
-	})
-	if fits {
-		f.format, f.columns = format, again.Columns
 	}
-	return err
 }
 
 // declaredIn reports whether the columns came through the configuration's text unchanged.
@@ -142,5 +122,5 @@ func sameType(a, b schema.Type) bool {
 }
 
 func explains(warning string, c convert.InferredColumn) bool {
-	return strings.HasPrefix(warning, "column "+c.Field.Name+" is a string ")
+	return strings.HasPrefix(warning, "column "+c.Field.Name+" is a ")
 }

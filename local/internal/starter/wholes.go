@@ -22,7 +22,7 @@ func doubtWhole(c convert.InferredColumn) (warning, comment string) {
 	switch name := c.Field.Name; {
 	case typeOf(c).Kind != schema.Long:
 	case codeName.MatchString(name):
-		return fmt.Sprintf("column %s has only whole numbers in the sample: if they are codes, give it the type string, or a later 02134 becomes 2134", name),
+		return fmt.Sprintf("column %s has only whole numbers in the sample: if they are codes, give it the type string, or a later 02134 is rejected", name),
 			"string, if these are codes"
 	case moneyName.MatchString(name) && !notMoneyName.MatchString(name):
 		return fmt.Sprintf(`column %s has only whole numbers in the sample: if it is money, give it the type "decimal(18,2)", or a later 10.50 is rejected`, name),

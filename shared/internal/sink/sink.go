@@ -14,6 +14,8 @@ type Sink interface {
 	Limit(field schema.Field) Limit
 	// NewPart is called once for each worker, with the batch that it fills again and again.
 	NewPart(batch *column.Batch) Part
+	// Restart forgets the rows so far, as the file is about to be read again.
+	Restart()
 }
 
 // Limit says why a value does not fit, in words that follow it, or "". The value is that of a row,

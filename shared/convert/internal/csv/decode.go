@@ -69,6 +69,9 @@ func (d *decoder) Decode(c *input.Chunk, batch *column.Batch, rows *input.Rows) 
 			rows.Bad = append(rows.Bad, input.Fault{Row: d.row(), Problem: problem})
 		}
 	}
+	if c.Closing != nil {
+		rows.Bad = append(rows.Bad, *c.Closing)
+	}
 	for i := range d.fields {
 		d.fields[i].finish(batch)
 	}

@@ -3,10 +3,13 @@ package csv
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 // sign is something in a record that speaks for another dialect than the one in use, or against it.
@@ -27,6 +30,8 @@ const (
 	sawWholeInQuotes
 	sawShort
 	sawWide
+	// A last row with too few fields and no line end.
+	sawCutShort
 	signs
 )
 
@@ -189,32 +194,60 @@ func (s *syntax) adviceForBareQuotes() []input.Setting {
 	return []input.Setting{bareQuotes}
 }
 
-// weigh warns of the signs that no rejected row shows, and advises the settings that they speak for.
-func (r *Reader) weigh(report *input.Report) {
+func (r *Reader) usesUsualQuote() bool { return r.quote == '"' }
+
+// keepQuote spells the quote as an escape, so that a flow which hides values finds every quotation closed.
+func keepQuote(when string) question.Answer { return question.Set(when, "format.quote", `"\""`) }
+
+// weigh asks about the signs that no rejected row shows, and advises the settings that they speak for.
+func (r *Reader) weigh(report *input.Report) (questions []*question.Question) {
 	e := r.evidence()
-	warn := func(s sign, format string, advice ...input.Setting) {
-		report.Warnings = append(report.Warnings, fmt.Sprintf(format, e.signs[s].line))
-		report.Advice = append(report.Advice, advice...)
+	ask := func(q *question.Question, advice ...input.Setting) {
+		if r.isOpen(q) {
+			questions, report.Advice = append(questions, q), append(report.Advice, advice...)
+		}
 	}
 	// Where most values of several lines are plainly text, the others are so by chance.
-	if rows := e.signs[sawRowsInQuotes].count; rows > 0 && rows >= e.signs[sawLinesInQuotes].count {
-		warn(sawRowsInQuotes, "the quoted value on line %d takes in lines that are each as wide as the header, so rows may have vanished into it: "+
-			"if quotes are plain text in this file, set format.quote to none", bareQuotes)
+	if s := e.signs[sawRowsInQuotes]; s.count > 0 && s.count >= e.signs[sawLinesInQuotes].count && r.usesUsualQuote() && !r.source.IsRendered() {
+		ask(question.Ask(question.Quote, fmt.Sprintf("the quoted value on line %d takes in lines that are each as wide as the header, so rows may have vanished into it", s.line),
+			question.Set("quotes are plain text in this file", "format.quote", "none"), keepQuote("it is one value")), bareQuotes)
 	}
-	if e.saw(sawEscapedNull) {
-		warn(sawEscapedNull, `line %d has \N, which is how a database writes null, and no escape was decoded: `+
-			`set format.escape to backslash, or list \N in format.null_values if the file has no other escapes`, backslashes)
+	if s := e.signs[sawEscapedNull]; s.count > 0 && !r.source.Learned().Decided.Has(question.NullValues) {
+		ask(r.askEscape(s.line), backslashes)
 	}
 	if s := e.signs[sawExcelText]; s.count > 0 {
-		report.Warnings = append(report.Warnings, fmt.Sprintf("line %d has the formula %s, which was kept whole: set format.excel_text to true to read the text inside it", s.line, s.text))
-		report.Advice = append(report.Advice, input.Setting{Key: "excel_text", Value: "true"})
+		ask(question.Ask(question.ExcelText, fmt.Sprintf("line %d has the formula %s, with which spreadsheets keep a value as text", s.line, s.text),
+			question.Set("the value is the text inside it", "format.excel_text", "true"), question.Set("it is the whole formula", "format.excel_text", "false")),
+			input.Setting{Key: "excel_text", Value: "true"})
 	}
-	if s := e.signs[sawHashRow]; s.count > 0 && (e.saw(sawHashLine) || r.hashTitle) {
-		report.Warnings = append(report.Warnings, fmt.Sprintf(`line %d, %s, was read as a row, although other lines that start with # are none: if they are comments, set format.comment to "#"`, s.line, s.text))
+	comments := []question.Answer{question.Set("lines that start with # are comments", "format.comment", `"#"`), question.Set("they are rows", "accept", "[comment]")}
+	if s := e.signs[sawHashRow]; s.count > 0 && (e.saw(sawHashLine) || r.hashTitle) && !r.source.IsRendered() {
+		ask(question.Ask(question.Comment, fmt.Sprintf("line %d, %s, would be a row, although other lines that start with # are none", s.line, s.text), comments...))
 	} else if s := e.signs[sawHashLine]; s.count > 0 && r.format.ShortRows == "pad" {
-		report.Warnings = append(report.Warnings, fmt.Sprintf(`line %d, %s, is not as wide as a row: if lines that start with # are comments, set format.comment to "#"`, s.line, s.text))
+		ask(question.Ask(question.Comment, fmt.Sprintf("line %d, %s, would be padded to a row", s.line, s.text), comments...))
+	}
+	if s := e.signs[sawCutShort]; s.count > 0 {
+		ask(input.AskCutShort(s.line, "too few fields", question.Set("rows may leave out their last fields", "format.short_rows", "pad")))
 	}
 	report.Advice, report.Malformed = append(report.Advice, r.adviceForRejects(&e)...), e.malformed
+	return questions
+}
+
+func (r *Reader) askEscape(line int64) *question.Question {
+	var nulls []string
+	for _, null := range r.format.NullValues {
+		if quoted := "'" + strings.ReplaceAll(null, "'", "''") + "'"; !slices.Contains(nulls, quoted) {
+			nulls = append(nulls, quoted)
+		}
+	}
+	asked := question.Ask(question.Escape, fmt.Sprintf(`line %d has \N, which is how a database writes null`, line),
+		question.Set("a database wrote the file, with backslashes as escapes", "format.escape", "backslash"),
+		question.Set("it means null, and other backslashes are text", "format.null_values", "["+strings.Join(append(nulls, `'\N'`), ", ")+"]"),
+		question.Set("it is text", "format.escape", "none"))
+	if r.source.IsRendered() {
+		asked.Answers = asked.Answers[1:]
+	}
+	return asked
 }
 
 func (r *Reader) adviceForRejects(e *evidence) (advice []input.Setting) {

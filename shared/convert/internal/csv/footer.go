@@ -3,47 +3,13 @@ package csv
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
-
-// footerLabel is the first value of a row of totals, or the count of rows that a database's client prints.
-var footerLabel = regexp.MustCompile(`^(?i:totals?|grand total|sum|\(\d+ rows?( affected)?\)|\d+ rows? selected\.)$`)
-
-// trailerLabel is the first value of a record that ends a delivery.
-var trailerLabel = regexp.MustCompile(`^(?i:trl|tlr|trlr|trailer|eof|end of file|(record|row) ?count)$`)
-
-// label gives a line's first value, if that is one that footers or trailers have.
-func (r *Reader) label(line []byte) []byte {
-	label, _, _ := bytes.Cut(bytes.TrimLeft(line, " \t\f\""+r.delimiter), []byte(r.delimiter))
-	if label = bytes.TrimRight(label, ` :"`); len(label) > 64 || !footerLabel.Match(label) && !trailerLabel.Match(label) {
-		return nil
-	}
-	return label
-}
-
-// noteTotals looks at the last line so far. A row of totals fits any table whose first column is
-// text, and doubles every sum.
-func (r *Reader) noteTotals(c *input.Chunk) {
-	data := bytes.TrimRight(c.Data, " \t\r\n\f\x1a"+r.delimiter)
-	if len(data) == 0 {
-		return
-	}
-	start := bytes.LastIndexAny(data, "\r\n") + 1
-	r.totals = ""
-	if label := r.label(data[start:]); label != nil {
-		advice := "if it is a footer, set format.skip_footer"
-		if r.format.Trailer == "" && trailerLabel.Match(label) {
-			advice = "if it is a trailer, set format.trailer"
-		}
-		r.totals = fmt.Sprintf("the last row, on line %d, starts with %s: %s", c.Line+int64(input.CountLines(data[:start])), input.Quote(label), advice)
-		r.counted = label[0] == '(' || label[0] <= '9'
-	}
-}
 
 // takeFooter takes the footer off the last chunk.
 func (r *Reader) takeFooter(c *input.Chunk) error {
@@ -56,19 +22,35 @@ func (r *Reader) takeFooter(c *input.Chunk) error {
 	return split.err
 }
 
-// doubtFooter warns if skip_footer has left out a record that would have loaded, as when the footer is missing.
-func (r *Reader) doubtFooter() string {
-	if r.surveyed {
-		return "" // Without types, any record of the right width would do.
+// doubtFooter asks if skip_footer has left out a record that would have loaded, as when the footer is missing.
+func (r *Reader) doubtFooter() *question.Question {
+	if r.plan == nil {
+		return nil // Without types, any record of the right width would do.
 	}
+	line, raw := r.FirstGoodRow(r.skipped)
+	if raw == nil {
+		return nil
+	}
+	return AskFooter(line, raw)
+}
+
+// FirstGoodRow finds the first of some records that would load, and has no label of a footer. raw is nil if none would.
+func (r *Reader) FirstGoodRow(records input.Chunk) (line int64, raw []byte) {
 	split := splitter{syntax: r.syntax}
-	for split.reset(r.skipped.Data, r.skipped.Line); split.next(); {
-		if len(split.cells) >= r.named && r.label(split.raw()) == nil && r.isGoodRow(split.raw()) {
-			return fmt.Sprintf("format.skip_footer left out line %d, %s, which is a good row: the file may lack its footer, or have been cut short",
-				split.line, input.Quote(split.raw()))
+	for split.reset(records.Data, records.Line); split.next(); {
+		if len(split.cells) >= r.named && labelOf(split.texts()) == unlabelled && r.isGoodRow(split.raw()) {
+			return split.line, split.raw()
 		}
 	}
-	return ""
+	return 0, nil
+}
+
+// AskFooter asks about a good row that skip_footer would leave out.
+func AskFooter(line int64, raw []byte) *question.Question {
+	return question.Ask(question.SkipFooter, fmt.Sprintf("format.skip_footer would leave out line %d, %s, which is a good row", line, input.Quote(raw)),
+		question.Answer{If: "the file was cut short", Do: "have it sent again"},
+		question.Answer{If: "it is whole, and has no footer", Once: true, Settings: []question.Setting{{Key: "format.skip_footer", Value: "0"}}},
+		question.Set("the footer always looks so", "accept", "[skip_footer]"))
 }
 
 func (r *Reader) isGoodRow(raw []byte) bool {

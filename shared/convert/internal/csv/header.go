@@ -32,7 +32,7 @@ func (r *Reader) readHead(known *input.Names) error {
 			return input.Refuse("the file has no line after the %d that format.skip_rows passes over", r.format.SkipRows)
 		}
 	}
-	top := r.text.Line()
+	r.top = r.text.Line()
 	s, data, err := r.chooseSample(cmp.Or(stated, r.format.Delimiter), known)
 	if err != nil {
 		return err
@@ -48,13 +48,8 @@ func (r *Reader) readHead(known *input.Names) error {
 	end := first.start
 	if r.hasHeader() {
 		r.header, r.rawHeader = s.texts(data, s.header), bytes.Clone(data[first.start:first.next])
-		end, rows = first.next, rows[1:]
-		if len(rows) > 0 && r.isUnderline(s.texts(data, s.header+1)) {
-			r.warnings = append(r.warnings, fmt.Sprintf("passed over line %d, whose only text is dashes that underline the header", rows[0].line))
-			end = rows[0].next
-			s.records = slices.Delete(s.records, s.header+1, s.header+2)
-			rows = s.records[s.header+1:]
-		}
+		end = r.passHeaderRows(s, data, first.next)
+		rows = s.records[s.header+1:]
 	} else {
 		r.header = namesByPosition(known, rows)
 	}
@@ -79,13 +74,11 @@ func (r *Reader) readHead(known *input.Names) error {
 	}
 	rows = rows[:max(0, len(rows)-r.format.SkipFooter)]
 	r.width = rowWidth(rows, r.named, len(r.header))
-	r.first, r.preamble = s.rows(data, rows, r.width), s.preamble(r.format.SkipRows, top)
-	if err := cmp.Or(r.checkDialect(s, data, rows), r.checkHeader(s)); err != nil || known.Len() > 0 || !r.hasHeader() {
+	r.first, r.preamble = s.rows(data, rows, r.width), s.preamble(r.format.SkipRows, r.top)
+	if err := cmp.Or(r.checkDialect(s, data, rows), r.checkHeader(s)); err != nil || !r.hasHeader() {
 		return err
 	}
-	if doubt := r.doubtHeader(s, data, len(rows)); doubt != "" {
-		r.warnings = append(r.warnings, doubt)
-	}
+	r.doubtHeader(s, data, len(rows))
 	return nil
 }
 
@@ -125,7 +118,7 @@ func (r *Reader) checkHeader(s *sample) error {
 	case header.flawed:
 		return input.Refuse("the header on line %d has text after a closing quote: check format.delimiter and format.quote, and double any quote inside a name", header.line)
 	case r.format.Header == nil && s.matches == 0 && r.named > 0 && !slices.ContainsFunc(r.header, r.couldBeName):
-		return input.Refuse("line %d has only numbers or dates where the names of columns should be: set format.header to false if the file has no header, or to true if these are the names", header.line)
+		return askHeader(fmt.Sprintf("line %d has only numbers or dates where the names of columns should be", header.line))
 	}
 	return nil
 }
@@ -134,9 +127,16 @@ func (r *Reader) couldBeName(text string) bool {
 	if !strings.ContainsFunc(text, unicode.IsDigit) {
 		return text != ""
 	}
+	if !strings.ContainsFunc(text, unicode.IsLetter) {
+		return false
+	}
 	var guess value.Guess
-	value.NewGuesser(r.dialect).Text(&guess, []byte(text))
-	return strings.ContainsFunc(text, unicode.IsLetter) && !guess.HasType()
+	r.guesser().Text(&guess, []byte(text))
+	return !guess.HasType()
+}
+
+func (r *Reader) guesser() *value.Guesser {
+	return value.NewGuesser(r.dialect, r.source.Learned().Spelling)
 }
 
 // readSeparatorLine takes Excel's sep=; and returns the delimiter that it states.

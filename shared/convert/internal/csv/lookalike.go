@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 // This file tells from its first records that a file only looks like the dialect in use.
@@ -60,15 +61,6 @@ func (r *Reader) isUnderline(texts []string) bool {
 	return true
 }
 
-func (r *Reader) noteTitle(s *sample, data []byte) {
-	title := bytes.TrimRight(data[s.records[0].start:s.records[0].next], "\r\n"+s.delimiter)
-	warning := fmt.Sprintf("skipped the title above the header on line %d, which starts %s", s.records[s.header].line, input.Quote(title))
-	if r.hashTitle = r.comment == "" && hasPrefix(title, "#") && data[s.records[s.header].start] != '#'; r.hashTitle {
-		warning += `: if such lines are comments, set format.comment to "#"`
-	}
-	r.warnings = append(r.warnings, warning)
-}
-
 // preamble gives the skip_rows that would make a header of the first of the wider lines, if most lines
 // have that width. The sample starts on the line top, after skipped lines.
 func (s *sample) preamble(skipped int, top int64) int {
@@ -86,7 +78,7 @@ func (s *sample) preamble(skipped int, top int64) int {
 	return skipped + int(s.records[s.header+i].line-top)
 }
 
-// checkDialect refuses, or warns of, a start that shows another delimiter or quote, or no delimiter at all.
+// checkDialect refuses, or asks about, a start that shows another delimiter or quote, or no delimiter at all.
 func (r *Reader) checkDialect(s *sample, data []byte, rows []sampled) error {
 	var lines []string
 	if r.hasHeader() {
@@ -101,9 +93,11 @@ func (r *Reader) checkDialect(s *sample, data []byte, rows []sampled) error {
 	line := s.records[s.header].line
 	if longer := longerDelimiter(lines, r.delimiter); longer != "" {
 		reason := fmt.Sprintf("the fields are separated by %q, not by %q alone: set format.delimiter to %[1]q", longer, r.delimiter)
-		if err := r.doubt(r.format.Delimiter == "", reason, input.Setting{Key: "delimiter", Value: longer}); err != nil {
-			return err
+		advice := input.Setting{Key: "delimiter", Value: longer}
+		if r.format.Delimiter == "" {
+			return input.Advise(input.Refuse("%s", reason), advice)
 		}
+		r.warnings, r.advice = append(r.warnings, reason), append(r.advice, advice)
 	}
 	if err := r.checkQuotes(line); err != nil {
 		return err
@@ -125,15 +119,6 @@ func (r *Reader) checkDialect(s *sample, data []byte, rows []sampled) error {
 		return nil // Such lines may be copied as they are, so only a survey refuses them.
 	}
 	return r.noTable
-}
-
-// doubt refuses the file if the evidence is certain, and otherwise warns.
-func (r *Reader) doubt(certain bool, reason string, advice input.Setting) error {
-	if certain {
-		return input.Advise(input.Refuse("%s", reason), advice)
-	}
-	r.warnings, r.advice = append(r.warnings, reason), append(r.advice, advice)
-	return nil
 }
 
 // delimiterSigns are what delimiters of several characters are made of. No ordinary value starts or
@@ -169,26 +154,15 @@ func longerDelimiter(lines []string, delimiter string) string {
 	return longer
 }
 
-var loneDelimiter = regexp.MustCompile("[\\^~:¦§\x01-\x08\x1c-\x1f]{1,8}")
-
-// adviseLoneDelimiter looks in a file that was read as one column for a sign that every line has as often.
-func (r *Reader) adviseLoneDelimiter() {
-	found := loneDelimiter.FindString(r.header[0])
-	differs := func(row []string) bool { return strings.Count(row[0], found) != strings.Count(r.header[0], found) }
-	if found != "" && len(r.first) > 0 && !slices.ContainsFunc(r.first, differs) {
-		r.advice = append(r.advice, input.Setting{Key: "delimiter", Value: found})
-	}
-}
-
 // checkQuotes looks for the other kind of quote round every name, or round every value of a column.
 func (r *Reader) checkQuotes(line int64) error {
 	for _, quote := range []string{`"`, "'"} {
-		if quote[0] == r.quote {
+		if quote[0] == r.quote || r.source.IsRendered() {
 			continue
 		}
 		advice := input.Setting{Key: "quote", Value: quote}
 		if r.hasHeader() && countInQuotes(r.header, quote) > 0 {
-			return r.doubt(true, fmt.Sprintf("the names on line %d are in quotes that would stay in the values: set format.quote to %q", line, quote), advice)
+			return input.Advise(input.Refuse("the names on line %d are in quotes that would stay in the values: set format.quote to %q", line, quote), advice)
 		}
 		values := make([]string, len(r.first))
 		for column := range r.width {
@@ -196,7 +170,13 @@ func (r *Reader) checkQuotes(line int64) error {
 				values[i] = row[column]
 			}
 			if countInQuotes(values, quote) > 1 {
-				return r.doubt(false, fmt.Sprintf("the first values of field %d are all in quotes, which were kept: if those are no part of them, set format.quote to %q", column+1, quote), advice)
+				evidence := fmt.Sprintf("the first values of field %d are all in quotes", column+1)
+				if r.advice = append(r.advice, advice); r.usesUsualQuote() {
+					r.ask(question.Ask(question.Quote, evidence, question.Set("those are no part of them", "format.quote", strconv.Quote(quote)), keepQuote("they are")))
+				} else {
+					r.warnings = append(r.warnings, fmt.Sprintf("%s, which format.quote has kept: if those are no part of them, set it to %q", evidence, quote))
+				}
+				return nil
 			}
 		}
 	}
@@ -265,40 +245,4 @@ func isPacked(lines []string) bool {
 		}
 	}
 	return manyDigits.MatchString(lines[0]) && 2*most >= len(lines)
-}
-
-var (
-	pointGroups = regexp.MustCompile(`^-?[1-9]\d{0,2}\.\d{3}$`)
-	belowGroups = regexp.MustCompile(`^-?\d{1,3}$`)
-)
-
-// doubtPoints warns of a known column of numbers in which every point could be a thousands mark.
-// A writer of three decimal places would give them to its whole numbers too.
-func (r *Reader) doubtPoints() string {
-	if r.plan == nil || r.delimiter != ";" || r.format.ThousandsMark != "" || r.format.DecimalMark == "," {
-		return ""
-	}
-	numbers := []schema.Kind{schema.Short, schema.Integer, schema.Long, schema.Decimal, schema.Float, schema.Double}
-	warning := ""
-	for _, target := range r.plan.Columns {
-		if target.Source < 0 || target.Source >= r.width || !slices.Contains(numbers, target.Field.Type.Kind) {
-			continue
-		}
-		grouped, whole := "", false
-		for _, row := range r.first {
-			switch text := row[target.Source]; {
-			case pointGroups.MatchString(text):
-				grouped = max(grouped, text)
-			case belowGroups.MatchString(text):
-				whole = true
-			case strings.Contains(text, "."):
-				return "" // The file has true decimal points.
-			}
-		}
-		if warning == "" && grouped != "" && whole && r.known.Find(target.Field.Name) >= 0 {
-			warning = fmt.Sprintf(`column %s has values such as %s, read with a decimal point, but every fraction has three digits in a file with semicolons: `+
-				`if the point groups thousands, set format.thousands_mark to "."`, target.Field.Name, input.Quote(grouped))
-		}
-	}
-	return warning
 }

@@ -8,11 +8,15 @@ import (
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 // Reader is one pass over a CSV file.
 type Reader struct {
 	syntax
+	// ctx is that of the pass, since Next takes none.
+	ctx     context.Context
+	source  *input.Source
 	text    *input.Text
 	format  config.Format
 	dialect *value.Dialect
@@ -36,19 +40,24 @@ type Reader struct {
 	// noTable is the refusal of a file of one column that plainly has more.
 	noTable error
 
-	warnings []string
-	advice   []input.Setting
+	// top is the first line after skip_rows, and above has the lines before headerLine that may be rows.
+	top, headerLine int64
+	above           []input.Row
+
+	warnings  []string
+	questions []*question.Question
+	advice    []input.Setting
 	// seen has the evidence of each worker.
 	seen []*evidence
 	// skipped is what skip_footer has left out.
 	skipped input.Chunk
 	// plan is nil in a pass that converts nothing, which may be a survey.
-	plan     *input.Plan
-	surveyed bool
-	// totals is the warning for a last row that looks like a footer, and counted means that it is a count of rows.
-	totals   string
-	counted  bool
-	decoders []*decoder
+	plan *input.Plan
+	// closed means that the last row is a total, and doubtful is the warning for one that only has such a label.
+	// keepsTotal is for a copy, which has every record.
+	findsTotal, keepsTotal, closed bool
+	doubtful                       string
+	decoders                       []*decoder
 }
 
 // Open is NewReader as an input.Opener.
@@ -70,12 +79,31 @@ func NewReader(ctx context.Context, source *input.Source, known *input.Names) (*
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{text: text, format: source.Format, dialect: dialect, workers: source.Workers, known: known}
+	r := &Reader{ctx: ctx, source: source, text: text, format: source.Format, dialect: dialect, workers: source.Workers, known: known, findsTotal: LooksForTotal(source)}
 	if err := r.readHead(known); err != nil {
 		text.Close()
 		return nil, err
 	}
+	if r.delimiter == ";" {
+		source.Learned().Spelling.BesideSemicolons()
+	}
 	return r, nil
+}
+
+// WithoutTotal has the last row read like any other, for a caller that has looked at it itself.
+func (r *Reader) WithoutTotal() { r.findsTotal = false }
+
+// ask keeps a question for the report unless it has been decided, and says whether it did.
+func (r *Reader) ask(q *question.Question) bool {
+	open := r.isOpen(q)
+	if open {
+		r.questions = append(r.questions, q)
+	}
+	return open
+}
+
+func (r *Reader) isOpen(q *question.Question) bool {
+	return q != nil && !r.source.Learned().Decided.Has(q.Key)
 }
 
 // Header lists the file's columns, with "" for one that has no name.
@@ -92,10 +120,11 @@ func (r *Reader) Next(c *input.Chunk, size input.Size) error {
 	if err := r.text.Next(c, size, r.cutChunk); err != nil {
 		return err
 	}
-	if r.format.SkipFooter == 0 {
-		r.noteTotals(c)
-	} else if c.Last {
+	switch c.Closing = nil; {
+	case c.Last && r.format.SkipFooter > 0:
 		return r.takeFooter(c)
+	case c.Last && r.findsTotal:
+		return r.takeTotal(c)
 	}
 	return nil
 }
@@ -107,8 +136,8 @@ func (r *Reader) cutChunk(data []byte) int {
 	var cut int
 	if footer := r.format.SkipFooter; footer > 0 {
 		cut = r.footer(data, footer, false)
-	} else {
-		cut = r.cut(data)
+	} else if cut = r.cut(data); r.findsTotal && r.mayEndInTotal(data[:cut]) {
+		cut = r.footer(data[:cut], 1, true)
 	}
 	joined := cut
 	for r.endsInLF && joined > 0 && data[joined-1] == '\r' {
@@ -123,13 +152,16 @@ func (r *Reader) cutChunk(data []byte) int {
 // Report lists as unknown the columns without a name that had values, and went nowhere.
 func (r *Reader) Report() input.Report {
 	report := input.Report{Warnings: slices.Clone(r.warnings), Advice: slices.Clone(r.advice)}
-	if r.weigh(&report); r.totals != "" && r.counted {
+	report.Questions = slices.DeleteFunc(slices.Concat(r.questions, r.weigh(&report), []*question.Question{r.doubtTitle(), r.doubtFooter()}),
+		func(q *question.Question) bool { return !r.isOpen(q) })
+	if r.closed && r.plan == nil {
+		report.Warnings = append(report.Warnings, "the last row is a total or a trailer, which format.skip_footer leaves out")
+	}
+	if r.closed {
 		report.Advice = append(report.Advice, input.Setting{Key: "skip_footer", Value: "1"})
 	}
-	for _, warning := range []string{r.doubtPoints(), r.totals, r.doubtFooter()} {
-		if warning != "" {
-			report.Warnings = append(report.Warnings, warning)
-		}
+	if r.doubtful != "" {
+		report.Warnings = append(report.Warnings, r.doubtful)
 	}
 	unknown := make([]bool, len(r.header))
 	for _, d := range r.decoders {

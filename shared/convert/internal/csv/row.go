@@ -109,6 +109,9 @@ func (s *rowSplitter) miscount(count int) value.Problem {
 	}
 	m := miscount{fields: count, comment: s.data[s.start] == '#' && s.comment == ""}
 	m.backslash = !s.escape && (s.data[s.end-1] == '\\' && count < want || count > want && bytes.Contains(s.raw(), []byte(`\`+s.delimiter)))
+	if count < r.named && s.end == len(s.data) {
+		s.note(sawCutShort, nil)
+	}
 	switch {
 	case m.comment:
 	case count > want:

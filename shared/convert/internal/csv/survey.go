@@ -17,7 +17,7 @@ func (r *Reader) Survey(ctx context.Context, wanted func(name string, index int)
 	}
 	var parts [][]value.Guess
 	err := input.Each(ctx, r.workers, r.nextToSurvey, func() (input.Worker, error) {
-		split, guesser, guesses := r.newSplitter(), value.NewGuesser(r.dialect), make([]value.Guess, len(found))
+		split, guesser, guesses := r.newSplitter(), r.guesser(), make([]value.Guess, len(found))
 		parts = append(parts, guesses)
 		rows := newBlock(len(r.header))
 		return input.Worker{Work: func(chunk *input.Chunk) error {
@@ -40,16 +40,17 @@ func (r *Reader) Survey(ctx context.Context, wanted func(name string, index int)
 	if err := r.checkAgreement(); err != nil {
 		return nil, err
 	}
-	r.surveyed = true
-	columns := make([]*value.Inferred, len(found))
-	for i := range found {
-		var all value.Guess
+	spelling, all := r.source.Learned().Spelling, make([]value.Guess, len(found))
+	for i := range all {
 		for _, guesses := range parts {
-			all.Merge(&guesses[i])
+			all[i].Merge(&guesses[i])
 		}
-		found[i].Inferred, columns[i] = all.Result(), &found[i].Inferred
+		all[i].Testify(spelling)
 	}
-	value.Reconcile(columns, r.delimiter == ";")
+	choice := spelling.AfterSurvey(r.known.Len() == 0)
+	for i := range found {
+		found[i].Inferred = all[i].Result(choice)
+	}
 	return found, nil
 }
 
@@ -75,6 +76,7 @@ func (r *Reader) RawHeader() []byte { return r.rawHeader }
 // its problem.
 func (r *Reader) Records(ctx context.Context, yield func(line int64, raw []byte, values []string, problem value.Problem) error) error {
 	split := r.newSplitter()
+	r.keepsTotal = true
 	work := func(chunk *input.Chunk) error {
 		for split.reset(chunk.Data, chunk.Line); split.next(); {
 			var values []string

@@ -14,8 +14,8 @@ import (
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/csv"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/json"
 	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 // longestLoneRecord is the most bytes that a file's only line may have if the columns take under half of it.
@@ -23,17 +23,35 @@ const longestLoneRecord = 2 << 10
 
 // reader is one pass over a file. The embedded reader has seen no line, and lends its decoders.
 type reader struct {
-	input.Reader
+	*csv.Reader
+	// ctx is that of the pass, since Next takes none.
+	ctx    context.Context
 	source *input.Source
 	text   *input.Text
 	names  *input.Names
+	// plan is nil in a pass that converts nothing.
+	plan       *input.Plan
+	findsTotal bool
+	// footer is what skip_footer has left out.
+	footer    input.Chunk
+	questions []*question.Question
 }
 
 // Open starts a pass over a fixed-width file.
 func Open(ctx context.Context, source *input.Source, _ *input.Names) (input.Reader, error) {
+	r, err := open(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func open(ctx context.Context, source *input.Source) (*reader, error) {
 	var names []string
 	for _, span := range source.Format.Spans {
-		names = append(names, span.Name)
+		if names = append(names, span.Name); span.ImpliedDecimals > 0 {
+			source.Learned().Spelling.WithOwnNumbers()
+		}
 	}
 	if len(names) == 0 {
 		return nil, &config.Error{Key: "format.type", Message: "fixed needs the place of each column, as in at: [1, 10]"}
@@ -42,7 +60,7 @@ func Open(ctx context.Context, source *input.Source, _ *input.Names) (input.Read
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{source: source, text: text, names: input.NewNames(names)}
+	r := &reader{ctx: ctx, source: source, text: text, names: input.NewNames(names), findsTotal: csv.LooksForTotal(source)}
 	if err = r.skipHead(); err == nil {
 		r.Reader, err = r.openCSV(ctx, strings.NewReader(""))
 	}
@@ -54,7 +72,7 @@ func Open(ctx context.Context, source *input.Source, _ *input.Names) (input.Read
 }
 
 // openCSV reads rows that a speller has made.
-func (r *reader) openCSV(ctx context.Context, rows io.Reader) (input.Reader, error) {
+func (r *reader) openCSV(ctx context.Context, rows io.Reader) (*csv.Reader, error) {
 	var header []byte
 	for _, name := range r.names.List() {
 		header = append(appendField(header, []byte(name)), delimiter)
@@ -62,15 +80,19 @@ func (r *reader) openCSV(ctx context.Context, rows io.Reader) (input.Reader, err
 	header[len(header)-1] = '\n'
 	asCSV := r.source.Rendered(int64(len(header)), func() io.Reader { return io.MultiReader(bytes.NewReader(header), rows) })
 	f := &asCSV.Format
-	f.Delimiter, f.Header, f.SkipFooter, f.Trailer = string(delimiter), new(true), 0, ""
+	f.Delimiter, f.Header, f.HeaderRows, f.SkipFooter, f.Trailer = string(delimiter), new(true), 1, 0, ""
 	f.NullValues = append(slices.Clone(f.NullValues), "")
-	return csv.Open(ctx, asCSV, r.names)
+	inner, err := csv.NewReader(ctx, asCSV, r.names)
+	if err == nil {
+		inner.WithoutTotal()
+	}
+	return inner, err
 }
 
 // checkLineEnds refuses records that follow each other with no line end, as a mainframe stores them.
 // All but the first would lie outside the columns.
 func (r *reader) checkLineEnds(start []byte) error {
-	line, width := bytes.TrimRight(start, blanks), newSpeller(r.source.Format).width
+	line, width := bytes.TrimRight(start, blanks), r.newSpeller().width
 	if bytes.ContainsAny(line, "\r\n") || utf8.RuneCount(line) < 2*width {
 		return nil
 	}
@@ -119,23 +141,15 @@ func (r *reader) Close() {
 	r.text.Close()
 }
 
-// Next holds back what may turn out to be the footer.
-func (r *reader) Next(c *input.Chunk, size input.Size) error {
-	footer := r.source.Format.SkipFooter
-	err := r.text.Next(c, size, func(data []byte) int { return input.LastLines(data[:json.CutLines(data)], footer) })
-	if err == nil && c.Last {
-		c.Data = c.Data[:input.LastLines(c.Data, footer)]
-	}
-	return err
-}
-
 func (r *reader) Survey(ctx context.Context, wanted func(name string, index int) bool) ([]input.Found, error) {
-	all, err := r.openCSV(ctx, &spelledRows{reader: r, speller: newSpeller(r.source.Format)})
+	all, err := r.openCSV(ctx, &spelledRows{reader: r, speller: r.newSpeller()})
 	if err != nil {
 		return nil, err
 	}
 	defer all.Close()
-	return all.Survey(ctx, wanted)
+	found, err := all.Survey(ctx, wanted)
+	r.questions = append(r.questions, all.Report().Questions...)
+	return found, err
 }
 
 // spelledRows is the rest of the file as CSV.
@@ -166,7 +180,8 @@ func (r *reader) NewDecoder(plan *input.Plan) (input.Decoder, error) {
 	if err != nil {
 		return nil, fmt.Errorf("fixed width: %w", err)
 	}
-	return &decoder{Decoder: inner, speller: newSpeller(r.source.Format)}, nil
+	r.plan = plan
+	return &decoder{Decoder: inner, speller: r.newSpeller()}, nil
 }
 
 type decoder struct {
@@ -175,10 +190,14 @@ type decoder struct {
 }
 
 func (d *decoder) Decode(c *input.Chunk, batch *column.Batch, rows *input.Rows) error {
-	if err := d.Decoder.Decode(&input.Chunk{Data: d.spell(c), Line: c.Line, Last: c.Last}, batch, rows); err != nil {
+	if err := d.Decoder.Decode(&input.Chunk{Data: d.spell(c), Line: c.Line, Last: c.Last, Closing: c.Closing}, batch, rows); err != nil {
 		return err
 	}
-	rows.Renumber(func(row *input.Row) { row.Raw = d.lines[row.Line-c.Line] })
+	rows.Renumber(func(row *input.Row) {
+		if i := int(row.Line - c.Line); i < len(d.lines) {
+			row.Raw = d.lines[i]
+		}
+	})
 	if len(d.faults) > 0 {
 		rows.Bad = append(rows.Bad, d.faults...)
 		rows.SortBad()

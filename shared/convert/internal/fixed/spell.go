@@ -2,7 +2,6 @@ package fixed
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"slices"
 	"unicode/utf8"
@@ -24,6 +23,7 @@ const (
 // speller spells lines as CSV, line for line, in buffers that it reuses.
 type speller struct {
 	format config.Format
+	point  byte
 	// width is the last place that a column takes.
 	width    int
 	tooShort value.Problem
@@ -36,8 +36,9 @@ type speller struct {
 	starts []int
 }
 
-func newSpeller(format config.Format) *speller {
-	s := &speller{format: format}
+func (r *reader) newSpeller() *speller {
+	format := r.source.Format
+	s := &speller{format: format, point: r.source.Learned().Spelling.Point()}
 	for _, span := range format.Spans {
 		s.width = max(s.width, span.Last)
 	}
@@ -65,7 +66,7 @@ func (s *speller) spell(c *input.Chunk) []byte {
 		line, rest = cutLine(rest)
 		number, start := c.Line+int64(len(s.lines)), len(s.csv)
 		s.lines = append(s.lines, line)
-		if len(bytes.Trim(line, blanks)) == 0 || s.format.Comment != "" && bytes.HasPrefix(line, []byte(s.format.Comment)) {
+		if !s.isRecord(line) {
 			continue
 		}
 		if fault := s.spellLine(line); fault.Problem != "" {
@@ -74,6 +75,10 @@ func (s *speller) spell(c *input.Chunk) []byte {
 		}
 	}
 	return s.csv
+}
+
+func (s *speller) isRecord(line []byte) bool {
+	return len(bytes.Trim(line, blanks)) > 0 && (s.format.Comment == "" || !bytes.HasPrefix(line, []byte(s.format.Comment)))
 }
 
 func (s *speller) spellLine(line []byte) input.Fault {
@@ -134,7 +139,7 @@ func (s *speller) appendImplied(digits []byte, places int) bool {
 	if s.csv = append(s.csv, digits[:whole]...); whole == 0 {
 		s.csv = append(s.csv, '0')
 	}
-	s.csv = append(s.csv, cmp.Or(s.format.DecimalMark, ".")...)
+	s.csv = append(s.csv, s.point)
 	for range places - len(digits) {
 		s.csv = append(s.csv, '0')
 	}

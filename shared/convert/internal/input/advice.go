@@ -2,6 +2,7 @@ package input
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/lakedrop/lakedrop/shared/question"
 )
@@ -31,4 +32,12 @@ func Advice(err error) []Setting {
 		return a.settings
 	}
 	return nil
+}
+
+// AskCutShort asks about a last line that has no line end, and lacks something else too.
+func AskCutShort(line int64, lacks string, more ...question.Answer) *question.Question {
+	asked := question.Ask(question.ShortRows, fmt.Sprintf("the file seems cut short, since its last row, on line %d, has no line end and %s", line, lacks),
+		question.Answer{If: "it is", Do: "have it sent again"}, question.Accept("it is whole, and only that row is bad", question.ShortRows))
+	asked.Answers = append(asked.Answers, more...)
+	return asked
 }

@@ -19,6 +19,8 @@ type Chunk struct {
 	First int64
 	// Last marks the file's last chunk, which may be empty.
 	Last bool
+	// Closing is a last record that is no row. It has been taken off Data, and the decoder rejects it.
+	Closing *Fault
 	// Part is the reader's own, for what does not fit in Data. It stays with the Chunk for reuse.
 	Part any
 

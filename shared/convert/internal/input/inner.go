@@ -44,6 +44,7 @@ func (s *Source) Rendered(size int64, open func() io.Reader) *Source {
 	f, plain := &text.Format, config.DefaultFormat()
 	f.Encoding, f.Quote, f.Escape, f.LineEnd, f.ShortRows = plain.Encoding, plain.Quote, plain.Escape, plain.LineEnd, plain.ShortRows
 	f.Comment, f.ExcelText, f.SkipRows, text.rendered = "", false, 0, true
+	text.Findings = s.Learned()
 	return text
 }
 
@@ -64,6 +65,9 @@ func (s *Source) room() int64 {
 
 // Stored reports whether the file is the stored one, and cannot be encrypted.
 func (s *Source) Stored() bool { return s.parent == nil && s.Format.Decrypt == nil }
+
+// IsRendered reports whether the content is text that a reader has made, so that no sender chose its dialect.
+func (s *Source) IsRendered() bool { return s.rendered }
 
 // Secret reports whether the content has been decrypted, and so must not be written anywhere as it is.
 func (s *Source) Secret() bool { return s.secret }

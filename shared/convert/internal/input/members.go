@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"io/fs"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -32,9 +33,14 @@ type Member struct {
 }
 
 // Members gives visit each member that format.members takes, in the archive's order. kind is
-// ZipArchive or TarArchive. A refusal of visit's is given the member's name.
-func (s *Source) Members(ctx context.Context, kind Kind, visit func(Member) error) error {
+// ZipArchive or TarArchive. One that isData is taken in any case, as ORDERS.CSV is by .*\.csv.
+// A refusal of visit's is given the member's name.
+func (s *Source) Members(ctx context.Context, kind Kind, isData func(name string) bool, visit func(Member) error) error {
 	wanted, err := s.Format.MemberPattern()
+	if err != nil {
+		return err
+	}
+	anyCase, err := regexp.Compile("(?i)" + wanted.String())
 	if err != nil {
 		return err
 	}
@@ -50,7 +56,7 @@ func (s *Source) Members(ctx context.Context, kind Kind, visit func(Member) erro
 			return errTooManyMembers
 		}
 		name := memberName(e.name)
-		skipped := e.mode.IsDir() || isHidden(name) || !wanted.MatchString(name)
+		skipped := e.mode.IsDir() || isHidden(name) || !wanted.MatchString(name) && (!isData(name) || !anyCase.MatchString(name))
 		if skipped && !e.mode.IsDir() && !isHidden(name) {
 			leftOut = append(leftOut, Clip([]byte(name), 100))
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
 	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -26,7 +27,7 @@ type Reader interface {
 	NewDecoder(plan *Plan) (Decoder, error)
 	// Next makes the next chunk. It is the serial part of a load, and should do little.
 	Next(c *Chunk, size Size) error
-	// Report is asked when every chunk has been decoded.
+	// Report may be asked before the first chunk, for what the file's start shows, and is asked after the last.
 	Report() Report
 	Close()
 }
@@ -57,6 +58,8 @@ type Found struct {
 // Report is what a reader learned on the way.
 type Report struct {
 	Warnings []string
+	// Questions keep the file from loading. None of them has been decided.
+	Questions []*question.Question
 	// Advice has the settings under which the file would most likely be read as it was meant.
 	Advice []Setting
 	// Malformed counts the records that a Survey found to be no rows.

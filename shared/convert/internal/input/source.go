@@ -1,10 +1,12 @@
 package input
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -30,11 +32,15 @@ type Source struct {
 
 	// Kept is what the file's reader keeps from one pass to the next.
 	Kept any
+	// Findings may be nil until Learned is called.
+	Findings *Findings
 
 	hash string
 	// contentHash is set once content that is wrapped, or is a member, has been read to its end.
 	contentHash string
-	trailer     *trailer
+	// small has the stored bytes of a small file, once they have been read, so that another pass costs no request.
+	small   []byte
+	trailer *trailer
 	nesting
 }
 
@@ -68,6 +74,9 @@ func (s *Source) open(ctx context.Context) (io.ReadCloser, error) {
 	if s.stream != nil {
 		return s.stream(ctx)
 	}
+	if s.small != nil {
+		return io.NopCloser(bytes.NewReader(s.small)), nil
+	}
 	body, err := s.Folder.Read(ctx, s.Object.Key, store.ReadOptions{Version: s.Object.Version})
 	if err != nil {
 		return nil, err
@@ -82,6 +91,7 @@ type stored struct {
 	source  *Source
 	hasher  *xxh3.Hasher
 	read    int64
+	kept    []byte
 	ended   bool
 	failure error
 }
@@ -96,7 +106,9 @@ func (b *stored) Read(p []byte) (int, error) {
 	s := b.source
 	n, err := b.ReadCloser.Read(p)
 	_, _ = b.hasher.Write(p[:n]) // A hash takes any bytes.
-	b.read += int64(n)
+	if b.read += int64(n); max(b.read, s.Object.Size) <= SmallFile {
+		b.kept = append(slices.Grow(b.kept, int(max(s.Object.Size, b.read))-len(b.kept)), p[:n]...)
+	}
 	if s.Progress != nil && n > 0 {
 		s.Progress(b.read)
 	}
@@ -105,7 +117,7 @@ func (b *stored) Read(p []byte) (int, error) {
 	}
 	if err == io.EOF { //nolint:errorlint // Only a bare EOF is a reader's proper end.
 		if b.read == s.Object.Size {
-			b.ended, s.hash = true, spellHash(b.hasher.Sum128())
+			b.ended, s.hash, s.small = true, spellHash(b.hasher.Sum128()), b.kept
 			return n, io.EOF
 		}
 		err = fmt.Errorf("got %d of %d bytes: %w", b.read, s.Object.Size, io.ErrUnexpectedEOF)

@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 // Text is a file's content, unpacked and decoded, without its byte order mark.
@@ -58,7 +61,11 @@ func (t *Text) start(s *Source) error {
 	}
 	// Text in UTF-16 or UTF-32 that is read as anything narrower has zeros from its start.
 	if bytes.IndexByte(start[:min(len(start), 4)], 0) >= 0 {
-		return Refuse("line 1 has zero bytes, so the file is not %s text: set format.encoding (to utf-16le, say), or save the file as UTF-8", t.encoding)
+		likely := "utf-16le"
+		if start[0] == 0 {
+			likely = "utf-16be"
+		}
+		return askEncoding("line 1 has zero bytes, so the file is not "+t.encoding+" text", t.encoding, likely)
 	}
 	return nil
 }
@@ -191,10 +198,15 @@ func checkText(data []byte, line int64, encoding string) error {
 		}
 		at += size
 	}
-	hint := ""
-	if encoding == "utf-8" {
-		hint = " (often windows-1252)"
+	return askEncoding(fmt.Sprintf("line %d has bytes that are not valid %s", line+int64(CountLines(data[:at])), encoding), encoding, "windows-1252")
+}
+
+// askEncoding never offers a change of the flow, under which the next file in UTF-8 would load garbled.
+func askEncoding(evidence, used, likely string) error {
+	if used != "utf-8" {
+		likely = "utf-8"
 	}
-	return Refuse("line %d has bytes that are not valid %s: set format.encoding to the file's encoding%s, or save the file as UTF-8",
-		line+int64(CountLines(data[:at])), encoding, hint)
+	return question.Ask(question.Encoding, evidence+" (format.encoding)",
+		question.Answer{If: "the file is in " + likely, Once: true, Settings: []question.Setting{{Key: "format.encoding", Value: likely}}},
+		question.Answer{If: "it is in another encoding", Do: "give that name to --encoding, or have it sent as UTF-8"})
 }

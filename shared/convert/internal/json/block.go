@@ -236,8 +236,18 @@ func (d *decoder) convertColumn(t *target) {
 			row += d.appendTextRun(t.leaf, spans[row:], forms[row:])
 		case all&bareForm == 0:
 			row += t.quoted.AppendRun(t.leaf, data, spans[row:])
-		case all == bareForm || !d.dialect.HasDecimalComma():
+		case all == bareForm:
 			row += t.bare.AppendRun(t.leaf, data, spans[row:])
+		default:
+			// Strings are spelled as the file has it, and numbers as JSON does.
+			parser, end := t.quoted, row+1
+			for end < count && forms[end] == forms[row] {
+				end++
+			}
+			if forms[row] == bareForm {
+				parser = t.bare
+			}
+			row += parser.AppendRun(t.leaf, data, spans[row:end])
 		}
 		if row < count {
 			d.convertCell(t, row)

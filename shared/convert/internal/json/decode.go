@@ -42,6 +42,8 @@ type decoder struct {
 	keys, gaps int
 	complaints map[complaint]value.Problem
 	order      []int
+	// cutAt is the last line, if that has no line end and stops within a record.
+	cutAt int64
 	// block is nil if every record is converted as it is scanned.
 	block *block
 }
@@ -97,6 +99,9 @@ func (d *decoder) record(batch *column.Batch, rows *input.Rows) {
 		rows.Good = append(rows.Good, d.row())
 		return
 	case !sound:
+		if isObject && d.chunk.Last && len(d.data) == len(d.chunk.Data) && d.stopsEarly() {
+			d.cutAt = d.line
+		}
 		problem := d.brokenLine()
 		d.convertBlock(batch, rows)
 		d.bad = input.Fault{Problem: problem}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 // wrapperDepth is how many keys deep a list of records is looked for.
@@ -66,12 +67,9 @@ func (f *listFinder) array(found list, depth int) {
 	f.skip(depth)
 }
 
-// doubtWrapper refuses a file whose first record is plainly a wrapper round the real ones, and warns
-// of one that may be. sample starts at that record, and all says that it is the rest of the file.
-func (s *stream) doubtWrapper(sample []byte, all bool, known *input.Names) error {
-	if known == nil {
-		known = input.NewNames(nil)
-	}
+// doubtWrapper refuses a file whose first record is plainly a wrapper round the real ones, and asks
+// about one that may be. sample starts at that record, and all says that it is the rest of the file.
+func (s *stream) doubtWrapper(sample []byte, all bool, known *input.Names, namedLines bool) error {
 	f := listFinder{scanner: scanner{data: sample}, names: known}
 	if f.peek() != '{' {
 		return nil
@@ -90,11 +88,16 @@ func (s *stream) doubtWrapper(sample []byte, all bool, known *input.Names) error
 	case known.Find(inner.column) >= 0:
 	case inner.known > outer && (alone || outer == 0 && inner.known > 1):
 		return input.Advise(input.Refuse("the first record has %d of the table's columns, and objects inside it have %d: %s", outer, inner.known, remedy), advice)
-	case alone && (known.Len() == 0 || inner.known > 0):
-		s.report.Warnings = append(s.report.Warnings, "the whole file was read as one row: "+remedy)
+	case alone && !namedLines && (known.Len() == 0 || inner.known > 0):
+		s.askRecords("the whole file would be one row", inner.path)
 		s.report.Advice = append(s.report.Advice, advice)
 	case inner.known > outer:
-		s.report.Warnings = append(s.report.Warnings, "each outer object was read as one row, although those inside the first have more of the table's columns: "+remedy)
+		s.askRecords("each outer object would be one row, although those inside the first have more of the table's columns", inner.path)
 	}
 	return nil
+}
+
+func (s *stream) askRecords(evidence, path string) {
+	s.report.Questions = append(s.report.Questions, question.Ask(question.Records, evidence,
+		question.Set("the records are the objects in its array", "format.records", input.Quote(path)), question.Set("that is right", "accept", "[records]")))
 }

@@ -77,7 +77,7 @@ func (s *stream) start(known *input.Names, namedLines bool) error {
 		// The sample must show what follows the first record.
 		if scan.peek(); scan.isSettled() || all || size >= input.MaxRecord {
 			s.framing = detect(sample[start:], namedLines)
-			return s.doubtWrapper(sample, all, known)
+			return s.doubtWrapper(sample, all, known, namedLines)
 		}
 	}
 }

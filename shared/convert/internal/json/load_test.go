@@ -148,7 +148,7 @@ func TestRefusals(t *testing.T) {
 func TestUnknownAndAbsentKeys(t *testing.T) {
 	const text, columns = `{"id":1,"at":{"x":1}}` + "\n" + `{"id":2,"at":{"x":2,"y":3},"Nick Name":["b"]}`, "id:long,at:struct<x:long>"
 	mode := func(m config.NewColumns) func(*convert.Job) { return func(j *convert.Job) { j.Table.NewColumns = m } }
-	load(t, "a.jsonl", text, columns).Expect(`1|{"x":1}`, `2|{"x":2}`, `warning: ignored*"Nick Name", "at.y"*`)
+	load(t, "a.jsonl", text, columns).Expect(`1|{"x":1}`, `2|{"x":2}`, `warning: ignored*"Nick Name"*`, `warning: ignored*"at.y"*`)
 	load(t, "a.jsonl", text, columns, mode(config.RejectNewColumns)).Expect(`refused: *"Nick Name"*`)
 	load(t, "a.jsonl", text, columns+",nick_name:string", mode(config.RejectNewColumns)).Expect(`refused: *"at.y"*`)
 	added := load(t, "a.jsonl", text, columns, mode(config.AddNewColumns))
@@ -189,7 +189,7 @@ func TestInference(t *testing.T) {
 		{"map<string,long>", []string{`{"€":1}`}},
 		{"map<string,struct<n:long>>", manyKeys},
 	} {
-		got := load(t, "a.jsonl", `{"v":`+strings.Join(c.values, "}\n{\"v\":")+"}\n{\"v\":\"broken\",\"w\":", "")
+		got := load(t, "a.jsonl", `{"v":`+strings.Join(c.values, "}\n{\"v\":")+"}\n{\"v\":\"broken\",\"w\":\n", "")
 		if !strings.HasPrefix(got.Columns(), "v:"+c.want) || len(got.Layout.Fields) != 1 || got.RowsRejected != 1 || len(got.Warnings) > 0 {
 			t.Errorf("%s gave %s, not %s:\n%.300s", c.values[0], got.Columns(), c.want, got.Outcome())
 		}
@@ -197,12 +197,12 @@ func TestInference(t *testing.T) {
 }
 
 func TestInferNamesTheSettingThatANestedValueNeeds(t *testing.T) {
-	job := lt.Job(t, "a.json", []byte(`[{"Order ID":1,"visits":[{"n":1,"day":"31/01/2026"}]}]`), "")
-	got := lt.Must(convert.Infer(t.Context(), job.File, job.Name, job.Format))
+	job := lt.Job(t, "a.json", []byte(`[{"Order ID":1,"visits":[{"n":1,"day":"03/01/2026"}]}]`), "")
+	got := lt.Must(convert.Infer(t.Context(), job.File, job.Name, job.Format, nil))
 	if len(got.Columns) != 2 || got.Type != "json" || got.Columns[0].Field.Name != "order_id" {
 		t.Fatalf("got %+v", got)
 	}
-	if c := got.Columns[1]; c.Setting != "date_order" || c.Suggested != "dmy" || c.Real.String() != "array<struct<n:long,day:date>>" {
+	if c := got.Columns[1]; c.Setting != "date_order" || c.Real.String() != "array<struct<n:long,day:date>>" {
 		t.Errorf("got %+v", c)
 	}
 }

@@ -91,32 +91,47 @@ func (o *outline) inOrder() []*member {
 	return members
 }
 
+// testify shows a file's spelling the values that will have a column, or a member, of their own.
+func (o *outline) testify(spelling *value.Spelling) {
+	if o.element == nil && o.members == nil && o.entry == nil {
+		o.scalars.Testify(spelling)
+	}
+	for _, inner := range []*outline{o.element, o.entry} {
+		if inner != nil {
+			inner.testify(spelling)
+		}
+	}
+	for _, m := range o.members {
+		m.testify(spelling)
+	}
+}
+
 // infer gives the type that holds every value. Where objects, arrays and single values mix, or
 // objects are always empty, that is a string, which keeps their JSON text.
-func (o *outline) infer() value.Inferred {
-	scalars, objects := o.scalars.Result(), o.members != nil || o.entry != nil
+func (o *outline) infer(choice value.Choice) value.Inferred {
+	scalars, objects := o.scalars.Result(choice), o.members != nil || o.entry != nil
 	switch {
 	case o.element == nil && !objects:
 		return scalars
 	case !scalars.Empty, o.element != nil && objects, o.members != nil && len(o.members) == 0:
 		return value.Inferred{Type: schema.Type{Kind: schema.String}}
 	case o.element != nil:
-		return around(o.element.infer(), func(t schema.Type) schema.Type {
+		return around(o.element.infer(choice), func(t schema.Type) schema.Type {
 			return schema.Type{Kind: schema.Array, Elem: &t, ElemNullable: true}
 		})
 	case o.entry != nil:
-		entry := o.entry.infer()
+		entry := o.entry.infer(choice)
 		entry.Doubts = nil // Keys that are data may well have values of many kinds.
 		return around(entry, func(t schema.Type) schema.Type {
 			return schema.Type{Kind: schema.Map, Key: &schema.Type{Kind: schema.String}, Elem: &t, ElemNullable: true}
 		})
 	}
-	return o.inferStruct()
+	return o.inferStruct(choice)
 }
 
 // around puts an inner outcome, with the setting that it may be waiting for, into an outer type.
 func around(inner value.Inferred, outer func(schema.Type) schema.Type) value.Inferred {
-	result := value.Inferred{Type: outer(inner.Type), Setting: inner.Setting, Suggested: inner.Suggested, Example: inner.Example}
+	result := value.Inferred{Type: outer(inner.Type), Setting: inner.Setting, Open: inner.Open, Example: inner.Example}
 	if inner.Setting != "" {
 		result.Real = outer(inner.Real)
 	}
@@ -128,14 +143,14 @@ func around(inner value.Inferred, outer func(schema.Type) schema.Type) value.Inf
 }
 
 // inferStruct reports the first setting that a member is waiting for.
-func (o *outline) inferStruct() value.Inferred {
+func (o *outline) inferStruct(choice value.Choice) value.Inferred {
 	var result value.Inferred
 	var fields, settled []schema.Field
 	for i, m := range o.inOrder() {
-		inner := m.infer()
+		inner := m.infer(choice)
 		field := schema.Field{Name: input.Snake(m.name, i), Type: inner.Type, Nullable: true}
 		if fields = append(fields, field); result.Setting == "" {
-			result.Setting, result.Suggested, result.Example = inner.Setting, inner.Suggested, inner.Example
+			result.Setting, result.Open, result.Example = inner.Setting, inner.Open, inner.Example
 		}
 		for _, doubt := range inner.Doubts {
 			doubt.Path = "." + field.Name + doubt.Path

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 // Open starts a pass over a .json file: an array of objects, or objects one after another.
@@ -21,16 +22,20 @@ func OpenLines(ctx context.Context, source *input.Source, known *input.Names) (i
 type reader struct {
 	*stream
 	source     *input.Source
+	known      *input.Names
 	surveySize input.Size
 	decoders   []*decoder
 }
 
 func open(ctx context.Context, source *input.Source, known *input.Names, namedLines bool) (input.Reader, error) {
+	if known == nil {
+		known = input.NewNames(nil)
+	}
 	s, err := openStream(ctx, source, known, namedLines)
 	if err != nil {
 		return nil, err
 	}
-	return &reader{stream: s, source: source, surveySize: input.SurveySize()}, nil
+	return &reader{stream: s, source: source, known: known, surveySize: input.SurveySize()}, nil
 }
 
 func (r *reader) Header() []string { return nil }
@@ -63,8 +68,11 @@ func (r *reader) Report() input.Report {
 		for i, column := range d.root.members {
 			report.Seen[i] = report.Seen[i] || column.visit > 0
 		}
-		strays = append(strays, d.strays...)
+		if strays = append(strays, d.strays...); d.cutAt > 0 {
+			report.Questions = append(slices.Clip(report.Questions), input.AskCutShort(d.cutAt, "ends in the middle of a record"))
+		}
 	}
+	report.Questions = slices.DeleteFunc(slices.Clone(report.Questions), func(q *question.Question) bool { return r.source.Learned().Decided.Has(q.Key) })
 	slices.SortFunc(strays, func(a, b stray) int { return a.at.compare(b.at) })
 	listed := map[strayName]bool{}
 	for _, s := range strays {

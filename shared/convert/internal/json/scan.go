@@ -1,6 +1,7 @@
 package json
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"unicode/utf16"
@@ -279,6 +280,11 @@ type complaint struct {
 }
 
 func (s *scanner) complaint() complaint { return complaint{s.wanted, s.faultAt == len(s.data)} }
+
+// stopsEarly reports whether the fault is that the text ends, perhaps within a number, a word or an escape.
+func (s *scanner) stopsEarly() bool {
+	return s.broken() && len(bytes.TrimLeft(s.data[s.faultAt:], `\-+.0123456789abcdefABCDEFlnrstuINiy`)) == 0
+}
 
 func (c complaint) String() string {
 	if c.atEnd {

@@ -33,9 +33,10 @@ func (r *reader) Survey(ctx context.Context, wanted func(name string, index int)
 		return nil, err
 	}
 	var surveyors []*surveyor
+	spelling := r.source.Learned().Spelling
 	next := func(chunk *input.Chunk) error { return r.next(chunk, r.surveySize) }
 	err = input.Each(ctx, r.source.Workers, next, func() (input.Worker, error) {
-		s := &surveyor{records: records{framing: r.framing}, wanted: wanted, dialect: dialect, guesser: value.NewGuesser(dialect)}
+		s := &surveyor{records: records{framing: r.framing}, wanted: wanted, dialect: dialect, guesser: value.NewGuesser(dialect, spelling)}
 		s.root.members, s.headings = map[string]*member{}, map[string]*heading{}
 		surveyors = append(surveyors, s)
 		return input.Worker{Work: s.survey}, nil
@@ -47,19 +48,16 @@ func (r *reader) Survey(ctx context.Context, wanted func(name string, index int)
 	for _, s := range surveyors {
 		all.mergeMembers(&s.root)
 	}
+	all.testify(spelling)
+	choice := spelling.AfterSurvey(r.known.Len() == 0)
 	var found []input.Found
 	leaves := 0
 	for _, m := range all.inOrder() {
-		column := input.Found{Name: m.name, Index: -1, Inferred: m.infer()}
+		column := input.Found{Name: m.name, Index: -1, Inferred: m.infer(choice)}
 		if found, leaves = append(found, column), leaves+countLeaves(column.Type); leaves > input.MaxColumns {
 			return nil, errTooWide
 		}
 	}
-	columns := make([]*value.Inferred, len(found))
-	for i := range found {
-		columns[i] = &found[i].Inferred
-	}
-	value.Reconcile(columns, false)
 	return found, nil
 }
 

@@ -73,7 +73,7 @@ func newTarget(path string, t schema.Type, pattern string, dialect *value.Dialec
 		return made, err
 	}
 	for _, field := range inner {
-		member, err := newTarget(path+"."+field.Name, field.Type, "", dialect)
+		member, err := newTarget(path+"."+field.Name, field.Type, "", dialect.Member(field.Name))
 		if err != nil {
 			return nil, err
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/memory"
@@ -45,7 +46,7 @@ func Put(t testing.TB, backend store.Backend, name string, data []byte) convert.
 	return convert.File{Folder: folder, Object: Must(folder.Stat(t.Context(), name))}
 }
 
-// Job loads a file into a table with those Fields, or into a new one if columns is empty.
+// Job loads a file into a table with those Fields, or into a new one if columns is empty. A file may bring and lack columns of the first.
 func Job(t testing.TB, name string, data []byte, columns string) convert.Job {
 	t.Helper()
 	job := convert.Job{
@@ -54,6 +55,7 @@ func Job(t testing.TB, name string, data []byte, columns string) convert.Job {
 		Out:   new(store.NewFolder(memory.New(), store.Location{Key: "table"})),
 	}
 	if columns != "" {
+		job.Decided = question.Decided{question.NewColumns, question.MissingColumns}
 		job.Layout = &schema.Layout{Fields: Fields(columns)}
 		job.Extend = func(added []schema.Field) (schema.Layout, error) {
 			return schema.Layout{Fields: append(Fields(columns), added...)}, nil

@@ -128,7 +128,7 @@ func (f *filler) bind(path string, to *column.Node, from *node, ladder []rung, h
 	for i, child := range to.Children {
 		if sources[i] == nil {
 			f.addNulls(child, from, ladder)
-		} else if err := f.bind(path+"."+child.Name, child, sources[i], ladder, how); err != nil {
+		} else if err := f.bind(path+"."+child.Name, child, sources[i], ladder, spelling{how.dialect.Member(child.Name), how.utc, how.pattern}); err != nil {
 			return err
 		}
 	}

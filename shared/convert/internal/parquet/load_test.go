@@ -82,7 +82,7 @@ func TestTheFlowsFormatAppliesToTextAndLocalTimesOnly(t *testing.T) {
 
 func TestColumnsAreInferredWithoutReadingRows(t *testing.T) {
 	job := lt.Job(t, "a.parquet", single(types.Int64, bare, []int64{1}), "")
-	got := lt.Must(convert.Infer(t.Context(), job.File, job.Name, job.Format))
+	got := lt.Must(convert.Infer(t.Context(), job.File, job.Name, job.Format, nil))
 	if len(got.Columns) != 1 || got.Columns[0].Field.Type.String() != "long" {
 		t.Errorf("got %+v", got)
 	}

@@ -61,8 +61,8 @@ func (g *Guesser) specimen(text []byte, quoted bool) specimen {
 
 // count keeps a value if it is one of the first.
 func (g *Guesser) count(guess *Guess, text []byte, quoted bool) {
-	if c := &guess.census; len(c.first) < judgedValues && len(text) > 0 && !meansNone(text) {
-		c.dialect, c.first = g.dialects[asSet], append(c.first, g.specimen(text, quoted))
+	if c := &guess.census; len(c.first) < judgedValues && len(text) > 0 && !MeansNone(text) {
+		c.dialect, c.first = g.flow, append(c.first, g.specimen(text, quoted))
 	}
 }
 
@@ -97,11 +97,12 @@ type judged struct {
 func (g *Guesser) judge(s specimen) judged {
 	j := judged{specimen: s, family: sawText}
 	g.read(&j.guess, []byte(s.text), s.quoted)
-	switch j.guess.meant().Kind {
-	case schema.String:
-	case schema.Boolean:
-		j.family = sawBoolean
-	case schema.Date, schema.Timestamp:
+	// Among others, yes and no are booleans, and an amount or a ledger's number needs a remedy.
+	switch kind := j.guess.meant().Kind; {
+	case j.guess.common.traits&sawBoolean != 0:
+		j.family, j.guess.common.traits = sawBoolean, sawBoolean
+	case kind == schema.String, (j.guess.by[asFirst].traits|j.guess.by[asSecond].traits)&(sawAmount|sawLedger) != 0:
+	case kind == schema.Date, kind == schema.Timestamp:
 		j.family = sawDate
 	default:
 		j.family = sawNumber
@@ -109,21 +110,12 @@ func (g *Guesser) judge(s specimen) judged {
 	return j
 }
 
-// meant is the type that the values have once any setting that they need is filled in.
-func (guess *Guess) meant() schema.Type {
-	result := guess.result()
-	if result.Setting != "" {
-		return result.Real
-	}
-	return result.Type
-}
-
 // doubt judges a column that has turned out a string.
 func (c *census) doubt() (Doubt, bool) {
 	if len(c.first) == 0 {
 		return Doubt{}, false
 	}
-	g := NewGuesser(c.dialect)
+	g := NewGuesser(c.dialect, c.dialect.spelling)
 	var values []judged
 	counts := map[traits]int{}
 	for _, s := range c.first {
@@ -162,7 +154,7 @@ func (c *census) doubt() (Doubt, bool) {
 		}
 	}
 	// Beside yes and no, people write other answers.
-	if doubt.Real = fitting.meant(); usual == sawBoolean && fit > 0 && doubt.Problem == "" && !meansNone([]byte(doubt.Example)) {
+	if doubt.Real = fitting.meant(); usual == sawBoolean && fit > 0 && doubt.Problem == "" && !MeansNone([]byte(doubt.Example)) {
 		return doubt, false
 	}
 	return doubt, doubt.Real.Kind != schema.String && fit >= fitPerOutlier*unfit+fitPerStranger*strangers

@@ -11,6 +11,7 @@ import (
 	_ "time/tzdata" // A function's image has no zone files.
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
 // Problem says what is wrong with a value, in words that follow it: "is not a whole number".
@@ -42,13 +43,31 @@ type Dialect struct {
 	// cut means that digits below the microsecond are dropped.
 	cut bool
 
-	// declared and file belong to the dialect of one file, and the rest to that of one of its columns.
-	declared  map[string]config.Column
-	file      *evidence
-	unit      string
-	firstYear int
-	seen      *columnEvidence
+	// lastYear is the latest that %y may stand for without a first_year.
+	lastYear int
+	// typed means that the values are numbers by the file's own word, and no text that could be a code.
+	typed bool
+
+	// spelling, columns and file belong to the dialect of one file, and the rest to that of one of its columns.
+	spelling *Spelling
+	columns  map[string]Column
+	file     *evidence
+	column   Column
+	seen     *columnEvidence
 }
+
+// Column is what a flow and its table say of how one column's values are written.
+type Column struct {
+	Name, Format string
+	FirstYear    int
+	// Marks has the column's unit and currency too, wherever they come from.
+	schema.Marks
+	// Fresh means that the column was inferred from this very file.
+	Fresh bool
+}
+
+// yearsAhead is how far from today a year of two digits is believed.
+const yearsAhead = 20
 
 type booleanWord struct {
 	text  []byte
@@ -68,7 +87,7 @@ func NewDialect(f config.Format) (*Dialect, error) {
 	if len(point) != 1 || point == f.ThousandsMark {
 		return nil, fmt.Errorf("format.decimal_mark: %q must be a point or a comma, and differ from thousands_mark", point)
 	}
-	d := &Dialect{order: f.DateOrder, zone: zone, nulls: f.NullValues, cut: f.SubMicrosecond == "cut"}
+	d := &Dialect{order: f.DateOrder, zone: zone, nulls: f.NullValues, cut: f.SubMicrosecond == "cut", lastYear: time.Now().Year() + yearsAhead}
 	for truth, words := range [][]string{f.FalseValues, f.TrueValues} {
 		for _, word := range words {
 			d.words = append(d.words, booleanWord{[]byte(strings.TrimSpace(word)), int64(truth)})
@@ -82,21 +101,45 @@ func NewDialect(f config.Format) (*Dialect, error) {
 	return d.withMarks(point[0], f.ThousandsMark), nil
 }
 
-// ForFile is the dialect for one reading of one file, which ends with a Verdict.
-func (d Dialect) ForFile(columns []config.Column) *Dialect {
-	d.declared, d.file = map[string]config.Column{}, &evidence{byName: map[string]*columnEvidence{}}
+// Under is the dialect of a pass over a file, as its spelling has chosen.
+func (d Dialect) Under(s *Spelling) *Dialect {
+	d.spelling = s
+	return d.choosing(s.choice)
+}
+
+// choosing keeps markProblem, which speaks of the flow's settings.
+func (d Dialect) choosing(c Choice) *Dialect {
+	switch s := d.spelling; {
+	case c.marks >= marksPoint:
+		d.point, d.thousands = s.candidates[c.marks-marksPoint].point, s.candidates[c.marks-marksPoint].thousands
+	case s.groupsFree:
+		d.thousands = neutralGroups
+	}
+	d.order = cmp.Or(c.order, d.order)
+	return &d
+}
+
+// ForFile is the dialect for one pass over one file, which ends with a Verdict.
+func (d Dialect) ForFile(columns []Column) *Dialect {
+	d.columns, d.file = map[string]Column{}, &evidence{byName: map[string]*columnEvidence{}}
 	for _, c := range columns {
-		d.declared[strings.ToLower(c.Name)] = c
+		d.columns[strings.ToLower(c.Name)] = c
 	}
 	return &d
 }
 
-// Column is a file's dialect for one column: it has the column's unit and first_year, and what its
-// parsers see counts for the Verdict.
+// Column is a file's dialect for one column. What its parsers see counts for the Verdict.
 func (d Dialect) Column(name string) *Dialect {
-	c := d.declared[strings.ToLower(name)]
-	if d.unit, d.firstYear = strings.TrimSpace(c.Unit), c.FirstYear; d.file != nil {
-		d.seen = d.file.column(name, c.Format)
+	if d.column = d.columns[strings.ToLower(name)]; d.file != nil {
+		d.seen = d.file.column(name, d.column.Format)
+	}
+	return &d
+}
+
+// Member is a column's dialect for what lies inside it under a name.
+func (d Dialect) Member(name string) *Dialect {
+	if d.seen != nil {
+		d.seen = d.file.column(d.seen.name+"."+name, "")
 	}
 	return &d
 }
@@ -109,12 +152,9 @@ func (d Dialect) WithoutVerdict() *Dialect {
 
 // WithoutUnit is the dialect for a number that is stored as one, and so cannot have a unit.
 func (d Dialect) WithoutUnit() *Dialect {
-	d.unit = ""
+	d.column.Unit = ""
 	return &d
 }
-
-// HasDecimalComma reports whether text and JSON spell a fraction differently.
-func (d *Dialect) HasDecimalComma() bool { return d.point == ',' }
 
 // Cuts reports whether digits below the microsecond are dropped.
 func (d *Dialect) Cuts() bool { return d.cut }
@@ -129,11 +169,22 @@ func (d *Dialect) word(text []byte) (truth int64, found bool) {
 	return 0, false
 }
 
+// redefinesBoolean reports whether true_values or false_values give a usual word the opposite meaning.
+func (d *Dialect) redefinesBoolean() bool {
+	return slices.ContainsFunc(d.words, func(w booleanWord) bool {
+		truth, usual := boolean(w.text)
+		return usual && truth != w.truth
+	})
+}
+
 // Plain is the dialect of JSON numbers and of the configuration: a decimal point, no thousands mark, UTC.
 func Plain() *Dialect { return Dialect{zone: time.UTC}.withMarks('.', "") }
 
 // WithPlainNumbers is the dialect with numbers as JSON spells them.
-func (d *Dialect) WithPlainNumbers() *Dialect { return d.withMarks('.', "") }
+func (d Dialect) WithPlainNumbers() *Dialect {
+	d.typed = true
+	return d.withMarks('.', "")
+}
 
 func (d Dialect) withMarks(point byte, thousands string) *Dialect {
 	d.point, d.thousands = point, nil

@@ -1,9 +1,8 @@
 package value
 
 import (
-	"fmt"
+	"bytes"
 	"slices"
-	"strings"
 	"sync"
 )
 
@@ -11,18 +10,41 @@ import (
 type sign uint8
 
 const (
-	// A date that was read as another day than the other order gives; one that only the order in
-	// use can read; and one that only the other order can.
-	sawEitherOrder sign = iota
-	sawThisOrder
-	sawOtherOrder
+	// A number that only a decimal point reads, without and with commas between its groups; the same
+	// for a decimal comma; and one such as 1.250 or 1,250 that both read.
+	sawPoint sign = iota
+	sawPointAndGroups
+	sawComma
+	sawCommaAndGroups
+	sawEitherPoint
+	sawEitherComma
+	// A date that has to have the day first, or the month, or can have either; and whether it has points.
+	sawDayFirst
+	sawMonthFirst
+	sawEitherOrder
+	sawDotted
+	sawUndotted
 	sawEarlyEpoch
 	sawUsualEpoch
-	sawCurrency
+	sawOffset
+	sawNoOffset
 	signs
 )
 
-// evidence gathers the signs of one file, from all its workers.
+// examples has the least value of each sign, so that it does not depend on the order of chunks.
+type examples [signs][]byte
+
+// keep reports whether text is the new example.
+func (e *examples) keep(s sign, text []byte) bool {
+	const longest = 64
+	if text = text[:min(len(text), longest)]; e[s] != nil && bytes.Compare(text, e[s]) >= 0 {
+		return false
+	}
+	e[s] = append(e[s][:0], text...)
+	return true
+}
+
+// evidence gathers the signs of each column in one pass, from all its workers.
 type evidence struct {
 	mutex   sync.Mutex
 	columns []*columnEvidence
@@ -32,9 +54,8 @@ type evidence struct {
 type columnEvidence struct {
 	file         *evidence
 	name, format string
-	// examples has the least value of each sign, so that it does not depend on the order of chunks.
-	examples   [signs]string
-	currencies []rune
+	examples     examples
+	currencies   []rune
 }
 
 func (e *evidence) column(name, format string) *columnEvidence {
@@ -47,92 +68,82 @@ func (e *evidence) column(name, format string) *columnEvidence {
 	return e.byName[name]
 }
 
-func (c *columnEvidence) note(s sign, text []byte, currency rune) {
-	if c == nil {
+// note passes a sign on, unless this parser has passed on a lesser example of it.
+func (p *Parser) note(s sign, text []byte) {
+	c := p.dialect.seen
+	if c == nil || !p.noted.keep(s, text) {
 		return
+	}
+	// A column with a format of its own says nothing of the order in the others.
+	if spelling := p.dialect.spelling; spelling != nil && p.pattern == nil {
+		spelling.note(s, text)
 	}
 	c.file.mutex.Lock()
 	defer c.file.mutex.Unlock()
-	if s == sawCurrency && !slices.Contains(c.currencies, currency) {
-		c.currencies = append(c.currencies, currency)
+	c.examples.keep(s, text)
+}
+
+func (p *Parser) noteCurrency(currency rune) {
+	c := p.dialect.seen
+	if c == nil || currency == p.currency {
+		return
 	}
-	if c.examples[s] == "" || string(text) < c.examples[s] {
-		c.examples[s] = string(text)
+	p.currency = currency
+	c.file.mutex.Lock()
+	defer c.file.mutex.Unlock()
+	if !slices.Contains(c.currencies, currency) {
+		c.currencies = append(c.currencies, currency)
 	}
 }
 
-// note passes a sign on, unless this parser has passed on a lesser example of it.
-func (p *Parser) note(s sign, text []byte) {
-	const longest = 64
-	text = text[:min(len(text), longest)]
-	if least := p.noted[s]; p.dialect.seen != nil && (least == nil || string(text) < string(least)) {
-		p.noted[s] = append(least[:0], text...)
-		p.dialect.seen.note(s, text, 0)
+// noteMarks says what a number shows of the marks. Once one has confirmed those in use, only the
+// numbers that they cannot read have anything to add.
+func (p *Parser) noteMarks(text []byte) {
+	spelling := p.dialect.spelling
+	if s, found := spelling.signOf(&p.number, bytes.TrimSpace(text)); found {
+		p.note(s, text)
+		if m := spelling.choice.marks; m == marksComma && s == sawComma || m == marksPoint && (s == sawPointAndGroups || s == sawPoint && !spelling.ownNumbers) {
+			spelling.confirmed.Store(true)
+		}
 	}
+	p.unsure = !spelling.confirmed.Load()
 }
 
 // noteOrder says what a date whose day and month are both numbers shows of their order.
 func (p *Parser) noteOrder(m *moment, text []byte) {
-	_, valid := dayNumber(m.year, m.month, m.day)
-	_, swapped := dayNumber(m.year, m.day, m.month)
+	first, second := m.day, m.month
+	if m.monthFirst {
+		first, second = second, first
+	}
+	_, byDay := dayNumber(m.year, second, first)
+	_, byMonth := dayNumber(m.year, first, second)
 	switch {
-	case m.day == m.month:
-	case valid && swapped:
+	case first == second:
+	case byDay && byMonth:
 		p.note(sawEitherOrder, text)
-	case valid:
-		p.note(sawThisOrder, text)
-	case swapped:
-		p.note(sawOtherOrder, text)
+	case byDay:
+		p.note(sawDayFirst, text)
+	case byMonth:
+		p.note(sawMonthFirst, text)
+	}
+	if m.dotted {
+		p.noteOnce(sawDotted)
+	} else {
+		p.noteOnce(sawUndotted)
 	}
 }
 
-// Verdict says, once a file's values have all been read, whether together they show that some were
-// misread. The refusal is empty unless that is certain enough to load none of them.
-func (d *Dialect) Verdict() (refusal string, warnings []string) {
-	if d.file == nil {
-		return "", nil
+// noteOnce passes on a sign that needs no example.
+func (p *Parser) noteOnce(s sign) {
+	if p.noted[s] == nil {
+		p.note(s, []byte{'x'})
 	}
-	// Columns that have one format, or none, share their order.
-	var orders []*columnEvidence
-	for _, c := range d.file.columns {
-		if slices.Sort(c.currencies); len(c.currencies) > 1 {
-			return fmt.Sprintf("column %s has amounts in both %q and %q, and the format accounting drops the sign: send the currency in a column of its own",
-				c.name, string(c.currencies[0]), string(c.currencies[1])), nil
-		}
-		if early := c.examples[sawEarlyEpoch]; early != "" && c.examples[sawUsualEpoch] == "" {
-			warnings = append(warnings, fmt.Sprintf("as %s, every value of column %s is early in 1970, such as %q: if they count a larger unit, change the format to epoch_seconds or epoch_millis",
-				c.format, c.name, early))
-		}
-		i := slices.IndexFunc(orders, func(o *columnEvidence) bool { return o.format == c.format })
-		if i < 0 {
-			i, orders = len(orders), append(orders, &columnEvidence{format: c.format})
-		}
-		for s := sawEitherOrder; s <= sawOtherOrder; s++ {
-			if orders[i].examples[s] == "" && c.examples[s] != "" {
-				orders[i].examples[s] = fmt.Sprintf("%q in column %s", strings.TrimSpace(c.examples[s]), c.name)
-			}
-		}
-	}
-	for _, o := range orders {
-		either, this, other := o.examples[sawEitherOrder], o.examples[sawThisOrder], o.examples[sawOtherOrder]
-		switch {
-		case either == "" || other == "":
-		case this == "":
-			return fmt.Sprintf("%s has day and month in the other order, so %s would be misread: %s", other, either, d.orderAdvice(o.format)), nil
-		default:
-			warnings = append(warnings, fmt.Sprintf("the file has day and month in both orders (%s, and %s), so dates such as %s may be misread: no format.date_order suits them all",
-				this, other, either))
-		}
-	}
-	return "", warnings
 }
 
-func (d *Dialect) orderAdvice(format string) string {
-	switch {
-	case format != "":
-		return "swap %d and %m in the column's format, which counts in place of format.date_order"
-	case d.order == monthFirst:
-		return "set format.date_order to dmy"
+func (p *Parser) noteOffset(has bool) {
+	if has {
+		p.noteOnce(sawOffset)
+	} else {
+		p.noteOnce(sawNoOffset)
 	}
-	return "set format.date_order to mdy"
 }

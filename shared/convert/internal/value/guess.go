@@ -3,52 +3,18 @@ package value
 import (
 	"bytes"
 	"regexp"
-	"slices"
 	"time"
-
-	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
-// The readings of a column: the flow's own dialect, and the others that one setting would give.
+// The readings of a column: the flow's own dialect; a decimal point and the day first; a decimal
+// comma and the month first; and whichever of those two reads each value.
 const (
 	asSet = iota
-	asDayFirst
-	asMonthFirst
-	asDecimalComma
-	asCommaGroups
-	asPointGroups
+	asFirst
+	asSecond
+	asEither
 	readings
 )
-
-// Inferred is the outcome of inference for a column.
-type Inferred struct {
-	// Type holds every value exactly.
-	Type schema.Type
-	// Empty means that there was no value.
-	Empty bool
-	// Setting, unless empty, is the key under format with which the column would have the type
-	// Real instead of string. Suggested is its value, if only one fits; Example is a value that needs it.
-	Setting, Suggested, Example string
-	Real                        schema.Type
-
-	// Doubts are about a string without a Setting, or such strings inside the column.
-	Doubts []Doubt
-	// MaybeGrouped, unless empty, is a value of a decimal column whose point may well be a thousands
-	// mark. HasWholes, that some values have no point, makes that nearly certain.
-	MaybeGrouped string
-	HasWholes    bool
-	// MaybeSerial, unless empty, is a value of a column whose first numbers could all be a spreadsheet's recent days.
-	MaybeSerial string
-
-	// grouped, unless empty, is a value of a column whose every point could be a thousands mark, and
-	// pointed marks any column with a decimal point.
-	grouped string
-	pointed bool
-	// ifGrouped is the type if a comma that could be either mark groups thousands.
-	ifGrouped schema.Type
-	// eitherOrder, unless empty, is a date that was read with the day first, and need not have it so.
-	eitherOrder string
-}
 
 // Guess gathers what a column's values have in common. The zero value has seen none. Guesses merge
 // in any order to the same result.
@@ -58,11 +24,9 @@ type Guess struct {
 	by     [readings]shape
 	// example is the least value that the flow's dialect could not read, while another could.
 	example []byte
-	// grouped is the least value with a point that could be a decimal mark or a thousands mark.
-	grouped []byte
-	// eitherOrder is the least date with points that the other order would make another day.
-	eitherOrder []byte
-	census      census
+	// either has the least number with a point, and with a comma, that could be either mark.
+	either [2][]byte
+	census census
 }
 
 // Guesser shows values to guesses. It belongs to one goroutine.
@@ -70,25 +34,26 @@ type Guesser struct {
 	// Record and Line are the place of the value that is shown next. Record rises through a file.
 	Record, Line int64
 
-	// dialects is nil for a reading that the flow's settings rule out.
-	dialects [readings]*Dialect
+	flow     *Dialect
+	dialects [asEither]*Dialect
 	plain    *Dialect
 	clock    clock
 	number   number
 }
 
-// NewGuesser makes a Guesser for a flow's dialect.
-func NewGuesser(d *Dialect) *Guesser {
-	g := &Guesser{plain: Plain(), clock: clock{zone: d.zone}}
-	g.dialects[asSet] = d
-	if d.order == "" {
-		g.dialects[asDayFirst], g.dialects[asMonthFirst] = d.withOrder(dayFirst), d.withOrder(monthFirst)
-	}
-	if d.thousands == nil {
-		g.dialects[asPointGroups] = d.withMarks(',', ".")
-		if d.point == '.' {
-			g.dialects[asDecimalComma], g.dialects[asCommaGroups] = d.withMarks(',', ""), d.withMarks('.', ",")
+// NewGuesser makes a Guesser for a flow's dialect, and the spelling of one of its files.
+func NewGuesser(d *Dialect, s *Spelling) *Guesser {
+	flow := *d
+	flow.spelling = s
+	g := &Guesser{flow: &flow, plain: Plain(), clock: clock{zone: d.zone}}
+	for reading, c := range []Choice{asSet: {}, asFirst: {marksPoint, dayFirst}, asSecond: {marksComma, monthFirst}} {
+		if s.candidates[0] == nil {
+			c.marks = marksAsSet
 		}
+		if d.order != "" {
+			c.order = ""
+		}
+		g.dialects[reading] = flow.choosing(c)
 	}
 	return g
 }
@@ -113,9 +78,8 @@ func (g *Guesser) show(guess *Guess, text []byte, quoted bool) {
 }
 
 func (g *Guesser) read(guess *Guess, text []byte, quoted bool) {
-	// Once no reading with a decimal comma is left, the others read a decimal point alike.
-	if !quoted && guess.by[asDecimalComma].traits&guess.by[asPointGroups].traits&sawText != 0 {
-		if s, ok := fixedShape(text, g.dialects[asSet].point); ok {
+	if point := g.solePoint(guess); point != 0 && !quoted {
+		if s, ok := fixedShape(text, point); ok {
 			guess.common.join(s)
 			return
 		}
@@ -125,6 +89,17 @@ func (g *Guesser) read(guess *Guess, text []byte, quoted bool) {
 		return
 	}
 	g.observe(guess, text, !quoted)
+}
+
+// solePoint is the decimal mark of every reading that is left, or 0.
+func (g *Guesser) solePoint(guess *Guess) byte {
+	switch first, second := g.dialects[asFirst].point, g.dialects[asSecond].point; {
+	case first == second || guess.by[asSecond].traits&sawText != 0:
+		return first
+	case guess.by[asFirst].traits&sawText != 0:
+		return second
+	}
+	return 0
 }
 
 // Number observes a JSON number.
@@ -172,11 +147,11 @@ func (g *Guesser) commonShape(text []byte) (shape, bool) {
 			return shape{traits: sawNumber, whole: int32(len(digits))}, true
 		}
 	}
-	if _, ok := boolean(text); ok {
-		return shape{traits: sawBoolean}, true
-	}
 	if _, ok := g.dialects[asSet].word(text); ok {
 		return shape{traits: sawBoolean}, true
+	}
+	if _, ok := boolean(text); ok {
+		return shape{traits: sawBoolean | [...]traits{len("no"): sawNo, len("yes"): sawYes, len("false"): 0}[len(text)]}, true
 	}
 	if len(text) == len(time.DateOnly) && g.clock.zone == time.UTC {
 		if _, ok := quickDate(text); ok {
@@ -188,30 +163,46 @@ func (g *Guesser) commonShape(text []byte) (shape, bool) {
 }
 
 func (g *Guesser) observe(guess *Guess, text []byte, numbers bool) {
-	own := g.shapeIn(g.dialects[asSet], text, numbers)
-	if guess.by[asSet].join(own); own.traits&sawEitherDay != 0 {
-		keepLeast(&guess.eitherOrder, text)
+	text = narrowed(text)
+	unread := shape{traits: sawText}
+	shapes := [readings]shape{unread, unread, unread, unread}
+	for reading, d := range g.dialects {
+		switch {
+		case guess.by[reading].mixed():
+		case reading != asSet && shapes[asSet].traits&sawNumber != 0 && d.point == g.dialects[asSet].point:
+			shapes[reading] = shapes[asSet]
+		default:
+			shapes[reading] = g.shapeIn(d, text, numbers)
+		}
+		shapes[asEither].take(shapes[reading])
 	}
-	alive, explained := !guess.by[asSet].mixed(), false
-	for reading := asSet + 1; reading < readings; reading++ {
-		d, by := g.dialects[reading], &guess.by[reading]
-		if d == nil || by.mixed() {
-			by.traits |= sawText
-			continue
-		}
-		s := own
-		if own.traits&sawNumber == 0 || d.point != g.dialects[asSet].point {
-			s = g.shapeIn(d, text, numbers)
-		}
-		if by.join(s); reading == asPointGroups && own.traits&sawFraction != 0 && !s.mixed() {
-			keepLeast(&guess.grouped, text)
-		}
-		alive, explained = alive || !by.mixed(), explained || own.mixed() && !s.mixed()
+	for reading := asFirst; reading <= asSecond && shapes[asEither].mixed() && !guess.by[asEither].mixed(); reading++ {
+		shapes[asEither].take(g.shapeIn(g.dialects[reading], text, numbers))
+	}
+	alive, read := false, false
+	for reading, s := range shapes {
+		guess.by[reading].join(s)
+		alive, read = alive || !guess.by[reading].mixed(), read || !s.mixed()
 	}
 	if !alive {
 		guess.Other()
-	} else if explained {
+		return
+	}
+	if first, second := shapes[asFirst], shapes[asSecond]; (first.traits^second.traits)&sawFraction != 0 && !first.mixed() && !second.mixed() {
+		keepLeast(&guess.either[second.traits&sawFraction/sawFraction], text)
+	}
+	// Only a value that would be the example is worth another look.
+	if read && shapes[asSet].mixed() && (guess.example == nil || bytes.Compare(text, guess.example) < 0) && g.shapeIn(g.dialects[asSet], text, numbers).mixed() {
 		keepLeast(&guess.example, text)
+	}
+}
+
+// take keeps what asEither needs to know of a value that some reading has read.
+func (s *shape) take(read shape) {
+	if read.traits&sawDate != 0 {
+		*s = read
+	} else if read.traits&(sawNumber|sawTriples|sawLedger) == sawNumber {
+		*s = shape{traits: sawNumber}
 	}
 }
 
@@ -224,16 +215,22 @@ func keepLeast(kept *[]byte, text []byte) {
 
 func (g *Guesser) shapeIn(d *Dialect, text []byte, numbers bool) shape {
 	if n := &g.number; numbers && n.parse(text, d) {
-		// 007, +4420 and 12E3 are codes: as numbers they would lose what was written.
-		if n.code && (!n.pointed || text[0] != '+') || n.scientific && !n.pointed && !n.signedExponent {
-			return shape{traits: sawText}
+		s := g.numberShape(text)
+		if s.traits == sawNumber && d.spelling.groupsFree && triples.Match(text) {
+			s.traits = sawTriples
 		}
-		return n.shapeOf()
+		if d.point == ',' && bytes.IndexByte(text, '.') >= 0 {
+			s.traits |= sawPointGroups
+		}
+		return s
 	}
 	if _, found := nonFinite(text); found && numbers {
 		return shape{traits: sawNumber | sawNonFinite}
 	}
 	m, problem := readMoment(text, d, notDate)
+	if problem != "" && numbers {
+		return g.amountShape(d, text)
+	}
 	if problem != "" || len(bytes.Trim(text, "0123456789 ")) == 0 {
 		return shape{traits: sawText}
 	}
@@ -242,7 +239,7 @@ func (g *Guesser) shapeIn(d *Dialect, text []byte, numbers bool) shape {
 		return shape{traits: sawText}
 	}
 	date := sawDate
-	if m.swappable && !m.ordered && m.day <= 12 && m.day != m.month {
+	if m.swappable && m.day <= 12 && m.day != m.month {
 		date |= sawEitherDay
 	}
 	_, problem = g.clock.settle(local-int64(m.offset)*microsInSecond, m.zoned)
@@ -257,6 +254,38 @@ func (g *Guesser) shapeIn(d *Dialect, text []byte, numbers bool) shape {
 	return shape{traits: date}
 }
 
+// triples are how addresses and telephone numbers are written too.
+var triples = regexp.MustCompile(`^(\d{1,3}(\.\d{3}){3}|\d{3}(\.\d{3}){2}|\d{3}( \d{3})+)$`)
+
+// numberShape describes the number that has just been read from text.
+func (g *Guesser) numberShape(text []byte) shape {
+	if g.number.isCode(text) || text[len(text)-1] == ',' {
+		return shape{traits: sawText}
+	}
+	return g.number.shapeOf()
+}
+
+// amountShape describes a number with a currency sign, a usual unit, or the signs of a ledger.
+func (g *Guesser) amountShape(d *Dialect, text []byte) shape {
+	a := peel(text)
+	affix := a.currency
+	if unit := usualUnit(a.digits); unit > 0 && affix == 0 && !a.ledger {
+		affix = rune(-unit)
+		a.digits, _ = cutUnit(a.digits, usualUnits[unit-1])
+	}
+	if affix == 0 && !a.ledger || a.plusAfter || len(a.digits) == 0 || !isDigit(a.digits[0]) || !g.number.parse(a.digits, d) {
+		return shape{traits: sawText}
+	}
+	s := g.numberShape(a.digits)
+	if s.affix = affix; affix != 0 {
+		s.traits = s.traits&^sawNumber | sawAmount
+	}
+	if a.ledger {
+		s.traits |= sawLedger
+	}
+	return s
+}
+
 // Merge adds what another guess has seen.
 func (guess *Guess) Merge(other *Guess) {
 	guess.common.join(other.common)
@@ -264,78 +293,7 @@ func (guess *Guess) Merge(other *Guess) {
 		guess.by[reading].join(other.by[reading])
 	}
 	keepLeast(&guess.example, other.example)
-	keepLeast(&guess.grouped, other.grouped)
-	keepLeast(&guess.eitherOrder, other.eitherOrder)
+	keepLeast(&guess.either[0], other.either[0])
+	keepLeast(&guess.either[1], other.either[1])
 	guess.census.merge(&other.census)
-}
-
-func (guess *Guess) typeAs(reading int) schema.Type {
-	s := guess.common
-	s.join(guess.by[reading])
-	return s.narrowest()
-}
-
-// Result gives the column's type.
-func (guess *Guess) Result() Inferred {
-	result := guess.result()
-	if result.Type.Kind == schema.String && result.Setting == "" {
-		if doubt, found := guess.census.doubt(); found {
-			result.Doubts = []Doubt{doubt}
-		}
-	}
-	if first := guess.census.first; len(first) > 0 && (result.Type.Kind == schema.Long || result.Type.Kind == schema.Decimal) &&
-		!slices.ContainsFunc(first, func(s specimen) bool { return !recentSerial.MatchString(s.text) }) {
-		result.MaybeSerial = first[0].text
-	}
-	return result
-}
-
-// recentSerial matches the days from 1954 to 2064.
-var recentSerial = regexp.MustCompile(`^[2-5]\d{4}([.,]\d+)?$`)
-
-// HasType reports whether the values are other than a string, or would be with a setting.
-func (guess *Guess) HasType() bool { return guess.meant().Kind != schema.String }
-
-func (guess *Guess) result() Inferred {
-	result := Inferred{Type: guess.typeAs(asSet), Empty: guess.common.traits|guess.by[asSet].traits == 0}
-	if result.Type.Kind == schema.Decimal && guess.typeAs(asPointGroups).Kind == schema.Long {
-		result.grouped, result.HasWholes = string(guess.grouped), guess.common.traits&sawNumber != 0 && guess.common.whole <= 3
-	}
-	result.pointed = result.Type.Kind == schema.Decimal || result.Type.Kind == schema.Double
-	if guess.typeAs(asMonthFirst).Kind != schema.String {
-		result.eitherOrder = string(guess.eitherOrder)
-	}
-	if result.Type.Kind != schema.String || guess.example == nil {
-		return result
-	}
-	settings := [readings][2]string{
-		asDayFirst: {"date_order", dayFirst}, asMonthFirst: {"date_order", monthFirst},
-		asDecimalComma: {"decimal_mark", ","}, asCommaGroups: {"thousands_mark", ","}, asPointGroups: {"thousands_mark", "."},
-	}
-	for reading := asSet + 1; reading < readings; reading++ {
-		t := guess.typeAs(reading)
-		switch {
-		case t.Kind == schema.String:
-		case result.Setting == "":
-			result.Setting, result.Suggested, result.Real, result.Example = settings[reading][0], settings[reading][1], t, string(guess.example)
-		case reading != asPointGroups: // That one only adds to a decimal comma.
-			result.Suggested, result.ifGrouped = "", t
-		}
-	}
-	return result
-}
-
-// Advice says which settings would give the column its Real type.
-func (i Inferred) Advice() string {
-	switch {
-	case i.Setting == "date_order" && i.Suggested == "":
-		return "format.date_order to dmy or mdy"
-	case i.Setting == "date_order":
-		return "format.date_order to " + i.Suggested
-	case i.Suggested == "":
-		return `format.decimal_mark or format.thousands_mark to ","`
-	case i.Suggested == ".":
-		return `format.thousands_mark to "." and format.decimal_mark to ","`
-	}
-	return "format." + i.Setting + ` to ","`
 }

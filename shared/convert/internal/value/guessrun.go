@@ -13,13 +13,17 @@ func (g *Guesser) Run(guess *Guess, data []byte, spans []Span) int {
 	case sawNumber:
 		return guess.common.wholeRun(data, spans)
 	case sawNumber | sawFraction:
-		if guess.by[asDecimalComma].traits&guess.by[asPointGroups].traits&sawText != 0 {
-			return guess.common.fixedRun(data, spans, g.dialects[asSet].point)
+		if point := g.solePoint(guess); point != 0 {
+			return guess.common.fixedRun(data, spans, point)
 		}
-	case sawBoolean:
+	case sawBoolean, sawBoolean | sawYes | sawNo:
+		shortest := len("true")
+		if guess.common.traits&sawYes != 0 {
+			shortest = len("no")
+		}
 		return runOf(data, spans, func(text []byte) bool {
 			_, ok := boolean(text)
-			return ok && len(text) > 1
+			return ok && len(text) >= shortest
 		})
 	case sawDate:
 		return runOf(data, spans, func(text []byte) (ok bool) {

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"testing"
 	"time"
+
+	"github.com/lakedrop/lakedrop/shared/config"
 )
 
 func TestRunsGuessWhatValuesOneByOneDo(t *testing.T) {
@@ -34,7 +36,7 @@ func TestRunsGuessWhatValuesOneByOneDo(t *testing.T) {
 			data = append(append(data, text...), ',')
 		}
 		var got, want Guess
-		g := NewGuesser(&dialect)
+		g := NewGuesser(&dialect, NewSpelling(config.DefaultFormat(), nil))
 		for _, s := range spans {
 			g.Text(&want, data[s.Start:s.End])
 		}
@@ -45,7 +47,7 @@ func TestRunsGuessWhatValuesOneByOneDo(t *testing.T) {
 			}
 		}
 		if !reflect.DeepEqual(got, want) {
-			t.Fatalf("%s:\n got %+v\nwant %+v", data, got.Result(), want.Result())
+			t.Fatalf("%s:\n got %+v\nwant %+v", data, got.Result(Choice{}), want.Result(Choice{}))
 		}
 	}
 	if inRuns == 0 {

@@ -13,6 +13,7 @@ const (
 	needsZone   Problem = "ends in the abbreviation of a time zone: set format.timezone to that zone, and give the column a format with %Z"
 	foreignZone Problem = "has an abbreviation that format.timezone does not have at that time: set it to the sender's zone, such as America/Los_Angeles for PST"
 	otherOrder  Problem = "is not a day of the calendar with the day first: if the month is first, set format.date_order to mdy"
+	farAhead    Problem = "has a year of two digits that would lie over 20 years ahead: give the column a first_year, such as 1930"
 	hasTime     Problem = "has a time of day, which a date cannot hold: make the column a timestamp"
 	hasOffset   Problem = "has an offset from UTC, which the column cannot hold: make it a timestamp"
 	outsideEras Problem = "is outside the years 1 to 9999"
@@ -34,6 +35,8 @@ type moment struct {
 	timed, zoned bool
 	// swappable means that only their order told day from month, and ordered that date_order gave it.
 	swappable, ordered bool
+	// monthFirst is the order in which such a date was read, and dotted means that it has points.
+	monthFirst, dotted bool
 	// zoneName is an abbreviation that is still to be looked up in format.timezone.
 	zoneName []byte
 }
@@ -265,12 +268,16 @@ func (c *cursor) date(m *moment, order string) (unordered bool) {
 		}
 		c.same(mark)
 		m.year = c.year()
-		m.swappable = !named
-		if m.ordered = !named && order != ""; m.ordered && order == monthFirst {
+		if named {
+			return false
+		}
+		// Few who write points put the month first, and a file of theirs shows that by its other dates.
+		read := orderOf(order, mark == '.')
+		m.swappable, m.ordered, m.dotted = true, order != "", mark == '.'
+		if m.monthFirst = read == monthFirst; m.monthFirst {
 			m.day, m.month = m.month, m.day
 		}
-		// Few who write points put the month first, and a file of theirs is refused by its Verdict.
-		return !named && order == "" && mark != '.'
+		return read == ""
 	}
 	return false
 }

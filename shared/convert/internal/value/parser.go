@@ -40,14 +40,22 @@ type Parser struct {
 	// spelled means that a setting replaces the commonest spellings, and mismatch is the problem of a value that ignores it.
 	spelled  bool
 	mismatch Problem
-	// parseBare reads what is left of an amount, which signed holds if it is negative.
-	parseBare  func(p *Parser, v *column.Vector, text []byte) Problem
-	accounting bool
-	signed     []byte
-	epochScale int
+	// parseBare reads a number without its unit and signs. signed holds that of a negative amount.
+	parseBare func(p *Parser, v *column.Vector, text []byte) Problem
+	// accounting takes brackets, a trailing minus and any currency sign, and ledger all but a sign that is not the column's.
+	accounting, ledger bool
+	otherCurrency      Problem
+	signed             []byte
+	epochScale         int
 	// currency is the last sign, and noted the least example of each other, that the Verdict was told of.
 	currency rune
-	noted    [signs][]byte
+	noted    examples
+	// choosing means that the file's numbers choose its marks, and unsure that none has confirmed them yet.
+	choosing, unsure bool
+
+	// guessed marks an inferred column, in which a boolean has at least shortestWord letters.
+	guessed      bool
+	shortestWord int
 }
 
 // NewParser makes a parser for a type that is not nested. format is the column's, and
@@ -82,41 +90,59 @@ func NewParser(t schema.Type, format string, d *Dialect) (*Parser, error) {
 	return p, p.follow(format)
 }
 
-// follow applies the column's format and unit.
+// follow applies the column's format and marks.
 func (p *Parser) follow(format string) (err error) {
-	kind, unit := p.typ.Kind, p.dialect.unit
+	d, kind := p.dialect, p.typ.Kind
+	c := d.column
 	numeric, temporal := p.outOfRange != "", kind == schema.Date || kind == schema.Timestamp || kind == schema.TimestampNTZ
 	scale, isEpoch := epochScales[format]
 	p.spelled, p.mismatch = true, notInFormat(format)
+	p.guessed = c.Inferred && !c.Fresh && (numeric || kind == schema.Boolean || temporal && format == "")
 	switch {
-	case numeric && (format == accounting || format == "" && unit != ""):
-		p.parse, p.parseBare, p.accounting = (*Parser).appendAmount, p.parse, format == accounting
-		p.mismatch = Problem(fmt.Sprintf("does not end in the column's unit %q", unit))
+	case numeric && (format == accounting || format == ""):
+		p.parse, p.parseBare, p.accounting = (*Parser).appendNumber, p.parse, format == accounting
+		p.ledger = p.accounting || c.Currency != "" || c.Inferred && p.inexact != notWhole
+		p.mismatch = Problem(fmt.Sprintf("does not end in the column's unit %q", c.Unit))
+		p.otherCurrency = Problem(fmt.Sprintf("has another currency sign than the column's %s: send the currency in a column of its own", c.Currency))
+		if p.spelled = p.accounting || c.Unit+c.Currency != ""; p.spelled {
+			p.parse = (*Parser).appendAmount
+		}
 	case format == "":
-		p.spelled = kind == schema.Boolean && len(p.dialect.words) > 0
+		p.spelled, p.shortestWord = kind == schema.Boolean && d.redefinesBoolean(), len("true")
+		if c.YesNo {
+			p.shortestWord = len("no")
+		}
 	case !temporal:
 		err = fmt.Errorf("format %q does not suit the type %s", format, p.typ)
 	case isEpoch:
-		p.parse, p.epochScale = (*Parser).appendEpoch, scale
+		p.parse, p.parseBare, p.epochScale = (*Parser).appendNumber, (*Parser).appendEpoch, scale
 	case format == excelSerial:
-		p.parse = (*Parser).appendSerial
+		p.parse, p.parseBare = (*Parser).appendNumber, (*Parser).appendSerial
 	default:
 		p.pattern, err = newPattern(format)
 	}
+	p.choosing = p.parseBare != nil && !d.typed && d.seen != nil && d.spelling != nil && d.spelling.candidates[0] != nil
+	p.unsure = p.choosing
 	return err
 }
 
 // Append adds the value that text spells to v, or adds nothing and says why. It knows no nulls and
 // no levels. text must be UTF-8, and bytes between its length and capacity may be read.
 func (p *Parser) Append(v *column.Vector, text []byte) Problem {
-	problem := p.parse(p, v, text)
+	var problem Problem
+	if p.guessed && p.parseBare == nil {
+		problem = p.doubt(text)
+	}
+	if problem == "" {
+		problem = p.parse(p, v, text)
+	}
 	if problem == "" {
 		return ""
 	}
 	switch text = bytes.TrimSpace(text); {
 	case string(text) == `\N`:
 		return looksEscaped
-	case meansNone(text):
+	case MeansNone(text):
 		return looksMissing
 	case equalFold(text, "total"):
 		return looksLikeFooter
@@ -124,8 +150,8 @@ func (p *Parser) Append(v *column.Vector, text []byte) Problem {
 	return problem
 }
 
-// meansNone reports whether text is how people, or a spreadsheet's errors, say that there is no value.
-func meansNone(text []byte) bool {
+// MeansNone reports whether text is how people, or a spreadsheet's errors, say that there is no value.
+func MeansNone(text []byte) bool {
 	if len(text) > len("#div/0!") || len(text) == 0 || isDigit(text[0]) {
 		return false
 	}
@@ -269,14 +295,16 @@ func (p *Parser) readLocal(text []byte, misspelled Problem) (m moment, local int
 	if problem == misspelled {
 		return m, 0, countedTime(text, problem)
 	}
+	if spelling := p.dialect.spelling; m.swappable && (problem == "" || problem == needsOrder && spelling != nil && spelling.orderFree) {
+		p.noteOrder(&m, text)
+	}
 	if problem != "" {
 		return m, 0, problem
 	}
-	if m.swappable {
-		p.noteOrder(&m, text)
-	}
-	if local, problem = m.local(); p.pattern != nil && problem == otherOrder {
+	if local, problem = m.local(); problem == otherOrder && p.pattern != nil {
 		problem = noSuchDate
+	} else if problem == wrongOrder && p.dialect.spelling != nil && p.dialect.spelling.orderFree {
+		problem = noSuchDate // If the other order reads it, this pass will not stand.
 	}
 	if problem == "" && m.zoneName != nil {
 		problem = p.clock.lookUp(&m, local)
@@ -306,12 +334,17 @@ func (p *Parser) appendDate(v *column.Vector, text []byte) Problem {
 
 func (p *Parser) appendTimestamp(v *column.Vector, text []byte) Problem {
 	micros, zoned, ok := quickTime(text)
+	timed := true
 	if !ok || p.pattern != nil {
 		m, local, problem := p.readLocal(text, notTime)
 		if problem != "" {
 			return problem
 		}
 		micros, zoned = local-int64(m.offset)*microsInSecond, m.zoned
+		timed = m.timed
+	}
+	if timed && p.typ.Kind == schema.Timestamp {
+		p.noteOffset(zoned)
 	}
 	if zoned || p.clock.zone != time.UTC {
 		var problem Problem

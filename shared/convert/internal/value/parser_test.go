@@ -237,7 +237,7 @@ func TestGuessesMergeInAnyOrder(t *testing.T) {
 		{"1", "12,5", "1,234", "1.234", "1.234,5", "2.5", "-0.0250", "100.0", "1e-3", "99999999999999999999", "x"},
 		{"2026-01-31", "03/04/2026", "31/01/2026", "01/31/2026", "31.01.2026", "03/04/2026 10:00", "1"},
 	}
-	r, g := rand.New(rand.NewPCG(5, 5)), NewGuesser(Plain())
+	r, g := rand.New(rand.NewPCG(5, 5)), NewGuesser(Plain(), NewSpelling(config.DefaultFormat(), nil))
 	for round := range 3000 {
 		pool := pools[round%2]
 		values := make([]string, 1+r.IntN(4))
@@ -251,7 +251,7 @@ func TestGuessesMergeInAnyOrder(t *testing.T) {
 			g.Text(&parts[r.IntN(2)], []byte(values[i]))
 		}
 		parts[0].Merge(&parts[1])
-		if a, b := whole.Result(), parts[0].Result(); a.Type.String() != b.Type.String() || a.Real.String() != b.Real.String() || a.Advice() != b.Advice() || a.Example != b.Example {
+		if a, b := whole.Result(Choice{}), parts[0].Result(Choice{}); a.Type.String() != b.Type.String() || a.Real.String() != b.Real.String() || a.Setting != b.Setting || a.Open != b.Open || a.Example != b.Example {
 			t.Fatalf("%q: %+v in order, but %+v merged", values, a, b)
 		}
 	}

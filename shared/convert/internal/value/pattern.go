@@ -15,7 +15,7 @@ type pattern struct {
 	steps    string
 	mismatch Problem
 	// swappable means that day and month are numbers, before the year.
-	swappable bool
+	swappable, monthFirst bool
 }
 
 func newPattern(format string) (*pattern, error) {
@@ -25,7 +25,7 @@ func newPattern(format string) (*pattern, error) {
 	}
 	day, month := strings.Index(steps, "%d"), strings.Index(steps, "%m")
 	swappable := day >= 0 && month >= 0 && max(strings.Index(steps, "%Y"), strings.Index(steps, "%y")) > min(day, month)
-	return &pattern{steps: steps, mismatch: notInFormat(format), swappable: swappable}, nil
+	return &pattern{steps: steps, mismatch: notInFormat(format), swappable: swappable, monthFirst: month < day}, nil
 }
 
 func notInFormat(format string) Problem {
@@ -40,10 +40,11 @@ type reading struct {
 	moment
 	half, yearDay, weekday int
 	firstYear              int
+	shortYear              bool
 }
 
 func (p *pattern) read(text []byte, d *Dialect) (moment, Problem) {
-	r := reading{moment: moment{month: 1, day: 1, swappable: p.swappable}, half: -1, yearDay: -1, weekday: -1, firstYear: cmp.Or(d.firstYear, posixFirstYear)}
+	r := reading{moment: moment{month: 1, day: 1, swappable: p.swappable, monthFirst: p.monthFirst}, half: -1, yearDay: -1, weekday: -1, firstYear: cmp.Or(d.column.FirstYear, posixFirstYear)}
 	c := cursor{text: bytes.TrimSpace(text), cut: d.cut}
 	afterDigits := false
 	for steps := p.steps; steps != "" && !c.failed; {
@@ -73,6 +74,8 @@ func (p *pattern) read(text []byte, d *Dialect) (moment, Problem) {
 		return r.moment, c.problem
 	case c.failed || len(c.text) > 0:
 		return r.moment, p.mismatch
+	case r.shortYear && d.column.FirstYear == 0 && d.lastYear > 0 && r.year > d.lastYear:
+		return r.moment, farAhead
 	}
 	return r.finish()
 }
@@ -84,7 +87,7 @@ func (r *reading) step(c *cursor, verb byte, least int) {
 	case 'Y':
 		r.year = c.digits(4, 4)
 	case 'y':
-		r.year = r.firstYear + (c.digits(2, 2)+100-r.firstYear%100)%100
+		r.year, r.shortYear = r.firstYear+(c.digits(2, 2)+100-r.firstYear%100)%100, true
 	case 'm':
 		r.month = c.digits(least, 2)
 	case 'b':

@@ -51,6 +51,29 @@ func (r Remedy) Advice() string {
 	return strings.Join(steps, " and ")
 }
 
+// Condition says when a column's Format is right, in words that follow "if".
+func (r Remedy) Condition() string {
+	switch {
+	case r.Format == accounting:
+		return "brackets or a minus after a number make it negative, and a currency sign may be dropped"
+	case r.Unsure:
+		return "they are dates (put %d, %m and %y in the sender's order)"
+	}
+	return "they are dates"
+}
+
+// Keys spells those of the column, as a configuration has them.
+func (r Remedy) Keys() string {
+	keys := "format: '" + r.Format + "'"
+	if r.Unit != "" {
+		keys += fmt.Sprintf(", unit: %q", r.Unit)
+	}
+	if strings.Contains(r.Format, "%y") {
+		keys += ", and a first_year unless the years are from 1969 on"
+	}
+	return keys
+}
+
 // candidate is a remedy that may suit a column, with the way that it reads a value.
 type candidate struct {
 	Remedy
@@ -115,7 +138,7 @@ func (g *Guesser) numberCandidates(first []specimen, outliers []judged) (candida
 		column.Format = accounting
 	}
 	marks := [][2]string{{}}
-	if own.thousands == nil {
+	if g.flow.thousands == nil {
 		marks = append(marks, [][2]string{{",", ""}, {".", ","}, {",", "."}, {".", " "}, {",", " "}, {".", "'"}}...)
 	}
 	for _, columnKeys := range []Remedy{{}, column} {
@@ -127,14 +150,14 @@ func (g *Guesser) numberCandidates(first []specimen, outliers []judged) (candida
 			if d.point != own.point && own.point == ',' {
 				continue // The flow has said so.
 			}
-			c.rival, c.read = string(d.point), func(s specimen) shape { return g.amountShape(d, columnKeys, s) }
+			c.rival, c.read = string(d.point), func(s specimen) shape { return g.remediedShape(d, columnKeys, s) }
 			candidates = append(candidates, c)
 		}
 	}
 	return candidates
 }
 
-func (g *Guesser) amountShape(d *Dialect, keys Remedy, s specimen) shape {
+func (g *Guesser) remediedShape(d *Dialect, keys Remedy, s specimen) shape {
 	text := []byte(s.text)
 	if keys.Format == accounting {
 		text = peel(text).digits
@@ -174,7 +197,7 @@ var swappedPatterns = map[string][]string{
 
 func (g *Guesser) timeCandidates() []candidate {
 	cutting := *g.dialects[asSet]
-	cutting.cut = true
+	cutting.cut, cutting.lastYear = true, 0
 	candidates := []candidate{{Remedy: Remedy{Cut: true}, read: func(s specimen) shape { return g.shapeIn(&cutting, []byte(s.text), false) }}}
 	for i, format := range slices.Concat(usualPatterns(), swappedPatterns[cutting.order]) {
 		p, fits := pattern{steps: format, mismatch: notDate}, shape{traits: sawDate}

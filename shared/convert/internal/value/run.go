@@ -30,18 +30,32 @@ func (p *Parser) AppendRun(v *column.Vector, data []byte, spans []Span) int {
 	switch v.Storage {
 	case column.Ints:
 		v.Ints = slices.Grow(v.Ints, len(spans))
-		count = p.run(p, v.Ints[len(v.Ints):][:len(spans)], data, spans)
+		count = p.vet(data, spans[:p.run(p, v.Ints[len(v.Ints):][:len(spans)], data, spans)])
 		v.Ints = v.Ints[:len(v.Ints)+count]
 	case column.Wide:
-		count = p.wideRun(v, data, spans)
+		had := len(v.Wide)
+		count = p.vet(data, spans[:p.wideRun(v, data, spans)])
+		v.Wide = v.Wide[:had+count]
 	case column.Floats:
 		if p.typ.Kind == schema.Double {
 			v.Floats = slices.Grow(v.Floats, len(spans))
-			count = p.doubleRun(v.Floats[len(v.Floats):][:len(spans)], data, spans)
+			count = p.vet(data, spans[:p.doubleRun(v.Floats[len(v.Floats):][:len(spans)], data, spans)])
 			v.Floats = v.Floats[:len(v.Floats)+count]
 		}
 	}
 	return count
+}
+
+// vet looks again at the values that a run has read, if anything is in doubt, and counts the first that stand.
+func (p *Parser) vet(data []byte, spans []Span) int {
+	if p.guessed {
+		spans = spans[:p.undoubted(data, spans)]
+	}
+	// The run of a whole number takes no mark.
+	for i := 0; p.unsure && p.inexact != notWhole && i < len(spans); i++ {
+		p.noteMarks(data[spans[i].Start:spans[i].End])
+	}
+	return len(spans)
 }
 
 // lastDigits gives the values of the count bytes before end, which is 8 at least, behind zeros.
@@ -220,15 +234,25 @@ func (p *Parser) dateRun(out []int64, data []byte, spans []Span) int {
 	return len(spans)
 }
 
-func (p *Parser) timestampRun(out []int64, data []byte, spans []Span) int {
-	instant := p.typ.Kind == schema.Timestamp
-	takesLocal := !instant || p.clock.zone == time.UTC
-	for i, s := range spans {
-		micros, zulu, ok := quickTime(data[s.Start:s.End])
-		if !ok || zulu && !instant || !zulu && !takesLocal {
-			return i
-		}
-		out[i] = micros
+// timestampRun takes times for as long as they are all in UTC, or all without an offset.
+func (p *Parser) timestampRun(out []int64, data []byte, spans []Span) (count int) {
+	if len(spans) == 0 || spans[0].End == spans[0].Start {
+		return 0
 	}
-	return len(spans)
+	instant, zoned := p.typ.Kind == schema.Timestamp, data[spans[0].End-1] == 'Z'
+	if zoned && !instant || !zoned && instant && p.clock.zone != time.UTC {
+		return 0
+	}
+	for _, s := range spans {
+		micros, zulu, ok := quickTime(data[s.Start:s.End])
+		if !ok || zulu != zoned {
+			break
+		}
+		out[count] = micros
+		count++
+	}
+	if count > 0 && instant {
+		p.noteOffset(zoned)
+	}
+	return count
 }

@@ -2,13 +2,14 @@ package value
 
 import (
 	"bytes"
+	"cmp"
 	"strconv"
 
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
 // traits are what has been seen among a column's values.
-type traits uint16
+type traits uint32
 
 const (
 	sawText traits = 1 << iota
@@ -18,8 +19,19 @@ const (
 	sawTime
 	// A date whose midnight the time zone skips or repeats, so that it is no timestamp.
 	sawNoMidnight
-	// A date that was read with the day first for want of date_order, and could have the month first.
+	// A date that the other order would make another day.
 	sawEitherDay
+	// The words yes and no, each of which is something else without the other.
+	sawYes
+	sawNo
+	// In place of sawNumber: a number with a currency sign or a unit; and groups of three digits
+	// alone, as in an address or a telephone number.
+	sawAmount
+	sawTriples
+	// A number in brackets, or with a minus after it.
+	sawLedger
+	// A number with points between its groups.
+	sawPointGroups
 	// Of numbers: a fraction or exponent; an exponent; NaN or an infinity; a whole number that
 	// no long holds; digits that a double would lose.
 	sawFraction
@@ -40,16 +52,26 @@ const (
 type shape struct {
 	traits       traits
 	whole, scale int32
+	// affix is the currency sign of amounts, or below zero their place in usualUnits, from -1.
+	affix rune
 }
 
 func (s *shape) join(other shape) {
-	s.traits |= other.traits
+	if s.traits |= other.traits; other.affix != 0 {
+		if s.affix != 0 && s.affix != other.affix {
+			s.traits |= sawText
+		}
+		s.affix = max(cmp.Or(s.affix, other.affix), other.affix)
+	}
 	s.whole, s.scale = max(s.whole, other.whole), max(s.scale, other.scale)
 }
 
 // mixed reports whether only a string can hold the values, whatever else comes.
 func (s shape) mixed() bool {
-	families := s.traits & (sawBoolean | sawNumber | sawDate)
+	families := s.traits & (sawBoolean | sawNumber | sawAmount | sawDate)
+	if s.traits&sawTriples != 0 {
+		families |= sawNumber
+	}
 	return s.traits&sawText != 0 || families&(families-1) != 0
 }
 
@@ -58,7 +80,8 @@ func (s shape) narrowest() schema.Type {
 	has := func(t traits) bool { return s.traits&t != 0 }
 	kind := schema.String
 	switch {
-	case s.mixed(), has(sawTime) && has(sawNoMidnight):
+	case s.mixed(), has(sawTime) && has(sawNoMidnight), has(sawYes) != has(sawNo):
+	case has(sawLedger) && !has(sawFraction) && s.affix <= 0: // (1) and 2- may well be no numbers.
 	case has(sawBoolean):
 		kind = schema.Boolean
 	case has(sawTime):
@@ -70,10 +93,25 @@ func (s shape) narrowest() schema.Type {
 	case has(sawFraction) && !has(sawNonFinite) && s.whole+s.scale <= maxDigits:
 		scale := min(max(s.scale+spareScale, leastScale), s.scale+(maxDigits-s.whole-s.scale)/2)
 		return schema.Type{Kind: schema.Decimal, Precision: maxDigits, Scale: int(scale)}
-	case has(sawNumber) && !has(sawFraction|sawNonFinite|sawHuge):
+	case has(sawNumber|sawAmount) && !has(sawFraction|sawNonFinite|sawHuge):
 		kind = schema.Long
 	}
 	return schema.Type{Kind: kind}
+}
+
+// marks are those of a column of that shape.
+func (s shape) marks() schema.Marks {
+	marks := schema.Marks{Inferred: true}
+	switch {
+	case s.narrowest().Kind == schema.String:
+	case s.affix > 0:
+		marks.Currency = string(s.affix)
+	case s.affix < 0:
+		marks.Unit = usualUnits[-s.affix-1]
+	default:
+		marks.YesNo = s.traits&sawYes != 0
+	}
+	return marks
 }
 
 // shapeOf describes the number that was last read.

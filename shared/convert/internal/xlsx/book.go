@@ -6,12 +6,10 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -220,28 +218,9 @@ func (b *book) sheets() ([]sheet, error) {
 		return nil, err
 	}
 	defer file.Close()
-	body, err := b.Read(b.parts[linksPart])
+	targets, err := b.links(b.parts[linksPart], "xl", "/worksheet")
 	if err != nil {
 		return nil, err
-	}
-	defer body.Close()
-	var links struct {
-		All []struct {
-			ID     string `xml:"Id,attr"`
-			Type   string `xml:",attr"`
-			Target string `xml:",attr"`
-		} `xml:"Relationship"`
-	}
-	if err := xml.NewDecoder(body).Decode(&links); err != nil {
-		return nil, b.Blame(err)
-	}
-	targets := map[string]string{}
-	for _, link := range links.All {
-		if target, absolute := strings.CutPrefix(link.Target, "/"); absolute && strings.HasSuffix(link.Type, "/worksheet") {
-			targets[link.ID] = target
-		} else if strings.HasSuffix(link.Type, "/worksheet") {
-			targets[link.ID] = path.Join("xl", target)
-		}
 	}
 	var sheets []sheet
 	for _, listed := range file.WorkBook.Sheets.Sheet {

@@ -45,6 +45,8 @@ type speller struct {
 	date1904    bool
 	decimalMark string
 	nulls       []string
+	// fractions means that some number has been given the mark.
+	fractions bool
 }
 
 // looksOf gives the look of each of the workbook's styles.
@@ -147,7 +149,9 @@ func (s *speller) spell(m mark, stored string) string {
 	if 0 <= m.style && m.style < len(s.looks) && s.looks[m.style] != asNumber {
 		return s.spellTime(number, s.looks[m.style])
 	}
-	return strings.Replace(spellNumber(stored, number), ".", s.decimalMark, 1)
+	text := spellNumber(stored, number)
+	s.fractions = s.fractions || strings.Contains(text, ".")
+	return strings.Replace(text, ".", s.decimalMark, 1)
 }
 
 // spellNumber keeps the 15 digits that Excel shows: the rest is the noise of binary fractions.

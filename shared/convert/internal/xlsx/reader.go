@@ -23,13 +23,21 @@ type reader struct {
 // Open starts a pass over a workbook.
 func Open(ctx context.Context, source *input.Source, known *input.Names) (input.Reader, error) {
 	t, kept := source.Kept.(*text)
-	if !kept {
-		t = new(text)
+	learned := source.Learned()
+	// Its numbers are spelled with the decimal mark of the texts beside them, which a pass may have found.
+	if point := learned.Spelling.Point(); !kept || t.point != point && t.hasFractions {
+		t = &text{point: point}
 		source.OnClose(t.spool.Close)
 		if err := spellSheet(ctx, source, t); err != nil {
 			return nil, err
 		}
 		source.Kept = t
+	}
+	if t.hasFractions {
+		learned.Spelling.WithOwnNumbers()
+	}
+	if t.endsInTotals {
+		learned.LastRow = new(csv.TotalRow)
 	}
 	// Without a header the declared columns give the width, and a row with more is rejected.
 	least := 0

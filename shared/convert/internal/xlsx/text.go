@@ -33,6 +33,9 @@ type text struct {
 	width int
 	// tall are the rows that take several lines.
 	tall []tallRow
+	// point is the decimal mark of its numbers.
+	point                      byte
+	hasFractions, endsInTotals bool
 }
 
 // spelled is the size of a row's text, which has no line end and no commas after its last value.
@@ -110,7 +113,7 @@ func spellSheet(ctx context.Context, source *input.Source, t *text) error {
 	if len(w.shared) == 0 {
 		b.removeFiles()
 	}
-	w.speller = speller{looks: looksOf(file), decimalMark: cmp.Or(source.Format.DecimalMark, "."), nulls: source.Format.NullValues}
+	w.speller = speller{looks: looksOf(file), decimalMark: string(t.point), nulls: source.Format.NullValues}
 	w.date1904 = file.WorkBook.WorkbookPr != nil && file.WorkBook.WorkbookPr.Date1904
 
 	marked := make(chan markedRow, 64)
@@ -138,7 +141,12 @@ func spellSheet(ctx context.Context, source *input.Source, t *text) error {
 			return nil
 		})
 	})
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	t.hasFractions = w.fractions
+	t.endsInTotals, err = b.hasTotalsAt(chosen, w.lastFilled)
+	return err
 }
 
 // writer joins excelize's values to their marks.
@@ -149,9 +157,9 @@ type writer struct {
 	values *excelize.Rows
 	shared []bool
 	// opened means that excelize has opened all its temporary files.
-	opened       bool
-	skip, filled int
-	line         []byte
+	opened                   bool
+	skip, filled, lastFilled int
+	line                     []byte
 }
 
 var errLostText = errors.New("a text of the workbook was lost on its way through the temporary disk, which may be full")
@@ -210,6 +218,9 @@ func (w *writer) checkShared(m mark, stored string, row int) error {
 // add ends the row whose text is in line.
 func (w *writer) add(number, cells int) error {
 	w.rows[number-1] = spelled{bytes: int32(len(w.line)), cells: int32(cells)}
+	if cells > 0 {
+		w.lastFilled = number
+	}
 	w.filled, w.width = w.filled+1, max(w.width, cells)
 	if int64(w.filled)*int64(w.width) > maxCells || w.spool.Size() > maxText {
 		return input.Refuse("the sheet is past the limit of %d million cells, or %d MiB of text: split it, or send CSV", maxCells/1_000_000, maxText>>20)

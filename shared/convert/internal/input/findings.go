@@ -1,0 +1,30 @@
+package input
+
+import (
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/question"
+)
+
+// Findings are what the passes over one file, or one member, have learned of how to read it.
+type Findings struct {
+	// Decided are the questions that the file is not asked.
+	Decided  question.Decided
+	Spelling *value.Spelling
+	// LastRow is nil until a last row with the label of a total has been held against the others.
+	// It then says why that is no row, or is empty.
+	LastRow *value.Problem
+}
+
+// NewFindings starts on a file.
+func NewFindings(format config.Format, decided question.Decided) *Findings {
+	return &Findings{Decided: decided, Spelling: value.NewSpelling(format, decided)}
+}
+
+// Learned gives the source's Findings, which are those of a flow that has decided nothing unless they were set.
+func (s *Source) Learned() *Findings {
+	if s.Findings == nil {
+		s.Findings = NewFindings(s.Format, nil)
+	}
+	return s.Findings
+}

@@ -1,0 +1,84 @@
+package convert
+
+import (
+	"context"
+
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/schema"
+)
+
+// findColumns matches the file's header, and infers the columns that it brings, if it may bring any.
+func (l *load) findColumns(ctx context.Context) (fresh []schema.Field, err error) {
+	if err := l.startPass(ctx); err != nil {
+		return nil, err
+	}
+	header, findings := l.reader.Header(), l.file.Findings
+	if err := ask(l.reader.Report().Questions); err != nil && !l.onlyInfers {
+		return nil, err
+	}
+	if l.match, err = l.matchColumns(header, l.known); err != nil {
+		return nil, err
+	}
+	switch needed := l.match.needsSurvey(header); {
+	case l.settled:
+		l.match.surveyed = l.learned.bringsColumns
+		return nil, nil
+	case !needed && (!l.learned.bringsColumns || l.match.named && len(l.match.strays) == 0):
+		return nil, nil
+	}
+	defer l.closeReader()
+	point := findings.Spelling.Point()
+	if fresh, err = l.match.survey(ctx, l.reader, l.Decided); err != nil {
+		return nil, err
+	}
+	if spelledAnew(findings.Spelling, point) {
+		return l.findColumns(ctx)
+	}
+	if l.onlyInfers {
+		return fresh, nil
+	}
+	return fresh, ask(l.reader.Report().Questions, l.match.questions)
+}
+
+// spelledAnew reports whether a survey has read the reader's own numbers with another decimal mark than it has then found.
+func spelledAnew(s *value.Spelling, point byte) bool { return s.HasOwnNumbers() && s.Point() != point }
+
+// prepare settles the layout and where its columns come from, and leaves a reader at the first row.
+func (l *load) prepare(ctx context.Context) error {
+	fresh, err := l.findColumns(ctx)
+	if err == nil && l.reader == nil {
+		err = l.startPass(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	for i := range fresh {
+		fresh[i] = marked(fresh[i], l.match.fresh[i], l.Layout != nil)
+	}
+	if l.layout, err = l.layoutWith(fresh); err != nil {
+		return err
+	}
+	if l.plan = new(input.Plan); l.Table.Mode == config.Merge {
+		err = l.planChanges()
+	} else {
+		err = l.planRows()
+	}
+	if err != nil {
+		return err
+	}
+	l.plan.Dialect = l.dialect.Under(l.file.Findings.Spelling).ForFile(l.valueColumns())
+	return l.judgeHeader()
+}
+
+func (l *load) planRows() error {
+	read, err := l.readLayout(l.asRequired(l.layout))
+	if err != nil {
+		return err
+	}
+	l.unstored = read.Fields[len(l.layout.Fields):]
+	l.plan.Columns, l.plan.Names = l.match.targets(read.Fields, l.Table, l.supplied)
+	l.rules, err = l.compileRules(l.layout, read, l.Table.Columns)
+	return err
+}
