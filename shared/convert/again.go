@@ -3,7 +3,7 @@ package convert
 import (
 	"bytes"
 	"context"
-	"encoding/gob"
+	"encoding/binary"
 	"errors"
 	"fmt"
 
@@ -68,31 +68,52 @@ func (l *load) misread() bool { return l.firstID == 0 && l.file.Findings.Spellin
 
 // heldRejects keeps a pass's rejected rows, packed, until it is known to stand.
 type heldRejects struct {
-	packed  bytes.Buffer
-	packer  *s2.Writer
-	encoder *gob.Encoder
-	count   int
+	// blocks are compressed, and open is the one that is being filled.
+	blocks [][]byte
+	open   []byte
+}
+
+func (r *Reject) texts() [6]*string {
+	return [...]*string{&r.Column, &r.Value, &r.Reason, &r.Raw, &r.Cause, &r.Member}
 }
 
 func (h *heldRejects) add(r Reject) error {
-	if h.count++; h.encoder == nil {
-		h.packer = s2.NewWriter(&h.packed, s2.WriterConcurrency(1), s2.WriterBlockSize(64<<10))
-		h.encoder = gob.NewEncoder(h.packer)
+	const blockSize = 64 << 10
+	h.open = binary.AppendUvarint(h.open, uint64(r.Line))
+	for _, text := range r.texts() {
+		h.open = append(binary.AppendUvarint(h.open, uint64(len(*text))), *text...)
 	}
-	return h.encoder.Encode(&r)
+	if len(h.open) >= blockSize {
+		h.closeBlock()
+	}
+	return nil
 }
 
-func (h *heldRejects) release(report func(Reject) error) error {
-	if h.count == 0 {
-		return nil
+func (h *heldRejects) closeBlock() {
+	h.blocks, h.open = append(h.blocks, bytes.Clone(s2.Encode(nil, h.open))), h.open[:0]
+}
+
+func (h *heldRejects) release(report func(Reject) error) (err error) {
+	if len(h.open) > 0 {
+		h.closeBlock()
 	}
-	err := h.packer.Close()
-	decoder := gob.NewDecoder(s2.NewReader(&h.packed, s2.ReaderMaxBlockSize(64<<10)))
-	for left := h.count; left > 0 && err == nil; left-- {
-		var r Reject
-		if err = decoder.Decode(&r); err == nil {
+	for _, block := range h.blocks {
+		if h.open, err = s2.Decode(h.open[:cap(h.open)], block); err != nil {
+			return err
+		}
+		for rest := h.open; len(rest) > 0 && err == nil; {
+			line, n := binary.Uvarint(rest)
+			r := Reject{Line: int64(line)}
+			rest = rest[n:]
+			for _, text := range r.texts() {
+				size, n := binary.Uvarint(rest)
+				*text, rest = string(rest[n:][:size]), rest[n:][size:]
+			}
 			err = report(r)
 		}
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
