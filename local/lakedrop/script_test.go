@@ -22,7 +22,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "capture": capture, "tree": tree, "await": await,
+			"exits": exits, "capture": capture, "tree": tree, "await": await, "unescape": unescape,
 		},
 	})
 }
@@ -48,6 +48,13 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("no match for %s", args[1])
 	}
 	ts.Setenv(args[0], match[1])
+}
+
+// unescape FROM TO writes the bytes that a line spells as a Go string does, for those that a script cannot hold.
+func unescape(ts *testscript.TestScript, _ bool, args []string) {
+	text, err := strconv.Unquote(`"` + strings.TrimSpace(ts.ReadFile(args[0])) + `"`)
+	ts.Check(err)
+	ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(text), 0o666))
 }
 
 // tree DIR prints every folder and file below DIR, with each file's size and time.

@@ -253,3 +253,27 @@ func TestAnArchivePastTheLimitIsRefusedUnread(t *testing.T) {
 		t.Errorf("the refusal allocated %d bytes", after.TotalAlloc-before.TotalAlloc)
 	}
 }
+
+func TestADataMemberIsTakenInAnyCase(t *testing.T) {
+	data := tarOf("a.csv", "id\n1\n", "B.CSV", "id\n2\n", "README.TXT", "Not data.\n")
+	loadtest.Run(t, archiveJob(t, data, `.*\.(csv|txt)`, "")).Expect("1", "2")
+	loadtest.Run(t, archiveJob(t, data, `(?-i).*\.csv`, "")).Expect("1")
+}
+
+func TestEachMemberIsReadInItsOwnWay(t *testing.T) {
+	data := tarOf("uk.csv", "day,n\n03/04/2026,1.5\n25/04/2026,x\n", "us.csv", "day;n\n03/04/2026;2,5\n04/25/2026;1.000\n")
+	loadtest.Run(t, archiveJob(t, data, ".*", "day:date,n:double")).Expect("2026-04-03|1.5", "2026-03-04|2.5", "2026-04-25|1000", "line 3: n: *")
+}
+
+func TestMembersBringAndLackColumnsAsFilesDo(t *testing.T) {
+	first := loadtest.Run(t, archiveJob(t, tarOf("a.csv", "id,n\n1,2\n"), ".*", ""))
+	into := func(members ...string) loadtest.Load {
+		job := archiveJob(t, tarOf(members...), ".*", "id:long,n:long")
+		job.Layout, job.Decided = &first.Layout, nil
+		return loadtest.Run(t, job)
+	}
+	into("a.csv", "id,n\n1,2\n", "b.jsonl", `{"id":3,"n":4,"late":true}`).Expect("1|2|∅", "3|4|true", `warning: member "b.jsonl": new columns*`, `warning: member "a.csv": columns missing*`)
+	if got := into("a.csv", "id,n\n1,2\n", "b.csv", "id\n3\n"); got.Question == nil || !strings.HasPrefix(got.Refusal, `member "b.csv": the file lacks columns ("n")`) {
+		t.Errorf("got %s", got.Outcome())
+	}
+}

@@ -150,7 +150,7 @@ func (l *load) judgeAbsent(brought []string, present func(i int) bool) (lacking 
 			defaulted = append(defaulted, f.Name)
 		case !f.Nullable:
 			required = append(required, f.Name)
-		case l.Table.Mode == config.ReplacePartitions && slices.Contains(l.layout.PartitionBy, f.Name), l.match.named && rules.Names(l.Table.DeleteWhen, f.Name):
+		case l.Table.Mode == config.ReplacePartitions && slices.Contains(l.layout.PartitionBy, f.Name), l.needsToDelete(f.Name):
 			deciding = append(deciding, f.Name)
 		case (l.match.named || rejects) && l.expects(f):
 			lacking = append(lacking, f)
@@ -177,6 +177,12 @@ func (l *load) judgeAbsent(brought []string, present func(i int) bool) (lacking 
 		l.match.warn("columns missing from the file, " + l.fateOfMissing() + ": " + input.QuoteAll(optional))
 	}
 	return lacking, nil
+}
+
+// needsToDelete reports whether a file without the column would have its deletions taken for updates. Records
+// may leave it out where none deletes, but not while one that could be it under another name is added.
+func (l *load) needsToDelete(column string) bool {
+	return rules.Names(l.Table.DeleteWhen, column) && (l.match.named || len(l.match.fresh) > 0 && l.declared(column).Masked())
 }
 
 func (l *load) fateOfMissing() string {

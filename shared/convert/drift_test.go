@@ -84,6 +84,10 @@ func TestAPrivateColumnThatOnlyDeletesLetsColumnsBeAdded(t *testing.T) {
 			t.Errorf("%s: %+v, %v", condition, got, err)
 		}
 	}
+	renamed := jobFor(t, `{"id":1,"operation":"D"}`, written(t, append(flow, keys(`table.delete_when: "op = 'D'"`)...)...), arrivedAs("a.jsonl"))
+	if got, err := Run(t.Context(), renamed); err != nil || !strings.Contains(got.Refusal, "replaces or deletes") {
+		t.Errorf("a renamed operation: %+v, %v", got, err)
+	}
 }
 
 func TestAnInferredColumnRejectsWhatWouldHaveMadeItAString(t *testing.T) {

@@ -106,6 +106,8 @@ func TestTableChangesDuringACommit(t *testing.T) {
 		{metadataLine(required(fields(before))), "column id is now NOT NULL"},
 		{metadataLine(tagged(fields(before), "__CHAR_VARCHAR_TYPE_STRING", `"struct<a:char(1)>"`)), "column s is now struct<a:char(1)>"},
 		{metadataLine(required(fields(before + ",more:date"))), "the table now requires column more"},
+		{metadataLine(tagged(fields("more:date,"+before), "lakedrop.inferred", "true")), "another file has made the table, with column more"},
+		{metadataLine(tagged(fields(before), "lakedrop.currency", `"$"`)), "column s now has another currency or unit"},
 		{metadataLine(fields(before), "delta.constraints.c=id > 0"), "the rows were not tested against the table's new constraint c"},
 		{strings.Replace(metadataLine(fields(before)), `"partitionColumns":[]`, `"partitionColumns":["id"]`, 1), "the table is now partitioned by [id], not by []"},
 		{mappedProtocol + metadataLine(mappedFields(before), byName), "column s now has another physical name or id"},

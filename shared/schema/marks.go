@@ -8,30 +8,51 @@ import (
 // Marks are what a table remembers of how lakedrop came by a column. One without any counts as declared.
 type Marks struct {
 	// Inferred means that the type is a guess from a file, and Added that this was not the table's first.
-	Inferred bool `json:"lakedrop.inferred,omitempty"`
-	Added    bool `json:"lakedrop.added,omitempty"`
+	Inferred, Added bool
 	// YesNo marks a boolean that was inferred from the words yes and no.
-	YesNo bool `json:"lakedrop.yesNo,omitempty"`
+	YesNo bool
 	// Currency and Unit are what the numbers were written with.
-	Currency string `json:"lakedrop.currency,omitempty"`
-	Unit     string `json:"lakedrop.unit,omitempty"`
+	Currency, Unit string
 }
 
+// The keys of the marks in a column's metadata.
+const (
+	inferredKey = "lakedrop.inferred"
+	addedKey    = "lakedrop.added"
+	yesNoKey    = "lakedrop.yesNo"
+	currencyKey = "lakedrop.currency"
+	unitKey     = "lakedrop.unit"
+)
+
 // Marks reads them from the field's metadata.
-func (f Field) Marks() (marks Marks) {
-	if len(f.Metadata) > 0 {
-		text, _ := json.Marshal(f.Metadata) // It was read from JSON.
-		_ = json.Unmarshal(text, &marks)    // A mark of another type is none of ours.
+func (f Field) Marks() Marks {
+	has := func(key string) bool { return string(f.Metadata[key]) == "true" }
+	text := func(key string) (text string) {
+		if raw := f.Metadata[key]; raw != nil {
+			_ = json.Unmarshal(raw, &text) // A value of another type is no mark of ours.
+		}
+		return text
 	}
-	return marks
+	return Marks{Inferred: has(inferredKey), Added: has(addedKey), YesNo: has(yesNoKey), Currency: text(currencyKey), Unit: text(unitKey)}
 }
 
 // WithMarks returns the field with those marks too.
 func (f Field) WithMarks(marks Marks) Field {
-	if marks != (Marks{}) {
-		text, _ := json.Marshal(marks) // It has only booleans and strings.
-		f.Metadata = maps.Clone(f.Metadata)
-		_ = json.Unmarshal(text, &f.Metadata)
+	if marks == (Marks{}) {
+		return f
 	}
+	metadata := map[string]json.RawMessage{}
+	maps.Copy(metadata, f.Metadata)
+	for key, has := range map[string]bool{inferredKey: marks.Inferred, addedKey: marks.Added, yesNoKey: marks.YesNo} {
+		if has {
+			metadata[key] = []byte("true")
+		}
+	}
+	for key, text := range map[string]string{currencyKey: marks.Currency, unitKey: marks.Unit} {
+		if text != "" {
+			metadata[key], _ = json.Marshal(text) // Any string can be spelled.
+		}
+	}
+	f.Metadata = metadata
 	return f
 }
