@@ -76,7 +76,10 @@ func TestWhatTheServerLeavesUndoneIsContinued(t *testing.T) {
 		if err := errors.Join(err, draft.Publish(ctx, store.IfAbsent())); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := f.Get(ctx, key); err != nil || !bytes.Equal(got, data) {
+		if err := f.Copy(ctx, f, key, "", key+" copied"); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := f.Get(ctx, key+" copied"); err != nil || !bytes.Equal(got, data) {
 			t.Errorf("read %d bytes of %d, error %v", len(got), size, err)
 		}
 	}

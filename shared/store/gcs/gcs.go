@@ -175,13 +175,11 @@ func (b *backend) Copy(ctx context.Context, from, version, to string) error {
 func (b *backend) rewrite(ctx context.Context, from, version, to string, when store.Condition) error {
 	if when != (store.Condition{}) {
 		target, err := b.Stat(ctx, to)
-		switch {
-		case err != nil && !errors.Is(err, store.ErrNotFound):
+		if err == nil || errors.Is(err, store.ErrNotFound) {
+			err = meets(target.Version, when)
+		}
+		if err != nil {
 			return err
-		case when.Absent && err == nil:
-			return store.ErrExists
-		case !when.Absent && target.Version != when.Version:
-			return store.ErrChanged
 		}
 	}
 	step := request{method: http.MethodPost, path: b.object(from) + "/rewriteTo" + strings.TrimPrefix(b.object(to), "/storage/v1"), query: guard(when)}

@@ -2,6 +2,7 @@ package gcs
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/binary"
@@ -58,17 +59,20 @@ func (b *backend) Create(ctx context.Context, key string, o store.DraftOptions) 
 			return b.rewrite(ctx, temp, "", key, when)
 		})
 	}
-	u := &upload{backend: b, key: key, temp: o.TempDir + "/" + uuid.NewString() + ".tmp"}
+	u := &upload{backend: b, key: key}
 	u.turn = sync.NewCond(&u.mu)
 	return transfer.NewDraft(ctx, u), ctx.Err()
 }
 
-// upload is a resumable upload. That needs its condition when it starts, and a draft learns it only
-// at its end, so the bytes go to a temporary object, which the server then copies.
+// upload is a resumable upload straight to the key: under a retention policy, a temporary object
+// could not be deleted. It needs its condition when it starts, and a draft learns that only at its
+// end. So it is bound to what the key holds at the start, and finishes only if that meets the condition.
 type upload struct {
-	backend   *backend
-	key, temp string
-	session   *url.URL
+	backend *backend
+	key     string
+	session *url.URL
+	// over is the generation that it may replace, or "" for none.
+	over string
 
 	mu   sync.Mutex
 	turn *sync.Cond
@@ -76,8 +80,8 @@ type upload struct {
 	parts    int
 	checksum uint32
 	failed   error
-	// closing says that the last piece has been sent, so that the temporary object may exist.
-	closing bool
+	// tail is the end of the last part, which only the request that finishes the upload can carry.
+	tail []byte
 }
 
 func (u *upload) Put(ctx context.Context, data []byte, when store.Condition) error {
@@ -85,8 +89,16 @@ func (u *upload) Put(ctx context.Context, data []byte, when store.Condition) err
 }
 
 func (u *upload) Begin(ctx context.Context) error {
+	there, err := u.backend.Stat(ctx, u.key)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	u.over = there.Version
+	query := guard(store.Condition{Absent: u.over == "", Version: u.over})
+	query.Set("uploadType", "resumable")
+	query.Set("name", u.key)
 	begin := request{
-		method: http.MethodPost, path: "/upload" + u.backend.objects(), query: url.Values{"uploadType": {"resumable"}, "name": {u.temp}},
+		method: http.MethodPost, path: "/upload" + u.backend.objects(), query: query,
 		header: map[string]string{"X-Upload-Content-Type": contentType},
 	}
 	return u.backend.send(ctx, begin, func(response *http.Response) (err error) {
@@ -105,7 +117,10 @@ func (u *upload) Send(ctx context.Context, part transfer.Part) error {
 	defer u.turn.Broadcast()
 	if u.parts++; u.failed == nil {
 		u.checksum = crc32.Update(u.checksum, castagnoli, part.Data)
-		u.failed = u.sendPiece(ctx, part.Offset, part.Data, len(part.Data)%chunkUnit != 0)
+		whole := len(part.Data) - len(part.Data)%chunkUnit
+		if u.tail = bytes.Clone(part.Data[whole:]); whole > 0 {
+			u.failed = u.sendPiece(ctx, part.Offset, part.Data[:whole], false)
+		}
 	}
 	return u.failed
 }
@@ -121,7 +136,7 @@ func (u *upload) sendPiece(ctx context.Context, offset int64, data []byte, last 
 			span = fmt.Sprintf("%d-%d", offset, end-1)
 		}
 		if last {
-			total, piece.header["X-Goog-Hash"], u.closing = fmt.Sprint(end), "crc32c="+spellChecksum(u.checksum), true
+			total, piece.header["X-Goog-Hash"] = fmt.Sprint(end), "crc32c="+spellChecksum(u.checksum)
 		}
 		piece.header["Content-Range"] = "bytes " + span + "/" + total
 		kept, finished := int64(-1), false
@@ -141,27 +156,35 @@ func (u *upload) sendPiece(ctx context.Context, offset int64, data []byte, last 
 }
 
 func (u *upload) Complete(ctx context.Context, _ int, size int64, when store.Condition) error {
-	if !u.closing {
-		if err := u.sendPiece(ctx, size, nil, true); err != nil {
+	if meets(u.over, when) == nil {
+		err := u.sendPiece(ctx, size-int64(len(u.tail)), u.tail, true)
+		if status(err) != http.StatusPreconditionFailed {
 			return err
 		}
 	}
-	err := u.backend.rewrite(ctx, u.temp, "", u.key, when)
-	if errors.Is(err, store.ErrNotFound) {
-		return errors.New("the temporary file is gone")
-	}
-	if err != nil {
+	now, err := u.backend.Stat(ctx, u.key)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	return transfer.CleanUp(ctx, "the temporary file "+u.temp, u.Abort)
+	return cmp.Or(meets(now.Version, when), errOvertaken)
+}
+
+var errOvertaken = errors.New("another writer changed the object during its upload, which has to start again")
+
+// meets holds a generation, or "" for no object, against a condition.
+func meets(version string, when store.Condition) error {
+	switch {
+	case when.Absent && version != "":
+		return store.ErrExists
+	case when.Version != "" && version != when.Version:
+		return store.ErrChanged
+	}
+	return nil
 }
 
 func (u *upload) Abort(ctx context.Context) error {
-	if u.closing {
-		return u.backend.Delete(ctx, u.temp, "")
-	}
 	err := u.backend.call(ctx, request{method: http.MethodDelete, path: u.session.EscapedPath(), query: u.session.Query()}, nil)
-	if code := status(err); code == statusCancelled || code == http.StatusNotFound || code == http.StatusGone {
+	if code := status(err); code == statusCancelled || code == http.StatusNotFound || code == http.StatusGone || code == http.StatusPreconditionFailed {
 		return nil
 	}
 	return err
