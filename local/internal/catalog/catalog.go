@@ -48,7 +48,7 @@ func Statements(dialect string, t Table) ([]string, error) {
 func Script(dialect string, statements []string) string {
 	end := ";\n"
 	if dialect == "synapse" {
-		// CREATE VIEW has to be alone in its batch.
+		// Its clients send a batch at each GO.
 		end = ";\nGO\n"
 	}
 	return strings.Join(statements, end) + end
@@ -121,6 +121,10 @@ func athena(t Table) ([]string, error) {
 func synapse(t Table) ([]string, error) {
 	url, err := t.url("Synapse", store.Blob, store.ADLS)
 	view := fmt.Sprintf("CREATE OR ALTER VIEW %s AS SELECT * FROM OPENROWSET(BULK %s, FORMAT = 'DELTA') AS [delta]", t.fullName("[", "]"), literal(url+"/"))
+	// Under any other collation, which is the default, the view's strings lose what is not Latin. Changing
+	// it here would change the database's other views too.
+	view = fmt.Sprintf("IF CAST(DATABASEPROPERTYEX(DB_NAME(), 'Collation') AS nvarchar(128)) LIKE '%%UTF8' EXEC(N%s) ELSE RAISERROR(%s, 16, 1)", literal(view),
+		literal("The view needs a database with a UTF-8 collation. Run this in one, or first run: ALTER DATABASE CURRENT COLLATE Latin1_General_100_CI_AS_SC_UTF8"))
 	if t.Schema == "" {
 		return []string{view}, err
 	}
