@@ -18,8 +18,8 @@ import (
 // The user etl is a superuser. The user brief has the same password, no rights, and tickets
 // that last three seconds.
 type HDFS struct {
-	kdc, nameNode, dataNode *process
-	jars                    string
+	kdc, nameNode, dataNode, httpFS *process
+	jars                            string
 }
 
 // StartHDFS runs the jars of hadoop-common, hadoop-hdfs and hadoop-hdfs-client, and their dependencies,
@@ -99,7 +99,8 @@ func (h *HDFS) configure(dir, rpcPort string, own ...string) error {
 			"hadoop.security.authentication", "kerberos", "hadoop.http.authentication.type", "kerberos",
 			"hadoop.http.authentication.kerberos.principal", web, "hadoop.http.authentication.kerberos.keytab", keytab,
 			"hadoop.security.group.mapping", "org.apache.hadoop.security.NullGroupsMapping",
-			"hadoop.user.group.static.mapping.overrides", "etl=supergroup", "ipc.client.connect.retry.interval", "200"),
+			"hadoop.user.group.static.mapping.overrides", "etl=supergroup", "ipc.client.connect.retry.interval", "200",
+			"hadoop.proxyuser.hdfs.hosts", "*", "hadoop.proxyuser.hdfs.users", "etl"),
 		writeSite(dir, "hdfs-site.xml", append(own, "dfs.replication", "1", "dfs.block.access.token.enable", "true",
 			"dfs.namenode.kerberos.principal", service, "dfs.namenode.keytab.file", keytab,
 			"dfs.datanode.kerberos.principal", service, "dfs.datanode.keytab.file", keytab,
@@ -175,7 +176,7 @@ func (h *HDFS) Env() []string { return nil }
 // Stop ends the servers and deletes all that they stored.
 func (h *HDFS) Stop() error {
 	var problems []error
-	for _, server := range []*process{h.dataNode, h.nameNode, h.kdc} {
+	for _, server := range []*process{h.httpFS, h.dataNode, h.nameNode, h.kdc} {
 		if server != nil {
 			problems = append(problems, server.Stop())
 		}

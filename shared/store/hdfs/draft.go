@@ -87,9 +87,8 @@ func (d *draft) Publish(ctx context.Context, when store.Condition) error {
 	r := remote{ctx: ctx, client: d.client}
 	_, err := d.Seal(ctx)
 	if err == nil && when.Version != "" {
-		err = tree.Holds(r, d.key, when.Version)
-	}
-	if err == nil {
+		err = r.replace(d.temp, d.key, when.Version)
+	} else if err == nil {
 		rename := r.Rename
 		if when.Absent {
 			rename = r.RenameNew

@@ -1,6 +1,7 @@
 package hdfs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/internal/tree"
@@ -155,29 +157,61 @@ func (r remote) change(method, op, key string, query url.Values) (bool, error) {
 // rename names an option even where it wants none, to get the rename that gives reasons and never
 // moves a file into a folder of the wanted name. HttpFS has only the other, which just says no.
 func (r remote) rename(from, to, option string) error {
+	if last, _ := utf8.DecodeLastRuneInString(to); last <= ' ' {
+		to += "/" // This means the same, and keeps HttpFS from trimming the name.
+	}
 	done, err := r.change(http.MethodPut, "RENAME", from, url.Values{"destination": {"/" + to}, "renameoptions": {option}})
 	if done || err != nil {
 		return err
 	}
-	for _, key := range []string{from, to} {
-		if _, err := r.Stat(key); err != nil {
-			return err
-		}
+	if _, err := r.Stat(from); err != nil {
+		return err
 	}
-	return errTaken
+	if _, err = r.Stat(to); errors.Is(err, fs.ErrNotExist) {
+		return errNotTaken
+	}
+	return cmp.Or(err, errTaken)
 }
 
-// errTaken is a name in the way of a rename that ignored its option.
-var errTaken = fmt.Errorf("the rename was refused: %w", fs.ErrExist)
+// The reasons for which a rename that ignores its option says no.
+var (
+	errTaken    = fmt.Errorf("the rename was refused: %w", fs.ErrExist)
+	errNotTaken = fmt.Errorf("the rename was refused, since its folder is missing or the name was taken just then: %w", fs.ErrNotExist)
+)
 
 func (r remote) RenameNew(from, to string) error { return r.rename(from, to, "NONE") }
 
 func (r remote) Rename(from, to string) error {
 	err := r.rename(from, to, "OVERWRITE")
-	for try := 0; try < rounds && errors.Is(err, errTaken); try++ {
+	for try := 0; try < rounds && (errors.Is(err, errTaken) || try > 0 && errors.Is(err, errNotTaken)); try++ {
 		if err = r.Unlink(to); err == nil || errors.Is(err, fs.ErrNotExist) {
 			err = r.RenameNew(from, to)
 		}
+	}
+	if errors.Is(err, errTaken) {
+		return unclassed(err)
+	}
+	return err
+}
+
+// replace is Rename over one version. Where that has to be deleted first, whoever takes the name in between has won.
+func (r remote) replace(from, to, version string) error {
+	err := tree.Holds(r, to, version)
+	if err == nil {
+		err = r.rename(from, to, "OVERWRITE")
+	}
+	if errors.Is(err, errTaken) {
+		if err = tree.Holds(r, to, version); err == nil {
+			err = r.remove(to)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return store.ErrChanged
+		} else if err == nil {
+			err = r.RenameNew(from, to)
+		}
+	}
+	if errors.Is(err, errTaken) || errors.Is(err, errNotTaken) {
+		return store.ErrChanged
 	}
 	return err
 }

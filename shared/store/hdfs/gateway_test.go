@@ -20,7 +20,7 @@ import (
 )
 
 // gateway stands a proxy before the cluster that, like Knox, wants HTTPS and a password and hides the
-// data node, and that, like HttpFS, ignores a rename's options.
+// data node, and that, like HttpFS, ignores a rename's options and trims its destination.
 func gateway(t *testing.T, cluster *emulator.HDFS) {
 	_, direct := open(t, cluster.Settings())
 	token, err := direct.signer.(*kerberos).current(t.Context(), cluster.Endpoint())
@@ -30,6 +30,9 @@ func gateway(t *testing.T, cluster *emulator.HDFS) {
 		Rewrite: func(r *httputil.ProxyRequest) {
 			query := r.In.URL.Query()
 			query.Del("renameoptions")
+			if query.Has("destination") {
+				query.Set("destination", strings.TrimSpace(query.Get("destination")))
+			}
 			query.Set(tokenParameter, token.text)
 			target := cluster.Endpoint() + strings.TrimPrefix(r.In.URL.EscapedPath(), "/gateway/default") + "?" + query.Encode()
 			if query.Has("hidden") {
@@ -68,6 +71,8 @@ func gateway(t *testing.T, cluster *emulator.HDFS) {
 	if got := readAll(t, root, "gateway/new/b"); got != "three" {
 		t.Errorf("read %q", got)
 	}
+	spacesStay(t, root.Sub("gateway/spaces"))
+	lostReplaceIsAChange(t, root.Sub("gateway/race"))
 	s.Password = "wrong"
 	root, _ = open(t, s)
 	if _, err := root.Stat(ctx, "gateway/a"); !errors.Is(err, store.ErrDenied) {

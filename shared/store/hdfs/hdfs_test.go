@@ -55,6 +55,9 @@ func TestCluster(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { test(t, cluster) })
 	}
+	if os.Getenv("LAKEDROP_HTTPFS") != "" {
+		t.Run("HttpFS", func(t *testing.T) { httpFS(t, cluster) })
+	}
 }
 
 func attributes(t *testing.T, cluster *emulator.HDFS) {
@@ -72,25 +75,28 @@ func attributes(t *testing.T, cluster *emulator.HDFS) {
 	}
 }
 
-func openFile(t *testing.T, cluster *emulator.HDFS) {
-	root, b := open(t, cluster.Settings())
-	ctx := t.Context()
-	upload, err := b.stream(ctx, "open/file")
+func openFile(t *testing.T, cluster *emulator.HDFS) { openFileThrough(t, cluster, cluster.Settings()) }
+
+func openFileThrough(t *testing.T, cluster *emulator.HDFS, reader store.Settings) {
+	_, b := open(t, cluster.Settings())
+	root, _ := open(t, reader)
+	ctx, key := t.Context(), "open/"+uuid.NewString()
+	upload, err := b.stream(ctx, key)
 	must(t, err)
 	must(t, upload.write(ctx, make([]byte, 1<<20)))
-	object, err := root.Stat(ctx, "open/file")
+	object, err := root.Stat(ctx, key)
 	for deadline := time.Now().Add(time.Minute); errors.Is(err, store.ErrNotFound) && time.Now().Before(deadline); {
 		time.Sleep(20 * time.Millisecond)
-		object, err = root.Stat(ctx, "open/file")
+		object, err = root.Stat(ctx, key)
 	}
 	must(t, err)
 	if writing, err := root.Writing(ctx, object); writing != store.Open || err != nil {
 		t.Errorf("while it is written: %v, %v", writing, err)
 	}
-	if _, err := root.Read(ctx, "open/file", store.ReadOptions{Version: object.Version}); !errors.Is(err, store.ErrChanged) {
+	if _, err := root.Read(ctx, key, store.ReadOptions{Version: object.Version}); !errors.Is(err, store.ErrChanged) {
 		t.Errorf("Read: %v", err)
 	}
-	if err := root.Delete(ctx, "open/file", object.Version); !errors.Is(err, store.ErrChanged) {
+	if err := root.Delete(ctx, key, object.Version); !errors.Is(err, store.ErrChanged) {
 		t.Errorf("Delete: %v", err)
 	}
 	must(t, upload.close(ctx))
