@@ -107,7 +107,7 @@ func (c *checker) checkFlow(key string, flow *Flow) {
 }
 
 func (c *checker) checkRegister(key string, table *Table) {
-	unused := []string{"source", "archive", "format", "reject", "file_mode", "table.duplicates", "table.missing_columns"}
+	unused := []string{"source", "archive", "format", "reject", "file_mode", "table.duplicates"}
 	if table.FileID {
 		unused = append(unused, "table.file_id")
 	}

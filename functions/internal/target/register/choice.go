@@ -12,9 +12,9 @@ import (
 	"strings"
 
 	"github.com/lakedrop/lakedrop/functions/internal/target"
-	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/delta"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -51,6 +51,8 @@ type finding struct {
 	removed  int64
 	added    bool
 	mismatch string
+	// asked is set if mismatch is a question.
+	asked    *question.Question
 	warnings []string
 }
 
@@ -138,17 +140,16 @@ func (c *choice) consider(ctx context.Context, object store.Object) (finding, er
 		layout = c.firstLayout(footer, object.Key)
 	}
 	footer, err := convert.Describe(ctx, file, &layout)
-	if err == nil && footer.Misfit == "" && len(footer.Extra) > 0 {
-		switch mode, names := c.flow.Table.NewColumns, fieldNames(footer.Extra); {
-		case mode == config.AddNewColumns || c.snapshot == nil && len(c.flow.Table.Fields) == 0:
-			extra = slices.Concat(extra, footer.Extra)
-			if layout, err = c.extend(layout, extra, footer.Extra); err == nil {
+	if err == nil && footer.Misfit == "" {
+		added := c.judgeColumns(layout, footer, &found)
+		if found.mismatch != "" {
+			return found, nil
+		}
+		if len(added) > 0 {
+			extra = slices.Concat(extra, added)
+			if layout, err = c.extend(layout, extra, added); err == nil {
 				footer, err = convert.Describe(ctx, file, &layout)
 			}
-		case mode == config.RejectNewColumns && !c.again:
-			footer.Misfit = fmt.Sprintf("the table has no column %s, and new_columns is reject", names)
-		default:
-			found.warnings = []string{fmt.Sprintf("the table has no column %s, so readers do not see it (new_columns: add would add it)", names)}
 		}
 	}
 	if found.mismatch = footer.Misfit; err != nil || found.mismatch != "" {
@@ -174,7 +175,7 @@ func (c *choice) consider(ctx context.Context, object store.Object) (finding, er
 func (c *choice) firstLayout(footer convert.Footer, key string) schema.Layout {
 	layout := schema.Layout{Fields: slices.Clone(c.flow.Table.Fields), PartitionBy: c.flow.Table.PartitionBy}
 	if len(layout.Fields) == 0 {
-		layout.Fields = footer.Fields
+		layout.Fields = marked(footer.Fields, schema.Marks{Inferred: true})
 	}
 	if len(layout.PartitionBy) == 0 {
 		for _, folder := range foldersOf(key) {
@@ -199,14 +200,6 @@ func (c *choice) extend(layout schema.Layout, extra, latest []schema.Field) (sch
 	}
 	layout.Fields = slices.Concat(layout.Fields, latest)
 	return layout, nil
-}
-
-func fieldNames(fields []schema.Field) string {
-	names := make([]string, len(fields))
-	for i, field := range fields {
-		names[i] = fmt.Sprintf("%q", field.Name)
-	}
-	return strings.Join(names, ", ")
 }
 
 type partitionFolder struct{ name, value string }

@@ -130,20 +130,22 @@ func writeHistory(ctx context.Context, f target.Env, folder store.Folder, findin
 		if err != nil {
 			return err
 		}
-		if attempts > 0 && found.added {
+		if attempts > 0 && !found.added && found.mismatch == "" {
+			continue
+		}
+		if attempts > 0 {
 			// Either it was rejected before, or a racing call has seen our commit and written its line.
 			last, err := f.Ledger.History(ctx, ledger.Key{ID: file.ID(), Attempt: attempts})
 			if err != nil {
 				return err
 			}
-			found.added = last != nil && last.Outcome == ledger.Reject
-		}
-		if attempts > 0 && !found.added {
-			continue
+			if last == nil || last.Outcome != ledger.Reject || last.Reason == found.mismatch {
+				continue
+			}
 		}
 		e := ledger.Entry{
 			ID: file.ID(), Attempt: attempts + 1, Flow: f.Name, Source: file.URL(), Time: time.Now().UTC(),
-			Outcome: ledger.Reject, Reason: found.mismatch, Warnings: append([]string{}, found.warnings...),
+			Outcome: ledger.Reject, Reason: found.mismatch, Question: found.asked, Warnings: append([]string{}, found.warnings...),
 		}
 		if found.mismatch == "" {
 			e.Outcome, e.RowsRead, e.RowsLoaded, e.RowsRemoved = ledger.Processed, found.rows, found.rows, found.removed
