@@ -10,9 +10,9 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-// StartHttpFS puts that gateway before the cluster, from a folder with the jar of hadoop-hdfs-httpfs
+// StartHTTPFS puts that gateway before the cluster, from a folder with the jar of hadoop-hdfs-httpfs
 // and its dependencies. It returns the entry of stores that signs etl in through it. The cluster's Stop ends it.
-func (h *HDFS) StartHttpFS(ctx context.Context, jars string) (_ store.Settings, err error) {
+func (h *HDFS) StartHTTPFS(ctx context.Context, jars string) (_ store.Settings, err error) {
 	keytab, own := filepath.Join(h.kdc.dir, "services.keytab"), HDFS{kdc: h.kdc, jars: jars}
 	h.httpFS, err = program{
 		name: "java", install: "apt-get install default-jre-headless", ports: 1,

@@ -54,8 +54,8 @@ func TestALargeFileLeavesNothingElseInABucketThatRetainsAll(t *testing.T) {
 			t.Errorf("%s: read %d bytes, and %v", key, len(got), err)
 		}
 	}
-	if objects, _, err := server.ListObjectsWithOptions("lake", fakestorage.ListOptions{}); err != nil || len(objects) != 3 {
-		t.Errorf("the bucket has %d objects: %v", len(objects), err)
+	if listed, err := server.ListObjectsWithOptionsPaginated("lake", fakestorage.ListOptions{}); err != nil || len(listed.Objects) != 3 {
+		t.Errorf("the bucket has %d objects: %v", len(listed.Objects), err)
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 
 // httpFS runs the suite through the real gateway, if LAKEDROP_HTTPFS names a folder with its jars.
 func httpFS(t *testing.T, cluster *emulator.HDFS) {
-	s, err := cluster.StartHttpFS(t.Context(), os.Getenv("LAKEDROP_HTTPFS"))
+	s, err := cluster.StartHTTPFS(t.Context(), os.Getenv("LAKEDROP_HTTPFS"))
 	must(t, err)
 	conform(t, s)
 	root, _ := open(t, s)
