@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/lakedrop/lakedrop/functions/internal/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
@@ -70,16 +69,6 @@ func end(ctx context.Context, f *flow.Flow, s ledger.Settlement) (ledger.Entry, 
 	if s.Move.Rejects != "" && e.RowsRejected > 0 {
 		e.RejectsAt = f.Ledger.Rejects().URL(s.Move.Rejects)
 	}
-	if kinds.Of(f).Describe().ResendAdds && e.Outcome.Loaded() && s.Move.From == nil {
-		if err := warnOfLastPartial(ctx, f, e); err != nil {
-			return *e, err
-		}
-	}
-	if e.Outcome == ledger.Undone {
-		if err := forgetPartial(ctx, f, e); err != nil {
-			return *e, err
-		}
-	}
 	var err error
 	switch {
 	case e.Outcome == ledger.Superseded: // Its source stays where it is, for the next attempt.
@@ -92,36 +81,4 @@ func end(ctx context.Context, f *flow.Flow, s ledger.Settlement) (ledger.Entry, 
 		return *e, err
 	}
 	return f.End(ctx, step, *e)
-}
-
-// warnOfLastPartial covers the sender who mends the bad rows of a partial file and sends all of it again.
-func warnOfLastPartial(ctx context.Context, f *flow.Flow, e *ledger.Entry) error {
-	was, err := f.Ledger.Recall().LastLoaded(ctx, e.Source)
-	if err != nil {
-		return err
-	}
-	now := was
-	if was.ID != e.ID {
-		now = ledger.Loaded{ID: e.ID, Partial: e.Outcome == ledger.Partial}
-		if was.Partial {
-			now.AfterPartial = was.ID
-		}
-	}
-	if now.AfterPartial != "" {
-		e.Warnings = append(e.Warnings, fmt.Sprintf(
-			"the last file of this name (%s) was partial: if this one repeats its good rows, they are now in the table twice", now.AfterPartial))
-	}
-	if now == was || !now.Partial && was.ID == "" {
-		return nil
-	}
-	return f.Ledger.SetLastLoaded(ctx, e.Source, now)
-}
-
-// forgetPartial keeps the next file of an undone file's name from being warned of rows that are gone.
-func forgetPartial(ctx context.Context, f *flow.Flow, e *ledger.Entry) error {
-	was, err := f.Ledger.LastLoaded(ctx, e.Source)
-	if err != nil || was.ID != e.ID {
-		return err
-	}
-	return f.Ledger.SetLastLoaded(ctx, e.Source, ledger.Loaded{ID: e.ID})
 }

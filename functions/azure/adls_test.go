@@ -25,7 +25,7 @@ import (
 const adlsConfig = `work: %[1]swork
 stores: [{url: %[1]q, endpoint: %[2]q, profile: %[3]s}]
 flows:
-  orders: {source: {url: "%[1]sin", recursive: true}, table: {url: "%[1]stable"}, archive: {url: "%[1]sarchive"}}
+  orders: {source: {url: "%[1]sin", recursive: true}, table: {url: "%[1]stable", duplicates: same_name}, archive: {url: "%[1]sarchive"}}
 `
 
 // account is the ADLS simulation with the real handlers on it. It raises no events, so the test does.

@@ -20,6 +20,7 @@ type announcer struct {
 	flow        *flow.Flow
 	source      store.Folder
 	awaitGrowth bool
+	before      func([]ledger.File)
 	// underWay, unless nil, learns of the files announced.
 	underWay map[ledger.ID]bool
 	// listed is kept only for a flow that stores its listings.
@@ -40,6 +41,9 @@ func (a *announcer) announce(ctx context.Context, batch []store.Object) error {
 		files[i] = ledger.File{Folder: a.source.URL(""), Object: object}
 	}
 	f.Ledger.Recall().Survey(ctx, files)
+	if a.before != nil {
+		a.before(files)
+	}
 	marked := make([]ledger.ID, len(batch))
 	err := f.Each(len(batch), func(i int) error {
 		file := files[i]

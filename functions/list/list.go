@@ -33,6 +33,8 @@ type Options struct {
 	SourceOnly bool
 	// Unfinished, if set, is told of the files that are left for their senders to finish.
 	Unfinished func([]Waiting)
+	// Announcing, if set, is told of new files before they get their markers.
+	Announcing func([]ledger.File)
 }
 
 // Run sweeps a flow and lists its source. It returns the markers that it has now put again for the
@@ -71,7 +73,7 @@ func listSource(ctx context.Context, f *flow.Flow, underWay map[ledger.ID]bool, 
 		s.problems = append(s.problems, err)
 	}
 	s.stop = stopAt(ctx, listingShare)
-	out := announcer{flow: f, source: s.source, underWay: underWay, awaitGrowth: o.AwaitGrowth || f.Inbox.Scheme == store.SFTP}
+	out := announcer{flow: f, source: s.source, underWay: underWay, before: o.Announcing, awaitGrowth: o.AwaitGrowth || f.Inbox.Scheme == store.SFTP}
 	s.emit = out.announce
 
 	bookmark, err := f.Ledger.Bookmark(ctx)

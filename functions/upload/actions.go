@@ -180,6 +180,12 @@ func (a attempt) reload(ctx context.Context, file story, q Request) (Answer, err
 		return Answer{}, moot("it has loaded no rows: its outcome is %s", last.Outcome)
 	}
 	a.record.Replay = true
+	// In a new table it has to take the place of the same file.
+	for i, e := range file.ended {
+		if load := file.records[i].Load; e.Outcome.Loaded() && load != nil && load.Only == "" && a.record.Load.Write == nil {
+			a.record.Load.Replaces = load.Replaces
+		}
+	}
 	return a.readAgain(ctx, file, q)
 }
 

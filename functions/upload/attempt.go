@@ -12,6 +12,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/functions/internal/target"
 	"github.com/lakedrop/lakedrop/functions/internal/target/kinds"
+	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -39,6 +40,7 @@ func newAttempt(f *flow.Flow, file ledger.File, earlier []*ledger.Record) attemp
 	a := attempt{flow: f, target: kinds.Of(f), record: r}
 	if len(earlier) > 0 {
 		a.setControl(earlier[0].Control)
+		r.FirstRead = earlier[0].Time
 	}
 	a.target.Begin(r, earlier)
 	return a
@@ -70,13 +72,13 @@ func archiveName(r *ledger.Record) string {
 	return r.Time.Format(time.DateOnly) + "/" + strings.Join(segments, "/")
 }
 
-// run reads the file and takes it as far as its marker. It returns no key if the file has gone or
-// changed meanwhile: that is no failure, since whatever is there now is a new arrival.
+// run reads the file and takes it as far as its marker. That the file has gone or changed meanwhile is
+// no failure, since whatever is there now is a new arrival. It may then return no key.
 func (a attempt) run(ctx context.Context) (ledger.Key, error) {
 	err := once(ctx, a.flow, a.record.Source, func() error { return a.prepare(ctx) })
 	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrChanged) {
 		if there, lookErr := target.Present(ctx, a.flow.Set, a.record.Input()); !there && lookErr == nil {
-			return ledger.Key{}, nil
+			return a.noteOverwritten(ctx)
 		}
 	}
 	return a.record.Key, err
@@ -88,6 +90,9 @@ func (a attempt) prepare(ctx context.Context) error {
 	prepared, err := a.target.Prepare(ctx, a.record)
 	if err != nil {
 		return err
+	}
+	if err := a.closeMended(ctx); err != nil {
+		return errors.Join(err, prepared.Lost(ctx))
 	}
 	standing, ours, err := a.write(ctx)
 	var applied bool
@@ -103,6 +108,45 @@ func (a attempt) prepare(ctx context.Context) error {
 		return err
 	}
 	return resume(ctx, a.flow, standing)
+}
+
+// closeMended finds the rejects that a copy is the correction of. A target that loads rows has done so itself.
+func (a attempt) closeMended(ctx context.Context) error {
+	r := a.record
+	if r.Delivery == nil || !r.Verdict.Loaded() || r.Delivery.Conflict == string(config.ConflictReplace) {
+		return nil
+	}
+	comparison := target.Comparison{Reading: target.Reading{Env: target.EnvOf(a.flow), Record: r}}
+	note, err := comparison.Namesakes(ctx, r)
+	if err != nil {
+		return err
+	}
+	return comparison.CloseMended(ctx, note)
+}
+
+// noteOverwritten is for a file that is no longer there. If another has its name, its rows may never
+// come, and it leaves a line of history.
+func (a attempt) noteOverwritten(ctx context.Context) (ledger.Key, error) {
+	was := a.record
+	if was.Replay || a.flow.Source == nil {
+		return ledger.Key{}, nil
+	}
+	file, err := target.Input(ctx, a.flow.Set, was)
+	if err == nil {
+		_, err = file.Folder.Stat(ctx, was.Source.Key)
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		return ledger.Key{}, nil
+	}
+	if err != nil {
+		return ledger.Key{}, err
+	}
+	a.record = &ledger.Record{
+		Key: was.Key, Nonce: was.Nonce, Time: was.Time, FirstRead: was.FirstRead, Move: ledger.Move{Source: was.Source},
+		Verdict: ledger.Skipped, Reason: "it was overwritten in the source while it waited; the file that took its name is a new one",
+	}
+	answer, err := a.start(ctx)
+	return answer.Key, err
 }
 
 // write creates the record. It returns the one that stands, and whether that is this attempt's own.

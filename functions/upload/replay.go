@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"github.com/lakedrop/lakedrop/functions/internal/target"
+	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -40,28 +42,42 @@ func (a attempt) replay(ctx context.Context, file story, q Request) (Answer, err
 	if a.flow.Source == nil && last.Load != nil && last.Load.Write != nil && !a.flow.Ordered() {
 		return Answer{}, errors.New("it was to replace rows, and would now only add its own: give the --mode or --resend that load had")
 	}
-	if a.target.Describe().ResendAdds {
-		survey, err := a.flow.Ledger.Survey(ctx, ended.Time)
-		if err != nil {
-			return Answer{}, err
-		}
-		if later, found := survey.Replaced[r.ID]; found {
-			r.Caution = fmt.Sprintf("a later file of this name (%s) has loaded, so these rows may now be in the table twice: "+
-				"lakedrop undo %s takes this file's out again", later, r.ID)
+	if err := a.checkResend(q.Given.Resend); err != nil {
+		return Answer{}, err
+	}
+	if q.Given.Together = last.Given.Together; r.Load != nil {
+		r.Load.Repeats = ended.Repeats
+		if ended.Question != nil && ended.Question.Key == question.Duplicates {
+			r.Load.Identity = "" // It has loaded nothing under the old key, and the answer may be another.
 		}
 	}
 	return a.readAgain(ctx, file, q)
 }
 
+// checkResend refuses an answer about one file that the flow has no use for.
+func (a attempt) checkResend(resend config.Resend) error {
+	switch {
+	case resend == "":
+	case a.record.Load == nil, a.flow.Ordered() && (a.flow.Table.Mode != config.Merge || resend == config.ResendReplace):
+		return &config.Error{Message: fmt.Sprintf("--resend %s is for a flow whose files only add rows", resend)}
+	case resend == config.ResendReplace && a.record.Load.Only != "":
+		return errors.New("its good rows are in the table, and the rest of a file replaces no other: undo the other file, and replay this one")
+	}
+	return nil
+}
+
 // replayLike makes the attempt a replay or a reload of the same rows, from the same place, as r.
 func (a attempt) replayLike(r *ledger.Record) {
-	a.record.Replay, a.record.From, a.record.Force, a.record.Caution = true, r.From, r.Force, r.Caution
+	a.record.Replay, a.record.From, a.record.Force = true, r.From, r.Force
 	a.record.Give(r.Given)
 	if a.record.Action = r.Action; r.Action != "" {
 		a.record.Require(ledger.FeatureAction)
 	}
 	if a.record.Load != nil && r.Load != nil {
 		a.record.Load.Only, a.record.Load.FileRows = r.Load.Only, r.Load.FileRows
+		if a.record.Load.Repeats = r.Load.Repeats; r.Action == ledger.Reload {
+			a.record.Load.Replaces = r.Load.Replaces
+		}
 	}
 }
 

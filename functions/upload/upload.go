@@ -116,10 +116,11 @@ func advance(ctx context.Context, f *flow.Flow, file ledger.File, given ledger.G
 	}
 	next := newAttempt(f, file, earlier)
 	next.record.Give(given)
+	waited := len(earlier) == 0
 	if len(earlier) > 0 {
 		last := earlier[len(earlier)-1]
 		ended, err := f.Ledger.History(ctx, last.Key)
-		switch {
+		switch waited = ended != nil && ended.Outcome == ledger.Superseded; {
 		case err != nil:
 			return ledger.Key{}, err
 		case ended == nil:
@@ -138,8 +139,10 @@ func advance(ctx context.Context, f *flow.Flow, file ledger.File, given ledger.G
 	// History is written after the source is removed, so the source is looked at only after history.
 	// A first attempt finds out by reading, unless there is nothing to read.
 	if len(earlier) > 0 || file.Size == 0 {
-		if there, err := target.Present(ctx, f.Set, next.record.Input()); !there {
+		if there, err := target.Present(ctx, f.Set, next.record.Input()); err != nil || !there && !waited {
 			return ledger.Key{}, err
+		} else if !there {
+			return next.noteOverwritten(ctx)
 		}
 	}
 	if len(earlier) == 0 {

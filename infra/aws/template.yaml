@@ -589,12 +589,12 @@ Resources:
             Action: [s3:GetObject, s3:PutObject, s3:AbortMultipartUpload]
             Resource: !Ref ArchiveArns
 
-  # A replay whose table changed under it is read again by upload, from the archive.
+  # A replay whose table changed under it is read again by upload, from the archive. A file is compared with the last of its name.
   ReadArchivesPolicy:
     Type: AWS::IAM::ManagedPolicy
     Condition: HasArchives
     Properties:
-      Roles: [!Ref UploadRole, !Ref ListRole]
+      Roles: [!Ref UploadRole, !Ref DeltalogRole, !Ref ListRole]
       PolicyDocument:
         Version: "2012-10-17"
         Statement:

@@ -65,7 +65,7 @@ func undoChangesNothingElse(s dbSite) {
 
 // restOfAForgottenFile replays a partial file after the table was emptied and the whole file loaded again.
 func restOfAForgottenFile(s dbSite) {
-	columns := "columns: [{name: id, type: long, max: %d}]"
+	columns := "resend: add, columns: [{name: id, type: long, max: %d}]"
 	s.into("forgotten", fmt.Sprintf(columns, 1))
 	s.put("landing/a.csv", "id\n1\n2\n")
 	partial := s.run(ledger.Partial)[0]

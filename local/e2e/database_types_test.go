@@ -46,7 +46,7 @@ func everyTypeReadsBack(s dbSite) {
 	file := strings.Join(records[:], "}\n") + "}\n"
 	// The first file creates the table. The second is read by the types that the database reports.
 	for i, settings := range []string{"columns: [" + declared + "]", ""} {
-		s.into("typed", settings, "format: {null_values: []}")
+		s.into("typed", "duplicates: same_name, "+settings, "format: {null_values: []}")
 		s.put(fmt.Sprintf("landing/%d.jsonl", i), file)
 		s.run(ledger.Processed)
 	}

@@ -184,7 +184,7 @@ func TestWithASequenceAloneFilesApplyInAnyOrder(t *testing.T) {
 
 func TestTheRestOfAChangeFileKeepsItsPlace(t *testing.T) {
 	s := diskSite(t)
-	table := "table: {url: @/lake, mode: merge, keys: [id], columns: [{name: id, type: long}, {name: at, type: long%s}]}"
+	table := "table: {url: @/lake, mode: merge, keys: [id], repeated_keys: last, columns: [{name: id, type: long}, {name: at, type: long%s}]}"
 	s.flow(fromLanding, toArchive, "reject: {threshold: 90%}", fmt.Sprintf(table, ", max: 5"))
 	s.sendText("1.csv", 1, "id,at\n1,6\n1,1\n2,2\n2,7\n3,9\n")
 	id := s.run(ledger.Partial)[0].ID

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
 	"testing"
 
@@ -30,18 +29,19 @@ func TestFilesAreReadAgainAfterTheProjectHasMoved(t *testing.T) {
 		s.run()
 		s.has("1", "2", "7")
 
-		resent := s.loads(ledger.Processed, "c.csv", 4, "3")
-		contains(t, fmt.Sprint(s.ask(ledger.Processed, rejected.ID, upload.Request{}).Warnings), "a later file of this name", string(resent.ID))
+		resent := s.loads(ledger.Processed, "c.csv", 4, "3", "8")
+		contains(t, s.ask(ledger.Reject, rejected.ID, upload.Request{}).Reason, "which had this name", string(resent.ID))
 	}
 }
 
-func TestARenamedFileSaysUnderWhichNameItIsCorrected(t *testing.T) {
+func TestARenamedFileIsCorrectedUnderItsFirstName(t *testing.T) {
 	s := diskSite(t)
 	s.flow(fromLanding, idTable("resend: replace"))
 	s.loads(ledger.Processed, "a.csv", 1, "1")
 	s.move("landing/a.csv", "landing/b.csv")
-	contains(t, fmt.Sprint(s.run(ledger.Duplicate)[0].Warnings), "send a correction of it as a.csv")
-	s.loads(ledger.Processed, "a.csv", 2, "2")
+	s.run(ledger.Duplicate)
+	contains(t, s.loads(ledger.Reject, "b.csv", 2, "1", "2").Reason, "it would not replace a.csv")
+	s.loads(ledger.Processed, "a.csv", 3, "2")
 	s.has("2")
 }
 

@@ -17,7 +17,9 @@ import (
 
 const (
 	inToLake = "source: {url: @/in}\n    table: {url: @/lake, columns: [{name: id, type: long}]}"
-	archived = "archive: {url: @/archive}"
+	// twinsToLake leaves it to the source alone to tell two files from two names of one.
+	twinsToLake = "source: {url: @/in}\n    table: {url: @/lake, duplicates: same_name, columns: [{name: id, type: long}]}"
+	archived    = "archive: {url: @/archive}"
 )
 
 func (s *site) link(name, target string) {
@@ -39,7 +41,7 @@ func (s *site) holdsIDs(want ...string) {
 func TestAFileWithSeveralNamesLoadsOnce(t *testing.T) {
 	for _, archive := range []string{"", archived} {
 		s := diskSite(t)
-		s.flow(inToLake, archive)
+		s.flow(twinsToLake, archive)
 		s.put("in/day/f.csv", "id\n1\n")
 		s.link("in/latest", "day")
 		s.link("in/latest.csv", "day/f.csv")
@@ -64,7 +66,7 @@ func TestAFileWithSeveralNamesLoadsOnce(t *testing.T) {
 
 func TestAnInodeThatIsUsedAgainIsAnotherFile(t *testing.T) {
 	s := diskSite(t)
-	s.flow(inToLake)
+	s.flow(twinsToLake)
 	for i := range 5 {
 		name := fmt.Sprintf("in/%d.csv", i)
 		must(t, os.MkdirAll(s.root.URL("in"), 0o777))
@@ -192,7 +194,7 @@ func TestAProjectThatMoves(t *testing.T) {
 func TestAnotherSourceFolderIsAnotherSource(t *testing.T) {
 	s := diskSite(t)
 	for _, folder := range []string{"one", "two"} {
-		s.flow("source: {url: @/"+folder+"}", "table: {url: @/lake}")
+		s.flow("source: {url: @/"+folder+"}", "table: {url: @/lake, duplicates: same_name}")
 		s.put(folder+"/a.csv", "id\n1\n")
 		s.run(ledger.Processed)
 	}

@@ -194,7 +194,7 @@ func TestHeaderAloneDecidesNoTypes(t *testing.T) {
 
 func TestMendedResendOfPartialFileWarns(t *testing.T) {
 	s := diskSite(t)
-	s.flow(fromLanding, toCustomers, toArchive)
+	s.flow(fromLanding, strings.Replace(toCustomers, "{", "{resend: add, ", 1), toArchive)
 	var warned []bool
 	for i, bad := range []int{1, 0, 0} {
 		csv, _ := customers(0, 5+i, bad)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/lakedrop/lakedrop/functions/upload"
+	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
@@ -206,7 +207,9 @@ func TestDismissAndTheAdviceOfReplay(t *testing.T) {
 
 	later := s.loads(ledger.Processed, "a.csv", 2, "2", "4")
 	s.passesOver(later.ID, dismiss, "no rejected rows")
-	contains(t, fmt.Sprint(s.ask(ledger.Processed, a.ID, upload.Request{}).Warnings), string(later.ID), "lakedrop undo "+string(a.ID))
+	contains(t, s.ask(ledger.Reject, a.ID, upload.Request{}).Reason, string(later.ID), "dismiss it")
+	s.has("2", "4")
+	s.ask(ledger.Processed, a.ID, upload.Request{Given: ledger.Given{Resend: config.ResendAdd}})
 	s.ask(ledger.Undone, a.ID, undo)
 	s.has("2", "4")
 }

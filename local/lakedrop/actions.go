@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/lakedrop/lakedrop/functions/upload"
 	"github.com/lakedrop/lakedrop/shared/config"
@@ -19,6 +20,10 @@ import (
 type asking struct {
 	upload.Request
 	verb, flowName, since string
+	// open asks for all open rejects, and passedOver says which of them are left alone.
+	open       bool
+	passedOver []string
+	flags      *pflag.FlagSet
 	// load is the flow of --table, with the flags that say how to read its files.
 	load      *config.Flow
 	checkLoad func() error
@@ -41,7 +46,7 @@ func (a *app) askingCommand(cmd *cobra.Command, action ledger.Action) *asking {
 
 func (a *app) replayCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "replay ID...",
+		Use:   "replay [ID...]",
 		Short: "Run rejected files again, under today's configuration",
 		Long: `Runs rejected files again from the archive, under today's configuration. Of a
 partial file it loads only the rows that are still rejected. However often it is
@@ -50,11 +55,23 @@ The format flags of load, such as --encoding, hold for these files alone. With
 --table it takes all the flags of load that say how to read a file.`,
 		Example: `  lakedrop history --outcome reject
   lakedrop replay 20260403-5f1c
-  lakedrop replay 20260403-5f1c --encoding windows-1252`,
-		Args: arguments(1, -1),
+  lakedrop replay 20260403-5f1c --encoding windows-1252
+  lakedrop replay 20260403-5f1c --resend replace
+  lakedrop replay --open --flow orders`,
 	}
 	q := a.askingCommand(cmd, "")
 	cmd.Flags().BoolVar(&q.Force, "force", false, "let a file that was skipped as older replace the newer one")
+	cmd.Flags().BoolVar(&q.open, "open", false, "replay all open rejects, oldest first, but for those whose name has loaded since")
+	cmd.Flags().Lookup("resend").Usage = "`MODE` for a file that repeats one of its name: add its rows, or replace that file's"
+	cmd.Args = func(cmd *cobra.Command, ids []string) error {
+		switch {
+		case !q.open:
+			return arguments(1, -1)(cmd, ids)
+		case len(ids) > 0:
+			return usagef("name the files either by id or with --open")
+		}
+		return nil
+	}
 	return cmd
 }
 
@@ -111,7 +128,7 @@ pass them over. The table and the archive stay as they are.`,
 }
 
 func (a *app) ask(ctx context.Context, q *asking, ids []string) error {
-	cfg, err := a.configToAsk(ctx, q)
+	cfg, err := a.configToAsk(ctx, q, ids)
 	if err != nil {
 		return err
 	}
@@ -148,7 +165,13 @@ func (a *app) ask(ctx context.Context, q *asking, ids []string) error {
 		}
 	}
 	err = s.end(errors.Join(failures...))
-	if passed > 0 || len(arrivals) == 0 {
+	for _, line := range q.passedOver {
+		s.say("%s", line)
+	}
+	if q.open && len(arrivals)+len(q.passedOver) == 0 {
+		s.say("No reject is open.")
+	}
+	if !q.open && (passed > 0 || len(arrivals) == 0) {
 		s.say("Passed over %d of %d files: they are undone, dismissed, replaced or reloaded already.", passed, len(arrivals))
 	}
 	if q.DryRun {
@@ -161,7 +184,7 @@ func (a *app) ask(ctx context.Context, q *asking, ids []string) error {
 	return err
 }
 
-func (a *app) configToAsk(ctx context.Context, q *asking) (*config.Config, error) {
+func (a *app) configToAsk(ctx context.Context, q *asking, ids []string) (*config.Config, error) {
 	if err := q.checkLoad(); err != nil {
 		return nil, err
 	}
@@ -169,7 +192,11 @@ func (a *app) configToAsk(ctx context.Context, q *asking) (*config.Config, error
 		return a.loadConfig()
 	}
 	// This says so if load has never been run there.
-	if _, err := a.openFlows(ctx, q.load.Table.URL); err != nil {
+	set, err := a.openFlows(ctx, q.load.Table.URL)
+	if err == nil && q.flags != nil {
+		err = q.placeResend(ctx, set, ids)
+	}
+	if err != nil {
 		return nil, err
 	}
 	load := *q.load
@@ -179,12 +206,15 @@ func (a *app) configToAsk(ctx context.Context, q *asking) (*config.Config, error
 
 // arrivals returns the files to act on, in the order in which to do that.
 func (q *asking) arrivals(ctx context.Context, set *flow.Set, ids []string) ([]arrival, error) {
-	if q.since == "" {
+	if q.since == "" && !q.open {
 		return findArrivals(ctx, set, q.flowName, ids, q.verb)
 	}
 	flows, err := pickFlows(set, q.flowName)
 	if err != nil {
 		return nil, err
+	}
+	if q.open {
+		return q.openRejects(ctx, flows)
 	}
 	if len(flows) > 1 {
 		return nil, usagef("say with --flow whose files to reload: one of %s", strings.Join(namesOf(flows), ", "))

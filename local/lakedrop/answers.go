@@ -111,7 +111,7 @@ func (a *app) steps(answer question.Answer, files []ledger.Entry) (steps []term.
 	case answer.Dismiss:
 		run.Lines = append(run.Lines, a.command(slices.Concat([]string{"dismiss"}, ids, place)...))
 	case len(answer.Settings) > 0 || answer.Undo != "":
-		run.Lines = append(run.Lines, a.command(slices.Concat([]string{"replay"}, ids, place, earlierWords(e.Given, byLoad), flags)...))
+		run.Lines = append(run.Lines, a.command(slices.Concat([]string{"replay"}, ids, place, overridden(earlierWords(e.Given, byLoad), flags))...))
 	default:
 		return steps
 	}
@@ -144,6 +144,22 @@ func earlierWords(g ledger.Given, byLoad bool) []string {
 		all = append(all, "--resend", string(g.Resend))
 	}
 	return all
+}
+
+// overridden joins two lists of flags, of which the later one counts where both have a flag.
+func overridden(earlier, later []string) (all []string) {
+	for len(earlier) > 0 {
+		name, _, joined := strings.Cut(earlier[0], "=")
+		size := 2
+		if joined || name == "--force" {
+			size = 1
+		}
+		if name == "--accept" || !slices.ContainsFunc(later, func(word string) bool { return word == name || strings.HasPrefix(word, name+"=") }) {
+			all = append(all, earlier[:size]...)
+		}
+		earlier = earlier[size:]
+	}
+	return append(all, later...)
 }
 
 // yamlLines nests settings under their sections.

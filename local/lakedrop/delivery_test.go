@@ -71,7 +71,7 @@ func TestAnArchiveIsOneDeliveryToEveryCommand(t *testing.T) {
 
 	// In a merge the later member wins, although its line comes first.
 	putFile(t, "changes.zip", zipText(t, "a.csv", "id,qty\n7,1\n5,111\n", "b.csv", "qty,id\n222,5\n"))
-	runHere(t, 0, "load", "changes.zip", "--table", "by-hand", "--mode", "merge", "--keys", "id")
+	runHere(t, 0, "load", "changes.zip", "--table", "by-hand", "--mode", "merge", "--keys", "id", "--repeated-keys", "last")
 	wantText(t, printed(t, 0, "show", "by-hand", "--json"), `"rows":3`, `["5","222"]`)
 }
 

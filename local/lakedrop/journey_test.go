@@ -73,7 +73,7 @@ func TestManyFilesMakeAShortReportThatShowsTheRejectedOne(t *testing.T) {
 	t.Chdir(t.TempDir())
 	putFile(t, "lakedrop.yaml", "flows:\n  f:\n    source: {url: in}\n    table: {url: t, new_columns: ignore, columns: [{name: id, type: long}]}\n")
 	for i := range 60 {
-		putFile(t, fmt.Sprintf("in/%d.csv", i), "id,extra\n1,x\n")
+		putFile(t, fmt.Sprintf("in/%d.csv", i), fmt.Sprintf("id,extra\n%d,x\n", i))
 	}
 	putFile(t, "in/z.csv", "id\nx\n")
 	out, _ := runHere(t, exitRejected, "run")

@@ -3,11 +3,15 @@ package main
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/filename"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/question"
 )
@@ -59,13 +63,17 @@ func readingFlags(cmd *cobra.Command, f *config.Flow) (check func() error) {
 	flags.StringSliceVar(&f.Table.Keys, "keys", nil, "`COLUMNS` that a merge matches rows by")
 	flags.StringVar(&f.Table.SequenceBy, "sequence-by", "", "`COLUMN` that says which row of a key is newer")
 	flags.StringVar(&f.Table.DeleteWhen, "delete-when", "", "`CONDITION` under which a row of a merge deletes its key")
+	flags.StringVar(&f.Table.RepeatedKeys, "repeated-keys", "", "`RULE` for a merge's rows with one key: last takes the later line")
+	flags.StringVar(&f.Table.OrderBy, "order-by", "", "`ORDER` of files that replace or merge: "+config.FileDate+" takes the date in the name")
+	complete(cmd, "repeated-keys", config.LastKeyWins)
+	complete(cmd, "order-by", config.FileDate)
 	complete(cmd, "mode", "append", "replace", "replace_partitions", "merge")
 	complete(cmd, "resend", "add", "replace")
 	complete(cmd, "new-columns", "ignore", "add", "reject")
 	complete(cmd, "duplicates", "same_name", "any_name", "load")
 	checkFormat := formatFlags(cmd, &f.Format)
 	return func() error {
-		if f.Table.Replaces() && !flags.Changed("threshold") {
+		if f.Table.Strict() && !flags.Changed("threshold") {
 			f.Reject.Threshold = "0"
 		}
 		if err := f.Reject.Threshold.Validate(); err != nil {
@@ -103,6 +111,32 @@ func givenFlags(flags *pflag.FlagSet) (all []string) {
 	return all
 }
 
+// together holds the files of one command against each other, before any of them is read.
+func together(f *config.Flow, files []ledger.File, given ledger.Given) (ledger.Given, error) {
+	ids := map[string]bool{}
+	for _, file := range files {
+		ids[string(file.ID())] = true
+	}
+	if len(ids) > 1 && (f.Table.Mode == config.Replace || f.Table.Mode == config.ReplacePartitions) {
+		given.Together = ledger.Digest(slices.Sorted(maps.Keys(ids))...)[:16]
+	}
+	if !f.Table.InTurn() || f.Decided.With(given.Accept...).Has(question.OrderBy) {
+		return given, nil
+	}
+	// Merges are applied one by one, so a question to the second would come too late for the first.
+	order := func(file ledger.File) ledger.Order { return ledger.Order{Modified: file.Modified, Path: file.URL()} }
+	last := map[string]ledger.Order{}
+	for _, file := range slices.SortedFunc(slices.Values(files), func(a, b ledger.File) int { return order(a).Compare(order(b)) }) {
+		rest := filename.Date(file.URL()).Rest
+		if before, found := last[rest]; found && order(file).Contradicts(before) {
+			return given, usagef("%s is dated before %s, but was modified after it: if the dates in the names give the order, add --order-by %s; "+
+				"if the modification times do, add --accept order_by", term.Path(file.URL()), term.Path(before.Path), config.FileDate)
+		}
+		last[rest] = order(file)
+	}
+	return given, nil
+}
+
 func (a *app) load(ctx context.Context, f *config.Flow, names []string, given ledger.Given) error {
 	tableAsGiven := f.Table.URL
 	cfg, err := a.tableConfig(f)
@@ -118,6 +152,9 @@ func (a *app) load(ctx context.Context, f *config.Flow, names []string, given le
 		if files[i], err = findFile(ctx, s.Set.Folder, name); err != nil {
 			return s.end(err)
 		}
+	}
+	if given, err = together(f, files, given); err != nil {
+		return s.end(err)
 	}
 	entries, err := s.LoadWith(ctx, s.Set.Flow(loadFlow), files, given)
 	var said []string

@@ -9,9 +9,14 @@ import (
 )
 
 // outcomes runs a command with --json, and returns its files.
-func outcomes(t *testing.T, wantCode int, args ...string) (entries []ledger.Entry) {
+func outcomes(t *testing.T, wantCode int, args ...string) []ledger.Entry {
 	t.Helper()
 	out, _ := runHere(t, wantCode, append(args, "--json")...)
+	return entriesIn(t, out)
+}
+
+func entriesIn(t *testing.T, out string) (entries []ledger.Entry) {
+	t.Helper()
 	for line := range strings.Lines(out) {
 		var e ledger.Entry
 		if err := json.Unmarshal([]byte(line), &e); err != nil {

@@ -121,7 +121,7 @@ func (w *world) metConflict(a *arrival, at *attempt) bool {
 func (w *world) checkTarget() {
 	for _, a := range w.arrivals {
 		for _, at := range a.attempts {
-			if at.line != nil && (at.line.Outcome == ledger.Processed || at.line.Outcome == ledger.Skipped) {
+			if at.line != nil && !at.unread && (at.line.Outcome == ledger.Processed || at.line.Outcome == ledger.Skipped) {
 				w.checkDelivered(a, at)
 			}
 		}

@@ -70,8 +70,10 @@ type attempt struct {
 	outcomes  []ledger.Outcome
 	// mayReject says whether the file's own content was ground for a reject.
 	mayReject bool
-	line      *ledger.Entry
-	endedAt   int
+	// unread says that the file was overwritten before the attempt could read it.
+	unread  bool
+	line    *ledger.Entry
+	endedAt int
 }
 
 func (t *truth) arrivalAt(key, version string) *arrival {
@@ -189,6 +191,14 @@ func (w *world) sawRecord(by *invocation, key string) {
 		w.violate("%s was created before the attempt before it had ended", key)
 	}
 	s := by.process.settings
+	if r := unwrap[ledger.Record](w.get(key)); r.Load == nil && r.Delivery == nil {
+		if w.seen["overwritten while it waited"]++; !a.withdrawn && !a.restored {
+			w.violate("%s is given up as overwritten, though its sender left it alone", a.id)
+		}
+		s.archive = ""
+		a.attempts = append(a.attempts, &attempt{settings: s, record: w.get(key), recordedAt: w.step, unread: true})
+		return
+	}
 	a.attempts = append(a.attempts, &attempt{settings: s, record: w.get(key), recordedAt: w.step, mayReject: w.sawPairing(a, w.get(key)) || w.mayReject(a, s)})
 }
 
@@ -288,6 +298,9 @@ func (w *world) checkLine(a *arrival, at *attempt) {
 	}
 	if line.Outcome.Loaded() && line.RowsRead != line.RowsLoaded+line.RowsRejected || !line.Outcome.Loaded() && line.RowsLoaded > 0 {
 		w.violate("the counts of %v do not add up: %+v", line.Key(), *line)
+	}
+	if at.unread && line.Outcome != ledger.Skipped {
+		w.violate("%v was never read, and is %s", line.Key(), line.Outcome)
 	}
 	if line.Outcome == ledger.Reject && !at.mayReject && !w.metConflict(a, at) {
 		w.violate("the good file %v became a reject: %s", line.Key(), line.Reason)

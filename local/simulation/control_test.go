@@ -178,7 +178,11 @@ func (w *world) mayStay(key string) bool {
 	}
 	if c := w.controlAt(key, w.version(key)); c != nil {
 		// One is never archived whose data was replaced before it could be read again.
-		return c.serves == nil || c.serves.withdrawn && c.serves.attempts[len(c.serves.attempts)-1].line.Outcome == ledger.Superseded
+		if c.serves == nil {
+			return true
+		}
+		last := c.serves.attempts[len(c.serves.attempts)-1]
+		return c.serves.withdrawn && (last.unread || last.line.Outcome == ledger.Superseded)
 	}
 	a, c := w.arrivalAt(key, w.version(key)), w.controlAt(controlKey(key), w.version(controlKey(key)))
 	waits := len(a.attempts) == 0 && (c == nil || a.modified.Sub(c.modified) > 12*time.Hour ||

@@ -60,6 +60,9 @@ func (m *feedModel) configure() {
 	if m.sequenced {
 		keys += ", sequence_by: at"
 	}
+	if !m.sequenced {
+		keys += ", repeated_keys: last"
+	}
 	if m.deleting {
 		keys += `, delete_when: "op = 'D'"`
 	}

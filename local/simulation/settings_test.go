@@ -136,7 +136,7 @@ func (s settings) flowYAML(sourceKeys string) string {
 	}
 	switch s.kind {
 	case registerFlow:
-		say("table: {url: %q, register: true}", s.location(tableDir))
+		say("table: {url: %q, register: true, missing_columns: warn}", s.location(tableDir))
 	case copyFlow:
 		say("copy: {url: %q, conflict: %s", s.location(targetDir), s.conflict)
 		if s.gzip {
@@ -148,7 +148,7 @@ func (s settings) flowYAML(sourceKeys string) string {
 			say(", name: '%s'}", s.name)
 		}
 	case tableFlow:
-		say("reject: {threshold: %d}, table: {url: %q, duplicates: %s, new_columns: %s, missing_columns: warn, lineage: %t",
+		say("reject: {threshold: %d}, table: {url: %q, resend: add, duplicates: %s, new_columns: %s, missing_columns: warn, lineage: %t",
 			s.threshold, s.location(tableDir), s.duplicates, s.newColumns, s.lineage)
 		if s.declared {
 			say(", columns: [{name: id, type: long}, {name: qty, type: long, max: %d}, {name: region, type: string}]", s.maxQty)

@@ -378,6 +378,8 @@ func (m *versionsModel) sawLine(line ledger.Entry) {
 		grounded = f.content.broken || at.RowsRejected == at.RowsRead || m.maxShrink && m.mode != appends
 	case line.Outcome == ledger.Duplicate:
 		grounded = m.mode == appends && find(m.sent, func(g *sentFile) bool { return g.equals(f) && (g.loaded || g.undoneAt > f.sentAt) }) != nil
+	case line.Outcome == ledger.Skipped && at.Load == nil:
+		grounded = f.withdrawn
 	case line.Outcome == ledger.Skipped:
 		grounded = true
 		for scope := range m.scopesOf(at) {

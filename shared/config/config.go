@@ -171,16 +171,18 @@ type Table struct {
 
 	Mode   Mode   `yaml:"mode"`
 	Resend Resend `yaml:"resend"`
-	// ResendKey and OrderBy name from_path columns.
+	// ResendKey and OrderBy name from_path columns. OrderBy may also be FileDate.
 	ResendKey []string `yaml:"resend_key"`
 	OrderBy   string   `yaml:"order_by"`
-	// MaxShrink is a share. Empty refuses only a file without rows.
+	// MaxShrink is a share. Empty asks about a file with under half the rows.
 	MaxShrink Threshold `yaml:"max_shrink"`
 	TakeOver  bool      `yaml:"take_over"`
 	// Keys, SequenceBy and DeleteWhen belong to mode: merge. DeleteWhen is SQL, as in a CHECK constraint.
 	Keys       []string `yaml:"keys"`
 	SequenceBy string   `yaml:"sequence_by"`
 	DeleteWhen string   `yaml:"delete_when"`
+	// RepeatedKeys is LastKeyWins, or empty to ask.
+	RepeatedKeys string `yaml:"repeated_keys" json:",omitempty"`
 
 	// Properties are set on the table. Compact and Vacuum ask the timer for that upkeep.
 	Properties map[string]string `yaml:"properties"`

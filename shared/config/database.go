@@ -20,8 +20,10 @@ type Database struct {
 	NewColumns     NewColumns     `yaml:"new_columns"`
 	MissingColumns MissingColumns `yaml:"missing_columns"`
 	Duplicates     Duplicates     `yaml:"duplicates"`
-	Lineage        bool           `yaml:"lineage"`
-	FileID         bool           `yaml:"file_id"`
+	// Resend can only be add.
+	Resend  Resend `yaml:"resend"`
+	Lineage bool   `yaml:"lineage"`
+	FileID  bool   `yaml:"file_id"`
 	// Mode can only be append.
 	Mode        Mode        `yaml:"mode"`
 	DroppedRows DroppedRows `yaml:"dropped_rows"`
@@ -82,6 +84,9 @@ func (c *checker) checkDatabase(key string, flow *Flow) {
 	}
 	if d.NewColumns == AddNewColumns {
 		c.fail(at+".new_columns", "add is for a Delta table, since lakedrop alters no table in a database: use ignore or reject")
+	}
+	if d.Resend != ResendAdd && c.has(at+".resend") {
+		c.fail(at+".resend", "can only be add for a database: lakedrop replay ID --resend replace takes one corrected file")
 	}
 	if d.DroppedRows != "" {
 		c.oneOf(at+".dropped_rows", string(d.DroppedRows), droppedRowModes)

@@ -10,6 +10,9 @@ import (
 // Merge is the mode in which a file inserts, updates and deletes rows by key.
 const Merge Mode = "merge"
 
+// LastKeyWins is the one value of repeated_keys: of a file's rows with one key, the last is the newest.
+const LastKeyWins = "last"
+
 // InTurn reports whether a file has to wait for the older ones. Only a sequence, in a feed that
 // deletes nothing, makes the order of a merge's files irrelevant.
 func (t *Table) InTurn() bool { return t.Mode == Merge && (t.SequenceBy == "" || t.DeleteWhen != "") }
@@ -24,6 +27,8 @@ func (c *checker) checkMerge(key string, table *Table) {
 			c.fail(key+".sequence_by", "needs mode: merge")
 		case table.DeleteWhen != "":
 			c.fail(key+".delete_when", "needs mode: merge")
+		case table.RepeatedKeys != "":
+			c.fail(key+".repeated_keys", "needs mode: merge")
 		}
 		return
 	}
@@ -44,6 +49,9 @@ func (c *checker) checkMerge(key string, table *Table) {
 		if c.mergeColumn(at, table, table.SequenceBy).HashKey != "" {
 			c.fail(at, "%s has a hash_key, and what orders rows cannot be hashed", c.quote(at, table.SequenceBy))
 		}
+	}
+	if at := key + ".repeated_keys"; table.RepeatedKeys != "" || c.has(at) {
+		c.oneOf(at, table.RepeatedKeys, []string{LastKeyWins})
 	}
 	if at := key + ".delete_when"; c.has(at) && strings.TrimSpace(table.DeleteWhen) == "" {
 		c.fail(at, `is empty: give a condition such as "op = 'D'", or leave the key out`)

@@ -16,7 +16,7 @@ func TestBadMergeSettings(t *testing.T) {
 		{merge + "      keys: [id]\n      sequence_by: mail #!", "sequence_by", "cannot be hashed"},
 		{merge + "      keys: [id]\n      sequence_by: id #!", "sequence_by", "is a key"},
 		{merge + "      keys: [id]\n      delete_when: '' #!", "delete_when", "is empty"},
-		{merge + "      keys: [id]\n      resend: replace #!", "resend", "only with mode: append"},
+		{merge + "      keys: [id]\n      resend: replace\n      resend_key: [id] #!", "resend_key", "under mode: append"},
 	} {
 		refusal{minimal + columns + r.text, "flows.a.table." + r.key, r.words}.check(t, t.TempDir())
 	}

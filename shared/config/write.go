@@ -31,8 +31,18 @@ var (
 
 // Replaces reports whether a file takes the place of earlier ones: of all, of its partitions' or of its name's.
 func (t *Table) Replaces() bool {
-	return t.Mode == Replace || t.Mode == ReplacePartitions || t.Resend == ResendReplace
+	return t.Mode == Replace || t.Mode == ReplacePartitions || t.Corrects()
 }
+
+// Corrects reports whether a file takes the place of the last one of its name. In a merge it does so only of one that was rejected.
+func (t *Table) Corrects() bool { return t.Resend == ResendReplace && t.Mode != Merge }
+
+// Strict reports whether a bad row rejects its file, unless the threshold is written out. A row that
+// is left out would otherwise be missing for good, or later overwrite a newer one.
+func (t *Table) Strict() bool { return t.Replaces() || t.Mode == Merge && t.SequenceBy == "" }
+
+// FileDate is the order_by that stands for the date in a file's path, and needs no column.
+const FileDate = "_file_date"
 
 // Ordered reports whether the order of the files decides what the table holds.
 func (t *Table) Ordered() bool { return t.Replaces() || t.Mode == Merge }
@@ -52,10 +62,10 @@ func (c *checker) checkWrite(key string, table *Table) {
 	switch {
 	case table.Register && table.Ordered():
 		c.fail(key+".register", "only adds files, so it does not go with %s", replacing)
-	case table.Resend == ResendReplace && table.Mode != "" && table.Mode != Append:
-		c.fail(key+".resend", "goes only with mode: append; under mode: %s a newer file takes the place of older rows already", table.Mode)
-	case len(table.ResendKey) > 0 && table.Resend != ResendReplace:
-		c.fail(key+".resend_key", "needs resend: replace")
+	case table.Resend == ResendReplace && table.Mode != "" && table.Mode != Append && table.Mode != Merge:
+		c.fail(key+".resend", "goes only with mode: append or merge; under mode: %s a newer file takes the place of older rows already", table.Mode)
+	case len(table.ResendKey) > 0 && !table.Corrects():
+		c.fail(key+".resend_key", "needs resend: replace, under mode: append")
 	case table.OrderBy != "" && !table.Ordered():
 		c.fail(key+".order_by", "makes no difference to files that only add rows: it needs mode: merge, %s", replacing)
 	case table.MaxShrink != "" && !table.Replaces():
@@ -66,7 +76,7 @@ func (c *checker) checkWrite(key string, table *Table) {
 		c.fail(key+".max_shrink", "%s is no share: give one from 0%% to 100%%", c.quote(key+".max_shrink", string(table.MaxShrink)))
 	}
 	c.checkMerge(key, table)
-	if table.OrderBy != "" {
+	if table.OrderBy != "" && table.OrderBy != FileDate {
 		c.pathColumn(key+".order_by", table, &table.OrderBy)
 	}
 	for i := range table.ResendKey {
@@ -94,7 +104,7 @@ func (c *checker) checkReplacing(config *Config) {
 		if flow.Table == nil {
 			continue
 		}
-		if flow.Table.Replaces() && !c.has(flowKey(flow)+".reject.threshold") {
+		if flow.Table.Strict() && !c.has(flowKey(flow)+".reject.threshold") {
 			flow.Reject.Threshold = "0"
 		}
 		table := realPlace(flow.Table.URL).String()

@@ -100,6 +100,8 @@ type Result struct {
 	// Layout is what Files were written for.
 	Layout schema.Layout
 	Files  []schema.DataFile
+	// Planned stands for Files in a dry run, with only their partitions and rows.
+	Planned []schema.DataFile
 	// Changes is set under mode: merge. Files are then staged rows, which must not join the table as they are.
 	Changes *schema.Changes
 	// PathValues are as from [PathValues].

@@ -193,6 +193,7 @@ func (l *load) write(ctx context.Context, convert func(*datafile.Writer, *tally)
 		}
 	}
 	result := l.result(rows)
+	result.Planned = writer.Planned()
 	if l.Keep == nil || l.Keep(result) {
 		result.Files, err = writer.Publish()
 	}

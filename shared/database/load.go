@@ -30,6 +30,9 @@ type Load struct {
 	decided question.Decided
 	// dropped counts those of the rows sent that the database has not inserted.
 	sent, dropped int64
+	// replaces is the arrival whose rows go, if any, and removed their number.
+	replaces ledger.ID
+	removed  int64
 }
 
 // Aim has a job send its good rows to the table. In a rehearsal they are only checked against its
@@ -99,7 +102,7 @@ func (l *Load) run(step func(*transaction) error) (err error) {
 		return nil
 	}
 	if l.tx == nil {
-		if l.tx, err = l.table.begin(l.ctx); err != nil {
+		if err = l.beginLoad(); err != nil || l.refusal != "" {
 			return l.table.fail("load", err)
 		}
 	}

@@ -30,10 +30,6 @@ func (t *Table) Undone(ctx context.Context, id ledger.ID) (bool, error) {
 // Called again with that record, it only tells how many they were. With a refusal, or in a
 // rehearsal, nothing has changed.
 func (t *Table) Undo(ctx context.Context, r *ledger.Record, rehearsal bool) (rows int64, refusal string, _ error) {
-	if t.column(config.FileIDColumn) == nil {
-		return 0, fmt.Sprintf("%s has no column %s, so the file's rows cannot be told from others: delete them yourself, "+
-			"and set file_id: true for the files to come", t.place, config.FileIDColumn), nil
-	}
 	rows, refusal, err := t.undo(ctx, r, rehearsal)
 	return rows, refusal, t.fail("undo in", err)
 }
@@ -44,7 +40,7 @@ func (t *Table) undo(ctx context.Context, r *ledger.Record, rehearsal bool) (row
 		return 0, "", err
 	}
 	defer tx.end()
-	loads, key, id := t.quoted(loadsTable), t.undoneKey(r.ID), tx.ascii(string(r.ID))
+	loads, key := t.quoted(loadsTable), t.undoneKey(r.ID)
 	// The line comes first, so that of racing calls only one goes on.
 	if err := tx.exec(tx.bind("DELETE FROM %s WHERE load_key = ? AND loaded_at < ?", loads), key, r.Time.UTC().Truncate(time.Microsecond)); err != nil {
 		return 0, "", err
@@ -56,6 +52,22 @@ func (t *Table) undo(ctx context.Context, r *ledger.Record, rehearsal bool) (row
 		return rows, "", err
 	}
 
+	if rows, refusal, err = t.takeOut(tx, r.ID, rehearsal); refusal != "" || err != nil || rehearsal {
+		return rows, refusal, err
+	}
+	if err := tx.exec(tx.bind("UPDATE %s SET rows_loaded = ? WHERE load_key = ?", loads), -rows, key); err != nil {
+		return 0, "", err
+	}
+	return rows, "", tx.commit()
+}
+
+// takeOut deletes an arrival's rows and its lines. After a refusal the transaction has to be rolled back.
+func (t *Table) takeOut(tx *transaction, arrival ledger.ID, rehearsal bool) (rows int64, refusal string, _ error) {
+	if t.column(config.FileIDColumn) == nil {
+		return 0, fmt.Sprintf("%s has no column %s, so the file's rows cannot be told from others: delete them yourself, "+
+			"and set file_id: true for the files to come", t.place, config.FileIDColumn), nil
+	}
+	loads, key, id := t.quoted(loadsTable), t.undoneKey(arrival), tx.ascii(string(arrival))
 	const ofFile = " WHERE table_key = ? AND file_id = ? AND load_key <> ?"
 	var lines, loaded, unmarked, left int64
 	if other, err := t.cascadesTo(tx, id); err != nil {
@@ -64,7 +76,7 @@ func (t *Table) undo(ctx context.Context, r *ledger.Record, rehearsal bool) (row
 		return 0, "rows of " + other + " refer to its rows, and the database would delete or change them too: remove what refers to them first", nil
 	}
 	where := t.quoted(t.name) + " WHERE " + tx.Quote(t.column(config.FileIDColumn).Name) + " = " + tx.Parameter(1)
-	err = tx.within(longDelete*tx.stall, func() error {
+	err := tx.within(longDelete*tx.stall, func() error {
 		if err := tx.tx.QueryRowContext(tx.ctx, tx.bind("SELECT count(*), coalesce(sum(rows_loaded), 0), coalesce(sum(rows_loaded * (1 - has_file_id)), 0) FROM %s"+ofFile, loads),
 			t.key(), id, key).Scan(&lines, &loaded, &unmarked); err != nil {
 			return err
@@ -100,11 +112,5 @@ func (t *Table) undo(ctx context.Context, r *ledger.Record, rehearsal bool) (row
 	case rehearsal:
 		return rows, "", nil
 	}
-	if err := tx.exec(tx.bind("DELETE FROM %s"+ofFile, loads), t.key(), id, key); err != nil {
-		return 0, "", err
-	}
-	if err := tx.exec(tx.bind("UPDATE %s SET rows_loaded = ? WHERE load_key = ?", loads), -rows, key); err != nil {
-		return 0, "", err
-	}
-	return rows, "", tx.commit()
+	return rows, "", tx.exec(tx.bind("DELETE FROM %s"+ofFile, loads), t.key(), id, key)
 }

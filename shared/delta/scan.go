@@ -7,14 +7,18 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/delta/internal/rewrite"
 	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/internal/staged"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-// ScanWritten gives visit some columns of files that lakedrop wrote for a table, whether or not they are in it.
-func ScanWritten(ctx context.Context, table store.Folder, files []schema.DataFile, fields []schema.Field, visit func(*column.Batch)) error {
+// ScanWritten gives visit the rows of files that lakedrop wrote for a layout, or staged for a merge, whether or not they are in the table.
+func ScanWritten(ctx context.Context, table store.Folder, files []schema.DataFile, layout schema.Layout, forMerge bool, visit func(*column.Batch)) error {
+	if forMerge {
+		layout = staged.Layout(layout)
+	}
 	for _, file := range files {
-		err := rewrite.Table{Folder: table}.Scan(ctx, rewrite.Source{DataFile: file}, fields, func(_ *rewrite.Reader, b *column.Batch) error {
+		err := rewrite.Table{Folder: table}.Scan(ctx, rewrite.Source{DataFile: file}, layout.Fields, func(_ *rewrite.Reader, b *column.Batch) error {
 			visit(b)
 			return nil
 		})

@@ -19,5 +19,5 @@ func (f *Flow) Survey(ctx context.Context, since time.Time) (*ledger.Survey, err
 
 // ReplacesWhole reports whether a file takes the place of all the rows of older ones.
 func (f *Flow) ReplacesWhole() bool {
-	return f.Ordered() && (f.Table.Mode == config.Replace || f.Table.Resend == config.ResendReplace)
+	return f.Ordered() && (f.Table.Mode == config.Replace || f.Table.Corrects())
 }

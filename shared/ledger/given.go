@@ -16,6 +16,8 @@ type Given struct {
 	// Format holds keys under format, as config.Format.Spell gives them.
 	Format []question.Setting `json:"format,omitempty"`
 	Resend config.Resend      `json:"resend,omitempty"`
+	// Together is shared by the files that one load was given in a mode that replaces rows.
+	Together string `json:"together,omitempty"`
 	// Flags stand for the configuration that load does not have. They serve only to spell the command that answers a question.
 	Flags []string `json:"flags,omitempty"`
 }
@@ -31,7 +33,7 @@ func (g Given) Over(earlier Given) Given {
 
 // Give sets what the attempt was given.
 func (r *Record) Give(g Given) {
-	if r.Given = g; len(g.Accept)+len(g.Format)+len(g.Resend) > 0 {
+	if r.Given = g; len(g.Accept)+len(g.Format)+len(g.Resend)+len(g.Together) > 0 {
 		r.Require(FeatureGiven)
 	}
 }

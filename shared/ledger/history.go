@@ -80,6 +80,11 @@ type Entry struct {
 	// Question is set if Reason is one. Given is what a command had said of the file.
 	Question *question.Question `json:"question,omitempty"`
 	Given    Given              `json:"given,omitzero"`
+	// Repeats is the file that an answer to the question would replace.
+	Repeats ID `json:"repeats,omitempty"`
+	// Closes names the open rejects of its name that a loaded file has taken the place of. Nil stands for
+	// all earlier ones, as where each file replaces the last, and in what earlier releases wrote.
+	Closes []ID `json:"closes,omitzero"`
 }
 
 // Key names the entry's attempt.
@@ -96,7 +101,9 @@ func (r *Record) Entry(flow string, outcome Outcome, reason string) Entry {
 		Outcome: outcome, Reason: reason, RowsRead: r.RowsRead, Warnings: []string{},
 	}
 	if e.Given = r.Given; outcome == Reject && reason == r.Reason && r.Question != nil {
-		e.Question = r.Question
+		if e.Question = r.Question; r.Load != nil {
+			e.Repeats = r.Load.Repeats
+		}
 	} else {
 		e.Given.Flags = nil
 	}
@@ -107,10 +114,10 @@ func (r *Record) Entry(flow string, outcome Outcome, reason string) Entry {
 		e.Reason += "; its first name was " + first.Key
 	}
 	if outcome.Loaded() {
-		e.RowsLoaded = r.RowsRead - r.RowsRejected
-	}
-	if e.RowsLoaded > 0 && r.Caution != "" {
-		e.Warnings = append(e.Warnings, r.Caution)
+		e.RowsLoaded, e.Closes = r.RowsRead-r.RowsRejected, r.Closes
+		if r.Load != nil {
+			e.RowsRemoved = r.Load.Removed
+		}
 	}
 	return e
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -25,6 +26,11 @@ type File struct {
 
 // URL spells out where the file is.
 func (f File) URL() string { return strings.TrimSuffix(f.Folder, "/") + "/" + f.Key }
+
+// OlderFirst orders files that wait together. A copy often keeps the time of its original, and gets a longer name.
+func OlderFirst(a, b File) int {
+	return cmp.Or(a.Modified.Compare(b.Modified), cmp.Compare(len(a.Key), len(b.Key)), cmp.Compare(a.Key, b.Key), cmp.Compare(a.Folder, b.Folder))
+}
 
 // ID names an arrival, which is one version of a source file. It starts with the file's
 // modification date, so that one look-up finds it and a range of days lists cheaply.

@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -29,11 +31,15 @@ type Ledger struct {
 	work   store.Folder
 	flow   string
 	recall *Recall
+
+	// unprinted is nil until it has been read, which takes the turn of indexing.
+	indexing  *semaphore.Weighted
+	unprinted *Unprinted
 }
 
 // New returns the ledger of a flow in the work area.
 func New(work store.Folder, flow string) *Ledger {
-	l := &Ledger{work: work, flow: flow}
+	l := &Ledger{work: work, flow: flow, indexing: semaphore.NewWeighted(1)}
 	l.recall = &Recall{ledger: l}
 	return l
 }

@@ -65,6 +65,9 @@ func (l *Ledger) putMarker(ctx context.Context, ref Ref, m Marker, when store.Co
 
 // Settle puts the settled marker. Of racing outcomes the first stands.
 func (l *Ledger) Settle(ctx context.Context, r *Record, e Entry) error {
+	if err := l.noteNamesake(ctx, r, e); err != nil {
+		return err
+	}
 	ref := Ref{Stage: Settled, Key: r.Key}
 	marker := Marker{Source: r.Source, Since: time.Now().UTC(), Settlement: &Settlement{Entry: e, Move: r.Move}}
 	err := l.putMarker(ctx, ref, marker, store.IfAbsent())

@@ -97,32 +97,6 @@ func (l *Ledger) Sent(ctx context.Context, key Key) error {
 	return l.folder(outbox).Delete(ctx, key.fileName(), "")
 }
 
-// Loaded is the arrival that was last loaded under a source's name. It is kept only for names
-// that have had a partial file.
-type Loaded struct {
-	ID      ID   `json:"id"`
-	Partial bool `json:"partial"`
-	// AfterPartial is the arrival before it, if that was partial.
-	AfterPartial ID `json:"after_partial,omitempty"`
-}
-
-// LastLoaded returns the zero value for a name that has had no partial file.
-func (l *Ledger) LastLoaded(ctx context.Context, source string) (Loaded, error) {
-	last, err := get[Loaded](ctx, l.folder(partials), loadedName(source))
-	if last == nil {
-		return Loaded{}, err
-	}
-	return *last, nil
-}
-
-// SetLastLoaded sets what LastLoaded returns.
-func (l *Ledger) SetLastLoaded(ctx context.Context, source string, last Loaded) error {
-	l.recall.take(subject{partials, loadedName(source)})
-	return put(ctx, l.folder(partials), loadedName(source), last, store.Condition{})
-}
-
-func loadedName(source string) string { return Digest(source) + ".json" }
-
 // Bookmark is where a flow's listing stands. Any lister may go on from it.
 type Bookmark struct {
 	// Scope is a hash of the settings that chose the files. Under others the rest means nothing.

@@ -108,14 +108,14 @@ func (r *Recall) wrote(kind, key string, value any, err error) error {
 }
 
 // Survey learns from three listings which of these new files have no record, no history and no
-// note of a partial forerunner. It is called after they were seen in the source.
+// note of their namesakes. It is called after they were seen in the source.
 func (r *Recall) Survey(ctx context.Context, files []File) {
 	if r.least == 0 || len(files) < r.least {
 		return
 	}
 	attempts, names := map[string]bool{}, map[string]bool{}
 	for _, file := range files {
-		attempts[Key{ID: file.ID(), Attempt: 1}.dated()], names[loadedName(file.URL())] = true, true
+		attempts[Key{ID: file.ID(), Attempt: 1}.dated()], names[namesakesKey(file.URL())] = true, true
 	}
 	r.survey(ctx, records, maps.Clone(attempts))
 	r.survey(ctx, history, attempts)
@@ -165,12 +165,12 @@ func (r *Recall) Unfinished(key Key) *Record {
 	return nil
 }
 
-// LastLoaded is [Ledger.LastLoaded] for the end of an arrival.
-func (r *Recall) LastLoaded(ctx context.Context, source string) (Loaded, error) {
-	if r.absent(partials, loadedName(source)) {
-		return Loaded{}, nil
+// Namesakes is [Ledger.Namesakes] for a file that has been read.
+func (r *Recall) Namesakes(ctx context.Context, source string) (Namesakes, error) {
+	if r.absent(partials, namesakesKey(source)) {
+		return Namesakes{}, nil
 	}
-	return r.ledger.LastLoaded(ctx, source)
+	return r.ledger.Namesakes(ctx, source)
 }
 
 // ListedAt returns when this process put the arrival's listed marker, or else the present.

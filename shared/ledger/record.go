@@ -29,8 +29,12 @@ type Record struct {
 	Force  bool   `json:"force,omitempty"`
 	// Given is set with Give.
 	Given Given `json:"given,omitzero"`
-	// Caution is a warning that holds if the attempt loads rows.
-	Caution string `json:"caution,omitempty"`
+	// FirstRead is the time of the arrival's first attempt, if this is a later one.
+	FirstRead time.Time `json:"first_read,omitzero"`
+	// Closes is as in an Entry.
+	Closes []ID `json:"closes,omitzero"`
+	// FollowsCopy says that the last file of its name was a copy of another.
+	FollowsCopy bool `json:"follows_copy,omitempty"`
 
 	// Verdict is the outcome, unless the commit or the publish finds otherwise.
 	Verdict      Outcome  `json:"verdict"`
@@ -48,6 +52,14 @@ type Record struct {
 
 // FirstName is the name by which duplicates and resends are told. On a disk it survives links, renames and moves.
 func (r *Record) FirstName() File { return *cmp.Or(r.First, &r.Source) }
+
+// Came is when the arrival was first read.
+func (r *Record) Came() time.Time {
+	if r.FirstRead.IsZero() {
+		return r.Time
+	}
+	return r.FirstRead
+}
 
 // Destination is the URL of the table or the folder that the attempt wrote to.
 func (r *Record) Destination() string {
@@ -97,6 +109,14 @@ type Load struct {
 	AddColumns  bool              `json:"add_columns,omitempty"`
 	Files       []schema.DataFile `json:"files,omitempty"`
 	ReadVersion int64             `json:"read_version"`
+	// Fingerprint is nil if the file was refused, or was read by an earlier release.
+	Fingerprint *Fingerprint `json:"fingerprint,omitempty"`
+	Compared    Compared     `json:"compared,omitzero"`
+	// Repeats is the one file of its name that the arrival was found to repeat, and Replaces the same if the attempt takes its place.
+	Repeats  ID `json:"repeats,omitempty"`
+	Replaces ID `json:"replaces,omitempty"`
+	// Removed counts the rows of Replaces that a database's transaction has taken out.
+	Removed int64 `json:"removed,omitempty"`
 	// Withheld says that no rows were written, because the log had AppID already.
 	Withheld bool `json:"withheld,omitempty"`
 	// Marked says that the rows have a _file_id.

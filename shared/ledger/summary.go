@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/hex"
@@ -44,6 +45,8 @@ type brief struct {
 	stamp, name uint64
 	id          packedID
 	outcome     Outcome
+	// closes is as in an Entry, for a file that has loaded.
+	closes []ID
 	// at is in nanoseconds since 1970.
 	at, attempt, read, loaded, rejected int64
 }
@@ -63,6 +66,7 @@ type briefEntry struct {
 	RowsLoaded   int64     `json:"rows_loaded"`
 	RowsRejected int64     `json:"rows_rejected"`
 	Time         time.Time `json:"time"`
+	Closes       *[]ID     `json:"closes"`
 }
 
 func (e *briefEntry) brief(c candidate, day string) brief {
@@ -71,6 +75,12 @@ func (e *briefEntry) brief(c candidate, day string) brief {
 		// The copy lets go of the decoder's buffer.
 		b.name, b.outcome, b.at = xxh3.HashString(e.Source), Outcome(strings.Clone(string(e.Outcome))), e.Time.UnixNano()
 		b.read, b.loaded, b.rejected = e.RowsRead, e.RowsLoaded, e.RowsRejected
+		if e.Closes != nil || e.Action != "" {
+			b.closes = []ID{}
+		}
+		for _, id := range *cmp.Or(e.Closes, new([]ID)) {
+			b.closes = append(b.closes, ID(strings.Clone(string(id))))
+		}
 	}
 	return b
 }
@@ -85,17 +95,29 @@ type storedSummary struct {
 	Settled  bool      `json:"settled,omitempty"`
 	Outcomes []Outcome `json:"outcomes"`
 	Briefs   []byte    `json:"briefs"`
+	// Closes has those of the briefs that are not empty, by their place.
+	Closes map[int][]ID `json:"closes,omitempty"`
 }
+
+// namesClosed is set in the byte of a brief's outcome unless its closes is nil.
+const namesClosed = 0x80
 
 const briefFixedSize = 2*8 + len(packedID{}) + 1
 
 func (s *storedSummary) encode(briefs []brief) {
-	for _, b := range briefs {
+	s.Closes = map[int][]ID{}
+	for i, b := range briefs {
 		if !slices.Contains(s.Outcomes, b.outcome) {
 			s.Outcomes = append(s.Outcomes, b.outcome)
 		}
 		s.Briefs = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(s.Briefs, b.stamp), b.name)
 		s.Briefs = append(append(s.Briefs, b.id[:]...), byte(slices.Index(s.Outcomes, b.outcome)))
+		if b.closes != nil {
+			s.Briefs[len(s.Briefs)-1] |= namesClosed
+		}
+		if len(b.closes) > 0 {
+			s.Closes[i] = b.closes
+		}
 		for _, n := range b.numbers() {
 			s.Briefs = binary.AppendVarint(s.Briefs, *n)
 		}
@@ -108,12 +130,15 @@ func (s *storedSummary) decode() (briefs []brief) {
 		return nil
 	}
 	for data := s.Briefs; len(data) > 0; {
-		if len(data) < briefFixedSize || int(data[briefFixedSize-1]) >= len(s.Outcomes) {
+		if len(data) < briefFixedSize || int(data[briefFixedSize-1]&^namesClosed) >= len(s.Outcomes) {
 			return nil
 		}
 		b := brief{
 			stamp: binary.BigEndian.Uint64(data), name: binary.BigEndian.Uint64(data[8:]),
-			id: packedID(data[16:]), outcome: s.Outcomes[data[briefFixedSize-1]],
+			id: packedID(data[16:]), outcome: s.Outcomes[data[briefFixedSize-1]&^namesClosed],
+		}
+		if data[briefFixedSize-1]&namesClosed != 0 {
+			b.closes = append([]ID{}, s.Closes[len(briefs)]...)
 		}
 		data = data[briefFixedSize:]
 		for _, n := range b.numbers() {

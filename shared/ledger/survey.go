@@ -25,8 +25,10 @@ type Survey struct {
 	// Open names, newest first and however old, the attempts of the files that are rejected or
 	// partial, and have not since been replayed, replaced or dismissed.
 	Open []Key
-	// Replaced gives, for such a file, the later one of the same name that has loaded.
+	// Replaced gives, for such a file, the later one that has taken its place.
 	Replaced map[ID]ID
+	// Followed gives, for an open one, the last file of its name that came later and has loaded.
+	Followed map[ID]ID
 	// Damaged holds the errors of the entries that could not be decoded, and are in no figure.
 	Damaged []error
 
@@ -40,7 +42,7 @@ func (l *Ledger) Survey(ctx context.Context, since time.Time) (*Survey, error) {
 		return nil, err
 	}
 	all, err := l.summariseAll(ctx, days, since)
-	s := &Survey{Replaced: map[ID]ID{}, Damaged: all.damaged, LastLoaded: all.lastLoaded}
+	s := &Survey{Replaced: map[ID]ID{}, Followed: map[ID]ID{}, Damaged: all.damaged, LastLoaded: all.lastLoaded}
 	if err != nil || len(all.attempts) == 0 {
 		return s, err
 	}
@@ -145,6 +147,14 @@ func (s *standing) follow(next brief) {
 		// It is dealt with, and otherwise as it was.
 		return
 	}
+	if s.outcome.Loaded() && next.outcome.Loaded() {
+		// The rest of a file, and its reload, leave closed what it has closed.
+		if s.closes == nil || next.closes == nil {
+			next.closes = nil
+		} else {
+			next.closes = append(slices.Clip(s.closes), next.closes...)
+		}
+	}
 	s.brief = next
 }
 
@@ -152,7 +162,8 @@ func (s *standing) lacksRows() bool { return s.outcome == Reject || s.outcome ==
 
 func (s *Survey) findOpen(ctx context.Context, l *Ledger, files []standing) error {
 	var bad []*standing
-	newest := map[uint64]*standing{}
+	// newest has the last file of each name that has loaded, and sweeping the last that closes all before it.
+	newest, sweeping, closers := map[uint64]*standing{}, map[uint64]*standing{}, map[ID]*standing{}
 	for i := range files {
 		if file := &files[i]; file.lacksRows() {
 			bad = append(bad, file)
@@ -168,8 +179,14 @@ func (s *Survey) findOpen(ctx context.Context, l *Ledger, files []standing) erro
 	}
 	for i := range files {
 		file := &files[i]
-		if other, wanted := newest[file.name]; wanted && file.outcome.Loaded() && (other == nil || other.first < file.first) {
-			newest[file.name] = file
+		if _, wanted := newest[file.name]; !wanted || !file.outcome.Loaded() {
+			continue
+		}
+		if newest[file.name] = lastOf(newest[file.name], file); file.closes == nil {
+			sweeping[file.name] = lastOf(sweeping[file.name], file)
+		}
+		for _, id := range file.closes {
+			closers[id] = file
 		}
 	}
 	overtaken := make([]bool, len(bad))
@@ -185,19 +202,28 @@ func (s *Survey) findOpen(ctx context.Context, l *Ledger, files []standing) erro
 		return err
 	})
 	for i, file := range bad {
-		later := file
+		id, later, closer := file.id.unpack(), file, file
 		for _, name := range resentAs[i] {
-			if other := newest[name]; other != nil && other.first > later.first {
-				later = other
-			}
+			later, closer = lastOf(later, newest[name]), lastOf(closer, sweeping[name])
 		}
-		if later != file {
-			s.Replaced[file.id.unpack()] = later.id.unpack()
-		} else if !overtaken[i] {
-			s.Open = append(s.Open, file.key())
+		switch closer = cmp.Or(closers[id], closer); {
+		case closer != file:
+			s.Replaced[id] = closer.id.unpack()
+		case !overtaken[i]:
+			if s.Open = append(s.Open, file.key()); later != file {
+				s.Followed[id] = later.id.unpack()
+			}
 		}
 	}
 	return err
+}
+
+// lastOf returns the file that came later. Either may be nil.
+func lastOf(a, b *standing) *standing {
+	if a == nil || b != nil && b.first > a.first {
+		return b
+	}
+	return a
 }
 
 // tally holds totals by the number of their day since 1970.

@@ -5,6 +5,9 @@ import (
 	"math/big"
 	"strings"
 	"time"
+
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/filename"
 )
 
 // Action is what an operator asked of a file that had been through before, other than a replay.
@@ -63,13 +66,20 @@ type Order struct {
 	Seen time.Time `json:"seen"`
 }
 
-// Compare is negative if o is older than p. Values count only if they are of the same column.
+// Compare is negative if o is older than p. Values count only if they are of the same column. A date in the name is there whatever the setting was.
 func (o Order) Compare(p Order) int {
 	byValue := 0
-	if o.By != "" && o.By == p.By {
+	if o.By == config.FileDate || p.By == config.FileDate {
+		byValue = filename.Date(o.Path).Compare(filename.Date(p.Path))
+	} else if o.By != "" && o.By == p.By {
 		byValue = compareValues(o.Value, p.Value, o.Numeric && p.Numeric)
 	}
 	return cmp.Or(byValue, o.Modified.Compare(p.Modified), compareNatural(o.Path, p.Path), o.Seen.Compare(p.Seen))
+}
+
+// Contradicts reports whether two paths differ only in their dates, and those give the other order.
+func (o Order) Contradicts(p Order) bool {
+	return filename.Date(o.Path).Contradicts(filename.Date(p.Path), o.Compare(p))
 }
 
 func compareValues(a, b string, numeric bool) int {

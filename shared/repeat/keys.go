@@ -15,8 +15,13 @@ type Keys struct {
 	cells, key, row []uint64
 }
 
-// Add is the Visit for the file's rows.
-func (k *Keys) Add(batch *column.Batch) {
+// Start begins a pass over the file's rows.
+func (k *Keys) Start() Visit {
+	k.Close()
+	return k.add
+}
+
+func (k *Keys) add(batch *column.Batch) {
 	k.key, k.row = zeroed(k.key, batch.Rows), zeroed(k.row, batch.Rows)
 	fields := make([]schema.Field, len(batch.Columns))
 	for i, node := range batch.Columns {

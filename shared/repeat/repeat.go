@@ -19,7 +19,8 @@ var ErrUnreadable = errors.New("the rows can no longer be read")
 type Visit = func(*column.Batch)
 
 // Way is one place to read a file's rows from. That they are not there is ErrUnreadable, store.ErrNotFound or store.ErrChanged.
-type Way func(ctx context.Context, visit Visit) error
+// It calls start before the first row, and again whenever it starts over.
+type Way func(ctx context.Context, start func() Visit) error
 
 // File is a file whose rows may be compared several times. It is closed afterwards.
 type File struct {
@@ -44,9 +45,13 @@ func (f *File) read(ctx context.Context, columns []schema.Field) (*imprint, erro
 		return f.imprint, nil
 	}
 	for _, way := range f.Ways {
-		f.Close()
-		f.imprint = newImprint(columns)
-		err := way(ctx, f.imprint.add)
+		start := func() Visit {
+			f.Close()
+			f.imprint = newImprint(columns)
+			return f.imprint.add
+		}
+		start()
+		err := way(ctx, start)
 		if err == nil {
 			return f.imprint, nil
 		}

@@ -20,7 +20,7 @@ type Description struct {
 	InfersColumns bool
 	// Missing, for a target that is no Delta table, reports whether its table is certainly still to be created.
 	Missing func(ctx context.Context, settings []store.Settings) bool
-	// ResendAdds says that new bytes under an old name add their rows to the earlier ones.
+	// ResendAdds says that no file takes the place of an earlier one of its name by itself.
 	ResendAdds bool
 	// RejectsGoodFiles says that a reject may have its cause outside the file, such as a name that is taken.
 	RejectsGoodFiles bool

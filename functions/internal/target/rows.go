@@ -2,7 +2,6 @@ package target
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,19 +61,28 @@ func (g Reading) RemoveRejects(ctx context.Context) error {
 	return g.Ledger.Rejects().Delete(ctx, g.Record.Rejects, "")
 }
 
+// describe gives the settings that an attempt reads its rows by, or only some of them.
+func (g Reading) describe(r *ledger.Record, only string) (job convert.Job, err error) {
+	if g.Env, err = g.For(r); err != nil {
+		return job, err
+	}
+	job = convert.Job{Name: r.Source.URL(), Format: g.Format, Table: g.Settings, Decided: g.Decided, Now: r.Time}
+	job.Path, job.FileID, job.HideValues = r.Source.Key, string(r.ID), g.HidesValues()
+	job.Workers, job.Memory = g.Budget()
+	if job.PathPattern, err = g.Source.PathPattern(); err == nil && only != "" {
+		job.Only = new(convert.RowSet)
+		err = job.Only.UnmarshalText([]byte(only))
+	}
+	return job, err
+}
+
 // Job waits until there is memory for the file, and returns its conversion, which has no layout and
 // no output yet. Unless it fails, the caller calls release when the conversion is over.
 func (g Reading) Job(ctx context.Context, rejected func(ledger.RejectedRow) error) (job convert.Job, release func(), err error) {
-	if g.Env, err = g.For(g.Record); err != nil {
-		return job, nil, err
-	}
 	r := g.Record
-	job = convert.Job{Name: r.Source.URL(), Format: g.Format, Table: g.Settings, Decided: g.Decided, Now: r.Time}
-	job.Path, job.FileID, job.HideValues = r.Source.Key, string(r.ID), g.HidesValues()
-	if job.PathPattern, err = g.Source.PathPattern(); err != nil {
+	if job, err = g.describe(r, r.Load.Only); err != nil {
 		return job, nil, err
 	}
-	job.Workers, job.Memory = g.Budget()
 	job.Progress = func(read int64) { g.Progress(r.Source, read) }
 	job.Rejects = func(row convert.Reject) error {
 		source := r.Source.URL()
@@ -86,12 +94,7 @@ func (g Reading) Job(ctx context.Context, rejected func(ledger.RejectedRow) erro
 			Line: row.Line, Column: row.Column, Value: row.Value, Reason: row.Reason, Raw: row.Raw, Cause: row.Cause,
 		})
 	}
-	job.File, err = Input(ctx, g.Stores, r)
-	if r.Load.Only != "" {
-		job.Only = new(convert.RowSet)
-		err = errors.Join(err, job.Only.UnmarshalText([]byte(r.Load.Only)))
-	}
-	if err != nil {
+	if job.File, err = Input(ctx, g.Stores, r); err != nil {
 		return job, nil, err
 	}
 	vouched, err := g.Vouch(ctx, r)
@@ -167,7 +170,7 @@ func (g Reading) Identify(ctx context.Context, result convert.Result) error {
 	if first.URL() != r.Source.URL() {
 		r.First = &first
 	}
-	if load.Identity == "" {
+	if g.fingerprint(result); load.Identity == "" {
 		load.Identity = g.duplicateKey(result.PathValues)
 	}
 	load.AppID = AppID(load.Identity)

@@ -65,7 +65,7 @@ StoreKeyArns=""
 	buckets := []Bucket{
 		{"drop", true, []string{}, nil, ""}, {"feed", true, []string{}, nil, ""},
 		{"lake", true, []string{"archive/", "listings/", "ops/work/", "raw/", "tables/day=1/", "tables/orders/"}, []string{
-			"ops/work/v1/listed/", "ops/work/v1/staged/", "ops/work/v1/settled/", "ops/work/v1/reading/", "ops/work/v1/state/_timer/", "ops/work/_lakedrop_tmp/",
+			"ops/work/v1/listed/", "ops/work/v1/staged/", "ops/work/v1/settled/", "ops/work/v1/reading/", "ops/work/v1/kept/", "ops/work/v1/state/_timer/", "ops/work/_lakedrop_tmp/",
 		}, ""},
 	}
 	if got := loaded.Buckets(); !reflect.DeepEqual(got, buckets) {

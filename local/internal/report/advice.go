@@ -44,7 +44,7 @@ func MendedBySetting(e ledger.Entry) bool {
 // Advise says what to do about an attempt that stands. survey is that of its flow.
 func Advise(ctx context.Context, f *flow.Flow, survey *ledger.Survey, e ledger.Entry, spell Speller) Advice {
 	if later := survey.Replaced[e.ID]; later != "" {
-		text := "A later file of the same name has loaded. If that was the correction, nothing is left to do."
+		text := "A later file of the same name has loaded as its correction, so nothing is left to do."
 		if f.ReplacesWhole() {
 			text = "A newer file has taken its place, so nothing is left to do."
 		}

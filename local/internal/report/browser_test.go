@@ -192,9 +192,9 @@ func causesAndAdvice(f *feeds) {
 	}
 	f.put("landing/orders/empty.csv", "")
 	f.put("landing/orders/values.csv", "id,day\n1,\n"+strings.Repeat("x,\n", 50))
-	f.put("landing/orders/resent.csv", "id,day\ny,\n")
+	f.put("landing/orders/resent.csv", "id,day\n7,\n8,\n\"")
 	f.run()
-	f.put("landing/orders/resent.csv", "id,day\n7,\n")
+	f.put("landing/orders/resent.csv", "id,day\n7,\n8,\n9,\n")
 	f.run()
 	const causes = `[...document.querySelectorAll("#causes li")].map(e => e.firstChild.innerText.slice(0, 17) + ": " + e.children[1].innerText)`
 	const wantCauses = "a line has bytes : 12 whole files,the file is empty: 1 whole file,id is not a numbe: 50 rows in 1 file"

@@ -32,20 +32,21 @@ func (r *Runner) load(ctx context.Context, f *flow.Flow, files []ledger.File, sa
 	if inTurn := deltalog.InTurn(f, files); len(inTurn) > 1 {
 		return r.loadInTurn(ctx, f, inTurn, said)
 	}
-	var starts []func(context.Context) (ledger.Key, error)
+	var starts []start
+	r.queue.lineUp(f, files)
 	given := map[ledger.ID]bool{}
 	for _, file := range files {
 		if given[file.ID()] {
 			continue
 		}
 		given[file.ID()] = true
-		starts = append(starts, func(ctx context.Context) (ledger.Key, error) {
+		starts = append(starts, start{file.ID(), func(ctx context.Context) (ledger.Key, error) {
 			key, err := upload.File(ctx, f, file, said)
 			if err == nil && key.ID == "" {
 				err = fmt.Errorf("%s changed while it was being read", file.URL())
 			}
 			return key, err
-		})
+		}})
 	}
 	entries, err := r.follow(ctx, f, starts)
 	if err != nil || f.Source != nil {
@@ -83,11 +84,11 @@ func (r *Runner) Ask(ctx context.Context, f *flow.Flow, id ledger.ID, q upload.R
 	}
 	for {
 		var answer upload.Answer
-		start := func(ctx context.Context) (_ ledger.Key, err error) {
+		ask := func(ctx context.Context) (_ ledger.Key, err error) {
 			answer, err = upload.Ask(ctx, f, id, q)
 			return answer.Key, err
 		}
-		entries, err := r.follow(ctx, f, []func(context.Context) (ledger.Key, error){start})
+		entries, err := r.follow(ctx, f, []start{{id, ask}})
 		if len(entries) == 0 {
 			return nil, answer.Moot, err
 		}
@@ -103,15 +104,21 @@ func (r *Runner) Replay(ctx context.Context, f *flow.Flow, id ledger.ID) (*ledge
 	return entry, err
 }
 
+// start is an upload that no event has asked for.
+type start struct {
+	id  ledger.ID
+	run func(context.Context) (ledger.Key, error)
+}
+
 // follow runs uploads and all that they lead to, and looks up how each ended.
-func (r *Runner) follow(ctx context.Context, f *flow.Flow, starts []func(context.Context) (ledger.Key, error)) ([]ledger.Entry, error) {
+func (r *Runner) follow(ctx context.Context, f *flow.Flow, starts []start) ([]ledger.Entry, error) {
 	if err := r.start(ctx); err != nil {
 		return nil, err
 	}
 	keys := make([]ledger.Key, len(starts))
 	for i, start := range starts {
-		r.queue.add(job{Task: dispatch.Task{Flow: f}, run: func(ctx context.Context) (err error) {
-			keys[i], err = start(ctx)
+		r.queue.add(job{Task: dispatch.Task{Flow: f}, given: start.id, run: func(ctx context.Context) (err error) {
+			keys[i], err = start.run(ctx)
 			return err
 		}})
 	}

@@ -26,6 +26,8 @@ const (
 type job struct {
 	dispatch.Task
 	run func(context.Context) error
+	// given is the file that run reads, if it was named by hand.
+	given ledger.ID
 }
 
 // lane is one flow's waiting and running work.
@@ -40,6 +42,19 @@ type lane struct {
 	listing bool
 	// collects says that one job takes in all new files, so that a second would only race it.
 	collects bool
+	// behind gives the file that one has to be read after, and reading counts the running uploads of each.
+	behind  map[ledger.ID]ledger.ID
+	reading map[ledger.ID]int
+}
+
+func (l *lane) end(j job) {
+	if l.running[j.Function()]--; j.Function() != dispatch.Upload {
+		return
+	}
+	if l.reading[j.arrival()]--; l.reading[j.arrival()] == 0 {
+		delete(l.reading, j.arrival())
+		delete(l.behind, j.arrival())
+	}
 }
 
 func (l *lane) busy(fn dispatch.Function) bool { return len(l.waiting[fn])+l.running[fn] > 0 }
@@ -58,7 +73,10 @@ type queue struct {
 func newQueue(flows []*flow.Flow) *queue {
 	q := &queue{flows: flows, changed: make(chan struct{}, 1), lanes: map[*flow.Flow]*lane{}, queued: map[dispatch.Task]bool{}}
 	for _, f := range flows {
-		q.lanes[f] = &lane{waiting: map[dispatch.Function][]job{}, running: map[dispatch.Function]int{}, collects: describe.Target(f.Flow).InPlace}
+		q.lanes[f] = &lane{
+			waiting: map[dispatch.Function][]job{}, running: map[dispatch.Function]int{}, collects: describe.Target(f.Flow).InPlace,
+			behind: map[ledger.ID]ledger.ID{}, reading: map[ledger.ID]int{},
+		}
 	}
 	return q
 }
@@ -116,9 +134,16 @@ func (q *queue) take() (jobs []job, idle bool) {
 		}
 		for _, fn := range []dispatch.Function{dispatch.Archive, dispatch.Deltalog, dispatch.Upload} {
 			for len(l.waiting[fn]) > 0 && l.mayStart(fn) {
-				j := l.waiting[fn][0]
+				next := l.next(fn)
+				if next < 0 {
+					break
+				}
+				j := l.waiting[fn][next]
+				copy(l.waiting[fn][1:], l.waiting[fn][:next])
 				jobs, l.waiting[fn] = append(jobs, j), l.waiting[fn][1:]
-				l.running[fn]++
+				if l.running[fn]++; fn == dispatch.Upload {
+					l.reading[j.arrival()]++
+				}
 				delete(q.queued, j.Task)
 				if fn == dispatch.Deltalog {
 					l.firstStaged = time.Now()

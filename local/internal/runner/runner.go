@@ -3,7 +3,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -119,6 +118,7 @@ func (r *Runner) list(ctx context.Context, f *flow.Flow, o list.Options) ([]ledg
 		defer r.mu.Unlock()
 		r.unfinished[f] = files
 	}
+	o.Announcing = func(files []ledger.File) { r.queue.lineUp(f, files) }
 	overdue, err := list.Run(ctx, f, o)
 	if describe.Target(f.Flow).InPlace {
 		r.queue.add(job{Task: dispatch.Task{Flow: f}})
@@ -166,8 +166,7 @@ func (r *Runner) oldestFirst(ctx context.Context, f *flow.Flow) {
 	}
 	r.queue.edit(f, func(l *lane) {
 		slices.SortStableFunc(l.waiting[dispatch.Upload], func(x, y job) int {
-			a, b := sources[x.Marker], sources[y.Marker]
-			return cmp.Or(a.Modified.Compare(b.Modified), cmp.Compare(a.Key, b.Key))
+			return ledger.OlderFirst(sources[x.Marker], sources[y.Marker])
 		})
 	})
 }
@@ -215,7 +214,7 @@ func (r *Runner) serve(ctx context.Context, untilIdle bool, failed func(error)) 
 }
 
 func (r *Runner) work(ctx context.Context, j job) error {
-	defer r.queue.edit(j.Flow, func(l *lane) { l.running[j.Function()]-- })
+	defer r.queue.edit(j.Flow, func(l *lane) { l.end(j) })
 	if j.run != nil {
 		return j.run(ctx)
 	}

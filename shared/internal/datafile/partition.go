@@ -27,6 +27,8 @@ var ErrTooManyPartitions = errors.New("too many partitions")
 // partition is the rows that share their partition values; without partition columns, all rows.
 type partition struct {
 	values map[string]*string
+	// planned counts its rows in a dry run.
+	planned int64
 	// dir is empty or ends in a slash.
 	dir string
 	// waiting has the partition's rows in the writer's mixed batch.

@@ -28,6 +28,9 @@ func (w *Writer) appendMixed(part *Part) error {
 		if err != nil {
 			return err
 		}
+		if w.dry {
+			p.planned += int64(end - start)
+		}
 		for row := start; row < end && !w.dry; row++ {
 			p.waiting = append(p.waiting, int32(w.mixed.Rows)+row)
 		}

@@ -88,6 +88,16 @@ func NewDryRun(layout schema.Layout, o Options) (*Writer, error) {
 	return w, err
 }
 
+// Planned gives, for a dry run, a file without a key for each partition so far.
+func (w *Writer) Planned() (files []schema.DataFile) {
+	for _, p := range w.partitions {
+		if p.planned > 0 {
+			files = append(files, schema.DataFile{Partition: p.values, Rows: p.planned})
+		}
+	}
+	return files
+}
+
 // Append adds a part's rows after all earlier ones, and empties the part.
 func (w *Writer) Append(part *Part) error {
 	defer part.reset()
@@ -117,8 +127,12 @@ func (w *Writer) append(part *Part) error {
 		return w.appendMixed(part)
 	}
 	p, err := w.partitionOf(part, 0)
-	if err != nil || w.dry {
+	if err != nil {
 		return err
+	}
+	if w.dry {
+		p.planned += int64(part.Batch.Rows)
+		return nil
 	}
 	only := []*partition{p}
 	if err := w.scatter(only); err != nil {

@@ -19,7 +19,7 @@ func (t *Target) examine(ctx context.Context, on target.Trial) (string, error) {
 	job, state := convert.Job{Table: t.Database.Rows()}, "no table yet"
 	if table.Exists() {
 		if _, err = table.Aim(ctx, &job, true); err == nil {
-			state = count(len(job.Layout.Fields), "column")
+			state = target.Count(len(job.Layout.Fields), "column")
 		}
 	}
 	if err == nil {

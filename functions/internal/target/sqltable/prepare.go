@@ -14,10 +14,13 @@ import (
 // loading is one reading of a file for the table.
 type loading struct {
 	target.Reading
-	table *database.Table
+	target *Target
+	table  *database.Table
 	// Once claimed, load is an open transaction with the file's rows and its line.
 	load    *database.Load
 	claimed bool
+	// lasts holds what lastOf has found.
+	lasts map[string]ledger.Key
 }
 
 func (t *Target) newLoading(ctx context.Context, r *ledger.Record) (*loading, error) {
@@ -25,7 +28,7 @@ func (t *Target) newLoading(ctx context.Context, r *ledger.Record) (*loading, er
 		return nil, target.Refuse("reload is for Delta tables: undo the file, and drop it in the source again")
 	}
 	table, err := t.open(ctx, r)
-	return &loading{Reading: target.Reading{Env: t.Env, Record: r, Settings: t.Database.Rows()}, table: table}, err
+	return &loading{Reading: target.Reading{Env: t.Env, Record: r, Settings: t.Database.Rows()}, target: t, table: table, lasts: map[string]ledger.Key{}}, err
 }
 
 // Prepare sends the file's good rows to the database, uncommitted, and its rejected rows to the work area.
@@ -39,6 +42,9 @@ func (t *Target) Prepare(ctx context.Context, r *ledger.Record) (target.Prepared
 		if inferring, err = l.createTable(ctx); err != nil {
 			return nil, err
 		}
+	}
+	if err := l.findReplaced(ctx); err != nil {
+		return nil, err
 	}
 	err = l.KeepRejects(ctx, func(rejected func(ledger.RejectedRow) error) error { return l.run(ctx, rejected) })
 	if err != nil {
@@ -124,6 +130,8 @@ func (l *loading) run(ctx context.Context, rejected func(ledger.RejectedRow) err
 	if l.load, err = l.table.Aim(ctx, &job, l.Rehearsal); err != nil {
 		return err
 	}
+	l.load.Replace(r.Load.Replaces)
+	r.Closes = []ledger.ID{}
 	result, err := convert.Run(ctx, job)
 	if err != nil || !l.Judge(result) {
 		return err
@@ -137,12 +145,18 @@ func (l *loading) run(ctx context.Context, rejected func(ledger.RejectedRow) err
 	}
 	if l.table.Exists() {
 		l.load.JudgeDropped(l.Database.DroppedRows)
+		good := r.Verdict.Loaded()
 		if err := l.claim(ctx); err != nil {
 			return err
 		}
+		if good && !r.Load.Withheld && r.Verdict != ledger.Skipped {
+			if err := l.screen(ctx, result, job.Outgrow); err != nil {
+				return err
+			}
+		}
 	}
 	if l.claimed {
-		r.Warnings = append(r.Warnings, l.load.Warnings()...)
+		r.Warnings, r.Load.Removed = append(r.Warnings, l.load.Warnings()...), l.load.Removed()
 	}
 	return l.NoteRejected(result)
 }

@@ -5,7 +5,6 @@ package sqltable
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/lakedrop/lakedrop/functions/internal/target"
 	"github.com/lakedrop/lakedrop/shared/database"
@@ -96,15 +95,7 @@ func (t *Target) undo(ctx context.Context, r *ledger.Record, rehearsal bool) (le
 	if refusal != "" {
 		return ledger.Entry{}, target.Refuse("%s", refusal)
 	}
-	e := r.Entry(t.Name, ledger.Undone, count(rows, "row")+" taken out")
+	e := r.Entry(t.Name, ledger.Undone, target.Count(rows, "row")+" taken out")
 	e.RowsRemoved = rows
 	return e, err
-}
-
-// count spells a number of things.
-func count[N int | int64](n N, thing string) string {
-	if n == 1 {
-		return "1 " + thing
-	}
-	return fmt.Sprintf("%d %ss", n, thing)
 }

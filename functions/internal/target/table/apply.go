@@ -42,16 +42,19 @@ func (t *Target) Apply(ctx context.Context, own *ledger.Record, queue target.Que
 	if planned(own) {
 		return t.applyPlanned(ctx, table, own, batch, queue)
 	}
-	results, err := table.Commit(ctx, appends(batch))
+	results, vetoes, err := t.commitAppends(ctx, table, batch)
 	if err != nil && len(batch) > 1 {
 		// The fault may be another file's.
 		batch = []*ledger.Record{own}
-		results, err = table.Commit(ctx, appends(batch))
+		results, vetoes, err = t.commitAppends(ctx, table, batch)
 	}
 	if err != nil {
 		return err
 	}
 	err = t.Each(len(batch), func(i int) error {
+		if results[i].Status == delta.Vetoed {
+			return queue.Settle(ctx, batch[i], t.vetoed(batch[i], *vetoes[i]))
+		}
 		result, err := t.reclaim(ctx, table, batch[i], results[i])
 		if err != nil {
 			return err
@@ -60,6 +63,19 @@ func (t *Target) Apply(ctx context.Context, own *ledger.Record, queue target.Que
 	})
 	t.Warn(ctx, "the checkpoint is left for a later commit", table.Checkpoint(ctx))
 	return err
+}
+
+// commitAppends vets each file against those before it, in the log and in the batch.
+func (t *Target) commitAppends(ctx context.Context, table *delta.Table, batch []*ledger.Record) ([]delta.Result, []*veto, error) {
+	all, vetoes := appends(batch), make([]*veto, len(batch))
+	for i, r := range batch {
+		all[i].Vet = func(c *delta.Change) (_ bool, err error) {
+			vetoes[i], err = t.vet(ctx, c, r)
+			return vetoes[i] == nil, err
+		}
+	}
+	results, err := table.Commit(ctx, all)
+	return results, vetoes, err
 }
 
 // commits reports whether a record has anything for the log.
@@ -74,7 +90,7 @@ func batchOf(own *ledger.Record, others []*ledger.Record) []*ledger.Record {
 		}
 	}
 	slices.SortFunc(batch, func(a, b *ledger.Record) int {
-		return cmp.Or(a.Source.Modified.Compare(b.Source.Modified), cmp.Compare(a.Source.Key, b.Source.Key), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(ledger.OlderFirst(a.Source, b.Source), cmp.Compare(a.ID, b.ID))
 	})
 	return batch
 }

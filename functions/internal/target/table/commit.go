@@ -12,7 +12,7 @@ import (
 
 // planned reports whether a record may remove rows, so that its part of a commit is planned from the table as it then is.
 func planned(r *ledger.Record) bool {
-	return r.Action == ledger.Undo || commits(r) && (r.Load.Write != nil || r.Action == ledger.Reload)
+	return r.Action == ledger.Undo || commits(r) && (r.Load.Write != nil || r.Action == ledger.Reload || r.Load.Replaces != "" && !r.Load.Withheld)
 }
 
 func asRefusal(err error) (string, bool) {
@@ -120,6 +120,9 @@ func (p *planner) enact(ctx context.Context, c *delta.Change, pl *plan) (*plan, 
 	if err := p.move(ctx, c, pl); err != nil {
 		return nil, err
 	}
+	if pl.Outcome.Loaded() && !pl.swaps {
+		listHolder(c, r, r.Load.Compared.Late)
+	}
 	c.Add(pl.add, string(r.ID))
 	for _, appID := range sortedKeys(pl.txns) {
 		c.Txn(appID, pl.txns[appID])
@@ -138,6 +141,9 @@ func (p *planner) admit(ctx context.Context, c *delta.Change, pl *plan) (reason 
 		return "", nil
 	case load.Withheld:
 		return "the version that it was a duplicate of no longer stands", nil
+	}
+	if reason = overtakenBy(c, p.record); reason != "" {
+		return reason, nil
 	}
 	if reason, err = c.Gone(ctx, pl.add); reason != "" || err != nil {
 		return reason, err
@@ -168,7 +174,7 @@ func (t *Target) forecast(ctx context.Context, r *ledger.Record, rehearsal bool)
 	if err != nil {
 		return ledger.Entry{}, err
 	}
-	p.orderOnly = !rehearsal && r.Action == "" && t.Table.MaxShrink == "" && r.RowsRead > r.RowsRejected
+	p.orderOnly = !rehearsal && r.Action == "" && r.Load.Write != nil && !p.mayShrink()
 	pl, err := p.decide(ctx)
 	if err != nil {
 		return ledger.Entry{}, err

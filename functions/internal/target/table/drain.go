@@ -28,7 +28,7 @@ func (t *Target) applyInTurn(ctx context.Context, own *ledger.Record, queue targ
 		// A dismissal has no load, and frees the files that waited.
 		err = queue.Settle(ctx, own, own.Entry(t.Name, own.Verdict, own.Reason))
 	case !t.queues(own):
-		_, err = t.applyMerge(ctx, own, queue)
+		_, err = t.applyMerge(ctx, own, nil, queue)
 	default:
 		return t.drain(ctx, own, queue)
 	}
@@ -60,6 +60,7 @@ func (t *Target) drain(ctx context.Context, own *ledger.Record, queue target.Que
 	if l, err = t.readLine(ctx, source); err != nil {
 		return err
 	}
+	scrambled := t.scrambled(l)
 	deadline, limited := ctx.Deadline()
 	halfTime := time.Now().Add(time.Until(deadline) / 2)
 	for _, r := range l.staged {
@@ -74,7 +75,7 @@ func (t *Target) drain(ctx context.Context, own *ledger.Record, queue target.Que
 		case !isOwn && t.hasFailed(ctx, r):
 			return nil
 		}
-		outcome, err := t.applyMerge(ctx, r, queue)
+		outcome, err := t.applyMerge(ctx, r, scrambled[r.Key], queue)
 		switch {
 		case err != nil && isOwn:
 			return err

@@ -71,10 +71,4 @@ func summary(version int64, layout schema.Layout, declared []schema.Field) strin
 	return strings.Join(parts, ", ")
 }
 
-// count spells a number of things.
-func count[N int | int64](n N, thing string) string {
-	if n == 1 {
-		return "1 " + thing
-	}
-	return fmt.Sprintf("%d %ss", n, thing)
-}
+func count[N int | int64](n N, thing string) string { return target.Count(n, thing) }

@@ -7,12 +7,17 @@ import (
 	"github.com/lakedrop/lakedrop/functions/internal/target"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
-// keepOut skips a file that was undone and has stayed in the source. Only the log knows that once
-// the work area has been pruned.
+// keepOut skips a file that was undone and has stayed in the source, which only the log knows once
+// the work area has been pruned, and the rest of one that has been replaced.
 func (c *conversion) keepOut() bool {
 	r := c.Record
+	if r.Load.Only != "" && txnsOf(c.snapshot).isSet(goneTxn(r.ID)) {
+		r.Verdict, r.Reason = ledger.Skipped, replacedReason
+		return true
+	}
 	if r.Attempt > 1 || r.Archive != "" || c.Source == nil || !hasTxn(c.snapshot, c.table.undoneMark(r)) {
 		return false
 	}
@@ -56,17 +61,18 @@ func (c *conversion) anticipate(ctx context.Context, result convert.Result) erro
 	case e.Outcome == ledger.Duplicate:
 		// It still has to move the mark.
 		r.Load.Withheld = true
-	case e.Outcome == ledger.Reject && r.Action == "":
+	case e.Question != nil && e.Question.Key == question.MaxShrink && r.Action == "":
 		// It may shrink the table less once the files before it are in.
 		if busy, err := c.othersUnderWay(ctx); busy || err != nil {
 			return err
 		}
 		fallthrough
+	case e.Question != nil:
+		r.Ask(e.Question)
 	default:
 		r.Verdict, r.Reason = e.Outcome, e.Reason
 	}
-	c.Warn(ctx, "unused files remain", c.removeFiles(ctx))
-	r.Load.Files = nil
+	c.dropFiles(ctx)
 	return nil
 }
 

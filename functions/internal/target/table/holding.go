@@ -27,9 +27,9 @@ func hasTxn(s *delta.Snapshot, appID string) bool {
 	return found
 }
 
-// liveAppID passes over the ids of loads that were undone.
+// liveAppID passes over the ids of loads that were undone, or replaced by another.
 func liveAppID(s *delta.Snapshot, appID string) string {
-	for hasTxn(s, freedPrefix+appID) {
+	for hasTxn(s, freedPrefix+appID) || txnsOf(s).isSet(replacedPrefix+appID) {
 		appID = target.AppID(ledger.Digest(appID, "again"))
 	}
 	return appID
@@ -138,7 +138,7 @@ func (p *planner) pastOf(ctx context.Context, id ledger.ID) (past, error) {
 
 // appended reports whether an attempt added its rows to the table outside any group, and has not been undone.
 func (p *planner) appended(ctx context.Context, r *ledger.Record) (bool, error) {
-	if hasTxn(p.snapshot, freedPrefix+r.Load.AppID) {
+	if hasTxn(p.snapshot, freedPrefix+r.Load.AppID) || txnsOf(p.snapshot).isSet(goneTxn(r.ID)) {
 		return false, nil
 	}
 	if version, found := p.snapshot.Txn(r.Load.AppID); found && version == r.TxnVersion() {

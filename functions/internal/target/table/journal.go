@@ -9,6 +9,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 // The table's log is the authority on which version of a delivery stands. Every attempt that may
@@ -31,7 +32,11 @@ type event struct {
 	Action  ledger.Action  `json:"action,omitempty"`
 	Outcome ledger.Outcome `json:"outcome"`
 	// Reason is set unless the record's own holds.
-	Reason   string       `json:"reason,omitempty"`
+	Reason string `json:"reason,omitempty"`
+	// Question stands in place of Reason.
+	Question *question.Question `json:"question,omitempty"`
+	// Together is as the record was given.
+	Together string       `json:"together,omitempty"`
 	Order    ledger.Order `json:"order,omitzero"`
 	Identity string       `json:"identity,omitempty"`
 	// Won counts the rows with which it took over each scope, and Kept those that it added to a
@@ -170,6 +175,17 @@ func (j *journal) undo(id ledger.ID) (left map[string][]*version) {
 		}
 	}
 	return left
+}
+
+// revalue brings the orders of the versions that stand in some scopes up to today's settings.
+func (j *journal) revalue(scopes map[string]int64, valued func(ledger.Order) ledger.Order) {
+	for scope := range scopes {
+		if v := j.top(scope); v != nil {
+			for _, e := range append([]*event{v.won}, v.equals...) {
+				e.Order = valued(e.Order)
+			}
+		}
+	}
 }
 
 // decided returns the event of an attempt, or nil.

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"github.com/lakedrop/lakedrop/functions/internal/target"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 // merges reports whether an attempt was made under mode: merge, or takes back one that was.
@@ -21,7 +23,7 @@ func beginMerge(r *ledger.Record, earlier []*ledger.Record) {
 	r.Load.Write.Group = mergeGroup
 	for _, before := range earlier {
 		if merges(before) && before.Action != ledger.Undo {
-			r.Load.Write.Order.Modified = before.Load.Write.Order.Modified
+			r.Load.Write.Order.Modified, r.Closes = before.Load.Write.Order.Modified, before.Closes
 		}
 	}
 }
@@ -45,10 +47,21 @@ func (c *conversion) anticipateMerge(ctx context.Context) error {
 		return target.Refuse("it has been loaded into this table, and under mode: merge its rows cannot be swapped for others: " +
 			"undo it and send it again, or reload into a new table")
 	}
-	if !c.Rehearsal || r.Load.Withheld {
+	if !c.Rehearsal {
 		return nil
 	}
-	newest, mark, err := newestMerge(standingMerges(c.snapshot, t.ofFlow(mergePrefix)))
+	standing := standingMerges(c.snapshot, t.ofFlow(mergePrefix))
+	q, err := t.askOfReturn(ctx, c.comparison)
+	if !r.Load.Withheld {
+		q, err = t.askOfTurn(ctx, c.comparison, standing)
+	}
+	if q != nil {
+		c.forecast = new(r.Asked(t.Name, q))
+	}
+	if q != nil || err != nil || r.Load.Withheld {
+		return err
+	}
+	newest, mark, err := t.newestMerge(standing)
 	if reason := t.tooOld(r, newest, mark); reason != "" {
 		c.forecast = new(r.Entry(t.Name, ledger.Reject, reason))
 	}
@@ -64,8 +77,8 @@ func (t *Target) tooOld(r *ledger.Record, newest mergeTxn, mark ledger.Order) st
 		"undo the newer files and then replay it, or dismiss it; replay --force applies it out of turn", mark.Path, newest.arrival())
 }
 
-// applyMerge settles one attempt, with a commit of its own if it changes anything.
-func (t *Target) applyMerge(ctx context.Context, r *ledger.Record, queue target.Queue) (ledger.Outcome, error) {
+// applyMerge settles one attempt, with a commit of its own if it changes anything. scrambled, unless nil, is what its place in the line asks.
+func (t *Target) applyMerge(ctx context.Context, r *ledger.Record, scrambled *question.Question, queue target.Queue) (ledger.Outcome, error) {
 	line, table := r.Entry(t.Name, r.Verdict, r.Reason), (*delta.Table)(nil)
 	if commits(r) || r.Action == ledger.Undo {
 		opened, folder, err := t.Stores.Delta(ctx, r.Load.Table)
@@ -81,7 +94,7 @@ func (t *Target) applyMerge(ctx context.Context, r *ledger.Record, queue target.
 		}
 		defer afterwards()
 		table = opened
-		if line, err = t.commitMerge(ctx, table, r); err != nil {
+		if line, err = t.commitMerge(ctx, table, r, scrambled); err != nil {
 			return "", err
 		}
 	}
@@ -104,7 +117,7 @@ func (t *Target) removeStaged(ctx context.Context, r *ledger.Record) error {
 	return t.Each(len(r.Load.Files), func(i int) error { return folder.Delete(ctx, r.Load.Files[i].Key, "") })
 }
 
-func (t *Target) commitMerge(ctx context.Context, table *delta.Table, r *ledger.Record) (line ledger.Entry, err error) {
+func (t *Target) commitMerge(ctx context.Context, table *delta.Table, r *ledger.Record, scrambled *question.Question) (line ledger.Entry, err error) {
 	// Reading and writing data files takes a large file's share of memory.
 	admission, err := t.Enter(ctx, 0)
 	if err != nil {
@@ -114,7 +127,9 @@ func (t *Target) commitMerge(ctx context.Context, table *delta.Table, r *ledger.
 	if err := admission.Grow(ctx); err != nil {
 		return line, err
 	}
-	plan := t.planMerge
+	plan := func(ctx context.Context, c *delta.Change, r *ledger.Record) (ledger.Entry, error) {
+		return t.planMerge(ctx, c, r, scrambled)
+	}
 	if r.Action == ledger.Undo {
 		plan = t.planUnmerge
 	}
@@ -157,9 +172,18 @@ type endedError struct{ line ledger.Entry }
 
 func (e endedError) Error() string { return e.line.Reason }
 
-func (t *Target) planMerge(ctx context.Context, c *delta.Change, r *ledger.Record) (ledger.Entry, error) {
+func (t *Target) planMerge(ctx context.Context, c *delta.Change, r *ledger.Record, scrambled *question.Question) (ledger.Entry, error) {
 	s, load := c.Snapshot(), r.Load
+	comparison := t.comparisonAtCommit(t.pastAt(s, r))
+	defer comparison.Close()
 	if line, found, err := t.mergedBefore(ctx, s, r); found || err != nil {
+		var q *question.Question
+		if line.Outcome == ledger.Duplicate && err == nil {
+			q, err = t.askOfReturn(ctx, comparison)
+		}
+		if q != nil {
+			return r.Asked(t.Name, q), nil
+		}
 		return line, err
 	}
 	supersede := func(reason string) (ledger.Entry, error) {
@@ -172,11 +196,20 @@ func (t *Target) planMerge(ctx context.Context, c *delta.Change, r *ledger.Recor
 		return supersede("the flow's settings for the table have changed")
 	}
 	standing := standingMerges(s, t.ofFlow(mergePrefix))
-	newest, mark, err := newestMerge(standing)
-	if reason := t.tooOld(r, newest, mark); reason != "" || err != nil {
-		return r.Entry(t.Name, ledger.Reject, reason), err
+	newest, mark, err := t.newestMerge(standing)
+	if err != nil {
+		return ledger.Entry{}, err
 	}
 	reason, err := c.Gone(ctx, load.Files)
+	if reason == "" && err == nil {
+		q, err := t.askOfTurn(ctx, comparison, standing)
+		if q = cmp.Or(q, scrambled); q != nil && err == nil {
+			return r.Asked(t.Name, q), nil
+		}
+		if reason := t.tooOld(r, newest, mark); reason != "" || err != nil {
+			return r.Entry(t.Name, ledger.Reject, reason), err
+		}
+	}
 	if reason == "" && err == nil {
 		reason, err = c.Admit(load.Layout, load.AddColumns)
 	}
@@ -206,6 +239,7 @@ func (t *Target) planMerge(ctx context.Context, c *delta.Change, r *ledger.Recor
 			c.Txn(newest.appID, newest.commit)
 		}
 	}
+	listHolder(c, r, false)
 	if c.Txn(load.AppID, r.TxnVersion()); r.Action == ledger.Reload {
 		c.Txn(liveAppID(s, target.AppID(load.Identity)), r.TxnVersion())
 	}

@@ -85,10 +85,10 @@ func (m mergeTxn) event() (e mergeEvent, err error) {
 }
 
 // newestMerge finds the newest file among a flow's merges. Its appID is empty if there is none.
-func newestMerge(merges []mergeTxn) (mergeTxn, ledger.Order, error) {
+func (t *Target) newestMerge(merges []mergeTxn) (mergeTxn, ledger.Order, error) {
 	for _, m := range merges {
 		if e, err := m.event(); err != nil || !e.Behind {
-			return m, e.Order, err
+			return m, t.valued(e.Order), err
 		}
 	}
 	return mergeTxn{}, ledger.Order{}, nil

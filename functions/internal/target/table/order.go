@@ -9,6 +9,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
+	"github.com/lakedrop/lakedrop/shared/filename"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
@@ -55,7 +56,7 @@ func groupOf(r *ledger.Record) string {
 
 // group returns the group of a file today, given the values in its path.
 func (t *Target) group(r *ledger.Record, values map[string]string) string {
-	if t.Table.Resend != config.ResendReplace {
+	if !t.Table.Corrects() {
 		return t.family()
 	}
 	name := []string{t.nameOf(r)}
@@ -108,20 +109,28 @@ func (t *Target) place(r *ledger.Record, values map[string]string) (refusal stri
 		return ""
 	}
 	w.Order.By, w.Order.Value = t.Table.OrderBy, values[t.Table.OrderBy]
+	if w.Order.By == config.FileDate {
+		return refuseFuture(r, filename.Date(w.Order.Path).Day())
+	}
 	at := slices.IndexFunc(t.Table.Columns, func(c config.Column) bool { return c.Name == w.Order.By })
 	columnType, _ := schema.ParseType(t.Table.Columns[at].Type) // Loading has checked it.
 	switch columnType.Kind {
 	case schema.Date, schema.Timestamp, schema.TimestampNTZ:
-		// Such a file would stand against every right one until then.
-		if day := w.Order.Value[:min(len(w.Order.Value), len(time.DateOnly))]; day > r.Time.AddDate(1, 0, 0).Format(time.DateOnly) {
-			return fmt.Sprintf("its path dates it %s, which is over a year ahead, and order_by would let it hold back every later file: "+
-				"have it sent under the right name", day)
-		}
+		return refuseFuture(r, w.Order.Value[:min(len(w.Order.Value), len(time.DateOnly))])
 	case schema.Byte, schema.Short, schema.Integer, schema.Long, schema.Float, schema.Double, schema.Decimal:
 		w.Order.Numeric = true
 	default:
 	}
 	return ""
+}
+
+// refuseFuture refuses a file that would stand against every right one until its day.
+func refuseFuture(r *ledger.Record, day string) string {
+	if day <= r.Time.AddDate(1, 0, 0).Format(time.DateOnly) {
+		return ""
+	}
+	return fmt.Sprintf("its path dates it %s, which is over a year ahead, and order_by would let it hold back every later file: "+
+		"have it sent under the right name", day)
 }
 
 // pathValues gives the values in the path of a file that is not being read, and false if it has none.
@@ -194,7 +203,7 @@ func countScopes(r *ledger.Record, result convert.Result) error {
 	}
 	w.Scopes = map[string]int64{}
 	scopes := scopingOf(w.Group, result.Layout.Fields, result.Layout.PartitionBy)
-	for _, file := range result.Files {
+	for _, file := range slices.Concat(result.Files, result.Planned) {
 		w.Scopes[scopes.of(file)] += file.Rows
 	}
 	return nil

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/lakedrop/lakedrop/functions/internal/target"
-	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -27,6 +27,9 @@ type planner struct {
 
 func (t *Target) newPlanner(s *delta.Snapshot, r *ledger.Record, others *otherSettings) (*planner, error) {
 	j, err := readJournal(s, t.Name, groupOf(r))
+	if err == nil && r.Load.Write != nil {
+		j.revalue(r.Load.Write.Scopes, t.valued)
+	}
 	return &planner{Target: t, snapshot: s, record: r, journal: j, others: others}, err
 }
 
@@ -39,6 +42,8 @@ type plan struct {
 	// txns are set as they are, and lasting ones to the commit's version.
 	txns    map[string]int64
 	lasting []string
+	// swaps says that the arrival stood before the plan.
+	swaps bool
 }
 
 func (p *planner) newPlan(outcome ledger.Outcome, reason string) *plan {
@@ -64,6 +69,8 @@ func (p *planner) decide(ctx context.Context) (*plan, error) {
 		return p.newPlan(ledger.Superseded, "the flow's settings for the table have changed"), nil
 	case r.Action == ledger.Reload:
 		decide = p.decideReload
+	case r.Load.Write == nil:
+		decide = p.decideReplacement
 	}
 	pl, err := decide(ctx)
 	if err != nil {
@@ -93,16 +100,27 @@ func (p *planner) decideVersion(ctx context.Context) (*plan, error) {
 	continues := r.Load.Only != "" || r.Action == ledger.Reload && j.loaded(r.ID)
 	if continues && len(j.held(r.ID)) == 0 {
 		if j.loaded(r.ID) || slices.ContainsFunc(sortedKeys(w.Scopes), func(scope string) bool { return j.top(scope) != nil }) {
-			return p.newPlan(ledger.Skipped, "a later file has replaced its rows"), nil
+			return p.newPlan(ledger.Skipped, replacedReason), nil
 		}
 		return p.append(), nil
 	}
 	pl := p.newPlan(r.Verdict, "")
-	pl.Order, pl.Identity, pl.Marked = w.Order, r.Load.Identity, r.Load.Marked
+	pl.Order, pl.Identity, pl.Marked, pl.Together = w.Order, r.Load.Identity, r.Load.Marked, r.Given.Together
+	if w.Group == snapshotGroup && pl.Together != "" && r.Action == "" && !continues && !p.Answered(r, question.Manifest) {
+		return p.asking(askOfParts("it was given together with other files, and under mode: replace each would take the place of the one before", r)), nil
+	}
+	asked := map[*event]bool{}
 	pl.Won, pl.Kept = map[string]int64{}, map[string]int64{}
 	var newer *version
 	for _, scope := range sortedKeys(w.Scopes) {
-		switch top := j.top(scope); {
+		top := j.top(scope)
+		if top != nil && top.won.commit >= j.outdated && top.won.Identity != r.Load.Identity && !asked[top.won] {
+			if q := p.askOfRival(top); q != nil {
+				return p.asking(q), nil
+			}
+			asked[top.won] = true
+		}
+		switch {
 		case top != nil && top.won.id == r.ID && continues:
 			pl.Kept[scope] = w.Scopes[scope]
 		case r.Load.Only != "" && j.spent(scope, r.ID):
@@ -167,8 +185,8 @@ func (p *planner) replace(ctx context.Context, pl *plan) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if reason := p.shrinks(pl.Won, old); reason != "" {
-		return p.newPlan(ledger.Reject, reason), nil
+	if rejected := p.shrinks(pl.Won, old); rejected != nil {
+		return rejected, nil
 	}
 	pl.remove(old)
 	scoping := scopingOf(r.Load.Write.Group, r.Load.Layout.Fields, r.Load.Layout.PartitionBy)
@@ -210,7 +228,9 @@ func (p *planner) earlierOfName(ctx context.Context, pl *plan) (*removal, error)
 		return nil, nil
 	}
 	taken, err := p.find(ctx, strangers)
-	if _, unfindable := asRefusal(err); !p.Table.TakeOver && (unfindable || err == nil && !taken.empty()) {
+	// To set resend: replace is one answer to the question about a file that repeats another.
+	answered := slices.Equal(strangers.ids, []ledger.ID{r.Load.Repeats})
+	if _, unfindable := asRefusal(err); !p.Table.TakeOver && !answered && (unfindable || err == nil && !taken.empty()) {
 		return nil, p.needsTakeOver(fmt.Sprintf("it would replace the rows of %s, which had the same name but loaded before resend: replace was set",
 			count(len(strangers.ids), "earlier file")))
 	}
@@ -240,29 +260,11 @@ func (p *planner) needsTakeOver(why string) error {
 	return target.Refuse("%s: if they may go, set table.take_over: true; if not, change the setting back or use another table", why)
 }
 
-// shrinks says why a file has too few rows to take the place of so many.
-func (p *planner) shrinks(won map[string]int64, old *removal) string {
-	var rows int64
-	for _, n := range won {
-		rows += n
-	}
-	limit, replaced, upTo := p.Table.MaxShrink, old.rows, ""
-	if len(old.searched) > 0 {
-		upTo = "up to " // Another engine may have deleted some, which the log does not show.
-	}
-	switch {
-	case rows >= replaced:
-		return ""
-	case rows == 0 && (limit == "" || !limit.Allows(replaced, replaced)):
-		return fmt.Sprintf("it has no rows, and would remove %s%s; if that is meant, set max_shrink: 100%% and replay it", upTo, count(replaced, "row"))
-	case !limit.Allows(replaced-rows, replaced):
-		return fmt.Sprintf("it has %s and would replace %s%d, which shrinks them by more than max_shrink, %s", count(rows, "row"), upTo, replaced, limit)
-	}
-	return ""
-}
-
 // entry is the line of history that an attempt's event leads to.
 func (t *Target) entry(r *ledger.Record, e *event) ledger.Entry {
+	if e.Question != nil {
+		return r.Asked(t.Name, e.Question)
+	}
 	reason := e.Reason
 	switch {
 	case e.Outcome == ledger.Superseded:
@@ -279,15 +281,11 @@ func (t *Target) entry(r *ledger.Record, e *event) ledger.Entry {
 	if w := r.Load.Write; e.Outcome.Loaded() && w != nil && w.Group == partitionGroup && len(e.Won)+len(e.Kept) > 0 {
 		line.Warnings = append(line.Warnings, passedOver(r, e)...)
 	}
-	if first := r.FirstName().Key; first != r.Source.Key && t.correctsByName() && (e.Outcome.Loaded() || e.Outcome == ledger.Duplicate) {
-		line.Warnings = append(line.Warnings, fmt.Sprintf("it keeps its first name, so it replaces no other file named %s, and none replaces it: "+
-			"send a correction of it as %s", r.Source.Key, first))
-	}
 	return line
 }
 
 func (t *Target) correctsByName() bool {
-	return t.Table != nil && t.Table.Resend == config.ResendReplace && len(t.Table.ResendKey) == 0
+	return t.Table != nil && t.Table.Corrects() && len(t.Table.ResendKey) == 0
 }
 
 // passedOver warns of the partitions for which a newer file stood.

@@ -10,6 +10,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/repeat"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -24,6 +25,12 @@ type conversion struct {
 	snapshot *delta.Snapshot
 	// forecast is what a commit would make of a file that may remove rows.
 	forecast *ledger.Entry
+
+	comparison *target.Comparison
+	// copies are the files of its content under other names.
+	copies []target.Earlier
+	// keys is nil unless a merge has to know whether the file repeats a key.
+	keys *repeat.Keys
 }
 
 func (t *Target) newConversion(r *ledger.Record) *conversion {
@@ -63,6 +70,14 @@ func (c *conversion) removeFiles(ctx context.Context) error {
 	return c.Each(len(files), func(i int) error { return c.out.Delete(ctx, files[i].Key, "") })
 }
 
+// dropFiles is for a file that has turned out not to load.
+func (c *conversion) dropFiles(ctx context.Context) {
+	if !c.Rehearsal {
+		c.Warn(ctx, "unused files remain", c.removeFiles(ctx))
+	}
+	c.Record.Load.Files = nil
+}
+
 // Rehearse implements target.Target.
 func (t *Target) Rehearse(ctx context.Context, r *ledger.Record, rejected func(ledger.RejectedRow) error) (ledger.Entry, error) {
 	c := t.newConversion(r)
@@ -88,6 +103,11 @@ func (c *conversion) run(ctx context.Context, rejected func(ledger.RejectedRow) 
 	if err := c.aimAtTable(ctx, &job); err != nil {
 		return err
 	}
+	c.comparison = &target.Comparison{Reading: c.Reading, Past: c.table.pastAt(c.snapshot, r), Grow: job.Outgrow}
+	defer c.comparison.Close()
+	if c.watchKeys(&job); c.keys != nil {
+		defer c.keys.Close()
+	}
 	var unjudged error
 	job.Keep = func(result convert.Result) bool {
 		unjudged = c.judge(ctx, result)
@@ -105,6 +125,12 @@ func (c *conversion) run(ctx context.Context, rejected func(ledger.RejectedRow) 
 	}
 	if err := c.NoteRejected(result); err != nil {
 		return err
+	}
+	if err := c.screen(ctx, result); err != nil {
+		return err
+	}
+	if r.Question != nil {
+		c.dropFiles(ctx)
 	}
 	return c.anticipate(ctx, result)
 }
@@ -154,8 +180,16 @@ func (c *conversion) judge(ctx context.Context, result convert.Result) error {
 		r.Warnings = append(r.Warnings, "the file has no rows to infer types from, so the table has not been created yet")
 		return nil
 	}
-	if err := c.Identify(ctx, result); err != nil || c.keepOut() {
-		return err
+	if r.Load.AppID == "" {
+		if err := c.Identify(ctx, result); err != nil {
+			return err
+		}
+		if err := c.findTwin(ctx, result); err != nil {
+			return err
+		}
+	}
+	if c.keepOut() {
+		return nil
 	}
 	r.Load.AppID, r.Load.Marked = liveAppID(c.snapshot, r.Load.AppID), c.Table.FileID
 	if r.Action == ledger.Reload {

@@ -42,7 +42,7 @@ func (p *planner) decideReload(ctx context.Context) (*plan, error) {
 	case err != nil:
 		return nil, err
 	case old.replaced:
-		return p.newPlan(ledger.Skipped, "a later file has replaced its rows"), nil
+		return p.newPlan(ledger.Skipped, replacedReason), nil
 	case !old.deleted && len(past.loads) == 1 && past.loads[0].Load.Reading == r.Load.Reading && past.loads[0].Load.Rejected == r.Load.Rejected &&
 		len(past.loads[0].Load.Layout.Fields) == len(r.Load.Layout.Fields):
 		return p.newPlan(ledger.Skipped, "it has been reloaded under today's configuration already"), nil
@@ -65,6 +65,7 @@ func (p *planner) decideReload(ctx context.Context) (*plan, error) {
 		}
 	}
 	pl.remove(old)
+	pl.swaps = true
 	for _, load := range past.loads {
 		if load.Load.Only != "" {
 			// The new reading may leave out the same rows, for another replay.
@@ -77,8 +78,8 @@ func (p *planner) decideReload(ctx context.Context) (*plan, error) {
 // rebuild loads a file into a table that has none of its rows.
 func (p *planner) rebuild(ctx context.Context, past past) (*plan, error) {
 	r := p.record
-	if past.write != nil {
-		return p.newPlan(ledger.Skipped, "a later file has replaced its rows"), nil
+	if past.write != nil || txnsOf(p.snapshot).isSet(goneTxn(r.ID)) {
+		return p.newPlan(ledger.Skipped, replacedReason), nil
 	}
 	if r.Load.Write != nil {
 		return p.decideVersion(ctx)
@@ -88,7 +89,9 @@ func (p *planner) rebuild(ctx context.Context, past past) (*plan, error) {
 		return p.newPlan(ledger.Duplicate, target.LoadedBefore), nil
 	}
 	pl := p.append()
-	pl.txns[own] = r.TxnVersion()
+	if pl.txns[own] = r.TxnVersion(); r.Load.Replaces != "" {
+		return p.takeOut(ctx, pl, r.Load.Replaces)
+	}
 	return pl, nil
 }
 

@@ -43,6 +43,13 @@ func (t *Target) placeByPath(r *ledger.Record) {
 	r.Load.Write.Order.Path = strings.ToValidUTF8(t.nameOf(r), "\uFFFD")
 }
 
+// takesPlace reports whether a file was sent in place of a rejected one.
+func takesPlace(r *ledger.Record, rejected ledger.Hold) bool {
+	order := r.Load.Write.Order
+	return rejected.ID != r.ID && rejected.Order.Path == order.Path && rejected.Order.Seen.Before(order.Seen) &&
+		(r.Closes == nil || slices.Contains(r.Closes, rejected.ID))
+}
+
 // takePlaceOfRejected gives a resent file the place of the rejected one of its name, ahead of those that wait for that.
 func (t *Target) takePlaceOfRejected(ctx context.Context, r *ledger.Record) error {
 	if !t.inTurn() || r.Attempt > 1 {
@@ -51,7 +58,7 @@ func (t *Target) takePlaceOfRejected(ctx context.Context, r *ledger.Record) erro
 	holds, _, err := t.rejected(ctx)
 	order := &r.Load.Write.Order
 	for _, h := range holds {
-		if h.Order.Path == order.Path && h.Order.Modified.Before(order.Modified) {
+		if takesPlace(r, h) && h.Order.Modified.Before(order.Modified) {
 			order.Modified = h.Order.Modified
 		}
 	}
@@ -71,8 +78,7 @@ func (t *Target) noteOutcome(ctx context.Context, r *ledger.Record, outcome ledg
 	}
 	holds, err := t.Ledger.Holds(ctx)
 	for _, h := range holds {
-		resent := h.ID != r.ID && h.Order.Path == order.Path && h.Order.Seen.Before(order.Seen)
-		if resent || h.ID == r.ID && outcome != ledger.Reject {
+		if takesPlace(r, h) || h.ID == r.ID && outcome != ledger.Reject {
 			err = errors.Join(err, t.Ledger.Release(ctx, h.ID))
 		}
 	}
@@ -87,6 +93,7 @@ func (t *Target) rejected(ctx context.Context) (holding, over []ledger.Hold, err
 	}
 	passed, err := t.passed(ctx)
 	for _, h := range holds {
+		h.Order = t.valued(h.Order)
 		records, readErr := t.Ledger.Records(ctx, h.ID)
 		dismissed := slices.ContainsFunc(records, func(r *ledger.Record) bool { return r.Action == ledger.Dismiss })
 		if err = errors.Join(err, readErr); len(records) == 0 || dismissed || passed(h.Order) {
@@ -104,7 +111,7 @@ func (t *Target) rejected(ctx context.Context) (holding, over []ledger.Hold, err
 // passed returns a test of whether a newer file has been applied, so that none need wait for a file.
 func (t *Target) passed(ctx context.Context) (func(ledger.Order) bool, error) {
 	s, err := t.snapshot(ctx, &ledger.Record{Load: &ledger.Load{Table: t.Table.URL}})
-	newest, mark, markErr := newestMerge(standingMerges(s, t.ofFlow(mergePrefix)))
+	newest, mark, markErr := t.newestMerge(standingMerges(s, t.ofFlow(mergePrefix)))
 	return func(o ledger.Order) bool { return newest.appID != "" && o.Compare(mark) <= 0 }, errors.Join(err, markErr)
 }
 
@@ -120,15 +127,13 @@ func (o older) wait() target.Wait {
 	}
 	return target.Wait{
 		Reason: fmt.Sprintf("it waits for the older file %s (%s), which was rejected", o.Order.Path, o.ID),
-		Remedy: fmt.Sprintf("Have that file sent again under its name, or run lakedrop replay %s, or go on without it: lakedrop dismiss %s.", o.ID, o.ID),
+		Remedy: fmt.Sprintf("Have that file corrected and sent again under its name, or run lakedrop replay %s, or go on without it: lakedrop dismiss %s.", o.ID, o.ID),
 	}
 }
 
 // holds reports whether a staged file has to wait for o.
 func (o older) holds(r *ledger.Record) bool {
-	order := r.Load.Write.Order
-	resent := o.rejected && o.Order.Path == order.Path && o.Order.Seen.Before(order.Seen)
-	return o.ID != r.ID && !resent && o.Order.Compare(order) < 0
+	return o.ID != r.ID && (!o.rejected || !takesPlace(r, o.Hold)) && o.Order.Compare(r.Load.Write.Order) < 0
 }
 
 // line is the files of a flow that have not been applied.
@@ -140,7 +145,7 @@ type line struct {
 
 // queues reports whether an attempt takes its turn. One that can change no row need not.
 func (t *Target) queues(r *ledger.Record) bool {
-	return t.inTurn() && commits(r) && !r.Load.Withheld && r.Load.Write.Setting == t.setting()
+	return t.inTurn() && commits(r) && (!r.Load.Withheld || t.mayReturn(r)) && r.Load.Write.Setting == t.setting()
 }
 
 func (l *line) heldBy(r *ledger.Record) (first older, held bool) {
@@ -191,14 +196,15 @@ func (t *Target) readLine(ctx context.Context, source target.Inbox) (l line, err
 		return l, err
 	}
 	passed, err := t.passed(ctx)
+	orders := map[*ledger.Record]ledger.Order{}
 	for i := range ids {
 		if staged[i] != nil {
-			l.staged = append(l.staged, staged[i])
+			l.staged, orders[staged[i]] = append(l.staged, staged[i]), t.valued(orderOf(staged[i]))
 		} else if others[i] != nil && !passed(others[i].Order) {
 			l.others = append(l.others, *others[i])
 		}
 	}
-	slices.SortFunc(l.staged, func(a, b *ledger.Record) int { return orderOf(a).Compare(orderOf(b)) })
+	slices.SortFunc(l.staged, func(a, b *ledger.Record) int { return orders[a].Compare(orders[b]) })
 	holds, _, holdsErr := t.rejected(ctx)
 	l.addRejected(holds)
 	return l, errors.Join(err, holdsErr)
@@ -229,7 +235,7 @@ func (t *Target) whereIs(ctx context.Context, id ledger.ID, file ledger.File, re
 	case ended == nil && merges(last):
 		return last, nil, nil
 	case merges(last):
-		return nil, &older{Hold: ledger.Hold{ID: id, Source: last.Source.URL(), Order: last.Load.Write.Order}}, nil
+		return nil, &older{Hold: ledger.Hold{ID: id, Source: last.Source.URL(), Order: t.valued(last.Load.Write.Order)}}, nil
 	}
 	order, _ := t.Place(last.Source)
 	return nil, &older{Hold: ledger.Hold{ID: id, Source: last.Source.URL(), Order: order}}, nil

@@ -63,7 +63,7 @@ func (t *Target) planUnmerge(ctx context.Context, c *delta.Change, r *ledger.Rec
 		return ledger.Entry{}, refuseUnmerge(err)
 	}
 	others := slices.DeleteFunc(standingMerges(s, t.ofFlow(mergePrefix)), func(m mergeTxn) bool { return m.arrival() == r.ID })
-	newest, _, err := newestMerge(others)
+	newest, _, err := t.newestMerge(others)
 	if err != nil {
 		return ledger.Entry{}, err
 	}
@@ -71,6 +71,7 @@ func (t *Target) planUnmerge(ctx context.Context, c *delta.Change, r *ledger.Rec
 		c.LastingTxn(newest.appID, newest.commit)
 	}
 	c.LastingTxn(t.undoneMark(r), c.Version())
+	c.Txn(goneTxn(r.ID), goneUndone)
 	for _, merged := range records {
 		for _, appID := range []string{merged.Load.AppID, liveAppID(s, target.AppID(merged.Load.Identity))} {
 			if hasTxn(s, appID) {

@@ -1,0 +1,107 @@
+package target
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lakedrop/lakedrop/shared/convert"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/repeat"
+)
+
+// Namesakes returns the note of the attempt's name, with what was noted before its source was moved.
+func (e Env) Namesakes(ctx context.Context, r *ledger.Record) (ledger.Namesakes, error) {
+	note, err := e.Ledger.Recall().Namesakes(ctx, r.Source.URL())
+	if err != nil || e.Source == nil {
+		return note, err
+	}
+	_, earlier, err := e.Origins.SourcePaths(ctx)
+	for _, folder := range earlier {
+		was, readErr := e.Ledger.Namesakes(ctx, ledger.File{Folder: folder, Object: r.Source.Object}.URL())
+		note.Unmended, err = append(was.Unmended, note.Unmended...), errors.Join(err, readErr)
+	}
+	return note, err
+}
+
+// Mends is the test of whether a later file has enough of a rejected one's rows, of which there were so many.
+type Mends func(o repeat.Overlap, rows int64) bool
+
+// FindMended adds to the record's Closes those of some open rejects that it is the correction of.
+func (c *Comparison) FindMended(ctx context.Context, unmended []ledger.ID, mends Mends) error {
+	r := c.Record
+	for _, id := range unmended {
+		if id == r.ID || slices.Contains(r.Closes, id) {
+			continue
+		}
+		records, err := c.Ledger.Records(ctx, id)
+		if err != nil {
+			return err
+		}
+		if len(records) == 0 || records[0].Time.After(r.Came()) {
+			continue
+		}
+		mended, err := c.mends(ctx, records, mends)
+		if err != nil {
+			return err
+		}
+		if !mended {
+			continue
+		}
+		if r.Closes = append(r.Closes, id); r.Load == nil || r.Load.Write != nil {
+			continue
+		}
+		if loads, err := c.Past.Loads(ctx, records); err != nil {
+			return err
+		} else if len(loads) > 0 {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("it repeats rows of the partial file %s, which are now in the table twice", id))
+		}
+	}
+	return nil
+}
+
+// mends compares rows or, where either file has none that can be read, lines.
+func (c *Comparison) mends(ctx context.Context, records []*ledger.Record, mends Mends) (bool, error) {
+	r, rejected := c.Record, records[0]
+	if r.Hash != "" && r.Hash == rejected.Hash {
+		return true, nil
+	}
+	if len(c.Layout.Fields) > 0 {
+		o, err := c.compare(ctx, &repeat.File{Rows: rejected.RowsRead, Ways: []repeat.Way{c.bytesOf(rejected, records)}})
+		if err != nil && !errors.Is(err, repeat.ErrUnreadable) {
+			return false, err
+		}
+		if err == nil && mends(o, max(rejected.RowsRead, o.Earlier)) {
+			return true, nil
+		}
+	}
+	o, err := repeat.CompareLines(
+		func(yield func([]byte)) error {
+			return c.readCopy(ctx, records, func(file convert.File) error { return convert.Lines(ctx, file, rejected.Source.URL(), c.Format, yield) })
+		},
+		func(yield func([]byte)) error {
+			file, err := Input(ctx, c.Stores, r)
+			if err != nil {
+				return err
+			}
+			return convert.Lines(ctx, file, r.Source.URL(), c.Format, yield)
+		})
+	if repeat.Unreadable(err) {
+		return false, nil
+	}
+	return mends(o, o.Earlier), err
+}
+
+// CloseMended is FindMended for the open rejects of the attempt's name, by the usual test.
+func (c *Comparison) CloseMended(ctx context.Context, note ledger.Namesakes) error {
+	r := c.Record
+	r.FollowsCopy = note.Copied != ""
+	if r.Closes = append([]ledger.ID{}, r.Closes...); r.Load != nil && r.Load.Replaces != "" {
+		r.Closes = append(r.Closes, r.Load.Replaces)
+	}
+	if r.Load != nil && (r.Load.Only != "" || r.RowsRead == 0) {
+		return nil
+	}
+	return c.FindMended(ctx, note.Unmended, repeat.Overlap.RepeatsMostOf)
+}

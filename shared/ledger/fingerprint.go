@@ -1,0 +1,92 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/question"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+// Fingerprint holds the two digests by which a table knows that a file has come before.
+type Fingerprint struct {
+	Name string `json:"name"`
+	// Content is empty for a file without rows, and for the rest of a partial one.
+	Content string `json:"content,omitempty"`
+}
+
+// NameDigest is the Name of the fingerprint of a file that was first met under that URL.
+func NameDigest(url string) string { return Digest("name", url) }
+
+// Compared says how far an attempt was held against the files before it, so that its commit can go on from there.
+type Compared struct {
+	// Open are the questions that a file which has loaded since may still raise.
+	Open []question.Key `json:"open,omitempty"`
+	// Duplicates is the flow's setting.
+	Duplicates config.Duplicates `json:"duplicates,omitempty"`
+	// Names and Contents count the files that a Delta table had under the fingerprint.
+	Names    int64 `json:"names,omitempty"`
+	Contents int64 `json:"contents,omitempty"`
+	// NameBefore and ContentBefore are the last that a database had.
+	NameBefore    Key `json:"name_before,omitzero"`
+	ContentBefore Key `json:"content_before,omitzero"`
+	// Late says that a file of its name which came after it had loaded already.
+	Late bool `json:"late,omitempty"`
+}
+
+// StartingWith returns the arrivals with a record whose id starts with prefix, which has at least the day.
+func (l *Ledger) StartingWith(ctx context.Context, prefix string) (ids []ID, _ error) {
+	for found, err := range keys(ctx, l.folder(records).Sub(ID(prefix).day()), prefix, nil) {
+		if err != nil || !strings.HasPrefix(string(found.key.ID), prefix) {
+			return ids, err
+		}
+		ids = slices.Compact(append(ids, found.key.ID))
+	}
+	return ids, nil
+}
+
+// holders has, for a database, the last attempt to set out to load each digest of a fingerprint.
+const holders = "holders"
+
+// Holder is an attempt that has set out to load a name or a content. Only the database knows whether it did.
+type Holder struct {
+	Key   Key    `json:"key"`
+	AppID string `json:"app_id"`
+	// Before is the last attempt before it that did.
+	Before Key `json:"before,omitzero"`
+
+	version string
+}
+
+// Holder returns nil if the digest has had none.
+func (l *Ledger) Holder(ctx context.Context, digest string) (*Holder, error) {
+	// The version is read first: if the blob changes in between, its successor loses, as it should.
+	object, err := l.folder(holders).Stat(ctx, nameKey(digest))
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	h, err := get[Holder](ctx, l.folder(holders), nameKey(digest))
+	if h != nil {
+		h.version = object.Version
+	}
+	return h, err
+}
+
+// Succeed makes next the holder after last, which is nil for the first. It reports false if another has come in between.
+func (l *Ledger) Succeed(ctx context.Context, digest string, last *Holder, next Holder) (bool, error) {
+	when := store.IfAbsent()
+	if last != nil {
+		when = store.IfVersion(last.version)
+	}
+	err := put(ctx, l.folder(holders), nameKey(digest), next, when)
+	if errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrChanged) {
+		return false, nil
+	}
+	return err == nil, err
+}
