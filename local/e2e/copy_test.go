@@ -134,7 +134,7 @@ func records(t *testing.T, s *site) {
 
 func commandSeesTheDraft(t *testing.T, s *site) {
 	sh, log := testenv.Tool(t, "sh"), filepath.Join(t.TempDir(), "args")
-	s.copyFlow(fmt.Sprintf(`temp_dir: wait, command: [%s, -c, 'printf "%%s\n" "$0" "$1" "$2" > %s; case "$2" in *bad*) echo infected; exit 4;; esac', own]`, sh, log))
+	s.copyFlow(fmt.Sprintf(`temp_dir: wait, command: [%s, -c, 'printf "%%s\n" "$0" "$1" "$2" > %s; case "$2" in *bad.txt) echo infected; exit 4;; esac', own]`, sh, log))
 	s.put("landing/$(a); b.txt", "x")
 	s.run(ledger.Processed)
 	data, err := os.ReadFile(log)

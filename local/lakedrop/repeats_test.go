@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ProtonMail/go-crypto/openpgp"
+
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/question"
 )
@@ -35,6 +37,15 @@ func gzipped(text, comment string) string {
 	_, _ = w.Write([]byte(text))
 	_ = w.Close()
 	return packed.String()
+}
+
+// sealed gives other bytes each time.
+func sealed(text string) string {
+	var message bytes.Buffer
+	w, _ := openpgp.SymmetricallyEncrypt(&message, []byte("sesame"), nil, nil)
+	_, _ = w.Write([]byte(text))
+	_ = w.Close()
+	return message.String()
 }
 
 func zipped(comment string, members ...string) string {
@@ -220,7 +231,10 @@ func TestTheSameContentPackedAfreshIsADuplicate(t *testing.T) {
 		d.drop("b.zip", zipped("first", tuesday, "id,amount\n7,7\n"), ledger.Processed)
 		d.drop("b.zip", zipped("second", "id,amount\n7,7\n", tuesday), ledger.Duplicate)
 	}
-	d := newDesk(t, "{}")
+	d := newDesk(t, "format: {decrypt: {passphrase: sesame}}")
+	d.drop("sealed.csv.gpg", sealed(tuesday), ledger.Processed)
+	d.drop("sealed.csv.gpg", sealed(tuesday), ledger.Duplicate)
+	d = newDesk(t, "{}")
 	d.drop("a.csv", monday, ledger.Processed)
 	d.asked("a.csv.gz", gzipped(monday, ""), question.Duplicates)
 	d.set("table: {duplicates: any_name}")

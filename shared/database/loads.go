@@ -35,12 +35,20 @@ func (t *Table) LoadedBy(ctx context.Context, r *ledger.Record) (by ledger.Key, 
 	if !t.Exists() {
 		return by, false, nil
 	}
-	found, err = t.queryRow(ctx, []any{&by.ID, &by.Attempt},
-		t.server.bind("SELECT file_id, attempt FROM %s WHERE load_key = ?", t.quoted(loadsTable)), t.loadKey(r))
+	by, found, err = t.lineOf(ctx, r)
+	if !found && err == nil && t.server.RepeatsReads && t.tx.open() {
+		by, found, err = t.aside().lineOf(ctx, r)
+	}
 	if t.server.Explain(err).NoTable {
 		return by, false, nil
 	}
 	return by, found, t.fail("look up a load of", err)
+}
+
+func (t *Table) lineOf(ctx context.Context, r *ledger.Record) (by ledger.Key, found bool, err error) {
+	found, err = t.queryRow(ctx, []any{&by.ID, &by.Attempt},
+		t.server.bind("SELECT file_id, attempt FROM %s WHERE load_key = ?", t.quoted(loadsTable)), t.loadKey(r))
+	return by, found, err
 }
 
 // Outcome is LoadedBy for a record that has been stored. If it finds nothing, the record's own

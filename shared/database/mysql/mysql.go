@@ -32,7 +32,7 @@ func init() {
 		Columns: columns, Column: sqldb.Simply(describe), Type: spell, TableOptions: "ENGINE=InnoDB DEFAULT CHARSET=utf8mb4",
 		// Unless it is given the name itself, the server opens every table of the schema.
 		QuickColumns: strings.Replace(columns, "lower(c.table_name) = lower(?)", "c.table_name = ?", 1), MakeDurable: "use ENGINE=InnoDB",
-		NewBulk: newBulk, Explain: explain, Cascades: cascades, CreateCommits: true, Unverified: "tls=skip-verify", Plain: "tls=false",
+		NewBulk: newBulk, Explain: explain, Cascades: cascades, CreateCommits: true, RepeatsReads: true, Unverified: "tls=skip-verify", Plain: "tls=false",
 	}
 }
 

@@ -25,7 +25,7 @@ import (
 func init() {
 	sqldb.Dialects[dburl.PostgreSQL] = &sqldb.Dialect{
 		Connect: connect, Quote: quote, Parameter: func(n int) string { return "$" + strconv.Itoa(n) }, MaxName: 63, CutsNames: true,
-		Isolation: sql.LevelReadCommitted,
+		Isolation: sql.LevelReadCommitted, Savepoints: true,
 		// A commit that a crash could take back must not lead to the archive. A runner that has
 		// vanished must not keep its locks. Intervals and arrays are to be read as they were checked.
 		Begin: []string{`SELECT set_config('idle_in_transaction_session_timeout', '15min', true),

@@ -37,6 +37,9 @@ type Dialect struct {
 	// Isolation is that of every transaction, and Begin are the statements that start one.
 	Isolation sql.IsolationLevel
 	Begin     []string
+	// Savepoints says that a transaction can go on after a statement has failed. RepeatsReads says that it does
+	// not see what was committed since its first query, and that waiting for a key locks the keys around it.
+	Savepoints, RepeatsReads bool
 	// Finish are the statements after which a commit can no longer fail for the rows' sake.
 	Finish []string
 	// Lock is a query that gives 1 once nobody else is creating a table. The lock ends with the connection.

@@ -147,17 +147,11 @@ func (l *loading) loadedLast(ctx context.Context, holder *ledger.Holder, wait bo
 		return holder.Key, nil // This attempt has taken its line out, and may yet roll back.
 	}
 	theirs := &ledger.Record{Key: holder.Key, Time: l.Record.Time, Load: &ledger.Load{Table: l.Record.Load.Table, AppID: holder.AppID}}
-	by, found, err := l.table.LoadedBy(ctx, theirs)
-	if !found && err == nil && wait {
-		// That takes a second connection, but only where a file was given up or is still under way.
-		table, err := l.target.open(ctx, theirs)
-		if err == nil {
-			by, _, err = table.Outcome(ctx, theirs)
-		}
-		if err != nil {
-			return ledger.Key{}, err
-		}
+	ask := l.table.LoadedBy
+	if wait {
+		ask = l.table.Await
 	}
+	by, _, err := ask(ctx, theirs)
 	if by == holder.Key {
 		return by, err
 	}

@@ -1,0 +1,68 @@
+package database
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"time"
+
+	"github.com/lakedrop/lakedrop/shared/ledger"
+)
+
+// awaitEvery is how often a line is looked for where its key cannot be waited for.
+const awaitEvery = 20 * time.Millisecond
+
+// aside is the table without its open transaction.
+func (t *Table) aside() *Table {
+	other := *t
+	other.tx = nil
+	return &other
+}
+
+// Await is Outcome for another load, and is called while the table's own transaction is open.
+func (t *Table) Await(ctx context.Context, r *ledger.Record) (by ledger.Key, found bool, err error) {
+	if by, found, err = t.LoadedBy(ctx, r); found || err != nil {
+		return by, found, err
+	}
+	switch tx := t.tx; {
+	case t.server.Savepoints:
+		// A second connection may not be had behind a pooler.
+		if err = tx.exec("SAVEPOINT lakedrop"); err == nil {
+			_, err = t.insertLine(tx, t.loadKey(r), r, false)
+			err = cmp.Or(err, tx.exec("ROLLBACK TO SAVEPOINT lakedrop"))
+		}
+	case t.server.RepeatsReads:
+		err = t.watchLine(ctx, r)
+	default:
+		return t.aside().Outcome(ctx, r)
+	}
+	if err != nil {
+		return by, false, t.fail("look up a load of", err)
+	}
+	return t.LoadedBy(ctx, r)
+}
+
+// watchLine waits without a lock until the record's line has been committed or rolled back.
+func (t *Table) watchLine(ctx context.Context, r *ledger.Record) error {
+	limit := patience * t.server.stall
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, stalled(limit))
+	defer cancel()
+	dialect := *t.server.Dialect
+	dialect.Isolation = sql.LevelReadUncommitted
+	watcher := t.aside()
+	watcher.server = &server{Dialect: &dialect, pool: t.server.pool, stall: t.server.stall}
+	tx, err := watcher.begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer tx.end()
+	for {
+		if _, written, err := watcher.lineOf(ctx, r); !written || err != nil {
+			return cause(ctx, err)
+		}
+		if _, committed, err := t.aside().lineOf(ctx, r); committed || err != nil {
+			return cause(ctx, err)
+		}
+		time.Sleep(awaitEvery)
+	}
+}
