@@ -29,7 +29,7 @@ func (j *Job) newColumns() config.NewColumns {
 		return mode
 	case j.Decided.Has(question.NewColumns):
 		return config.IgnoreNewColumns
-	case !j.declaresColumns() && (j.Layout == nil || j.Sink == nil && slices.ContainsFunc(j.Layout.Fields, isFirstInferred)):
+	case !j.declaresColumns() && (j.Layout == nil || slices.ContainsFunc(j.Layout.Fields, isFirstInferred)):
 		return config.AddNewColumns
 	}
 	return askNewColumns

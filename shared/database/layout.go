@@ -14,9 +14,9 @@ import (
 )
 
 // note keeps what a column's SQL type cannot say: that a DATETIME is in UTC, what a JSON column
-// holds, or the fingerprint of the key that its values are hashed with.
+// holds, the fingerprint of the key that its values are hashed with, or the marks of inference.
 func (t *Table) note(tx *transaction, field schema.Field) error {
-	if !field.Type.Nested() && field.Type.Kind != schema.Timestamp && field.Metadata[config.HashKeyMetadata] == nil {
+	if !needsNote(field) && field.Marks() == (schema.Marks{}) {
 		return nil
 	}
 	text, err := json.Marshal(field)
@@ -24,7 +24,16 @@ func (t *Table) note(tx *transaction, field schema.Field) error {
 		return err
 	}
 	return tx.exec(tx.bind("INSERT INTO %s (column_key, table_key, field) VALUES (?, ?, ?)", t.quoted(notesTable)),
-		ledger.Digest(t.name, strings.ToLower(field.Name)), t.key(), string(text))
+		t.noteKey(field), t.key(), string(text))
+}
+
+func (t *Table) noteKey(field schema.Field) string {
+	return ledger.Digest(t.name, strings.ToLower(field.Name))
+}
+
+// needsNote reports whether the column could not be filled rightly by its SQL type alone.
+func needsNote(field schema.Field) bool {
+	return field.Type.Nested() || field.Type.Kind == schema.Timestamp || field.Metadata[config.HashKeyMetadata] != nil
 }
 
 func (t *Table) notes(ctx context.Context) (fields []schema.Field, _ error) {
@@ -95,8 +104,13 @@ func (t *Table) layout(ctx context.Context, flow config.Table, rehearsal bool) (
 			return layout, misconfigured("the database cuts names to %d bytes, so two of the flow's columns would both fill %s: declare shorter names, with from naming their headers",
 				t.server.MaxName, c.Name)
 		}
-		if i := schema.Index(notes, field.Name); i >= 0 && c.Takes(notes[i].Type) {
+		switch i := schema.Index(notes, field.Name); {
+		case i < 0:
+		case needsNote(notes[i]) && c.Takes(notes[i].Type), field.Type.String() == notes[i].Type.String():
 			field.Type, field.Metadata = notes[i].Type, notes[i].Metadata
+		default: // The owner has given it another type, which is no guess.
+			marks := notes[i].Marks()
+			field = field.WithMarks(schema.Marks{Added: marks.Added, Currency: marks.Currency, Unit: marks.Unit})
 		}
 		if instant := (schema.Type{Kind: schema.Timestamp}); flow.Lineage && strings.EqualFold(c.Name, "_loaded_at") && c.Takes(instant) {
 			field.Type = instant
@@ -120,13 +134,13 @@ func (t *Table) layout(ctx context.Context, flow config.Table, rehearsal bool) (
 	return layout, nil
 }
 
-// refuseToExtend says how to add the columns that a flow needs, since lakedrop alters no table.
+// refuseToExtend says how to add the columns that a flow declares.
 func (t *Table) refuseToExtend(added []schema.Field) (schema.Layout, error) {
 	var statements []string
 	for _, field := range added {
-		statements = append(statements, fmt.Sprintf("ALTER TABLE %s ADD %s %s;", t.quoted(t.name), t.server.Quote(field.Name), t.typeOf(field)))
+		statements = append(statements, t.addStatement(field)+";")
 	}
-	return schema.Layout{}, misconfigured("the table lacks column %s, and lakedrop alters no table in a database: correct the flow, or run %s",
+	return schema.Layout{}, misconfigured("the table lacks column %s, and lakedrop alters no table for a declared column: correct the flow, or run %s",
 		added[0].Name, strings.Join(statements, " "))
 }
 

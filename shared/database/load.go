@@ -51,7 +51,7 @@ func (t *Table) Aim(ctx context.Context, job *convert.Job, rehearsal bool) (*Loa
 	}
 	l := &Load{ctx: ctx, table: t, flow: job.Table, rehearsal: rehearsal, decided: job.Decided}
 	l.hideValues = job.HideValues || slices.ContainsFunc(job.Table.Columns, config.Column.Private)
-	job.Layout, job.Extend, job.Sink = &layout, t.refuseToExtend, rows{l}
+	job.Layout, job.Extend, job.Sink = &layout, t.extend, rows{l}
 	if t.server.CutsNames {
 		job.NameLimit = t.server.MaxName
 	}

@@ -132,7 +132,7 @@ func (l *loading) run(ctx context.Context, rejected func(ledger.RejectedRow) err
 	}
 	l.load.Replace(r.Load.Replaces)
 	r.Closes = []ledger.ID{}
-	result, err := convert.Run(ctx, job)
+	result, err := l.load.Convert(ctx, job, func(tried convert.Result) bool { return l.Judge(tried) && r.Verdict.Loaded() })
 	if err != nil || !l.Judge(result) {
 		return err
 	}
