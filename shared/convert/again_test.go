@@ -163,3 +163,44 @@ func TestAYearOfOrdinaryFilesIsAskedNothing(t *testing.T) {
 		table = into(t, got)
 	}
 }
+
+// Whatever a file mixes, its result depends on no chunk, inference rejects no value, and the table that it makes takes it again.
+func TestMixedSpellingsAreReadTheSameEachTime(t *testing.T) {
+	pools := [][]string{
+		{"1", "0", "12.5", "12,5", "1.250", "1,250", "1,250.5", "1.250,5", "1 250", "-7", "(2.50)", "3,5-", "123.456.789", "1e-3", "007", ""},
+		{"$1", "$1,250", "$1.250", "($2.50)", "2,5 $", "$0", "5%", "1,5 %", ""},
+		{"2026-01-31", "03/04/2026", "04/04/2026", "25/04/2026", "04/25/2026", "03.04.2026", "25.04.2026", "04.25.2026", "31/02/2026", "3/4/2026 10:00", ""},
+		{"true", "no", "Yes", "FALSE", ""},
+	}
+	kinds := []string{"decimal(18,4)", "double", "timestamp", "boolean"}
+	for seed := range uint64(300) {
+		r := rand.New(rand.NewPCG(seed, 5))
+		delimiter, header, columns, values := pickOne(r, ";", "|"), "k", []string{"k string"}, [][]string{}
+		for i := range 1 + r.IntN(3) {
+			pool := r.IntN(len(pools))
+			header, columns = fmt.Sprint(header, delimiter, "c", i), append(columns, fmt.Sprint("c", i, " ", kinds[pool]))
+			values = append(values, []string{pickOne(r, pools[pool]...), pickOne(r, pools[pool]...), pickOne(r, pools[pool]...)}[:1+r.IntN(3)])
+		}
+		content := header + "\n"
+		for range 1 + r.IntN(12) {
+			content += "1"
+			for _, some := range values {
+				content += delimiter + pickOne(r, some...)
+			}
+			content += "\n"
+		}
+		format := flowOf(t, pickOne(r, "{}", "{}", "{}", `{decimal_mark: ","}`, `{decimal_mark: "."}`, `{thousands_mark: " "}`, "{date_order: mdy}"), "[]")
+		for _, known := range []setting{func(*Job) {}, declared(columns...)} {
+			want, got := loadText(t, content, format, known), loadText(t, content, format, known, cutInto(1+r.IntN(30), 3))
+			if !slices.Equal(got.rows, want.rows) || got.said() != want.said() {
+				t.Fatalf("seed %d:\n%sgives %q (%s), and in small chunks %q (%s)", seed, content, want.rows, want.said(), got.rows, got.said())
+			}
+		}
+		if first := loadText(t, content, format); first.Refusal == "" {
+			first.wantClean(t, first.rows...)
+			if loadText(t, content, format, into(t, first)).wantClean(t, first.rows...); t.Failed() {
+				t.Fatalf("seed %d, %s:\n%s", seed, first.columns(), content)
+			}
+		}
+	}
+}

@@ -87,9 +87,9 @@ func (i *Inference) add(field schema.Field, found input.Found, decided question.
 		found.Marks = found.RealMarks
 	}
 	c := InferredColumn{Field: marked(field, found, false), Source: found.Name, Unit: found.Marks.Unit}
-	needs := func(key question.Key, real schema.Type, example string) {
+	needs := func(key question.Key, meant schema.Type, example string) {
 		if !decided.Has(key) {
-			c.Setting, c.Real, c.Example = key, real, example
+			c.Setting, c.Real, c.Example = key, meant, example
 		}
 	}
 	if found.Open {

@@ -97,6 +97,7 @@ var askings = []asking{
 	{key: question.Timezone, name: "in.jsonl", content: `{"a":"1977-01-01T10:00+01:00"}` + "\n" + `{"a":"1977-01-01 11:00"}`, columns: "a timestamp", answers: []string{"1977-01-01T09:00:00Z;1977-01-01T11:00:00Z"}},
 	{key: question.Header, content: "77,Kim\n78,Bo\n", answers: []string{"77|Kim;78|Bo", "78|Bo"}},
 	{key: question.Header, content: "77,1\n78,2\n", answers: []string{"77|1;78|2", "78|2"}},
+	{key: question.Header, content: "a\n77,5\n2,25\n", answers: []string{"77|5;2|25", "2|25", "77.500000;2.250000"}},
 	{key: question.SkipRows, content: "a,b\nKim,kg\nx,1\ny,2\n", answers: []string{"x|1;y|2", "x|1;y|2", "Kim|kg;x|1;y|2"}},
 	{key: question.SkipRows, content: "Kim,77\na,b\nx,1\n", columns: "a string, b long", known: true, answers: []string{"x|1"}},
 	{key: question.SkipFooter, content: "a,b\nx,1\nKim,77\n", flow: []string{"format.skip_footer: 1"}, columns: "a string, b long", answers: []string{"x|1;Kim|77", "x|1"}},

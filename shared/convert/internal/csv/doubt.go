@@ -21,7 +21,7 @@ func (r *Reader) doubtHeader(s *sample, data []byte, rows int) {
 	line, name := s.records[s.header].line, r.header[0]
 	switch i := slices.IndexFunc(r.header, r.looksLikeValue); {
 	case r.known.Len() > 0:
-	case i >= 0 && r.format.Header == nil && r.ask(askHeader(fmt.Sprintf("line %d would be the header, although %s looks like a value", line, input.Quote(r.header[i])))):
+	case i >= 0 && r.format.Header == nil && r.ask(r.askHeader(s, fmt.Sprintf("line %d would be the header, although %s looks like a value", line, input.Quote(r.header[i])))):
 		return
 	case len(r.header) == 1 && (strings.ContainsAny(name, ",;|^~:") || strings.ContainsFunc(name, unicode.IsControl) || strings.Count(name, " ") > 1):
 		r.doubtLoneColumn()
@@ -35,8 +35,13 @@ func (r *Reader) doubtHeader(s *sample, data []byte, rows int) {
 	}
 }
 
-func askHeader(evidence string) *question.Question {
-	return question.Ask(question.Header, evidence, question.Set("the file has no header", "format.header", "false"), question.Set("these are the names", "format.header", "true"))
+func (r *Reader) askHeader(s *sample, evidence string) *question.Question {
+	none := question.Set("the file has no header", "format.header", "false")
+	if s.header > 0 {
+		// Titles are looked for only above a header.
+		none.Settings = append(none.Settings, question.Setting{Key: "format.skip_rows", Value: r.skipTo(s.records[s.header].line)})
+	}
+	return question.Ask(question.Header, evidence, none, question.Set("these are the names", "format.header", "true"))
 }
 
 // skipTo gives the skip_rows that would make a line the first.

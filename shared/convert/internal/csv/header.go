@@ -11,6 +11,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 // ErrEmpty refuses a file that has no bytes, or only blank lines.
@@ -118,7 +119,11 @@ func (r *Reader) checkHeader(s *sample) error {
 	case header.flawed:
 		return input.Refuse("the header on line %d has text after a closing quote: check format.delimiter and format.quote, and double any quote inside a name", header.line)
 	case r.format.Header == nil && s.matches == 0 && r.named > 0 && !slices.ContainsFunc(r.header, r.couldBeName):
-		return askHeader(fmt.Sprintf("line %d has only numbers or dates where the names of columns should be", header.line))
+		asked := r.askHeader(s, fmt.Sprintf("line %d has only numbers or dates where the names of columns should be", header.line))
+		if s.header == 1 && header.fields == 2 && r.delimiter == "," {
+			asked.Answers = append(asked.Answers, question.Set("the line above names one column of numbers with decimal commas", "format.decimal_mark", `","`))
+		}
+		return asked
 	}
 	return nil
 }

@@ -128,7 +128,8 @@ func (last LastRow) Judge(ctx context.Context, source *input.Source, again func(
 	called, problem := labelOf(last.Cells), TotalRow
 	if called == unlabelled {
 		return "", nil
-	} else if called == trailer {
+	}
+	if called == trailer {
 		problem = TrailerRow
 	}
 	first := slices.IndexFunc(last.Cells, isFilled)

@@ -201,11 +201,6 @@ func (d Dialect) withMarks(point byte, thousands string) *Dialect {
 	return &d
 }
 
-func (d Dialect) withOrder(order string) *Dialect {
-	d.order = order
-	return &d
-}
-
 // MayBeNull is a quick test that every null passes.
 func (d *Dialect) MayBeNull(text []byte) bool { return d.nullLengths&(1<<(uint(len(text))%64)) != 0 }
 

@@ -37,7 +37,7 @@ func (p *Parser) doubt(text []byte) Problem {
 		}
 	default:
 		isDouble := p.typ.Kind == schema.Double
-		if !startsLikeCode(text) && bytes.IndexAny(text, "eE") < 0 && (!isDouble || surelyKept(text, p.dialect.point)) || !p.number.parse(text, p.dialect) {
+		if !startsLikeCode(text) && !bytes.ContainsAny(text, "eE") && (!isDouble || surelyKept(text, p.dialect.point)) || !p.number.parse(text, p.dialect) {
 			return ""
 		}
 		if !p.dialect.typed && p.number.isCode(text) {
