@@ -164,7 +164,7 @@ func (s scoping) of(file schema.DataFile) string {
 	if len(s.partitions) == 0 {
 		return wholeGroup
 	}
-	return ledger.Digest(s.values(file)...)[:16]
+	return scopeOf(s.values(file))
 }
 
 // name spells a file's partition for a message.
@@ -204,6 +204,9 @@ func countScopes(r *ledger.Record, result convert.Result) error {
 	w.Scopes = map[string]int64{}
 	scopes := scopingOf(w.Group, result.Layout.Fields, result.Layout.PartitionBy)
 	for _, file := range slices.Concat(result.Files, result.Planned) {
+		for _, twin := range scopes.twins(file) {
+			w.Scopes[twin] += 0 // It takes them even without a row.
+		}
 		w.Scopes[scopes.of(file)] += file.Rows
 	}
 	return nil

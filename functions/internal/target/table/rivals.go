@@ -97,16 +97,21 @@ func (p *planner) shrinks(won map[string]int64, old *removal) *plan {
 	}
 	judge(rows, old.rows, "")
 	if scoping := p.scoping(); len(scoping.partitions) > 0 && r.Action == "" && !slices.Contains(p.Accept, question.MaxShrink) {
-		replaced, names := map[string]int64{}, map[string]string{}
+		replaced, brought, names := map[string]int64{}, map[string]int64{}, map[string]string{}
 		for _, file := range old.whole {
-			scope := scoping.of(file.DataFile)
+			twins := scoping.twins(file.DataFile)
+			scope := twins[0]
+			brought[scope] = 0
+			for _, twin := range twins {
+				brought[scope] += won[twin]
+			}
 			if replaced[scope], names[scope] = replaced[scope]+liveRows(file), fmt.Sprintf(" for %q", scoping.name(file.DataFile)); p.HidesValues() {
 				names[scope] = " for one partition"
 			}
 		}
 		for _, scope := range slices.Sorted(maps.Keys(replaced)) {
 			if replaced[scope] >= target.LeastGuarded {
-				judge(won[scope], replaced[scope], names[scope])
+				judge(brought[scope], replaced[scope], names[scope])
 			}
 		}
 	}
