@@ -19,6 +19,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Short: "Try each store, permission and table, and say what to fix",
 		Long: `Tries all that the configuration's flows need: listing, reading, writing and
 deleting in each store, each table's features and columns, and each command.
+It lists the questions that files like the earlier ones would now be asked.
 It removes what it writes, and exits 1 if something is wrong.
 
 With --deployed it shows instead that events reach each deployed function and
@@ -44,7 +45,7 @@ func (a *app) doctor(ctx context.Context, deployed bool, wait time.Duration) err
 	if err != nil {
 		return err
 	}
-	findings, problems := doctor.Examine(ctx, cfg, openers()), 0
+	findings, problems, questions := doctor.Examine(ctx, cfg, openers()), 0, 0
 	if deployed {
 		findings = doctor.Deployed(ctx, cfg, openers(), wait)
 	}
@@ -52,12 +53,17 @@ func (a *app) doctor(ctx context.Context, deployed bool, wait time.Duration) err
 		if !finding.OK {
 			problems++
 		}
+		if finding.Question != "" {
+			questions++
+		}
 		a.printFinding(finding)
 	}
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case a.json:
+	case problems == 0 && questions > 0:
+		a.out.Printf("\nNothing to fix, but %s to decide.\n", term.Count(questions, "question"))
 	case problems == 0:
 		a.out.Printf("\nAll is well.\n")
 	default:
@@ -78,6 +84,9 @@ func (a *app) printFinding(f doctor.Finding) {
 	mark, what := term.Cell{Text: "ok  ", Style: term.Green}, f.Check
 	if !f.OK {
 		mark = term.Cell{Text: "FAIL", Style: term.Red}
+	}
+	if f.Question != "" {
+		mark, what = term.Cell{Text: "ask ", Style: term.Yellow}, string(f.Question)
 	}
 	if f.Flow != "" {
 		what = f.Flow + ": " + what

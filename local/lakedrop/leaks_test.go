@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 )
@@ -101,4 +103,36 @@ func TestATableRemembersItsPrivateColumns(t *testing.T) {
 	putFile(t, "more.csv", "id,card\n4,too\n")
 	runHere(t, exitDone, "load", "more.csv", "--table", "lake")
 	wantRows(t, "f", "1|", "2|", "3|open", "4|too")
+}
+
+func TestOnlyARealSecretKeepsAFlowFromCopyingItsRejects(t *testing.T) {
+	for extra, copies := range map[string]int{"": 1, ", {name: card, type: string, store: false}": 0} {
+		t.Chdir(t.TempDir())
+		putFile(t, "lakedrop.yaml", `flows: {f: {source: {url: in, min_age: 0s}, table: {url: lake, mode: merge, keys: [id], delete_when: "op = 'D'",
+  columns: [{name: id, type: long}, {name: op, type: string, store: false}`+extra+"]}}}")
+		putFile(t, "in/a.csv", "id,op,card\nx,I,1\n")
+		runHere(t, exitRejected, "run")
+		if kept, _ := filepath.Glob(".lakedrop/v1/kept/f/*"); len(kept) != copies {
+			t.Errorf("with %q the work area has %q", extra, kept)
+		}
+	}
+}
+
+func TestNoPartitionIsNamedInANotification(t *testing.T) {
+	t.Chdir(t.TempDir())
+	h := newHook(t)
+	putFile(t, "lakedrop.yaml", `flows: {f: {source: {url: in, min_age: 0s}, table: {url: lake, mode: replace_partitions, partition_by: [who]}}}
+notify: {webhook: "`+h.url+`", on: [reject, warning]}`)
+	putFile(t, "in/full.csv", "who,n\n"+strings.Repeat("hunter2,1\n", 20))
+	age(t, "in/full.csv", time.Hour)
+	runHere(t, exitDone, "run")
+	putFile(t, "in/older.csv", "who,n\nhunter2,2\nother,2\n")
+	age(t, "in/older.csv", 2*time.Hour)
+	putFile(t, "in/stray.csv", "who,n\nhunter2,3\n")
+	out, _ := runHere(t, exitRejected, "run")
+	sent := strings.Join(h.take(), "\n")
+	wantText(t, out, "hunter2")
+	if wantText(t, sent, "passed over", "max_shrink"); strings.Contains(sent, "hunter2") {
+		t.Errorf("a value was sent:\n%s", sent)
+	}
 }

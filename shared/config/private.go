@@ -1,6 +1,10 @@
 package config
 
-import "slices"
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
 
 // ShortestHashKey is the least length, in bytes, of a hash_key that a table does not have yet.
 const ShortestHashKey = 16
@@ -26,6 +30,20 @@ func (f *Flow) Columns() []Column {
 		return f.Database.Columns
 	}
 	return nil
+}
+
+// HoldsSecrets reports whether a copy of one of the flow's files would show what the flow hides. An
+// encrypted file shows nothing, and a column that delete_when names only says what a row does.
+func (f *Flow) HoldsSecrets() bool {
+	if d := f.Format.Decrypt; d != nil && d.KeyFile+d.Key+d.Passphrase != "" {
+		return false
+	}
+	var named []string
+	if f.Table != nil {
+		named = strings.FieldsFunc(strings.ToLower(f.Table.DeleteWhen), func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	}
+	return f.Reject.Values != nil && !*f.Reject.Values ||
+		slices.ContainsFunc(f.Columns(), func(c Column) bool { return c.Private() && !slices.Contains(named, strings.ToLower(c.Name)) })
 }
 
 // HidesValues reports whether the flow's settings keep its files' text out of rejected rows, reasons and warnings.

@@ -74,10 +74,4 @@ func (f *Flow) Backoff(tries int) time.Duration {
 
 // KeepsCopies reports whether the work area gets a copy of each rejected or partial file. It holds no
 // value that the flow hides, and a file that is given to load stays in its owner's hands.
-func (f *Flow) KeepsCopies() bool {
-	if f.Source == nil || f.Archive != nil {
-		return false
-	}
-	d := f.Format.Decrypt
-	return !f.HidesValues() || d != nil && d.KeyFile+d.Key+d.Passphrase != ""
-}
+func (f *Flow) KeepsCopies() bool { return f.Source != nil && f.Archive == nil && !f.HoldsSecrets() }

@@ -18,6 +18,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/notify"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -34,6 +35,8 @@ type Finding struct {
 	// Detail says what worked, or what went wrong.
 	Detail string `json:"detail"`
 	Fix    string `json:"fix"`
+	// Question is set if the finding is one that the flow would be asked. Fix then keeps the earlier result.
+	Question question.Key `json:"question,omitempty"`
 }
 
 // check tries one thing, and says what worked. Its folder is the zero value if it has no URL.
@@ -61,14 +64,17 @@ func Examine(ctx context.Context, cfg *config.Config, openers store.Openers) ite
 		if err != nil || failed[""] {
 			return
 		}
-		// These would only meet the same faults again.
 		for _, f := range set.Flows {
-			if failed[f.Name] || f.Source == nil || f.Copy != nil {
-				continue
+			findings := foreseen(ctx, f)
+			// In a flow with a fault, the file would only meet that again.
+			if !failed[f.Name] && f.Source != nil && f.Copy == nil {
+				c := check{f.Name, "next file", "", func(ctx context.Context, _ store.Folder) (string, error) { return tryWaiting(ctx, f) }}
+				findings = append(findings, c.run(ctx, resolver))
 			}
-			c := check{f.Name, "next file", "", func(ctx context.Context, _ store.Folder) (string, error) { return tryWaiting(ctx, f) }}
-			if finding := c.run(ctx, resolver); ctx.Err() != nil || finding.Detail != "" && !yield(finding) {
-				return
+			for _, finding := range findings {
+				if ctx.Err() != nil || finding.Detail != "" && !yield(finding) {
+					return
+				}
 			}
 		}
 	}

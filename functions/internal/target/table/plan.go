@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/lakedrop/lakedrop/functions/internal/target"
@@ -279,7 +280,7 @@ func (t *Target) entry(r *ledger.Record, e *event) ledger.Entry {
 		line.TableVersion, line.RowsRemoved = &e.commit, e.Removed
 	}
 	if w := r.Load.Write; e.Outcome.Loaded() && w != nil && w.Group == partitionGroup && len(e.Won)+len(e.Kept) > 0 {
-		line.Warnings = append(line.Warnings, passedOver(r, e)...)
+		line.Warnings = append(line.Warnings, t.passedOver(r, e)...)
 	}
 	return line
 }
@@ -289,13 +290,13 @@ func (t *Target) correctsByName() bool {
 }
 
 // passedOver warns of the partitions for which a newer file stood.
-func passedOver(r *ledger.Record, e *event) []string {
+func (t *Target) passedOver(r *ledger.Record, e *event) []string {
 	const shown = 10
 	scoping := scopingOf(partitionGroup, r.Load.Layout.Fields, r.Load.Layout.PartitionBy)
 	names := map[string]bool{}
 	for _, file := range r.Load.Files {
 		if scope := scoping.of(file); !e.writes(scope) && !slices.Contains(e.Same, scope) {
-			names[scoping.name(file)] = true
+			names[strconv.Quote(scoping.name(file))] = true
 		}
 	}
 	if len(names) == 0 {
@@ -305,9 +306,12 @@ func passedOver(r *ledger.Record, e *event) []string {
 	if len(names) > shown {
 		list += fmt.Sprintf(" and %d more", len(names)-shown)
 	}
+	if list = ": " + list; t.HidesValues() {
+		list = ""
+	}
 	why := "a newer file stands there"
 	if r.Load.Only != "" {
 		why = "this file does not stand there"
 	}
-	return []string{fmt.Sprintf("its rows for %s were passed over, since %s: %s", count(len(names), "partition"), why, list)}
+	return []string{fmt.Sprintf("its rows for %s were passed over, since %s%s", count(len(names), "partition"), why, list)}
 }
