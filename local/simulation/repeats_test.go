@@ -51,7 +51,7 @@ type repeatsModel struct {
 func TestRepeatSeeds(t *testing.T) {
 	runSeeds(t, 200, func(seed uint64) report { return inWorld(t, seed, repeatsStory) }, []string{
 		"send new rows", "correct", "send again", "send a copy", "rename", "gzip afresh", "drift",
-		"asked resend", "asked duplicates", "plain duplicate", "plain partial", "plain skipped", "plain undone", "replace one file", "closed by a correction",
+		"asked resend", "asked duplicates", "plain duplicate", "plain partial", "plain skipped", "plain undone", "replace one file", "closed by a correction", "correct after an undo",
 	})
 }
 
@@ -64,6 +64,24 @@ func repeatsStory(w *world) {
 		&actor{pick(w, 1, 1, 3, 10), 4 + w.rng.IntN(5), func() bool { return true }, m.senderActs},
 		&actor{1, pick(w, 0, 3, 6), finished, m.operatorActs})
 	m.checkNothingLost()
+	m.undoACorrection()
+}
+
+// undoACorrection ends the story with a turn that chance seldom takes: the file that the undo brings back is corrected again.
+func (m *repeatsModel) undoACorrection() {
+	f := find(m.sent, func(f *plainFile) bool {
+		c := m.editionOf[f].of
+		return len(f.lines) > 0 && f.last().Outcome.Loaded() && f.last().RowsRemoved > 0 && m.latest[f.name] == c && !c.spread
+	})
+	if f == nil {
+		return
+	}
+	c := m.editionOf[f].of
+	c.undone = true
+	m.request(f, upload.Request{Action: ledger.Undo})
+	m.recoverByTimer()
+	m.send("correct after an undo", f.name, m.newEdition(c, m.corrected(c.editions[len(c.editions)-1].rows)))
+	m.recoverByTimer()
 }
 
 func (m *repeatsModel) newEdition(c *consignment, rows []row) *edition {
