@@ -10,9 +10,9 @@ import (
 const (
 	buckets = 256
 	// mostHeld is how many hashes of a list stay in memory.
-	mostHeld = 1 << 20
+	mostHeld = 1 << 18
 	// mostSampled bounds a sample.
-	mostSampled = 1 << 15
+	mostSampled = 1 << 13
 )
 
 // hashes is a list of any length, divided by its first bits so that one bucket at a time fits in memory.
