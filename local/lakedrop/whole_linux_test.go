@@ -115,3 +115,12 @@ func TestAWatchTakesAFileOnceItIsClosed(t *testing.T) {
 	w.await("a.csv: processed")
 	wantRows(t, "f", "0|0", "1|1250", "2|7")
 }
+
+func TestAFileThatIsStillOpenIsNoRejectOfRegister(t *testing.T) {
+	t.Chdir(t.TempDir())
+	putFile(t, "lakedrop.yaml", "flows: {f: {table: {url: lake, register: true}}}")
+	finish := halfWrite(t, "lake/a.parquet")
+	runHere(t, exitDone, "run")
+	finish()
+	runHere(t, exitRejected, "run")
+}

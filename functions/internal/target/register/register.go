@@ -143,6 +143,12 @@ func writeHistory(ctx context.Context, f target.Env, folder store.Folder, findin
 				continue
 			}
 		}
+		if found.mismatch != "" {
+			// Its footer may be yet to come.
+			if writing, err := folder.Writing(ctx, found.object); err == nil && writing == store.Open {
+				continue
+			}
+		}
 		e := ledger.Entry{
 			ID: file.ID(), Attempt: attempts + 1, Flow: f.Name, Source: file.URL(), Time: time.Now().UTC(),
 			Outcome: ledger.Reject, Reason: found.mismatch, Question: found.asked, Warnings: append([]string{}, found.warnings...),
