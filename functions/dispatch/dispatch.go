@@ -97,7 +97,10 @@ func (t Task) Early(ctx context.Context) bool {
 		return false
 	}
 	wait, _ := control.Unfinished(ctx, f, source, object)
-	return !f.Aged(object) || wait.Reason != "" && !(wait.Untold && f.Matcher.IsControl(t.key))
+	if wait.Untold && f.Matcher.IsControl(t.key) {
+		return false
+	}
+	return !f.Aged(object) || wait.Reason != ""
 }
 
 // collects reports whether the flow's target finds its files itself.

@@ -109,7 +109,7 @@ type resend struct {
 // resends returns the newest ones that would be compared.
 func (l *look) resends() (all []resend) {
 	merges := l.Settings.Mode == config.Merge
-	if l.Settings.Ordered() && !(merges && l.Settings.SequenceBy == "" && !l.Decided.Has(question.OrderBy)) {
+	if byTimeAlone := merges && l.Settings.SequenceBy == "" && !l.Decided.Has(question.OrderBy); l.Settings.Ordered() && !byTimeAlone {
 		return nil
 	}
 	last, seen, previous := map[string]past{}, map[string]int{}, ledger.ID("")
@@ -118,7 +118,7 @@ func (l *look) resends() (all []resend) {
 			continue
 		}
 		earlier, again := last[file.name()]
-		if again && earlier.record.Hash != file.record.Hash && file.record.Given.Resend == "" && !(merges && earlier.ID == previous) {
+		if again && earlier.record.Hash != file.record.Hash && file.record.Given.Resend == "" && (!merges || earlier.ID != previous) {
 			all = append(all, resend{earlier, file, seen[file.name()] > 1})
 		}
 		last[file.name()], previous = file, file.ID
@@ -144,7 +144,7 @@ func (l *look) findResends(ctx context.Context) error {
 		case unchecked:
 		case err != nil:
 			return err
-		case o.RepeatsRows() || o.Column != "" && !(o.Numbering && r.several) && l.Settings.Mode != config.Merge:
+		case o.RepeatsRows() || o.Column != "" && (!o.Numbering || !r.several) && l.Settings.Mode != config.Merge:
 			earlier := target.Earlier{ID: r.earlier.ID, Records: []*ledger.Record{r.earlier.record}}
 			l.note(question.Resend, r.later, "it "+target.Repeated{Earlier: earlier, Overlap: o}.Evidence())
 			return nil

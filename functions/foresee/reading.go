@@ -79,7 +79,7 @@ func (l *look) readAgain(ctx context.Context, file past, warned map[question.Key
 	}
 	for key, warning := range warned {
 		// Only the database knows what its triggers do, and records may leave keys out.
-		trusted := unread && file.record.Load.Fingerprint == nil && !(key == question.MissingColumns && l.isJSON(file))
+		trusted := unread && file.record.Load.Fingerprint == nil && (key != question.MissingColumns || !l.isJSON(file))
 		if (trusted || key == question.DroppedRows) && l.found[key].Key == "" {
 			l.note(key, file, "it loaded with the warning: "+warning)
 		}

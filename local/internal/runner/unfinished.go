@@ -45,7 +45,7 @@ func (r *Runner) lookAgain(ctx context.Context) error {
 		}
 	}
 	if len(flows) == 0 || ctx.Err() != nil {
-		return nil
+		return ctx.Err()
 	}
 	if length := time.Until(until); length > 0 && untold > 0 && r.Pausing != nil {
 		r.Pausing(length, untold)
