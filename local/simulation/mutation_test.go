@@ -18,8 +18,9 @@ var mutations = []struct{ name, file, old, new string }{
 		"if state, found := layer[appID]; found {", "if state, found := layer[appID]; found && false {",
 	},
 	{
+		// The comparison at the commit would catch them too.
 		"duplicates within a batch", "shared/delta/append.go",
-		"batch[a.AppID] = a.Version", "",
+		"if version, found := batch[a.AppID]; found {", "version, found := batch[a.AppID]\nif found { a.Vet = nil }\nif false {",
 	},
 	{
 		"the read-back of a log entry", "shared/delta/commit.go",
@@ -39,7 +40,7 @@ var mutations = []struct{ name, file, old, new string }{
 	},
 	{
 		"the version check before the source is removed", "functions/archive/move.go",
-		"from.Delete(ctx, input.Key, input.Version)", `from.Delete(ctx, input.Key, "")`,
+		"from.Delete(ctx, m.Source.Key, m.Source.Version)", `from.Delete(ctx, m.Source.Key, "")`,
 	},
 }
 

@@ -42,6 +42,10 @@ func (m *versionsModel) otherEngineActs() {
 		twins := slices.DeleteFunc(slices.Clone(m.live), func(r ownedRow) bool { return r.row != rows[0].row })
 		if m.fileID || len(twins) == 1 && mayMix {
 			at := slices.IndexFunc(m.live, func(r ownedRow) bool { return m.asStored(r) == rows[0] })
+			if at < 0 {
+				m.violate("the table has the row %v, which should not be there", rows[0])
+				return
+			}
 			m.live = slices.Delete(m.live, at, at+1)
 			m.engineCommit("other engine deletes", "DELETE", []string{key}, rows[1:])
 		}
