@@ -3,7 +3,6 @@ package emulator
 import (
 	"context"
 	"errors"
-	"net"
 	"os"
 	"path/filepath"
 
@@ -29,13 +28,7 @@ func (h *HDFS) StartHTTPFS(ctx context.Context, jars string) (_ store.Settings, 
 			}
 			return append(args, own.java(dir, "org.apache.hadoop.fs.http.server.HttpFSServerWebServer")...), nil
 		},
-		prepare: func(ctx context.Context, ports []string) error {
-			conn, err := new(net.Dialer).DialContext(ctx, "tcp", "127.0.0.1:"+ports[0])
-			if err != nil {
-				return err
-			}
-			return conn.Close()
-		},
+		prepare: listening,
 	}.start(ctx)
 	if err != nil {
 		return store.Settings{}, err

@@ -22,13 +22,7 @@ func startKDC(ctx context.Context) (*process, error) {
 	return program{
 		name: "krb5kdc", install: "apt-get install krb5-kdc krb5-admin-server", ports: 1, setup: setUpKDC,
 		command: func(dir string, _ []string) (args, env []string) { return []string{"-n"}, kerberosEnv(dir) },
-		prepare: func(ctx context.Context, ports []string) error {
-			conn, err := new(net.Dialer).DialContext(ctx, "tcp", "127.0.0.1:"+ports[0])
-			if err != nil {
-				return err
-			}
-			return conn.Close()
-		},
+		prepare: listening,
 	}.start(ctx)
 }
 
@@ -83,4 +77,13 @@ ktadd -norandkey -k etl.keytab etl
 		}
 	}
 	return nil
+}
+
+// listening is the prepare of a server that is ready once its first port takes a connection.
+func listening(ctx context.Context, ports []string) error {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", "127.0.0.1:"+ports[0])
+	if err != nil {
+		return err
+	}
+	return conn.Close()
 }
