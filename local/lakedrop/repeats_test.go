@@ -148,6 +148,19 @@ func TestOnlyTheRepeatedFileIsReplaced(t *testing.T) {
 	d.drop("export.csv", monday, ledger.Duplicate)
 }
 
+func TestAnOldAnswerTakesOutNoNewerCorrection(t *testing.T) {
+	d, newest := newDesk(t, archived), strings.Replace(corrected, "25", "27", 1)
+	d.drop("a.csv", monday, ledger.Processed)
+	first := d.asked("a.csv", corrected, question.Resend)
+	d.follow(d.asked("a.csv", newest, question.Resend), "it corrects that file")
+	again := d.command("replay", string(first.ID), "--resend", "replace")[0]
+	d.wantAsked(again, question.Resend)
+	wantText(t, again.Reason, "came after this one")
+	d.wantRows(rowsOf(newest)...)
+	d.follow(again, "it corrects that file")
+	d.wantRows(rowsOf(corrected)...)
+}
+
 func TestAShortCorrectionSaysWhatItRemoves(t *testing.T) {
 	d := newDesk(t, archived)
 	d.drop("a.csv", csvText("id,amount", numbered(100, 30, "1")...), ledger.Processed)

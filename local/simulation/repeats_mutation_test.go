@@ -12,6 +12,7 @@ var (
 		{"the values of the first column", "compare.go", `&& o.Column == "" {`, `&& (OFF || o.Column == "") {`},
 		{"the files that have loaded since", "compare.go", "&& !loaded.After(r.Came()) {", "&& (OFF || !loaded.After(r.Came())) {"},
 		{"looking past a file that loaded late", "compare.go", "files, found.Late = append(files, e), found.Late ||", "e.Late = e.Late && !OFF\nfiles, found.Late = append(files, e), found.Late ||"},
+		{"sparing a newer correction", "compare.go", "(named || !newer) {", "(OFF || named || !newer) {"},
 		{"the rows that close a reject", "mended.go", "if !mended {", "if !OFF && !mended {"},
 	}
 	holderMutations = []targetMutation{

@@ -63,8 +63,29 @@ func repeatsStory(w *world) {
 	m.play(m.settle,
 		&actor{pick(w, 1, 1, 3, 10), 4 + w.rng.IntN(5), func() bool { return true }, m.senderActs},
 		&actor{1, pick(w, 0, 3, 6), finished, m.operatorActs})
+	m.correctTwice()
 	m.checkNothingLost()
 	m.undoACorrection()
+}
+
+// correctTwice has two corrections wait together, and the newer answered first. Then a copy of what it replaced comes.
+func (m *repeatsModel) correctTwice() {
+	c := m.latest["a.csv"]
+	if c == nil || c.spread || !m.chance(0.2) {
+		return
+	}
+	for range 2 {
+		m.send("correct", "a.csv", m.newEdition(c, m.corrected(c.editions[len(c.editions)-1].rows)))
+		m.recoverByTimer()
+	}
+	if newer := m.sent[len(m.sent)-1]; newer.last().Outcome == ledger.Reject {
+		m.settle(newer)
+		m.recoverByTimer()
+	}
+	if first := find(m.sent, func(f *plainFile) bool { return m.editionOf[f].of == c && m.editionOf[f].committed }); first != nil {
+		m.sendCopy(first)
+	}
+	m.play(m.settle)
 }
 
 // undoACorrection ends the story with a turn that chance seldom takes: the file that the undo brings back is corrected again.
@@ -289,6 +310,11 @@ func (m *repeatsModel) encodingOf(f *plainFile) (given ledger.Given) {
 func (m *repeatsModel) settle(f *plainFile) {
 	e, line := m.editionOf[f], f.last()
 	standing, request := m.standing(e.of), upload.Request{Given: m.encodingOf(f)}
+	// An operator may go by the question alone, though a newer correction has loaded since.
+	if named := find(m.sent, func(other *plainFile) bool { return other.id == line.Repeats }); named != nil && line.Question != nil &&
+		offers(line.Question, "table.resend", "replace") && standing != e && m.chance(0.5) {
+		standing = m.editionOf[named]
+	}
 	switch {
 	case e.cut, e.drifted, !m.kept(f), slices.ContainsFunc(f.lines, func(e ledger.Entry) bool { return e.Outcome == ledger.Partial }),
 		standing != nil && slices.Index(e.of.editions, standing) >= slices.Index(e.of.editions, e), e.of.undone,

@@ -270,12 +270,17 @@ func (c *Comparison) AskOfResend(ctx context.Context, found Repeats) (*question.
 			answers = append(answers, question.Answer{If: "it corrects that file", Do: obstacle + ", and then replay this file with --resend add"})
 			break
 		}
-		r.Load.Repeats = first.ID
-		if replaces {
+		came, _ := first.times()
+		newer, named := came.After(r.Came()), r.Load.Repeats == first.ID
+		if r.Load.Repeats = first.ID; newer {
+			evidence += ", and which came after this one"
+		}
+		// An answer that was given about another file does not take out a newer correction.
+		if replaces && (named || !newer) {
 			r.Load.Replaces = first.ID
 			return c.askOfShrinking(first.Earlier), nil
 		}
-		answers = c.waysToReplace(first.Earlier, found.Several)
+		answers = c.waysToReplace(first.Earlier, found.Several || newer)
 	}
 	answers = append(answers, add)
 	if c.Source != nil {
@@ -287,7 +292,7 @@ func (c *Comparison) AskOfResend(ctx context.Context, found Repeats) (*question.
 	return question.Ask(question.Resend, evidence, append(answers, dismiss)...), nil
 }
 
-func (c *Comparison) waysToReplace(earlier Earlier, several bool) []question.Answer {
+func (c *Comparison) waysToReplace(earlier Earlier, onlyOnce bool) []question.Answer {
 	replace := once("it corrects that file, and all of that file's rows are to go", question.Setting{Key: "table.resend", Value: string(config.ResendReplace)})
 	if c.askOfShrinking(earlier) != nil {
 		replace.If += ", though it has under half as many"
@@ -295,7 +300,7 @@ func (c *Comparison) waysToReplace(earlier Earlier, several bool) []question.Ans
 		return []question.Answer{replace}
 	}
 	// The flow's setting would remove every file of the name, and would reject one with a bad row.
-	if several || c.Table == nil || c.Source == nil || c.Record.RowsRejected > 0 {
+	if onlyOnce || c.Table == nil || c.Source == nil || c.Record.RowsRejected > 0 {
 		return []question.Answer{replace}
 	}
 	return []question.Answer{replace, question.Set("each file always takes the place of the last one of its name", "table.resend", string(config.ResendReplace))}
