@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -51,4 +52,34 @@ func lateSpellingSendsNoRowTwice(s dbSite) {
 	s.put("landing/1.csv", "day,note\n"+strings.Repeat("03/04/2026,"+strings.Repeat("x", 190)+"\n", 25_000)+"25/04/2026,\n")
 	s.run(ledger.Processed)
 	equal(s.t, "rows", s.sql("SELECT count(*), count(CASE WHEN day = '2026-04-03' THEN 1 END) FROM late"), "25001|25000")
+}
+
+func privateColumnsAreRemembered(s dbSite) {
+	s.sql("CREATE TABLE members (id int, pin varchar(64))")
+	s.into("members", "columns: [{name: id, type: long}, {name: card, type: string, store: false, from: [card, PAN]}]")
+	s.put("landing/1.csv", "id,card\n1,4111\n")
+	s.run(ledger.Processed)
+
+	// A flow that knows nothing of the column shows no value, and fills no column from its headers.
+	s.into("members", "missing_columns: warn")
+	s.put("landing/2.csv", "id\n4111x\n")
+	if said := fmt.Sprint(s.rejects(s.run(ledger.Reject)[0])); strings.Contains(said, "4111x") {
+		s.t.Errorf("the rejected row is %s", said)
+	}
+	s.sql("ALTER TABLE members ADD pan varchar(19)")
+	s.put("landing/3.csv", "id,pan\n3,4111\n")
+	_, err := s.tryRun()
+	contains(s.t, fmt.Sprint(err), "knows column pan to be private")
+
+	s.into("members", "columns: [{name: id, type: long}, {name: pan, type: string, private: false}]")
+	s.run(ledger.Processed)
+	s.into("members", "missing_columns: warn")
+	s.put("landing/4.csv", "id,pan\n4,4112\n")
+	s.run(ledger.Processed)
+	equal(s.t, "rows", s.sql("SELECT id, coalesce(pan, '-') FROM members ORDER BY 1"), "1|-", "3|4111", "4|4112")
+
+	s.into("members", "columns: [{name: id, type: long}, {name: pin, type: string, hash_key: short}]")
+	s.put("landing/5.csv", "id,pin\n5,1234\n")
+	_, err = s.tryRun()
+	contains(s.t, fmt.Sprint(err), "under 16 bytes")
 }

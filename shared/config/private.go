@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -55,4 +56,12 @@ func (f *Flow) HidesValues() bool {
 		return !*f.Reject.Values
 	}
 	return f.Format.Decrypt != nil
+}
+
+// HasShortKey reports whether the column's hash_key is too short for a table that does not have it yet.
+func (c Column) HasShortKey() bool { return c.HashKey != "" && len(c.HashKey) < ShortestHashKey }
+
+// ShortKey is the error for such a column.
+func ShortKey(column string) error {
+	return &Error{Message: fmt.Sprintf("the hash_key of column %s has under %d bytes, so it could be found by trying: use one such as openssl rand -hex 32 prints", column, ShortestHashKey)}
 }

@@ -27,9 +27,8 @@ func (j *Job) hidesValues() bool { return j.HideValues || j.hasPrivateColumns() 
 func (j *Job) checkPrivate(fields []schema.Field) error {
 	for _, c := range j.Table.Columns {
 		// A short key that has hashed rows already cannot be changed.
-		if isNew := j.Layout == nil || schema.Index(fields, c.Name) < 0; isNew && c.HashKey != "" && len(c.HashKey) < config.ShortestHashKey {
-			return misconfigured("the hash_key of column %s has under %d bytes, so it could be found by trying: use one such as openssl rand -hex 32 prints",
-				c.Name, config.ShortestHashKey)
+		if isNew := j.Layout == nil || schema.Index(fields, c.Name) < 0; isNew && c.HasShortKey() {
+			return config.ShortKey(c.Name)
 		}
 	}
 	for _, field := range fields {

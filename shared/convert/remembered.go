@@ -9,8 +9,8 @@ import (
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
-// declaredPrivacy returns what the flow's columns have the table remember, and the names of those that it is to forget.
-func (j *Job) declaredPrivacy() (private schema.Private, public []string) {
+// DeclaredPrivacy returns what the flow's columns have the table remember, and the names of those that it is to forget.
+func (j *Job) DeclaredPrivacy() (private schema.Private, public []string) {
 	for _, c := range j.Table.Columns {
 		if c.Private() {
 			private = private.With(schema.Private{strings.ToLower(c.Name): c.From})
@@ -43,7 +43,7 @@ func (j *Job) remembered() schema.Private {
 	if j.Layout == nil || len(j.Layout.Private) == 0 {
 		return nil
 	}
-	_, public := j.declaredPrivacy()
+	_, public := j.DeclaredPrivacy()
 	return j.Layout.Private.Without(public)
 }
 
@@ -68,6 +68,6 @@ func (j *Job) checkRemembered(fields []schema.Field) error {
 
 // withPrivacy gives the layout that a commit of the file's rows is to be admitted with.
 func (j *Job) withPrivacy(layout schema.Layout) schema.Layout {
-	layout.Private, layout.Public = j.declaredPrivacy()
+	layout.Private, layout.Public = j.DeclaredPrivacy()
 	return layout
 }

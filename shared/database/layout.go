@@ -16,7 +16,7 @@ import (
 // note keeps what a column's SQL type cannot say: that a DATETIME is in UTC, what a JSON column
 // holds, the fingerprint of the key that its values are hashed with, or the marks of inference.
 func (t *Table) note(tx *transaction, field schema.Field) error {
-	if !needsNote(field) && field.Marks() == (schema.Marks{}) {
+	if !needsNote(field) && field.Marks() == (schema.Marks{}) && field.Metadata[privateMetadata] == nil {
 		return nil
 	}
 	text, err := json.Marshal(field)
@@ -25,6 +25,10 @@ func (t *Table) note(tx *transaction, field schema.Field) error {
 	}
 	return tx.exec(tx.bind("INSERT INTO %s (column_key, table_key, field) VALUES (?, ?, ?)", t.quoted(notesTable)),
 		t.noteKey(field), t.key(), string(text))
+}
+
+func (t *Table) dropNote(tx *transaction, field schema.Field) error {
+	return tx.exec(tx.bind("DELETE FROM %s WHERE column_key = ?", t.quoted(notesTable)), t.noteKey(field))
 }
 
 func (t *Table) noteKey(field schema.Field) string {
@@ -53,14 +57,18 @@ func (t *Table) notes(ctx context.Context) (fields []schema.Field, _ error) {
 
 // adoptHashes notes the key of each hashed column of a table that lakedrop did not create, provided
 // that the column has no values yet. A rehearsal only acts as if.
-func (t *Table) adoptHashes(ctx context.Context, notes, declared []schema.Field, rehearsal bool) ([]schema.Field, error) {
-	for _, field := range declared {
+func (t *Table) adoptHashes(ctx context.Context, notes []schema.Field, flow config.Table, rehearsal bool) ([]schema.Field, error) {
+	for _, field := range flow.Fields {
 		c := t.column(field.Name)
 		if field.Metadata[config.HashKeyMetadata] == nil || c == nil || schema.Index(notes, field.Name) >= 0 {
 			continue
 		}
 		filled, err := t.queryRow(ctx, []any{new(int)}, t.server.bind(
 			"SELECT 1 FROM (SELECT 1 AS one) AS once WHERE EXISTS (SELECT 1 FROM %s WHERE %s IS NOT NULL)", t.quoted(t.name), t.server.Quote(c.Name)))
+		short := slices.ContainsFunc(flow.Columns, func(d config.Column) bool { return strings.EqualFold(d.Name, field.Name) && d.HasShortKey() })
+		if err == nil && !filled && short {
+			return nil, config.ShortKey(field.Name)
+		}
 		if err == nil && !filled && !rehearsal {
 			if err = t.need(ctx, notesTable); err == nil {
 				err = t.alone(ctx, func(tx *transaction) error { return t.note(tx, field) })
@@ -87,7 +95,10 @@ func (t *Table) adoptHashes(ctx context.Context, notes, declared []schema.Field,
 func (t *Table) layout(ctx context.Context, flow config.Table, rehearsal bool) (layout schema.Layout, _ error) {
 	notes, err := t.notes(ctx)
 	if err == nil {
-		notes, err = t.adoptHashes(ctx, notes, flow.Fields, rehearsal)
+		notes, err = t.adoptHashes(ctx, notes, flow, rehearsal)
+	}
+	if err == nil {
+		layout.Private, err = privateIn(notes)
 	}
 	if err != nil {
 		return layout, t.fail("look at", err)

@@ -3,7 +3,6 @@ package database
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
@@ -50,8 +49,14 @@ func (t *Table) Aim(ctx context.Context, job *convert.Job, rehearsal bool) (*Loa
 		return nil, err
 	}
 	l := &Load{ctx: ctx, table: t, flow: job.Table, rehearsal: rehearsal, decided: job.Decided}
-	l.hideValues = job.HideValues || slices.ContainsFunc(job.Table.Columns, config.Column.Private)
 	job.Layout, job.Extend, job.Sink = &layout, t.extend, rows{l}
+	private, public := job.DeclaredPrivacy()
+	l.hideValues = job.HideValues || len(layout.Private.Without(public).With(private)) > 0
+	if !rehearsal {
+		if err := t.remember(ctx, job); err != nil {
+			return nil, t.fail("load", fmt.Errorf("note its private columns in %s: %w; a column that is no secret needs no note once it has private: false", notesTable, err))
+		}
+	}
 	if t.server.CutsNames {
 		job.NameLimit = t.server.MaxName
 	}

@@ -42,7 +42,7 @@ func (l *Load) Convert(ctx context.Context, job convert.Job, loads func(convert.
 	}
 	trial, had := job, *job.Layout
 	trial.Sink, trial.Extend = asIfWidened{rows: rows{l}}, func(added []schema.Field) (schema.Layout, error) {
-		return schema.Layout{Fields: slices.Concat(had.Fields, added)}, nil
+		return schema.Layout{Fields: slices.Concat(had.Fields, added), Private: had.Private}, nil
 	}
 	if l.rehearsal {
 		return convert.Run(ctx, trial)
@@ -79,7 +79,7 @@ func (t *Table) addColumns(ctx context.Context, fields []schema.Field) error {
 			if err := t.refresh(ctx); err != nil || t.column(field.Name) != nil {
 				return err
 			}
-			if err := tx.exec(tx.bind("DELETE FROM %s WHERE column_key = ?", t.quoted(notesTable)), t.noteKey(field)); err != nil {
+			if err := t.dropNote(tx, field); err != nil {
 				return err
 			}
 			if err := t.note(tx, field); err != nil {
