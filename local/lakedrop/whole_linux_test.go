@@ -45,6 +45,8 @@ func TestAFileThatIsStillOpenWaits(t *testing.T) {
 		}
 		_, notes = runHere(t, exitFailed, "load", "in/a.csv", "--table", "other")
 		wantText(t, notes, "open for writing")
+		_, notes = runHere(t, exitUsage, "init", "in/a.csv", "-c", "other.yaml")
+		wantText(t, notes, "open for writing")
 
 		finish()
 		age(t, "in/a.csv", 2*time.Minute)

@@ -29,13 +29,11 @@ func (c *checker) checkQuestions(key string, flow *Flow) {
 }
 
 // Decide notes that a key has been written out, or given as a flag, with the value that the flow now has.
-// Some keys are set for another purpose than their question: a footer can still be missing, a file
-// still be cut short, and a list of nulls still lack \N.
+// Two keys are set for another purpose than their question: a footer can still be missing, and a file still be cut short.
 func (f *Flow) Decide(key question.Key) {
 	switch {
 	case key == question.SkipFooter && f.Format.SkipFooter > 0:
 	case key == question.ShortRows && f.Format.ShortRows != "pad":
-	case key == question.NullValues:
 	default:
 		f.Decided = f.Decided.With(key)
 	}

@@ -119,7 +119,7 @@ func TestALastRowThatIsATotalIsRejected(t *testing.T) {
 	for last, advice := range map[string]string{
 		"Total,3,1.75\n": "skip_footer", "Total,3,0.88": "skip_footer", "Grand total:,,\n\n,,\n": "skip_footer", "Summe,2,\n": "skip_footer",
 		"Total sales,,1.75\n": "skip_footer", "(2 rows)": "skip_footer", "TRL,2,20260101\n": "trailer", "TRL,4": "trailer", "EOF\n": "trailer",
-		"Total,5,2.00\n": "", "Total,2,9.99\n": "", "Total Oil,2,\n": "", "Totally,3,1.75\n": "", "Trailer,9,1.00\n": "",
+		"Total,1,1.00\n": "", "Total,2,0.25\n": "", "Total Oil,2,\n": "", "Totally,3,1.75\n": "", "Trailer,9,1.00\n": "",
 	} {
 		for _, settings := range [][]setting{{cutInto(1, 2)}, {declared("shop string", "n long", "price decimal(38,6)")}} {
 			got := loadText(t, rows+last, settings...)
@@ -128,6 +128,7 @@ func TestALastRowThatIsATotalIsRejected(t *testing.T) {
 			}
 		}
 	}
+	loadText(t, "firm,n\nBP,20\nTotal,5\nEOF,\n", cutInto(1, 2)).wantRows(t, "BP|20", "Total|5")
 	// It has no say in the types, and a row further up is a row.
 	loadText(t, "id;n\n1;1.200,5\n2;3\nTotal;1.203,5\n").wantRows(t, "1|1200.500000", "2|3.000000")
 	loadText(t, "shop,n\nA,1\nTotal,1\nB,2\n").wantClean(t, "A|1", "Total|1", "B|2")
@@ -135,7 +136,7 @@ func TestALastRowThatIsATotalIsRejected(t *testing.T) {
 	wantWords(t, "the question", loadText(t, rows+"Total").Refusal, "cut short")
 
 	fixed := written(t, keys("format.type: fixed", "table.columns: [{name: a, type: string, at: [1, 6]}, {name: n, type: long, at: [7, 9]}]")...)
-	for last, isRow := range map[string]bool{"TOTAL 012\n": false, "TRL000002\n": false, "TRL2": false, "TOTAL 013\n": true} {
+	for last, isRow := range map[string]bool{"TOTAL 012\n": false, "TRL000002\n": false, "TRL2": false, "TOTAL 006\n": true} {
 		got := loadText(t, "A     005\nB     007\n"+last, fixed, cutInto(1, 2))
 		if got.RowsRead != 3 || isRow != (len(got.rows) == 3) || !slices.Contains(got.rows, "B|7") {
 			t.Errorf("%q: rows %q (%s)", last, got.rows, got.said())

@@ -24,6 +24,7 @@ func doubtType(name string, found value.Inferred, decided question.Decided) (que
 	switch asked := askSetting(name, found, decided); {
 	case asked != nil:
 		questions = append(questions, asked)
+	case found.Setting == question.NullValues:
 	case found.Setting != "" && !found.Open:
 		warnings = append(warnings, fmt.Sprintf("column %s is a string, since no one format.decimal_mark and format.thousands_mark suit it, the flow and the file's other numbers: "+
 			"declare it as a number, and set those two, to reject the rows that differ", name))
@@ -67,16 +68,36 @@ func serialKind(name string, found value.Inferred) (_ schema.Kind, maybe bool) {
 func askSetting(name string, found value.Inferred, decided question.Decided) *question.Question {
 	evidence := fmt.Sprintf("column %s has values such as %s, and the file does not settle ", input.Quote(name), input.Quote(found.Example))
 	switch {
-	case !found.Open || decided.Has(found.Setting):
+	case !found.Open || decided.Has(found.Setting) || found.Setting == question.NullValues:
 		return nil
 	case found.Setting == question.DateOrder:
 		return value.AskOrder(evidence + "whether day or month comes first")
+	case found.MaybeLists:
+		return question.Ask(question.DecimalMark, evidence+"what the comma means", question.Set("it starts a fraction", "format.decimal_mark", `","`),
+			question.Accept("they are lists, or other text", question.DecimalMark))
 	case found.Setting == question.ThousandsMark:
 		return question.Ask(question.ThousandsMark, evidence+"what the point means", question.Set("it groups thousands", "format.thousands_mark", `"."`),
 			question.Accept("they are text", question.ThousandsMark))
 	}
 	return question.Ask(question.DecimalMark, evidence+"what the comma means", question.Set("it starts a fraction", "format.decimal_mark", `","`),
 		question.Set("it groups thousands", "format.thousands_mark", `","`), question.Accept("they are text", question.DecimalMark))
+}
+
+// askNulls asks about all of a file's new columns at once, since one list has to hold the words of them all.
+func askNulls(fresh []input.Found) *question.Question {
+	var columns, words []string
+	for _, found := range fresh {
+		if len(found.Nones) > 0 {
+			columns, words = append(columns, found.Name), value.JoinNones(words, found.Nones)
+		}
+	}
+	if len(words) == 0 {
+		return nil
+	}
+	return question.Ask(question.NullValues, fmt.Sprintf("columns of numbers or dates (%s) would be strings only because of %s", input.QuoteAll(columns), input.QuoteAll(words)),
+		question.Set("that means no value, in the text columns too", "format.null_values", value.NullValues(words...)),
+		question.Answer{If: "it is a value in a text column", Do: "have the file sent with empty fields for what is missing"},
+		question.Accept("the columns are to be text", question.NullValues))
 }
 
 // askRemedy asks about a column of dates or amounts that only their spelling would make a string.

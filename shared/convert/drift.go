@@ -135,8 +135,10 @@ func (l *load) judgeKeys(report input.Report, goodRows int64) error {
 	if !slices.Contains(report.Seen, true) {
 		return nil
 	}
-	_, err := l.judgeAbsent(unknown, func(i int) bool { return report.Seen[i] })
-	return err
+	if _, err := l.judgeAbsent(unknown, func(i int) bool { return report.Seen[i] }); err != nil {
+		return err
+	}
+	return l.judgeRenamed()
 }
 
 // judgeAbsent refuses the file or warns, and returns the columns that are to be asked about.

@@ -16,7 +16,7 @@ func TestAnInferredTableGetsNewColumns(t *testing.T) {
 	} {
 		table := madeFrom(t, "id,name\n0,x\n")
 		got := loadText(t, content, table, arrivedAs(name), cutInto(1, 2))
-		if got.wantClean(t, "1|a|∅", "2|b|2.500000"); got.Layout.Fields[2].Marks() != (schema.Marks{Inferred: true, Added: true}) {
+		if got.wantClean(t, "1|a|∅", "2|b|2.500000"); got.Layout.Fields[2].Marks() != (schema.Marks{Inferred: true, Added: true, Sparse: name == "late.jsonl"}) {
 			t.Errorf("%s: the new column has %+v", name, got.Layout.Fields[2].Marks())
 		}
 		// Senders who do not have it yet are asked nothing, and one of the first columns is still missed.

@@ -143,7 +143,7 @@ func TestRealFilesHaveOnlyTrueWarnings(t *testing.T) {
 		"physics-comment-header.csv":         {"{}", nil},
 		"hmrc-spend.csv":                     {"{}", nil},
 		"dwp-card-spend-padded.csv":          {"{}", []string{"skipped the title", "without the £"}},
-		"camborne-weather.csv":               {"{header_rows: 2}", []string{"skipped the title", "column sun"}},
+		"camborne-weather.csv":               {"{header_rows: 2, null_values: ['', '---']}", []string{"skipped the title"}},
 	} {
 		got := loadText(t, readSample(t, filepath.Join(dir, name)), flowOf(t, c.format, "[]"))
 		if got.wantWarning(t, c.warnings...); len(got.Warnings) != len(c.warnings) || got.Refusal != "" {
@@ -153,6 +153,7 @@ func TestRealFilesHaveOnlyTrueWarnings(t *testing.T) {
 }
 
 func TestInferenceWarnsOfANearlyTypedColumn(t *testing.T) {
+	nullsSet := written(t, keys("format.timezone: Europe/Berlin", `format.null_values: [""]`)...)
 	many := func(value string) string { return strings.Repeat(value+"|", 5000) }
 	for values, words := range map[string][]string{
 		"1|n/a|n/a|n/a":                      {`"n/a" in line 3`, "long", "format.null_values"},
@@ -163,12 +164,11 @@ func TestInferenceWarnsOfANearlyTypedColumn(t *testing.T) {
 		"1,5|2,5|3,5|4,5|5.5":                {"format.decimal_mark"},
 		many("2026-01-31") + "2026-02-30|tb": {`"2026-02-30" in line 5002`, "date"},
 	} {
-		berlin := formatted(func(f *config.Format) { f.Timezone = "Europe/Berlin" })
-		got := loadText(t, "k\tv\nx\t"+strings.ReplaceAll(values, "|", "\nx\t")+"\n", berlin)
+		got := loadText(t, "k\tv\nx\t"+strings.ReplaceAll(values, "|", "\nx\t")+"\n", nullsSet)
 		got.wantColumns(t, "k string, v string")
 		got.wantWarning(t, append(words, "column v is a string")...)
 	}
-	got := loadText(t, `{"n":1,"at":{"day":"2026-01-31"}}`+"\n"+`{"n":"n/a","at":{"day":"-"}}`, arrivedAs("in.jsonl"))
+	got := loadText(t, `{"n":1,"at":{"day":"2026-01-31"}}`+"\n"+`{"n":"n/a","at":{"day":"-"}}`, nullsSet, arrivedAs("in.jsonl"))
 	got.wantWarning(t, `column n is a string only because of values such as "n/a" in line 2`, "column at.day is a string")
 }
 

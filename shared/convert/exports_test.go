@@ -108,7 +108,7 @@ var withoutSettings = map[string][2]string{
 	"symbol-headers.jsonl":         {"with from naming", "!with from naming"},
 	"symbol-headers.csv":           {"!with from naming", "!with from naming"},
 	"duplicate-headers.csv":        {"!format.skip_rows", "!format.header"},
-	"sqlcmd.csv":                   {"passed over line 2", "passed over line 2"},
+	"sqlcmd.csv":                   {"passed over line 2", "!format.null_values"},
 	"us-dotted-dates.csv":          {"", ""},
 	"bank-preamble.csv":            {"skipped the title", "!format.skip_rows to 3"},
 	"quoted-thousands.csv":         {"", ""},

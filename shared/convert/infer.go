@@ -96,7 +96,9 @@ func (i *Inference) add(field schema.Field, found input.Found, decided question.
 		needs(found.Setting, found.Real, found.Example)
 	}
 	if found.Ledger {
-		c.Format, c.Real = "accounting", field.Type
+		if c.Format = "accounting"; c.Setting == "" {
+			c.Real = field.Type
+		}
 	} else if c.Unit != "" && c.Setting == "" {
 		c.Real = field.Type
 	}

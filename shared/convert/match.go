@@ -159,6 +159,7 @@ func (m *match) survey(ctx context.Context, reader input.Reader, decided questio
 		questions, warnings := doubtType(name, found.Inferred, decided)
 		m.questions, m.warnings = append(m.questions, questions...), append(m.warnings, warnings...)
 	}
+	m.questions = append(m.questions, askNulls(m.fresh))
 	if err := nesting.Check(fields); err != nil {
 		return nil, input.Refuse("%v: send it flatter, or declare the column as a string", err)
 	}
@@ -178,7 +179,7 @@ func (m *match) survey(ctx context.Context, reader input.Reader, decided questio
 
 // marked gives a new column what its table is to remember of it. added says that the table had others first.
 func marked(field schema.Field, found input.Found, added bool) schema.Field {
-	found.Marks.Inferred, found.Marks.Added = true, added
+	found.Marks.Inferred, found.Marks.Added, found.Marks.Sparse = true, added, found.Sparse
 	return field.WithMarks(found.Marks)
 }
 

@@ -106,6 +106,16 @@ var askings = []asking{
 	{key: question.ShortRows, name: "in.jsonl", content: `{"a":1}` + "\n" + `{"a":77,"b":tr`, columns: "a long", answers: []string{"1"}},
 	{key: question.ShortRows, content: "xxx001\nKim7", flow: []string{"format.type: fixed", fixedColumns}, answers: []string{"xxx|1", "xxx|1;Kim|7"}},
 	{key: question.SkipFooter, content: "xxx001\nKim077\n", flow: []string{"format.type: fixed", "format.skip_footer: 1", fixedColumns}, answers: []string{"xxx|1;Kim|77", "xxx|1"}},
+	{key: question.NullValues, content: "a,b,c\nKim,77,-\nx,N/A,1977-01-01\ny,n/a,\n", answers: []string{"Kim|77|∅;x|∅|1977-01-01;y|∅|∅", "Kim|77|-;x|N/A|1977-01-01;y|n/a|∅"}},
+	{key: question.NullValues, name: "in.jsonl", content: `{"a":{"b":[77,"NA"]}}`, answers: []string{`{"b":[77,null]}`, `{"b":["77","NA"]}`}},
+	{key: question.DecimalMark, content: "a,b\nKim,\"1,2\"\nx,\"3,77\"\ny,4\n", answers: []string{"Kim|1.200000;x|3.770000;y|4.000000", "Kim|1,2;x|3,77;y|4"}},
+	{key: question.SkipFooter, content: "a,b\nKim,77\nx,20\nTotal,99\n", columns: "a string, b long", answers: []string{"Kim|77;x|20", "Kim|77;x|20;Total|99"}},
+	{key: question.SkipFooter, content: "a,b,c\nKim,x,77\ny,z,20\nTotal,,5\n", columns: "a string, b string, c long", answers: []string{"Kim|x|77;y|z|20", "Kim|x|77;y|z|20;Total|∅|5"}},
+	{key: question.SkipFooter, content: "a,b\nKim,77\nx,20\nTotal,97\n\nPrinted today,\n(3 rows)\n", columns: "a string, b long", answers: []string{"Kim|77;x|20", "Kim|77;x|20;Total|97;Printed today|∅"}},
+	{key: question.SkipFooter, content: "a,b\nKim,77\nx,20\nTRL,9\n", columns: "a string, b long", answers: []string{"Kim|77;x|20", "Kim|77;x|20;TRL|9"}},
+	// No answer leaves out the total and loads the subtotals.
+	{key: question.SkipFooter, content: "a,b\nKim,77\nSubtotal,77\nx,3\nSubtotal,3\nTotal,80\n", answers: []string{"Kim|77;Subtotal|77;x|3;Subtotal|3;Total|80"}},
+	{key: question.SkipFooter, content: "Kim077\nxxx010\nSum090\n", flow: []string{"format.type: fixed", fixedColumns}, answers: []string{"Kim|77;xxx|10", "Kim|77;xxx|10;Sum|90"}},
 	{key: question.Delimiter, content: "a^b\nKim^77\n", answers: []string{"Kim|77", "Kim^77"}},
 	{key: question.Records, name: "in.json", content: `{"Kim":[{"a":1},{"a":77}]}`, answers: []string{"1;77", `[{"a":1},{"a":77}]`}},
 	{key: question.Encoding, content: "a\nKim S\xfc\xdf\n", columns: "a string", answers: []string{"Kim Süß"}},
@@ -184,7 +194,7 @@ func TestARowOfUnitsIsAskedAboutWhateverTheTableKnows(t *testing.T) {
 	}
 	// One bad value is no header.
 	loadText(t, "name,n\nAnn,many\nBo,1\nCy,2\n", declared("name string", "n long")).wantRejectedLines(t, 2)
-	loadText(t, "name,n\nAnn,n/a\nBo,1\nCy,2\n").wantClean(t, "Ann|n/a", "Bo|1", "Cy|2")
+	loadText(t, "name,n\nAnn,n/a\nBo,1\nCy,2\n", written(t, keys("accept: null_values")...)).wantClean(t, "Ann|n/a", "Bo|1", "Cy|2")
 }
 
 func TestAFileIsAskedAllThatItsRowsShowAtOnce(t *testing.T) {

@@ -72,7 +72,7 @@ func TestRealFiles(t *testing.T) {
 		{"lab-readings-no-header.csv", 1869, 2, "format.header", withHeader(false), "|74.3775300000", "column_2 decimal(38,10)"},
 		{"physics-comment-header.csv", 1001, 2, "", nil, "0.000000|0", "n_cm2_g_1 double"},
 		{"hefce-posts-cp1252.csv", 82, 10, "format.encoding", latin, "|Administrator|2.000000|Operational Delivery", "payscale_minimum long"},
-		{"camborne-weather.csv", 439, 9, "format.header_rows", formatted(func(f *config.Format) { f.HeaderRows = 2 }), "|26.700000|---|∅|∅", "column_13 string"},
+		{"camborne-weather.csv", 439, 9, "format.header_rows", formatted(func(f *config.Format) { f.HeaderRows, f.NullValues = 2, []string{"", "---"} }), "|26.700000|∅|∅|∅", "column_13 string"},
 		{"flights-ontime.csv", 9, 109, "", nil, "|∅||", "flight_date date"},
 		{"ticket-sales-tab.tsv", 14, 10, "format.header", withHeader(false), "|109.200000|2008-02-18T02:36:48Z", "column_3 long"},
 		{"lineitem-cr.csv", 10, 16, "", nil, "|TRUCK|egular courts above the", "l_shipdate date"},

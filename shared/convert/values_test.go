@@ -170,7 +170,7 @@ func TestInferenceLosesNothing(t *testing.T) {
 		{"1,234.5 2.5", "decimal(38,6)", ""},
 		{"1.234,5", "decimal(38,6)", ""},
 		{"1,234,567 1,234", "long", ""},
-		{"192.168.100.200 10.100.200.250", "string", "format.thousands_mark"},
+		{"192.168.100.200 10.100.200.250", "string", ""},
 		{"１２.５ 3", "decimal(38,6)", ""},
 		{"$5 €6", "string", ""},
 		{"1, 2,", "string", "format.decimal_mark"},
@@ -207,7 +207,7 @@ func TestNewNames(t *testing.T) {
 
 func TestInferNamesTheValueThatMakesAString(t *testing.T) {
 	for values, want := range map[string]string{
-		"1 2 N/A 4":                                   `"N/A" in line 4: give it the type long`,
+		"1 2 tbc 4":                                   `"tbc" in line 4: give it the type long`,
 		strings.Repeat("1.5 ", 500) + "tbc":           `"tbc" in line 502: give it the type decimal(38,6)`,
 		"03/04/2026 2026-02-30 05/04/2026 2026-01-01": `"2026-02-30" in line 3: give it the type date`,
 		"1 2 a b": "", "12345 23456 34567 01234": "", "1 2026-01-01 true x": "", "1 2 3 2026-01-01": "",

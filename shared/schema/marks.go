@@ -11,6 +11,8 @@ type Marks struct {
 	Inferred, Added bool
 	// YesNo marks a boolean that was inferred from the words yes and no.
 	YesNo bool
+	// Sparse marks a JSON key that some records of that file left out.
+	Sparse bool
 	// Currency and Unit are what the numbers were written with.
 	Currency, Unit string
 }
@@ -20,6 +22,7 @@ const (
 	inferredKey = "lakedrop.inferred"
 	addedKey    = "lakedrop.added"
 	yesNoKey    = "lakedrop.yesNo"
+	sparseKey   = "lakedrop.sparse"
 	currencyKey = "lakedrop.currency"
 	unitKey     = "lakedrop.unit"
 )
@@ -33,7 +36,7 @@ func (f Field) Marks() Marks {
 		}
 		return text
 	}
-	return Marks{Inferred: has(inferredKey), Added: has(addedKey), YesNo: has(yesNoKey), Currency: text(currencyKey), Unit: text(unitKey)}
+	return Marks{Inferred: has(inferredKey), Added: has(addedKey), YesNo: has(yesNoKey), Sparse: has(sparseKey), Currency: text(currencyKey), Unit: text(unitKey)}
 }
 
 // WithMarks returns the field with those marks too.
@@ -43,7 +46,7 @@ func (f Field) WithMarks(marks Marks) Field {
 	}
 	metadata := map[string]json.RawMessage{}
 	maps.Copy(metadata, f.Metadata)
-	for key, has := range map[string]bool{inferredKey: marks.Inferred, addedKey: marks.Added, yesNoKey: marks.YesNo} {
+	for key, has := range map[string]bool{inferredKey: marks.Inferred, addedKey: marks.Added, yesNoKey: marks.YesNo, sparseKey: marks.Sparse} {
 		if has {
 			metadata[key] = []byte("true")
 		}

@@ -52,8 +52,9 @@ func TestWritesWhatAnExportShows(t *testing.T) {
 		"excel-formula-text.csv": {" excel_text: true", 3}, "comment-lines.csv": {` comment: "#"`, 2}, "bare-cr-in-value.tsv": {" line_end: lf", 2},
 		"json-wrapper.json": {" records: data", 2}, "json-wrapper-shared-key.json": {" records: data", 2}, "short-rows.csv": {" short_rows: pad", 3},
 		"trailing-minus.csv": {"format: accounting", 3}, "currency-brackets.csv": {"format: accounting", 3},
-		"bank-preamble.csv": {" skip_rows: 3", 3}, "sqlcmd.csv": {" skip_footer: 1", 2},
-		// Only the user may give up digits.
+		"bank-preamble.csv": {" skip_rows: 3", 3},
+		// Only the user may give up digits, or a word.
+		"sqlcmd.csv":               {"# null_values: ['', 'NULL']", 1},
 		"seven-digit-fraction.csv": {"# sub_microsecond: cut", 1},
 	} {
 		content, err := os.ReadFile(filepath.Join(dir, name))
@@ -80,8 +81,11 @@ func TestOneBadRowChangesNoSetting(t *testing.T) {
 		"a,b\n\"x,y\",1\n\"5\" pipe,2\n":                        "quote:",
 		"tag,n\n#a,1\n#b,2\n#c,3\n#d\n":                         "comment:",
 		"a,b\nC:\\data,\\N\n":                                   "escape:",
+		"a,b\nC:\\new\\temp,\\N\n":                              "escape:",
+		"id;kg\n1;1.125\n2;980\n":                               "thousands_mark:",
+		"id,tags\n1,\"1,2\"\n":                                  "decimal_mark:",
 	} {
-		if text, _, _ := started(t, "a.csv", []byte(content)); strings.Contains(text, key) {
+		if text, _, _ := started(t, "a.csv", []byte(content)); strings.Contains(text, "\n      "+key) {
 			t.Errorf("%q gave\n%s", content, text)
 		}
 	}

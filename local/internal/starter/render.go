@@ -114,6 +114,15 @@ func (d *document) format(f *findings) {
 			d.line(3, `# thousands_mark: ","`, `or this, with the mark that groups digits`)
 		}
 	}
+	for _, q := range f.left {
+		for _, answer := range q.Answers {
+			for _, setting := range answer.Settings {
+				if key, found := strings.CutPrefix(setting.Key, "format."); found && !answer.Once {
+					d.line(3, "# "+key+": "+setting.Value, "FILL IN if "+answer.If)
+				}
+			}
+		}
+	}
 }
 
 // accept keeps the answers that the user has given with a flag, and that no line under format says.

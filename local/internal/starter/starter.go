@@ -56,6 +56,12 @@ func Write(ctx context.Context, r Request) (Start, error) {
 	if err != nil {
 		return Start{}, err
 	}
+	// Its copy would be taken for whole.
+	if writing, err := r.Sample.Folder.Writing(ctx, r.Sample.Object); err != nil {
+		return Start{}, err
+	} else if writing == store.Open {
+		return Start{}, Refusal(r.Sample.Object.Key + " may not be whole, since a process still has it open for writing: run init again once it is closed")
+	}
 	p, err := choosePlaces(ctx, dir, r)
 	if err != nil {
 		return Start{}, err

@@ -23,6 +23,8 @@ type findings struct {
 	open      []convert.InferredColumn
 	questions []string
 	warnings  []string
+	// left are the questions that no line of a column stands for.
+	left []*question.Question
 	// adopted are the keys that the sample has spoken for.
 	adopted []string
 }
@@ -97,14 +99,21 @@ func survey(ctx context.Context, r Request) (*findings, error) {
 func (f *findings) noteQuestions(asked []*question.Question) {
 	covered := question.Decided{question.Format}
 	for _, c := range f.columns {
+		if c.Setting == question.NullValues {
+			continue // Its question has the words of all columns.
+		}
 		if c.Setting == question.Format || c.Setting != "" && !covered.Has(c.Setting) {
 			covered, f.open, f.questions = covered.With(c.Setting), append(f.open, c), append(f.questions, toFillIn(c))
 		}
 	}
-	for _, q := range asked {
-		if !covered.Has(q.Key) {
-			f.questions = append(f.questions, q.Error()+". Until then such files are rejected.")
+	f.left = slices.DeleteFunc(asked, func(q *question.Question) bool { return covered.Has(q.Key) })
+	for _, q := range f.left {
+		fate := "files"
+		if q.Key == question.NullValues {
+			fate = "rows"
+			q.Answers = []question.Answer{q.Answers[0], {If: "a column is to be text", Do: "give it the type string"}}
 		}
+		f.questions = append(f.questions, q.Error()+". Until then such "+fate+" are rejected.")
 	}
 }
 

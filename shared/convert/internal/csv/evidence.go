@@ -3,9 +3,8 @@ package csv
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"strconv"
-	"strings"
+	"unicode"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
@@ -22,6 +21,8 @@ const (
 	sawTextAfterQuote
 	sawEscapedQuote
 	sawEscapedNull
+	// Under escape, a value such as C:\new, which a database would have written with two backslashes.
+	sawBarePath
 	sawExcelText
 	// A line that starts with #, and is as wide as a row, and one that is not.
 	sawHashRow
@@ -123,6 +124,9 @@ func (s *rowSplitter) examineCells() (hasStrayBackslash bool) {
 		for _, c := range s.cells {
 			if written := s.written(c); s.escape {
 				hasStrayBackslash = hasStrayBackslash || escapesNothing(written)
+				if isBarePath(written) {
+					s.note(sawBarePath, nil)
+				}
 			} else if string(written) == escapedNull && !s.isQuoted(c) && !s.reader.dialect.IsNull(written) {
 				s.note(sawEscapedNull, nil)
 			}
@@ -138,6 +142,10 @@ func (s *rowSplitter) examineCells() (hasStrayBackslash bool) {
 		s.nextFormula = s.nextPlace(`="`, !s.excelText && !s.seen.saw(sawExcelText))
 	}
 	return hasStrayBackslash
+}
+
+func isBarePath(text []byte) bool {
+	return len(text) > 3 && text[1] == ':' && text[2] == '\\' && text[3] != '\\' && unicode.IsLetter(rune(text[0]))
 }
 
 // nextPlace finds text after the current record, if it matters, or gives the end of the chunk.
@@ -212,7 +220,11 @@ func (r *Reader) weigh(report *input.Report) (questions []*question.Question) {
 		ask(question.Ask(question.Quote, fmt.Sprintf("the quoted value on line %d takes in lines that are each as wide as the header, so rows may have vanished into it", s.line),
 			question.Set("quotes are plain text in this file", "format.quote", "none"), keepQuote("it is one value")), bareQuotes)
 	}
-	if s := e.signs[sawEscapedNull]; s.count > 0 && !r.source.Learned().Decided.Has(question.NullValues) {
+	switch s, decided := e.signs[sawEscapedNull], r.source.Learned().Decided; {
+	case s.count == 0 || decided.Has(question.Escape):
+	case decided.Has(question.NullValues):
+		report.Warnings = append(report.Warnings, fmt.Sprintf(`line %d has \N, which is text here: if it means null, add it to format.null_values, or set format.escape`, s.line))
+	default:
 		ask(r.askEscape(s.line), backslashes)
 	}
 	if s := e.signs[sawExcelText]; s.count > 0 {
@@ -234,15 +246,9 @@ func (r *Reader) weigh(report *input.Report) (questions []*question.Question) {
 }
 
 func (r *Reader) askEscape(line int64) *question.Question {
-	var nulls []string
-	for _, null := range r.format.NullValues {
-		if quoted := "'" + strings.ReplaceAll(null, "'", "''") + "'"; !slices.Contains(nulls, quoted) {
-			nulls = append(nulls, quoted)
-		}
-	}
 	asked := question.Ask(question.Escape, fmt.Sprintf(`line %d has \N, which is how a database writes null`, line),
 		question.Set("a database wrote the file, with backslashes as escapes", "format.escape", "backslash"),
-		question.Set("it means null, and other backslashes are text", "format.null_values", "["+strings.Join(append(nulls, `'\N'`), ", ")+"]"),
+		question.Set("it means null, and other backslashes are text", "format.null_values", value.NullValues(escapedNull)),
 		question.Set("it is text", "format.escape", "none"))
 	if r.source.IsRendered() {
 		asked.Answers = asked.Answers[1:]
@@ -254,6 +260,9 @@ func (r *Reader) adviceForRejects(e *evidence) (advice []input.Setting) {
 	// Where many rows start with #, it is more likely part of their first value.
 	if (e.saw(sawHashLine) || r.hashTitle) && e.signs[sawHashRow].count <= e.signs[sawHashLine].count+1 {
 		advice = append(advice, hashLines)
+	}
+	if e.saw(sawBarePath) {
+		advice = append(advice, input.Setting{Key: "escape", Value: "none"})
 	}
 	if e.saw(sawEscapedQuote) {
 		advice = append(advice, backslashes)

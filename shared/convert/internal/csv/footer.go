@@ -37,8 +37,14 @@ func (r *Reader) doubtFooter() *question.Question {
 // FirstGoodRow finds the first of some records that would load, and has no label of a footer. raw is nil if none would.
 func (r *Reader) FirstGoodRow(records input.Chunk) (line int64, raw []byte) {
 	split := splitter{syntax: r.syntax}
+	belowTotal := false
 	for split.reset(records.Data, records.Line); split.next(); {
-		if len(split.cells) >= r.named && labelOf(split.texts()) == unlabelled && r.isGoodRow(split.raw()) {
+		cells := split.texts()
+		called := labelOf(cells)
+		if belowTotal = belowTotal || called == total; belowTotal && isLone(cells) {
+			continue
+		}
+		if len(cells) >= r.named && called == unlabelled && r.isGoodRow(split.raw()) {
 			return split.line, split.raw()
 		}
 	}

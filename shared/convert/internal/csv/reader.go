@@ -57,7 +57,10 @@ type Reader struct {
 	// keepsTotal is for a copy, which has every record.
 	findsTotal, keepsTotal, closed bool
 	doubtful                       string
-	decoders                       []*decoder
+	// suspect is a last row that may be a total, and suspicion the question about it.
+	suspect   []byte
+	suspicion *question.Question
+	decoders  []*decoder
 }
 
 // Open is NewReader as an input.Opener.
@@ -137,7 +140,7 @@ func (r *Reader) cutChunk(data []byte) int {
 	if footer := r.format.SkipFooter; footer > 0 {
 		cut = r.footer(data, footer, false)
 	} else if cut = r.cut(data); r.findsTotal && r.mayEndInTotal(data[:cut]) {
-		cut = r.footer(data[:cut], 1, true)
+		cut = r.footer(data[:cut], mostNotes+1, true)
 	}
 	joined := cut
 	for r.endsInLF && joined > 0 && data[joined-1] == '\r' {
@@ -152,7 +155,7 @@ func (r *Reader) cutChunk(data []byte) int {
 // Report lists as unknown the columns without a name that had values, and went nowhere.
 func (r *Reader) Report() input.Report {
 	report := input.Report{Warnings: slices.Clone(r.warnings), Advice: slices.Clone(r.advice)}
-	report.Questions = slices.DeleteFunc(slices.Concat(r.questions, r.weigh(&report), []*question.Question{r.doubtTitle(), r.doubtFooter()}),
+	report.Questions = slices.DeleteFunc(slices.Concat(r.questions, r.weigh(&report), []*question.Question{r.doubtTitle(), r.doubtFooter(), r.doubtTotal()}),
 		func(q *question.Question) bool { return !r.isOpen(q) })
 	if r.closed && r.plan == nil {
 		report.Warnings = append(report.Warnings, "the last row is a total or a trailer, which format.skip_footer leaves out")

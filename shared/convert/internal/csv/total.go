@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
@@ -45,9 +45,14 @@ var labels = [...]*regexp.Regexp{
 	trailer:   regexp.MustCompile(`^(?i:` + trailerWords + `) ?:?$`),
 }
 
+const (
+	longestLabel = 64
+	// mostNotes is how many lines, such as the date of a report, may follow its total.
+	mostNotes = 5
+)
+
 func labelOf(cells []string) label {
-	const longest = 64
-	if first := slices.IndexFunc(cells, isFilled); first >= 0 && len(cells[first]) <= longest {
+	if first := slices.IndexFunc(cells, isFilled); first >= 0 && len(cells[first]) <= longestLabel {
 		for l := trailer; l > unlabelled; l-- {
 			if labels[l].MatchString(strings.TrimSpace(cells[first])) {
 				return l
@@ -57,6 +62,12 @@ func labelOf(cells []string) label {
 	return unlabelled
 }
 
+// isLone reports whether a record has one value, as a note has.
+func isLone(cells []string) bool {
+	first := slices.IndexFunc(cells, isFilled)
+	return first >= 0 && !slices.ContainsFunc(cells[first+1:], isFilled)
+}
+
 func isFilled(cell string) bool { return strings.TrimSpace(cell) != "" }
 
 // LooksForTotal reports whether a file's last row is to be checked.
@@ -64,21 +75,45 @@ func LooksForTotal(source *input.Source) bool {
 	return source.Format.SkipFooter == 0 && !source.Learned().Decided.Has(question.SkipFooter)
 }
 
-// mayEndInTotal looks at the last line that is neither blank nor a comment.
+// mayEndInTotal looks at the last lines that are neither blank nor comments.
 func (r *Reader) mayEndInTotal(data []byte) bool {
-	if known := r.source.Learned().LastRow; known != nil && *known != "" {
+	if known := r.source.Learned().LastRow; known != nil && known.Problem != "" {
 		return true
 	}
-	for len(data) > 0 {
+	for left := mostNotes + 1; len(data) > 0 && left > 0; {
 		data = bytes.TrimRight(data, " \t\r\n\f\x1a"+r.delimiter)
 		start := bytes.LastIndexAny(data, "\r\n") + 1
 		if line := data[start:]; !r.isComment(line) {
 			first, _, _ := bytes.Cut(bytes.TrimLeft(line, " \t\f\"'"+r.delimiter), []byte(r.delimiter))
-			return labelOf([]string{string(bytes.TrimRight(first[:min(len(first), 128)], ` "'`))}) != unlabelled
+			if labelOf([]string{string(bytes.TrimRight(first[:min(len(first), 128)], ` "'`))}) != unlabelled {
+				return true
+			}
+			left--
 		}
 		data = data[:start]
 	}
 	return false
+}
+
+// lastRows gives the last record of a file, after any total above it that only notes follow.
+func (r *Reader) lastRows(c *input.Chunk) (rows []LastRow) {
+	split := splitter{syntax: r.syntax}
+	for notes, start := 0, len(c.Data); notes <= mostNotes && start > 0; notes++ {
+		start = r.footer(c.Data[:start], 1, true)
+		if split.reset(c.Data[start:], c.Line+int64(input.CountLines(c.Data[:start]))); !split.next() || split.flawed {
+			break
+		}
+		row := LastRow{Row: input.Row{ID: split.line, Line: split.line, Raw: bytes.Clone(split.raw())}, Cells: split.texts(), start: start, notes: notes}
+		row.MayBeCut = split.end == len(split.data) && len(row.Cells) < r.named
+		isNote := len(row.Cells) < r.named || isLone(row.Cells) && r.named > 1
+		if notes == 0 || !isNote && labelOf(row.Cells) == total {
+			rows = slices.Insert(rows, 0, row)
+		}
+		if !isNote {
+			break
+		}
+	}
+	return rows
 }
 
 // takeTotal takes a total off the last chunk, for its decoder to reject and for inference not to see.
@@ -86,128 +121,111 @@ func (r *Reader) takeTotal(c *input.Chunk) error {
 	if !r.mayEndInTotal(c.Data) {
 		return nil
 	}
-	start, split := r.footer(c.Data, 1, true), splitter{syntax: r.syntax}
-	if split.reset(c.Data[start:], c.Line+int64(input.CountLines(c.Data[:start]))); !split.next() || split.flawed {
-		return nil
-	}
-	last := LastRow{Cells: split.texts(), MayBeCut: split.end == len(split.data) && len(split.cells) < r.named}
-	if r.keepsTotal {
+	for _, last := range r.lastRows(c) {
 		if labelOf(last.Cells) >= total {
-			r.doubtful = fmt.Sprintf("the last row, on line %d, starts with %s: if it is a footer or a trailer, set format.skip_footer or format.trailer", split.line, last.label())
+			r.doubtful = fmt.Sprintf("line %d starts with %s, and counts as a row: if it is a footer or a trailer, set format.skip_footer or format.trailer", last.Line, last.label())
 		}
-		return nil
+		if r.keepsTotal {
+			continue
+		}
+		verdict, err := last.Judge(r.ctx, r.source, func() (*Reader, error) { return NewReader(r.ctx, r.source, r.known) })
+		switch {
+		case err != nil:
+			return err
+		case verdict.Problem != "":
+			c.Data, c.Closing = c.Data[:last.start], &input.Fault{Row: last.Row, Problem: verdict.Problem}
+			r.closed, r.doubtful = true, ""
+			return nil
+		case verdict.Question != nil:
+			r.suspect, r.suspicion, r.doubtful = last.Raw, verdict.Question, ""
+			return nil
+		}
 	}
-	problem, err := last.Judge(r.ctx, r.source, func() (*Reader, error) { return NewReader(r.ctx, r.source, r.known) })
-	if problem != "" {
-		c.Data, c.Closing = c.Data[:start], &input.Fault{Row: input.Row{ID: split.line, Line: split.line, Raw: split.raw()}, Problem: problem}
-		r.closed = true
-	} else if labelOf(last.Cells) >= total {
-		r.doubtful = fmt.Sprintf("the last row, on line %d, starts with %s, but has neither a sum nor the count of the others: "+
-			"if it is a footer or a trailer all the same, set format.skip_footer or format.trailer", split.line, last.label())
-	}
-	return err
+	return nil
 }
 
-// LastRow is the last record of a file.
+// doubtTotal asks about what may be a total, unless that is rejected anyway.
+func (r *Reader) doubtTotal() *question.Question {
+	if r.suspicion == nil || !r.isGoodRow(r.suspect) {
+		return nil
+	}
+	return r.suspicion
+}
+
+// LastRow is the last record of a file, but for notes.
 type LastRow struct {
+	input.Row
 	Cells []string
 	// MayBeCut means that it has too few fields and no line end, so that its being empty shows nothing.
 	MayBeCut bool
+	// start is its place in the last chunk, and notes counts the records that follow it.
+	start, notes int
 }
 
 func (last LastRow) label() string {
 	return input.Quote(last.Cells[slices.IndexFunc(last.Cells, isFilled)])
 }
 
-// Judge says why the record is no row, or gives "". It has again start a pass if it needs the other rows, once for a file.
-func (last LastRow) Judge(ctx context.Context, source *input.Source, again func() (*Reader, error)) (value.Problem, error) {
+// Judge says what the record is. It has again start a pass if it needs the other rows, once for a file.
+func (last LastRow) Judge(ctx context.Context, source *input.Source, again func() (*Reader, error)) (verdict input.Ending, _ error) {
 	learned := source.Learned()
-	if learned.LastRow != nil {
-		return *learned.LastRow, nil
+	if known := learned.LastRow; known != nil && *known != verdict {
+		if known.Problem != "" && last.notes > 0 {
+			return verdict, nil // That is about the very last row.
+		}
+		return *known, nil
 	}
-	called, problem := labelOf(last.Cells), TotalRow
+	called, certain := labelOf(last.Cells), input.Ending{Problem: TotalRow}
 	if called == unlabelled {
-		return "", nil
+		return verdict, nil
 	}
 	if called == trailer {
-		problem = TrailerRow
+		certain.Problem = TrailerRow
 	}
-	first := slices.IndexFunc(last.Cells, isFilled)
-	if !slices.ContainsFunc(last.Cells[first+1:], isFilled) {
+	if isLone(last.Cells) {
 		// A count of rows in words, as in (2 rows), is whole.
-		if called == likeTotal || last.MayBeCut && called == total && !strings.ContainsAny(last.Cells[first], "0123456789") {
-			return "", nil
+		if called == likeTotal || last.MayBeCut && called == total && !strings.ContainsAny(last.label(), "0123456789") {
+			return verdict, nil
 		}
-		return problem, nil
+		return certain, nil
+	}
+	if learned.LastRow != nil {
+		return verdict, nil
 	}
 	r, err := again()
 	if err != nil {
-		return "", err
+		return verdict, err
 	}
 	defer r.Close()
-	above, err := r.sumAllButLast(ctx)
+	above, err := r.sumAllBut(ctx, 1+last.notes)
 	if err != nil {
-		return "", err
+		return verdict, err
 	}
-	if !above.matches(last.Cells, called) {
-		problem = ""
+	switch matches := above.matches(last.Cells, called); {
+	case matches && last.notes == 0:
+		verdict = certain
+	case matches || called != likeTotal && above.resembles(last.Cells, called):
+		verdict.Question = last.ask(matches, above.subtotals > 0 && !matches)
 	}
-	learned.LastRow = &problem
-	return problem, nil
+	learned.LastRow = &verdict
+	return verdict, nil
 }
 
-// sums are of a file's rows: their count, and each column's sum with a decimal point and with a decimal comma.
-type sums struct {
-	rows    int64
-	columns [][2]float64
-}
-
-func (r *Reader) sumAllButLast(ctx context.Context) (sums, error) {
-	r.findsTotal = false
-	all, latest := sums{rows: -1, columns: make([][2]float64, len(r.header))}, make([][2]float64, len(r.header))
-	split, reader := splitter{syntax: r.syntax}, value.NewAmounts()
-	work := func(c *input.Chunk) error {
-		for split.reset(c.Data, c.Line); split.next(); all.rows++ {
-			for i := range latest {
-				all.columns[i][0], all.columns[i][1] = all.columns[i][0]+latest[i][0], all.columns[i][1]+latest[i][1]
-				if latest[i] = [2]float64{}; i < len(split.cells) {
-					latest[i], _ = reader.Read(split.text(split.cells[i]))
-				}
-			}
-		}
-		return split.err
+// ask never offers skip_footer for a file with subtotals, which would then load.
+func (last LastRow) ask(matches, subtotals bool) *question.Question {
+	asked := question.Ask(question.SkipFooter, fmt.Sprintf("line %d starts with %s", last.Line, last.label()))
+	leaveOut := question.Set("it and any lines below it are no rows", "format.skip_footer", strconv.Itoa(1+last.notes))
+	switch {
+	case subtotals:
+		asked.Evidence += ", and rows above it have such a label too"
+		asked.Answers = append(asked.Answers, question.Answer{If: "they are totals", Do: "have the file sent without them", Dismiss: true})
+	case matches:
+		asked.Evidence += ", and is the total of the rows above it"
+		asked.Answers = append(asked.Answers, leaveOut)
+	default:
+		asked.Evidence += ", but has neither the sum nor the count of the rows above it"
+		asked.Answers = append(asked.Answers, question.Answer{If: "rows are missing", Do: "have all of the file sent again", Dismiss: true}, leaveOut)
 	}
-	err := input.Each(ctx, 1, r.nextToSurvey, func() (input.Worker, error) { return input.Worker{Work: work}, nil })
-	return all, err
-}
-
-// matches reports whether one of the cells is its column's sum, or the count of the rows. A zero, and
-// beside other numbers a count, could be chance.
-func (s sums) matches(cells []string, called label) bool {
-	reader, counts, zeros, others := value.NewAmounts(), 0, 0, 0
-	for i, cell := range cells {
-		numbers, steps := reader.Read([]byte(cell))
-		isSum := func(mark int) bool {
-			// Each of the rows may have been rounded, and their sum too.
-			slack := steps[mark] / 2
-			if steps[mark] < 1 {
-				slack *= 1 + math.Sqrt(float64(s.rows))
-			}
-			return i < len(s.columns) && steps[mark] > 0 && math.Abs(numbers[mark]-s.columns[i][mark]) <= slack+math.Abs(numbers[mark])*1e-12
-		}
-		// A trailer may count the header, and itself.
-		extra := numbers[0] - float64(s.rows)
-		switch {
-		case steps == [2]float64{}:
-		case (isSum(0) && numbers[0] != 0 || isSum(1) && numbers[1] != 0) && (s.rows > 1 || called != likeTotal):
-			return true
-		case steps[0] == 1 && (extra == 0 || called == trailer && (extra == 1 || extra == 2)):
-			counts++
-		case isSum(0) || isSum(1):
-			zeros++
-		default:
-			others++
-		}
-	}
-	return called == trailer && counts > 0 || called == total && counts+zeros > 0 && others == 0
+	asked.Answers = append(asked.Answers, question.Accept("it is a row", question.SkipFooter))
+	return asked
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/lakedrop/lakedrop/shared/convert/internal/csv"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/json"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
 	"github.com/lakedrop/lakedrop/shared/question"
 )
 
@@ -44,16 +43,20 @@ func (r *reader) judgeLast(c *input.Chunk) error {
 	isCut := start+len(line) == len(c.Data) && utf8.RuneCount(line) < s.width && s.format.ShortRows != "pad"
 	if parts := labelled.FindSubmatch(line); parts != nil && r.findsTotal {
 		// The fields keep their places, for the sums. The label stands in the first that it fills.
-		last := csv.LastRow{Cells: []string{string(parts[1]), string(line[len(parts[0]):])}, MayBeCut: isCut}
-		if s.spellLine(line).Problem == "" {
+		last := csv.LastRow{Row: row, Cells: []string{string(parts[1]), string(line[len(parts[0]):])}, MayBeCut: isCut}
+		fits := s.spellLine(line).Problem == ""
+		if fits {
 			last.Cells = strings.Split(string(s.csv), string(delimiter))
 			last.Cells[max(0, slices.IndexFunc(last.Cells, func(cell string) bool { return strings.TrimSpace(cell) != "" }))] = string(parts[1])
 		}
 		last.Cells = append(last.Cells, string(parts[2]))
-		problem, err := r.judge(last)
-		if problem != "" || err != nil {
-			c.Data, c.Closing = c.Data[:start], &input.Fault{Row: row, Problem: problem}
+		verdict, err := r.judge(last)
+		if verdict.Problem != "" || err != nil {
+			c.Data, c.Closing = c.Data[:start], &input.Fault{Row: row, Problem: verdict.Problem}
 			return err
+		}
+		if fits && verdict.Question != nil {
+			r.questions = append(r.questions, verdict.Question)
 		}
 	}
 	if isCut {
@@ -62,7 +65,7 @@ func (r *reader) judgeLast(c *input.Chunk) error {
 	return nil
 }
 
-func (r *reader) judge(last csv.LastRow) (value.Problem, error) {
+func (r *reader) judge(last csv.LastRow) (input.Ending, error) {
 	var again *reader
 	defer func() {
 		if again != nil {

@@ -12,8 +12,13 @@ type Findings struct {
 	Decided  question.Decided
 	Spelling *value.Spelling
 	// LastRow is nil until a last row with the label of a total has been held against the others.
-	// It then says why that is no row, or is empty.
-	LastRow *value.Problem
+	LastRow *Ending
+}
+
+// Ending says why a last row is no row, or asks whether it is one. It is empty for a row.
+type Ending struct {
+	Problem  value.Problem
+	Question *question.Question
 }
 
 // NewFindings starts on a file.

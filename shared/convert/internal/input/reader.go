@@ -52,6 +52,8 @@ type Found struct {
 	// Name is as the file has it, and Index its place in the Header, if there is one.
 	Name  string
 	Index int
+	// Sparse means, where each record names its own columns, that some leave this one out.
+	Sparse bool
 	value.Inferred
 }
 

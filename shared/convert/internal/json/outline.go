@@ -33,6 +33,8 @@ type member struct {
 	first place
 	// visit is the last object that had the key.
 	visit int64
+	// records counts those that have a top-level key.
+	records int64
 }
 
 // becomeMap gives up on telling the keys apart.
@@ -76,6 +78,7 @@ func (o *outline) mergeMembers(other *outline) {
 			o.members[loose], theirs.visit = theirs, 0
 			continue
 		}
+		ours.records += theirs.records
 		if ours.merge(&theirs.outline); theirs.first.compare(ours.first) < 0 {
 			ours.name, ours.first = theirs.name, theirs.first
 		}
@@ -121,7 +124,10 @@ func (o *outline) infer(choice value.Choice) value.Inferred {
 		})
 	case o.entry != nil:
 		entry := o.entry.infer(choice)
-		entry.Doubts = nil // Keys that are data may well have values of many kinds.
+		// Keys that are data may well have values of many kinds.
+		if entry.Doubts = nil; len(entry.Nones) > 0 {
+			entry = value.Inferred{Type: entry.Type}
+		}
 		return around(entry, func(t schema.Type) schema.Type {
 			return schema.Type{Kind: schema.Map, Key: &schema.Type{Kind: schema.String}, Elem: &t, ElemNullable: true}
 		})
@@ -131,7 +137,7 @@ func (o *outline) infer(choice value.Choice) value.Inferred {
 
 // around puts an inner outcome, with the setting that it may be waiting for, into an outer type.
 func around(inner value.Inferred, outer func(schema.Type) schema.Type) value.Inferred {
-	result := value.Inferred{Type: outer(inner.Type), Setting: inner.Setting, Open: inner.Open, Example: inner.Example}
+	result := value.Inferred{Type: outer(inner.Type), Setting: inner.Setting, Open: inner.Open, Example: inner.Example, Nones: inner.Nones}
 	if inner.Setting != "" {
 		result.Real = outer(inner.Real)
 	}
@@ -152,6 +158,7 @@ func (o *outline) inferStruct(choice value.Choice) value.Inferred {
 		if fields = append(fields, field); result.Setting == "" {
 			result.Setting, result.Open, result.Example = inner.Setting, inner.Open, inner.Example
 		}
+		result.Nones = value.JoinNones(result.Nones, inner.Nones)
 		for _, doubt := range inner.Doubts {
 			doubt.Path = "." + field.Name + doubt.Path
 			result.Doubts = append(result.Doubts, doubt)

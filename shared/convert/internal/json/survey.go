@@ -21,6 +21,8 @@ type surveyor struct {
 	dialect  *value.Dialect
 	guesser  *value.Guesser
 	outlines int
+	// sound counts the records that are not broken.
+	sound int64
 	// first.next is the key that the last record began with.
 	first     heading
 	headings  map[string]*heading
@@ -45,15 +47,17 @@ func (r *reader) Survey(ctx context.Context, wanted func(name string, index int)
 		return nil, err
 	}
 	var all outline
+	var sound int64
 	for _, s := range surveyors {
 		all.mergeMembers(&s.root)
+		sound += s.sound
 	}
 	all.testify(spelling)
 	choice := spelling.AfterSurvey(r.known.Len() == 0)
 	var found []input.Found
 	leaves := 0
 	for _, m := range all.inOrder() {
-		column := input.Found{Name: m.name, Index: -1, Inferred: m.infer(choice)}
+		column := input.Found{Name: m.name, Index: -1, Sparse: m.records < sound, Inferred: m.infer(choice)}
 		if found, leaves = append(found, column), leaves+countLeaves(column.Type); leaves > input.MaxColumns {
 			return nil, errTooWide
 		}
@@ -90,11 +94,13 @@ func (s *surveyor) survey(chunk *input.Chunk) error {
 			continue
 		}
 		end := s.at
+		s.sound++
 		s.guesser.Record, s.guesser.Line = s.id(), s.line
 		for _, seen := range s.sightings {
 			if s.at = seen.at; seen.column == nil {
 				seen.column = s.member(&s.root, seen.name)
 			}
+			seen.column.records++
 			if s.err == nil && !seen.column.scalars.Settled() {
 				s.value(&seen.column.outline, 1)
 			}

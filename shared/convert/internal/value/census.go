@@ -134,7 +134,8 @@ func (c *census) doubt() (Doubt, bool) {
 	}
 	outliers = slices.DeleteFunc(outliers, func(j judged) bool { return j.family == usual })
 	slices.SortStableFunc(outliers, func(a, b judged) int { return cmp.Compare(a.record, b.record) })
-	if len(outliers) == 0 || usual == sawNumber && outliers[0].isCode() {
+	// Addresses and telephone numbers are not to be advised the marks that would make numbers of them.
+	if len(outliers) == 0 || triples.MatchString(outliers[0].text) && counts[sawNumber] == 0 || usual == sawNumber && outliers[0].isCode() {
 		return Doubt{}, false
 	}
 	if doubt, found := g.findRemedy(c.first, outliers); found {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"regexp"
 	"time"
+
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 // The readings of a column: the flow's own dialect; a decimal point and the day first; a decimal
@@ -26,6 +28,8 @@ type Guess struct {
 	example []byte
 	// either has the least number with a point, and with a comma, that could be either mark.
 	either [2][]byte
+	// nones are the words for no value that have been set aside.
+	nones  []specimen
 	census census
 }
 
@@ -39,13 +43,15 @@ type Guesser struct {
 	plain    *Dialect
 	clock    clock
 	number   number
+	// nullsOpen means that the flow has not said which texts are null.
+	nullsOpen bool
 }
 
 // NewGuesser makes a Guesser for a flow's dialect, and the spelling of one of its files.
 func NewGuesser(d *Dialect, s *Spelling) *Guesser {
 	flow := *d
 	flow.spelling = s
-	g := &Guesser{flow: &flow, plain: Plain(), clock: clock{zone: d.zone}}
+	g := &Guesser{flow: &flow, plain: Plain(), clock: clock{zone: d.zone}, nullsOpen: !s.decided.Has(question.NullValues)}
 	for reading, c := range []Choice{asSet: {}, asFirst: {marksPoint, dayFirst}, asSecond: {marksComma, monthFirst}} {
 		if s.candidates[0] == nil {
 			c.marks = marksAsSet
@@ -68,7 +74,7 @@ func (g *Guesser) show(guess *Guess, text []byte, quoted bool) {
 	if len(guess.census.first) < judgedValues {
 		g.count(guess, text, quoted)
 	}
-	if guess.common.mixed() {
+	if guess.common.mixed() || g.setAside(guess, text, quoted) {
 		return
 	}
 	before := guess.common.traits | guess.by[asSet].traits
@@ -295,5 +301,6 @@ func (guess *Guess) Merge(other *Guess) {
 	keepLeast(&guess.example, other.example)
 	keepLeast(&guess.either[0], other.either[0])
 	keepLeast(&guess.either[1], other.either[1])
+	guess.nones = append(guess.nones, other.nones...)
 	guess.census.merge(&other.census)
 }

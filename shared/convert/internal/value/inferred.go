@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
@@ -27,7 +28,11 @@ type Inferred struct {
 	Open      bool
 	// Doubts are about a string without a Setting, or such strings inside the column.
 	Doubts []Doubt
-	// LikelyGrouped marks a column such as 1.250 and 980. Who writes three places gives them to whole numbers too.
+	// Nones are words such as N/A, which would have to be null for the column to have the type Real.
+	Nones []string
+	// MaybeLists marks an Open column of values such as 1,2, whose comma cannot group thousands.
+	MaybeLists bool
+	// LikelyGrouped marks a column such as 1.250 and 980. Who pads fractions to three places pads whole numbers too.
 	LikelyGrouped bool
 	// MaybeSerial, unless empty, is a value of a column whose first numbers could all be a spreadsheet's recent days.
 	MaybeSerial string
@@ -62,7 +67,7 @@ func (guess *Guess) Testify(s *Spelling) {
 	}
 	shows(sawPoint, first && !second)
 	shows(sawPointAndGroups, first && !second && s.point == '.' && bytes.ContainsRune(guess.example, ','))
-	shows(sawComma, second && !first)
+	shows(sawComma, second && !first && !guess.mayBeLists())
 	shows(sawCommaAndGroups, second && !first && guess.by[asSecond].traits&sawPointGroups != 0)
 	for i, one := range []sign{sawEitherPoint, sawEitherComma} {
 		if first && second && guess.either[i] != nil {
@@ -85,18 +90,30 @@ func (guess *Guess) reading(c Choice) int {
 
 // Result gives the column's type under a file's choice.
 func (guess *Guess) Result(c Choice) Inferred {
+	if len(guess.nones) > 0 {
+		return guess.withNones(guess.result(c), c)
+	}
+	return guess.result(c)
+}
+
+// result leaves out the words that have been set aside.
+func (guess *Guess) result(c Choice) Inferred {
 	s := guess.shapeAs(guess.reading(c))
 	result := Inferred{Type: s.narrowest(), Marks: s.marks(), Empty: s.traits == 0}
 	switch meant := guess.meant(); {
 	case result.Type.Kind != schema.String:
 		result.Ledger = s.traits&sawLedger != 0 || s.affix > 0
-		result.LikelyGrouped = guess.either[0] != nil && guess.typeAs(asSecond).Kind == schema.Long && guess.common.traits&sawNumber != 0 && guess.common.whole <= 3
+		padded := slices.ContainsFunc(guess.census.first, func(s specimen) bool { return strings.Contains(s.text, ".") && strings.HasSuffix(s.text, "0") })
+		result.LikelyGrouped = padded && guess.either[0] != nil && guess.typeAs(asSecond).Kind == schema.Long && guess.common.traits&sawNumber != 0 && guess.common.whole <= 3
 	case meant.Kind == schema.String:
 		if doubt, found := guess.census.doubt(); found {
 			result.Doubts = []Doubt{doubt}
 		}
 	case guess.isDates():
 		result.Setting, result.Real, result.Example, result.Open = question.DateOrder, meant, string(guess.example), true
+	case guess.mayBeLists() && !guess.census.dialect.spelling.saw(sawPoint):
+		result.Setting, result.Real, result.Example, result.Open, result.MaybeLists = question.DecimalMark, meant, string(guess.example), true, true
+		result.RealMarks = guess.shapeAs(asSecond).marks()
 	default:
 		result.Setting = question.DecimalMark
 		if result.Open = guess.fits(asFirst) && guess.fits(asSecond); result.Open {

@@ -37,7 +37,7 @@ func Open(ctx context.Context, source *input.Source, known *input.Names) (input.
 		learned.Spelling.WithOwnNumbers()
 	}
 	if t.endsInTotals {
-		learned.LastRow = new(csv.TotalRow)
+		learned.LastRow = &input.Ending{Problem: csv.TotalRow}
 	}
 	// Without a header the declared columns give the width, and a row with more is rejected.
 	least := 0
