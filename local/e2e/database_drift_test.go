@@ -63,7 +63,7 @@ func privateColumnsAreRemembered(s dbSite) {
 	// A flow that knows nothing of the column shows no value, and fills no column from its headers.
 	s.into("members", "missing_columns: warn")
 	s.put("landing/2.csv", "id\n4111x\n")
-	if said := fmt.Sprint(s.rejects(s.run(ledger.Reject)[0])); strings.Contains(said, "4111x") {
+	if said := s.get(s.run(ledger.Reject)[0].RejectsAt); strings.Contains(said, "4111x") {
 		s.t.Errorf("the rejected row is %s", said)
 	}
 	s.sql("ALTER TABLE members ADD pan varchar(19)")
