@@ -151,8 +151,8 @@ type Repeats struct {
 }
 
 // FindRepeats compares the attempt with the last file that its name had when it came, and with those that have loaded since.
-// copied, unless empty, is the content of a file that had the name last, and had loaded under another.
-func (c *Comparison) FindRepeats(ctx context.Context, copied string) (found Repeats, _ error) {
+// The note adds a file that had the name last but loaded under another, and those that the resend of an open reject would repeat.
+func (c *Comparison) FindRepeats(ctx context.Context, note ledger.Namesakes) (found Repeats, _ error) {
 	r := c.Record
 	var files []Earlier
 	for e, err := range c.OfName(ctx) {
@@ -168,7 +168,7 @@ func (c *Comparison) FindRepeats(ctx context.Context, copied string) (found Repe
 			break
 		}
 	}
-	for e, err := range c.holders(ctx, copied, nil, Earlier.known) {
+	for e, err := range c.holders(ctx, note.Copied, nil, Earlier.known) {
 		if err != nil {
 			return found, err
 		}
@@ -177,7 +177,12 @@ func (c *Comparison) FindRepeats(ctx context.Context, copied string) (found Repe
 		}
 		break
 	}
-	for _, e := range files {
+	recent := len(files)
+	files, err := c.withThoseOfRejects(ctx, files, note.Unmended)
+	if err != nil {
+		return found, err
+	}
+	for i, e := range files {
 		// Under duplicates: load, the same content again is what the flow expects.
 		if c.Settings.Duplicates == config.LoadDuplicates && e.HasContent(r) {
 			continue
@@ -187,7 +192,7 @@ func (c *Comparison) FindRepeats(ctx context.Context, copied string) (found Repe
 		if err != nil && !unchecked {
 			return found, err
 		}
-		if !unchecked && !o.RepeatsRows() && o.Column == "" {
+		if unchecked && i >= recent || !unchecked && !o.RepeatsRows() && o.Column == "" {
 			continue
 		}
 		if found.Several, err = c.hasSeveral(ctx); err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -23,6 +24,47 @@ func (e Env) Namesakes(ctx context.Context, r *ledger.Record) (ledger.Namesakes,
 		note.Unmended, err = append(was.Unmended, note.Unmended...), errors.Join(err, readErr)
 	}
 	return note, err
+}
+
+// withThoseOfRejects adds the files that an attempt repeats if it is an open reject sent again, after other files
+// of its name: the reject itself if it has loaded in part, and otherwise the file that it may have been a correction of.
+func (c *Comparison) withThoseOfRejects(ctx context.Context, files []Earlier, unmended []ledger.ID) ([]Earlier, error) {
+	add := func(e Earlier) {
+		if e.ID != c.Record.ID && !slices.ContainsFunc(files, func(other Earlier) bool { return other.ID == e.ID }) {
+			files = append(files, e)
+		}
+	}
+	var rejected []time.Time
+	for _, id := range unmended {
+		switch e, err := c.recall(ctx, id); {
+		case err != nil:
+			return nil, err
+		case id == c.Record.ID || len(e.Records) == 0:
+		case e.known():
+			add(e)
+		default:
+			rejected = append(rejected, e.Records[0].Time)
+		}
+	}
+	if len(rejected) == 0 {
+		return files, nil
+	}
+	// A reject may stay open for years, and every file of its name pays for this walk.
+	const farthest = 32
+	walked := 0
+	for e, err := range c.OfName(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		if _, loaded := e.times(); slices.ContainsFunc(rejected, loaded.Before) {
+			add(e)
+			rejected = slices.DeleteFunc(rejected, loaded.Before)
+		}
+		if walked++; len(rejected) == 0 || walked == farthest {
+			break
+		}
+	}
+	return files, nil
 }
 
 // Mends is the test of whether a later file has enough of a rejected one's rows, of which there were so many.

@@ -24,4 +24,6 @@ type Inbox interface {
 type Wait struct {
 	// Reason names the older file. Remedy is empty unless that needs somebody's help.
 	Reason, Remedy string
+	// Rejected is that file, if it was rejected.
+	Rejected ledger.ID
 }

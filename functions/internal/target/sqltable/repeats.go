@@ -84,7 +84,7 @@ func (l *loading) askOfResend(ctx context.Context, c *target.Comparison, note le
 	}
 	var q *question.Question
 	if replaces == "" {
-		found, err := c.FindRepeats(ctx, note.Copied)
+		found, err := c.FindRepeats(ctx, note)
 		if err == nil {
 			q, err = c.AskOfResend(ctx, found)
 		}

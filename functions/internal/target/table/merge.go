@@ -73,8 +73,7 @@ func (t *Target) tooOld(r *ledger.Record, newest mergeTxn, mark ledger.Order) st
 	if !t.Table.InTurn() || r.Force || newest.appID == "" || newest.arrival() == r.ID || r.Load.Write.Order.Compare(mark) >= 0 {
 		return ""
 	}
-	return fmt.Sprintf("it is older than %s (%s), which has been applied, so it could overwrite newer changes: "+
-		"undo the newer files and then replay it, or dismiss it; replay --force applies it out of turn", mark.Path, newest.arrival())
+	return fmt.Sprintf("it is older than %s (%s), which has been applied, so it could overwrite newer changes", mark.Path, newest.arrival())
 }
 
 // applyMerge settles one attempt, with a commit of its own if it changes anything. scrambled, unless nil, is what its place in the line asks.

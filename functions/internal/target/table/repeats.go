@@ -75,7 +75,7 @@ func (c *conversion) askOfAppend(ctx context.Context, note ledger.Namesakes) (*q
 	if !target.IsOpenTo(r, question.Resend) {
 		return nil, comparison.NoteLate(ctx)
 	}
-	found, err := comparison.FindRepeats(ctx, note.Copied)
+	found, err := comparison.FindRepeats(ctx, note)
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +158,7 @@ func (t *Target) compareSince(ctx context.Context, c *delta.Change, r *ledger.Re
 	if !target.IsOpenTo(r, question.Resend) {
 		return nil, r.Load.Compared.Late || past.txn.countHolders(r.Load.Fingerprint.Name) > r.Load.Compared.Names, nil
 	}
-	found, err := comparison.FindRepeats(ctx, "")
+	found, err := comparison.FindRepeats(ctx, ledger.Namesakes{})
 	if err != nil || len(found.Files) == 0 {
 		return nil, r.Load.Compared.Late || found.Late, err
 	}

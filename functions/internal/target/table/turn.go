@@ -126,8 +126,9 @@ func (o older) wait() target.Wait {
 		return target.Wait{Reason: fmt.Sprintf("it waits for the older file %s (%s), which has not finished", o.Order.Path, o.ID)}
 	}
 	return target.Wait{
-		Reason: fmt.Sprintf("it waits for the older file %s (%s), which was rejected", o.Order.Path, o.ID),
-		Remedy: fmt.Sprintf("Have that file corrected and sent again under its name, or run lakedrop replay %s, or go on without it: lakedrop dismiss %s.", o.ID, o.ID),
+		Reason:   fmt.Sprintf("it waits for the older file %s (%s), which was rejected", o.Order.Path, o.ID),
+		Remedy:   fmt.Sprintf("Deal with that file as lakedrop rejects %s says, or go on without it: lakedrop dismiss %s.", o.ID, o.ID),
+		Rejected: o.ID,
 	}
 }
 
