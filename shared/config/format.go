@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/lakedrop/lakedrop/shared/internal/charset"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // Validate checks a format that was built from flags, turns the delimiters tab and \t into a
@@ -69,3 +70,11 @@ func (c *checker) checkMarks(key string, f *Format) {
 
 // maxHeaderRows is far more than names, units and notes take.
 const maxHeaderRows = 20
+
+// Values gives the settings that say how values are spelled.
+func (f Format) Values() value.Settings {
+	return value.Settings{
+		DecimalMark: f.DecimalMark, ThousandsMark: f.ThousandsMark, DateOrder: f.DateOrder, Timezone: f.Timezone,
+		NullValues: f.NullValues, TrueValues: f.TrueValues, FalseValues: f.FalseValues, Cut: f.SubMicrosecond == "cut",
+	}
+}

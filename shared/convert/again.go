@@ -9,7 +9,8 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 )
 
 // A file is read as the usual one would be: with the likeliest marks and order of dates, and with
@@ -24,22 +25,22 @@ const mostPasses = 10
 // learned is what a job keeps from one pass to the next.
 type learned struct {
 	// findings are by a member's number, or under zero for a file that is no archive.
-	findings map[int]*input.Findings
+	findings map[int]*unpack.Findings
 	// bringsColumns means that new columns have turned up where no header announced them.
 	bringsColumns bool
 	// spoiled means that the pass under way cannot stand. An archive is read on, so that one more pass serves all its members.
 	spoiled bool
 }
 
-func (l *load) findingsOf(member int) *input.Findings {
+func (l *load) findingsOf(member int) *unpack.Findings {
 	if l.learned.findings[member] == nil {
-		l.learned.findings[member] = input.NewFindings(l.Format, l.Decided)
+		l.learned.findings[member] = unpack.NewFindings(l.Format, l.Decided)
 	}
 	return l.learned.findings[member]
 }
 
 func newLoad(job Job, file inputFile) *load {
-	l := &load{Job: job, file: file, known: input.NewNames(nil), learned: &learned{findings: map[int]*input.Findings{}}}
+	l := &load{Job: job, file: file, known: input.NewNames(nil), learned: &learned{findings: map[int]*unpack.Findings{}}}
 	l.file.Findings = l.findingsOf(0)
 	return l
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/column"
 )
 
 // sender writes numbers and dates as one country does.

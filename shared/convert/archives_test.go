@@ -16,7 +16,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/loadtest"
+	"github.com/lakedrop/lakedrop/shared/internal/loadtest"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/testenv"
 )

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/config"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/rules"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/internal/rules"
 	"github.com/lakedrop/lakedrop/shared/internal/staged"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
@@ -67,7 +67,7 @@ func (l *load) planChanges() (err error) {
 		loose[i].Nullable = !identifies(f.Name)
 	}
 	onKeys := slices.DeleteFunc(slices.Clone(declared), func(c config.Column) bool { return !identifies(c.Name) })
-	if l.changes.always, err = rules.Compile(schema.Layout{Fields: loose}, onKeys); err != nil {
+	if l.changes.always, err = rules.Compile(schema.Layout{Fields: loose}, rulesOf(onKeys)); err != nil {
 		return err
 	}
 	if sql := l.Table.DeleteWhen; sql != "" {

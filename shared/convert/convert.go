@@ -6,9 +6,9 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/config"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
 	"github.com/lakedrop/lakedrop/shared/internal/sink"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
@@ -16,7 +16,7 @@ import (
 )
 
 // SmallFile is the most bytes that a file may have, or unpack to, and still need next to no memory.
-const SmallFile = input.SmallFile
+const SmallFile = unpack.SmallFile
 
 // File is an input file. It is read only at Object.Version.
 type File struct {

@@ -3,8 +3,8 @@ package convert
 import (
 	"context"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/parquet"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/parquet"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -30,7 +30,7 @@ type Footer struct {
 // or lack the partition columns. The error is the store's: a damaged file is a Misfit.
 func Describe(ctx context.Context, file File, layout *schema.Layout) (Footer, error) {
 	found, err := parquet.Describe(ctx, file.Folder, file.Object, layout)
-	footer := Footer{Fields: found.Fields, Rows: found.Rows, Stats: found.Stats, Extra: found.Extra, Held: found.Held, Misfit: input.Reason(err)}
+	footer := Footer{Fields: found.Fields, Rows: found.Rows, Stats: found.Stats, Extra: found.Extra, Held: found.Held, Misfit: input.Reason(nameOtherFormat(err))}
 	if err != nil && footer.Misfit == "" {
 		return Footer{}, err
 	}

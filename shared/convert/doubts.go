@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // This file asks, or warns, where a new column may not get the type that it was meant to have. A

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/column"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 

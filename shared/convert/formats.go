@@ -3,6 +3,7 @@ package convert
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"runtime"
@@ -12,10 +13,11 @@ import (
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/csv"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/fixed"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/json"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/parquet"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/xlsx"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/parquet"
 )
 
 // The values of format.type.
@@ -33,7 +35,8 @@ type fileFormat struct {
 	// name is the value of format.type, and endings are those that imply it.
 	name    string
 	endings []string
-	open    input.Opener
+	// open starts one pass over a file. known holds the table's columns, and may be empty.
+	open func(ctx context.Context, source *unpack.Source, known *input.Names) (input.Reader, error)
 	// records, if set, gives the file's records as text, for a copy.
 	records func(inputFile, context.Context, func(Record) error) (warnings []string, _ error)
 }
@@ -57,28 +60,39 @@ func formatNamed(name string) fileFormat {
 }
 
 // openParquet reads a spooled copy of a file that is a member, or may be encrypted.
-func openParquet(ctx context.Context, source *input.Source, known *input.Names) (input.Reader, error) {
-	if source.Stored() {
-		return parquet.Open(ctx, source, known)
+func openParquet(ctx context.Context, source *unpack.Source, _ *input.Names) (_ input.Reader, err error) {
+	file := source
+	if !source.Stored() {
+		if file, err = source.Seekable(ctx); err == nil {
+			err = source.CheckSigned()
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	seekable, err := source.Seekable(ctx)
-	if err == nil {
-		err = source.CheckSigned()
-	}
+	zone := source.Format.Timezone
+	reader, unpacked, err := parquet.Open(ctx, file.Folder, file.Object, zone == "" || zone == "UTC")
 	if err != nil {
-		return nil, err
+		return nil, nameOtherFormat(err)
 	}
-	reader, err := parquet.Open(ctx, seekable, known)
-	if err != nil {
-		return nil, err
+	if !source.Stored() {
+		// This hides Verbatim, which would copy the stored bytes into the table.
+		reader = struct{ input.Reader }{reader}
 	}
-	// This hides Verbatim, which would copy the stored bytes into the table.
-	return struct{ input.Reader }{reader}, nil
+	return reader, file.Unpacks(unpacked)
+}
+
+// nameOtherFormat has the refusal of a file that is not Parquet say what it is, if that can be told.
+func nameOtherFormat(err error) error {
+	if other, found := errors.AsType[*parquet.OtherFormat](err); found {
+		return cmp.Or(unpack.RefuseForeign(other.Start), err)
+	}
+	return err
 }
 
 // typeByName gives the type that a file's name implies, or "".
 func typeByName(name string) string {
-	ending := strings.ToLower(path.Ext(input.Unwrapped(name)))
+	ending := strings.ToLower(path.Ext(unpack.Unwrapped(name)))
 	if i := slices.IndexFunc(formats, func(f fileFormat) bool { return slices.Contains(f.endings, ending) }); i >= 0 {
 		return formats[i].name
 	}
@@ -98,20 +112,20 @@ func typeOf(name string, format config.Format, workbooks bool) string {
 // Ending gives the end of a file's name that says how to read it: its type, and all that is wrapped
 // round that, as in .jsonl.gz. Any name with that ending is read in the same way.
 func Ending(name string) string {
-	inner := input.Unwrapped(name)
+	inner := unpack.Unwrapped(name)
 	return path.Ext(inner) + name[len(inner):]
 }
 
 // inputFile is a file of a known type.
 type inputFile struct {
-	*input.Source
+	*unpack.Source
 	kind string
-	// archive is what the file is if its members are to be read, and otherwise input.Other.
-	archive input.Kind
+	// archive is what the file is if its members are to be read, and otherwise unpack.Other.
+	archive unpack.Kind
 }
 
 func newInputFile(file File, name string, format config.Format) inputFile {
-	source := &input.Source{Folder: file.Folder, Object: file.Object, Format: format, Workers: min(runtime.GOMAXPROCS(0), maxWorkers)}
+	source := &unpack.Source{Folder: file.Folder, Object: file.Object, Format: format, Workers: min(runtime.GOMAXPROCS(0), maxWorkers)}
 	return inputFile{Source: source, kind: typeOf(name, format, format.Containers)}
 }
 
@@ -122,9 +136,9 @@ func (f *inputFile) look(ctx context.Context, name string) error {
 	}
 	kind, err := f.Sniff(ctx, name)
 	switch {
-	case kind == input.ZipArchive, kind == input.TarArchive:
+	case kind == unpack.ZipArchive, kind == unpack.TarArchive:
 		f.archive = kind
-	case kind == input.Workbook && f.Format.Containers:
+	case kind == unpack.Workbook && f.Format.Containers:
 		f.kind = cmp.Or(f.Format.Type, typeWorkbook)
 	}
 	return err
@@ -160,5 +174,5 @@ func CheckKeys(format config.Format) error {
 	if format.Decrypt == nil {
 		return nil
 	}
-	return input.CheckKeys(format.Decrypt)
+	return unpack.CheckKeys(format.Decrypt)
 }

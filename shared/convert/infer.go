@@ -8,7 +8,8 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/csv"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
@@ -16,11 +17,11 @@ import (
 // Infer reads a whole file, and gives the columns that a table made from it would have, and what it would be asked first.
 func Infer(ctx context.Context, file File, name string, format config.Format, decided question.Decided) (Inference, error) {
 	f := newInputFile(file, name, format)
-	f.Findings = input.NewFindings(format, decided)
+	f.Findings = unpack.NewFindings(format, decided)
 	defer f.Close()
 	var inference Inference
 	err := f.look(ctx, name)
-	if err == nil && f.archive != input.Other {
+	if err == nil && f.archive != unpack.Other {
 		inference, err = f.inferArchive(ctx, decided)
 		inference.Archive = true
 	} else if err == nil {

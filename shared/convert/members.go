@@ -7,8 +7,9 @@ import (
 	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/config"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/internal/datafile"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/parquet/datafile"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
@@ -20,15 +21,15 @@ const MemberMark = "!/"
 const maxMemberWarnings = 50
 
 // members gives visit each member of an archive, as a file.
-func (f inputFile) members(ctx context.Context, visit func(inputFile, input.Member) error) error {
-	return f.Members(ctx, f.archive, func(name string) bool { return typeByName(name) != "" }, func(m input.Member) error {
+func (f inputFile) members(ctx context.Context, visit func(inputFile, unpack.Member) error) error {
+	return f.Members(ctx, f.archive, func(name string) bool { return typeByName(name) != "" }, func(m unpack.Member) error {
 		return visit(inputFile{Source: m.Source, kind: typeOf(m.Name, f.Format, true)}, m)
 	})
 }
 
 // forMembers gives visit a load of its own for each member.
 func (l *load) forMembers(ctx context.Context, visit func(member *load, name string) error) error {
-	return l.file.members(ctx, func(file inputFile, m input.Member) error {
+	return l.file.members(ctx, func(file inputFile, m unpack.Member) error {
 		member := &load{Job: l.Job, file: file, learned: l.learned, onlyInfers: l.onlyInfers, firstID: int64(m.Number) << memberShift}
 		file.Findings = l.findingsOf(m.Number)
 		member.Name += MemberMark + m.Name
@@ -156,8 +157,8 @@ func (f inputFile) inferArchive(ctx context.Context, decided question.Decided) (
 	if err != nil {
 		return inference, err
 	}
-	err = f.members(ctx, func(member inputFile, _ input.Member) (err error) {
-		member.Findings = input.NewFindings(f.Format, decided)
+	err = f.members(ctx, func(member inputFile, _ unpack.Member) (err error) {
+		member.Findings = unpack.NewFindings(f.Format, decided)
 		if inference, err = member.infer(ctx); err != nil {
 			return err
 		}

@@ -3,7 +3,7 @@ package convert
 import (
 	"slices"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/rules"
+	"github.com/lakedrop/lakedrop/shared/internal/rules"
 )
 
 const besideRejected = "the record shares its line with a rejected one, and a line is loaded or replayed whole"

@@ -7,11 +7,11 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/config"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // PathValues gives what a file's path says of the from_path columns, by column, without reading
@@ -42,7 +42,7 @@ func (j *Job) pathConstants() (map[string]*column.Vector, error) {
 		return nil, input.Refuse("the file's path below the source does not match source.pattern: " +
 			"have it sent under a name that does, or leave such files out with source.filter")
 	}
-	dialect, err := value.NewDialect(j.Format)
+	dialect, err := value.NewDialect(j.Format.Values())
 	if err != nil {
 		return nil, err
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/parquet"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/parquet"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 )

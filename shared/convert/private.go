@@ -7,10 +7,10 @@ import (
 	"encoding/hex"
 	"slices"
 
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/config"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/rules"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
 	"github.com/lakedrop/lakedrop/shared/internal/quoted"
+	"github.com/lakedrop/lakedrop/shared/internal/rules"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -81,7 +81,7 @@ type rowRules struct {
 
 func (j *Job) compileRules(table, read schema.Layout, declared []config.Column) (r rowRules, err error) {
 	if !j.masksColumns() {
-		if r.asRead, err = rules.Compile(read, declared); err == nil && j.Sink != nil {
+		if r.asRead, err = rules.Compile(read, rulesOf(declared)); err == nil && j.Sink != nil {
 			r.asRead.AddLimits(table.Fields, j.Sink)
 		}
 		return r, err
@@ -93,13 +93,20 @@ func (j *Job) compileRules(table, read schema.Layout, declared []config.Column) 
 			r.private[i], plain.Fields[i].Metadata = c, nil
 		}
 	}
-	if r.asRead, err = rules.Compile(plain, declared); err == nil {
+	if r.asRead, err = rules.Compile(plain, rulesOf(declared)); err == nil {
 		r.asStored, err = rules.Compile(table, nil)
 	}
 	if err == nil && j.Sink != nil {
 		r.asStored.AddLimits(table.Fields, j.Sink)
 	}
 	return r, err
+}
+
+func rulesOf(declared []config.Column) (all []rules.Column) {
+	for _, c := range declared {
+		all = append(all, rules.Column{Name: c.Name, Required: c.Required, Min: c.Min, Max: c.Max, Pattern: c.Pattern, Allowed: c.Allowed})
+	}
+	return all
 }
 
 // apply returns one violation for each row that breaks a rule, in the order of the rows.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/csv"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/json"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // Records gives each record of a CSV or JSON Lines file to yield, in order, and stops at yield's

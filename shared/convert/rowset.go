@@ -12,7 +12,7 @@ import (
 
 	"github.com/klauspost/compress/flate"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
 )
 
 const (
@@ -117,7 +117,7 @@ func (s *RowSet) UnmarshalText(text []byte) error {
 		return nil
 	}
 	for len(words) > 0 {
-		if len(words) < 2 || words[0] < uint64(len(s.members)) || words[0] > input.MaxMembers || words[1] > uint64(len(words)-2) {
+		if len(words) < 2 || words[0] < uint64(len(s.members)) || words[0] > unpack.MaxMembers || words[1] > uint64(len(words)-2) {
 			return errors.New("read a set of rows: its members do not add up")
 		}
 		end := 2 + words[1]

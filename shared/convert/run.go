@@ -12,13 +12,14 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
-	"github.com/lakedrop/lakedrop/shared/internal/datafile"
+	"github.com/lakedrop/lakedrop/shared/column"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/parquet/datafile"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 const (
@@ -124,7 +125,7 @@ func (l *load) run(ctx context.Context) (Result, error) {
 	if err := l.leaveToDefaults(ctx); err != nil {
 		return Result{}, err
 	}
-	if l.file.archive != input.Other {
+	if l.file.archive != unpack.Other {
 		return l.runArchive(ctx)
 	}
 	if err := l.prepare(ctx); err != nil {
@@ -151,7 +152,7 @@ func (l *load) run(ctx context.Context) (Result, error) {
 
 // prepareJob settles all that needs no look at the file's content.
 func (l *load) prepareJob() (err error) {
-	l.dialect, err = value.NewDialect(l.Format)
+	l.dialect, err = value.NewDialect(l.Format.Values())
 	if err := cmp.Or(err, l.checkDeclared()); err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/lakedrop/lakedrop/shared/config"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/memory"

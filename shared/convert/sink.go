@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -20,7 +20,7 @@ func (l *load) leaveToDefaults(ctx context.Context) error {
 	}
 	optional := slices.Clone(absent)
 	l.lacking = map[int][]string{}
-	look := func(file inputFile, m input.Member) error {
+	look := func(file inputFile, m unpack.Member) error {
 		names, err := l.columnsIn(ctx, file)
 		lacks := slices.Clone(optional)
 		for _, name := range names {
@@ -36,10 +36,10 @@ func (l *load) leaveToDefaults(ctx context.Context) error {
 	switch {
 	case l.file.byPosition():
 		// A file without a header has the declared columns, or else all that have no default.
-	case l.file.archive != input.Other:
+	case l.file.archive != unpack.Other:
 		err = l.file.members(ctx, look)
 	default:
-		err = look(l.file, input.Member{})
+		err = look(l.file, unpack.Member{})
 	}
 	layout := withoutColumns(*l.Layout, absent)
 	l.Layout = &layout
@@ -58,8 +58,8 @@ func withoutColumns(layout schema.Layout, names []string) schema.Layout {
 // columnsIn gives a file's header, or the keys of all its records.
 func (l *load) columnsIn(ctx context.Context, file inputFile) ([]string, error) {
 	// Values of columns that may be strings say nothing of how the file is to be read.
-	defer func(kept *input.Findings) { file.Findings = kept }(file.Findings)
-	file.Findings = input.NewFindings(l.Format, l.Decided)
+	defer func(kept *unpack.Findings) { file.Findings = kept }(file.Findings)
+	file.Findings = unpack.NewFindings(l.Format, l.Decided)
 	reader, err := file.open(ctx, l.known)
 	if err != nil {
 		return nil, err

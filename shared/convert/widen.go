@@ -3,8 +3,8 @@ package convert
 import (
 	"slices"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
 	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // joinInferred is the outcome for a column that two members both have.

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/rules"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
-	"github.com/lakedrop/lakedrop/shared/internal/datafile"
+	"github.com/lakedrop/lakedrop/shared/column"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/internal/rules"
 	"github.com/lakedrop/lakedrop/shared/internal/sink"
+	"github.com/lakedrop/lakedrop/shared/parquet/datafile"
 )
 
 // worker takes one chunk at a time from text to pages, in buffers that it reuses.

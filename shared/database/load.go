@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
 	"github.com/lakedrop/lakedrop/shared/internal/sink"
 	"github.com/lakedrop/lakedrop/shared/internal/sqldb"
 	"github.com/lakedrop/lakedrop/shared/ledger"

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/convert"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
 	"github.com/lakedrop/lakedrop/shared/internal/sink"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lakedrop/lakedrop/shared/convert"
+	"github.com/lakedrop/lakedrop/shared/internal/rules"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -37,7 +37,7 @@ func (l log) refusal(reason error) error {
 func (d definition) layout() (schema.Layout, error) {
 	layout, err := d.storedLayout()
 	if err == nil && len(layout.Checks) > 0 {
-		err = convert.CanEnforce(layout)
+		err = rules.CanEnforce(layout)
 	}
 	return layout, err
 }

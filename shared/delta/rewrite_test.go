@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/delta/internal/rewrite"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
-	"github.com/lakedrop/lakedrop/shared/internal/datafile"
+	"github.com/lakedrop/lakedrop/shared/parquet/datafile"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/testenv"

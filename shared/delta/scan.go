@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/delta/internal/rewrite"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
 	"github.com/lakedrop/lakedrop/shared/internal/staged"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"

@@ -1,8 +1,8 @@
 package repeat
 
 import (
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/convert"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 )

@@ -68,6 +68,9 @@ type Layout struct {
 	Public  []string `json:"public,omitempty"`
 }
 
+// NullPartition stands for null in the name of a partition's folder.
+const NullPartition = "__HIVE_DEFAULT_PARTITION__"
+
 // DataFile is a Parquet file that is ready to join a table. It is stored in records.
 type DataFile struct {
 	// Key is the file's key below the table's folder, not escaped as a URI.

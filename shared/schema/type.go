@@ -114,3 +114,11 @@ func (t Type) Nested() bool { return t.Kind == Struct || t.Kind == Array || t.Ki
 func Index(fields []Field, name string) int {
 	return slices.IndexFunc(fields, func(f Field) bool { return strings.EqualFold(f.Name, name) })
 }
+
+// Numeric reports whether the type is an integer, a decimal or a float.
+func (t Type) Numeric() bool {
+	return slices.Contains([]Kind{Byte, Short, Integer, Long, Decimal, Float, Double}, t.Kind)
+}
+
+// Temporal reports whether the type is a date or a timestamp.
+func (t Type) Temporal() bool { return t.Kind == Date || t.Kind == Timestamp || t.Kind == TimestampNTZ }

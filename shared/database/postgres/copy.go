@@ -13,7 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5/stdlib"
 
-	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/internal/sqldb"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )

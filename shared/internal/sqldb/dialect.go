@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/internal/dburl"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 

@@ -17,6 +17,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // writersName is how Delta writers, lakedrop among them, name their data files.
@@ -229,7 +230,7 @@ func partitionOf(layout schema.Layout, key string, footer convert.Footer) (value
 			return nil, fmt.Sprintf("it lies in a folder for %q, which the table is not partitioned by, so that value would be lost", folder.name)
 		}
 		field := layout.Fields[schema.Index(layout.Fields, folder.name)]
-		value, err := schema.PartitionValue(field.Type, folder.value)
+		value, err := value.PartitionValue(field.Type, folder.value)
 		_, twice := values[field.PhysicalName()]
 		switch {
 		case err != nil:
@@ -256,7 +257,7 @@ func partitionOf(layout schema.Layout, key string, footer convert.Footer) (value
 func otherValue(footer convert.Footer, field schema.Field, folder string) (other string, found bool) {
 	spelled := func(text string) string {
 		stored := footer.Fields[schema.Index(footer.Fields, field.PhysicalName())]
-		value, err := schema.PartitionValue(stored.Type, text)
+		value, err := value.PartitionValue(stored.Type, text)
 		if err != nil {
 			return text
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/filename"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // A group holds the files of one flow that can take each other's place. Its name is a letter for
@@ -180,9 +181,9 @@ func (s scoping) name(file schema.DataFile) string {
 func (s scoping) values(file schema.DataFile) []string {
 	values := make([]string, len(s.partitions))
 	for i, field := range s.partitions {
-		if value := file.Partition[field.PhysicalName()]; value != nil {
-			values[i] = *value
-			if plain, err := schema.PartitionValue(field.Type, *value); err == nil && plain != nil {
+		if text := file.Partition[field.PhysicalName()]; text != nil {
+			values[i] = *text
+			if plain, err := value.PartitionValue(field.Type, *text); err == nil && plain != nil {
 				values[i] = *plain
 			}
 		}

@@ -1,8 +1,8 @@
 package csv
 
 import (
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 const mostBlockRows, leastBlockRows, blockCells = 120, 24, 4096

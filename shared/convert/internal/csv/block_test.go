@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // nearlyPlain makes rows of three fields, of which some have one thing or another that is odd.

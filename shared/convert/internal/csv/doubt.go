@@ -9,9 +9,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/question"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // This file asks about a header that may be a row, and about rows that may be part of the header.

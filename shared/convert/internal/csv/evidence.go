@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"unicode"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/question"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // sign is something in a record that speaks for another dialect than the one in use, or against it.

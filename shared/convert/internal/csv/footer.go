@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/column"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
@@ -14,7 +15,7 @@ import (
 // takeFooter takes the footer off the last chunk.
 func (r *Reader) takeFooter(c *input.Chunk) error {
 	start, split := r.footer(c.Data, r.format.SkipFooter, true), splitter{syntax: r.syntax}
-	r.skipped = input.Chunk{Data: bytes.Clone(c.Data[start:]), Line: c.Line + int64(input.CountLines(c.Data[:start]))}
+	r.skipped = input.Chunk{Data: bytes.Clone(c.Data[start:]), Line: c.Line + int64(unpack.CountLines(c.Data[:start]))}
 	// A quote that is never closed makes one record of many rows, which is no footer.
 	for split.reset(r.skipped.Data, r.skipped.Line); split.next(); {
 	}

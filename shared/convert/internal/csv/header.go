@@ -9,9 +9,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/question"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // ErrEmpty refuses a file that has no bytes, or only blank lines.
@@ -177,7 +178,7 @@ func (r *Reader) skipLine() (bool, error) {
 		case all:
 			return len(data) > 0, r.text.Skip(len(data))
 		case size >= input.MaxRecord:
-			return false, input.RefuseLongRecord(r.text.Line())
+			return false, unpack.RefuseLongRecord(r.text.Line())
 		}
 	}
 }
@@ -209,7 +210,7 @@ func (r *Reader) chooseSample(delimiter string, known *input.Names) (*sample, []
 		case s.err != nil:
 			return nil, nil, s.err
 		case !all:
-			return nil, nil, input.RefuseLongRecord(r.text.Line())
+			return nil, nil, unpack.RefuseLongRecord(r.text.Line())
 		}
 		return nil, nil, ErrEmpty
 	}

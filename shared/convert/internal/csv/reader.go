@@ -6,9 +6,10 @@ import (
 	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/config"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/question"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // Reader is one pass over a CSV file.
@@ -16,8 +17,8 @@ type Reader struct {
 	syntax
 	// ctx is that of the pass, since Next takes none.
 	ctx     context.Context
-	source  *input.Source
-	text    *input.Text
+	source  *unpack.Source
+	text    *unpack.Text
 	format  config.Format
 	dialect *value.Dialect
 	workers int
@@ -64,7 +65,7 @@ type Reader struct {
 }
 
 // Open is NewReader as an input.Opener.
-func Open(ctx context.Context, source *input.Source, known *input.Names) (input.Reader, error) {
+func Open(ctx context.Context, source *unpack.Source, known *input.Names) (input.Reader, error) {
 	r, err := NewReader(ctx, source, known)
 	if err != nil {
 		return nil, err
@@ -73,8 +74,8 @@ func Open(ctx context.Context, source *input.Source, known *input.Names) (input.
 }
 
 // NewReader reads a file up to its first row. If it has no header, known gives the columns in order.
-func NewReader(ctx context.Context, source *input.Source, known *input.Names) (*Reader, error) {
-	dialect, err := value.NewDialect(source.Format)
+func NewReader(ctx context.Context, source *unpack.Source, known *input.Names) (*Reader, error) {
+	dialect, err := value.NewDialect(source.Format.Values())
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 )
 
 const (

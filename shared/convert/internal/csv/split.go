@@ -3,8 +3,9 @@ package csv
 import (
 	"bytes"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // maxFields leaves room beyond the limit on columns for a spreadsheet's empty ones.
@@ -76,7 +77,7 @@ func (s *splitter) skipComment() {
 	if next < 0 {
 		next = len(s.data)
 	}
-	s.nextLine += int64(input.CountLines(s.data[s.at:next]))
+	s.nextLine += int64(unpack.CountLines(s.data[s.at:next]))
 	for s.at = next; (len(s.places) > 0 || s.morePlaces()) && int(s.places[0]) < next; {
 		s.places = s.places[1:]
 	}
@@ -88,11 +89,11 @@ func (s *splitter) checkLimits() {
 	case len(s.cells) > maxFields:
 		s.err = input.Refuse("line %d is past the limit of %d columns: look there for missing line ends", s.line, input.MaxColumns)
 	case s.end-s.start > input.MaxRecord:
-		s.err = input.RefuseLongRecord(s.line)
+		s.err = unpack.RefuseLongRecord(s.line)
 	default:
 		for _, c := range s.cells {
 			if c.End-c.Start > input.MaxField {
-				s.err = input.RefuseLongField(s.line)
+				s.err = unpack.RefuseLongField(s.line)
 			}
 		}
 	}
@@ -151,7 +152,7 @@ func (s *splitter) split() {
 		}
 	}
 	if s.hidden {
-		s.nextLine = s.line + int64(input.CountLines(data[s.start:s.at]))
+		s.nextLine = s.line + int64(unpack.CountLines(data[s.start:s.at]))
 	}
 }
 
@@ -213,7 +214,7 @@ func (s *splitter) withQuote(start, open int) (cell, int) {
 // unclosed refuses the file for the quoted value that seems to be data[open:end].
 func (s *splitter) unclosed(open, end int) error {
 	const refusal = "the quote that opens on line %d is never closed: a quoted value ends with a quote, and any quote inside it is doubled; %s"
-	line := s.line + int64(input.CountLines(s.data[s.start:open]))
+	line := s.line + int64(unpack.CountLines(s.data[s.start:open]))
 	if s.hasEscapedQuote(s.data[open:end]) {
 		return input.Advise(input.Refuse(refusal, line, "if a backslash before a quote is an escape, set format.escape to backslash"), backslashes)
 	}

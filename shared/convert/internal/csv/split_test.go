@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
 )
 
 // naive splits text a byte at a time, from the left.
@@ -98,7 +98,7 @@ func (n *naive) split() (records []string, end int, refused bool) {
 			}
 		}
 		if !refused && !comment && !n.blank([]byte(n.text[start:n.at])) {
-			records = append(records, fmt.Sprintf("%d %t %q", 1+input.CountLines([]byte(n.text[:start])), flawed, values))
+			records = append(records, fmt.Sprintf("%d %t %q", 1+unpack.CountLines([]byte(n.text[:start])), flawed, values))
 		}
 		// A CR at the very end may be half of a line end, and under crlf an LF there ends only the file.
 		step := n.lineEndSize()

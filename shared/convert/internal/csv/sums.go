@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // This file holds a row with the label of a total against the rows above it.

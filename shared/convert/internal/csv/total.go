@@ -9,9 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/question"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // This file finds a last row that is a total or a trailer. Such a row fits any table whose first
@@ -71,7 +72,7 @@ func isLone(cells []string) bool {
 func isFilled(cell string) bool { return strings.TrimSpace(cell) != "" }
 
 // LooksForTotal reports whether a file's last row is to be checked.
-func LooksForTotal(source *input.Source) bool {
+func LooksForTotal(source *unpack.Source) bool {
 	return source.Format.SkipFooter == 0 && !source.Learned().Decided.Has(question.SkipFooter)
 }
 
@@ -100,7 +101,7 @@ func (r *Reader) lastRows(c *input.Chunk) (rows []LastRow) {
 	split := splitter{syntax: r.syntax}
 	for notes, start := 0, len(c.Data); notes <= mostNotes && start > 0; notes++ {
 		start = r.footer(c.Data[:start], 1, true)
-		if split.reset(c.Data[start:], c.Line+int64(input.CountLines(c.Data[:start]))); !split.next() || split.flawed {
+		if split.reset(c.Data[start:], c.Line+int64(unpack.CountLines(c.Data[:start]))); !split.next() || split.flawed {
 			break
 		}
 		row := LastRow{Row: input.Row{ID: split.line, Line: split.line, Raw: bytes.Clone(split.raw())}, Cells: split.texts(), start: start, notes: notes}
@@ -167,7 +168,7 @@ func (last LastRow) label() string {
 }
 
 // Judge says what the record is. It has again start a pass if it needs the other rows, once for a file.
-func (last LastRow) Judge(ctx context.Context, source *input.Source, again func() (*Reader, error)) (verdict input.Ending, _ error) {
+func (last LastRow) Judge(ctx context.Context, source *unpack.Source, again func() (*Reader, error)) (verdict unpack.Ending, _ error) {
 	learned := source.Learned()
 	if known := learned.LastRow; known != nil && *known != verdict {
 		if known.Problem != "" && last.notes > 0 {
@@ -175,7 +176,7 @@ func (last LastRow) Judge(ctx context.Context, source *input.Source, again func(
 		}
 		return *known, nil
 	}
-	called, certain := labelOf(last.Cells), input.Ending{Problem: TotalRow}
+	called, certain := labelOf(last.Cells), unpack.Ending{Problem: TotalRow}
 	if called == unlabelled {
 		return verdict, nil
 	}

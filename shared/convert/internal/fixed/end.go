@@ -8,8 +8,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/csv"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/json"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/question"
 )
 
@@ -19,12 +20,12 @@ import (
 func (r *reader) Next(c *input.Chunk, size input.Size) error {
 	footer := r.source.Format.SkipFooter
 	c.Closing = nil
-	err := r.text.Next(c, size, func(data []byte) int { return input.LastLines(data[:json.CutLines(data)], footer+1) })
+	err := r.text.Next(c, size, func(data []byte) int { return unpack.LastLines(data[:json.CutLines(data)], footer+1) })
 	if err != nil || !c.Last {
 		return err
 	}
-	start := input.LastLines(c.Data, footer)
-	r.footer = input.Chunk{Data: bytes.Clone(c.Data[start:]), Line: c.Line + int64(input.CountLines(c.Data[:start]))}
+	start := unpack.LastLines(c.Data, footer)
+	r.footer = input.Chunk{Data: bytes.Clone(c.Data[start:]), Line: c.Line + int64(unpack.CountLines(c.Data[:start]))}
 	c.Data = c.Data[:start]
 	return r.judgeLast(c)
 }
@@ -33,12 +34,12 @@ func (r *reader) Next(c *input.Chunk, size input.Size) error {
 var labelled = regexp.MustCompile(`^\s*(\pL+(?: \pL+)*)[ :]*(\d*)`)
 
 func (r *reader) judgeLast(c *input.Chunk) error {
-	start, s := input.LastLines(c.Data, 1), r.newSpeller()
+	start, s := unpack.LastLines(c.Data, 1), r.newSpeller()
 	line, _ := cutLine(c.Data[start:])
 	if !s.isRecord(line) {
 		return nil
 	}
-	row := input.Row{Line: c.Line + int64(input.CountLines(c.Data[:start])), Raw: line}
+	row := input.Row{Line: c.Line + int64(unpack.CountLines(c.Data[:start])), Raw: line}
 	row.ID = row.Line
 	isCut := start+len(line) == len(c.Data) && utf8.RuneCount(line) < s.width && s.format.ShortRows != "pad"
 	if parts := labelled.FindSubmatch(line); parts != nil && r.findsTotal {
@@ -65,7 +66,7 @@ func (r *reader) judgeLast(c *input.Chunk) error {
 	return nil
 }
 
-func (r *reader) judge(last csv.LastRow) (input.Ending, error) {
+func (r *reader) judge(last csv.LastRow) (unpack.Ending, error) {
 	var again *reader
 	defer func() {
 		if again != nil {

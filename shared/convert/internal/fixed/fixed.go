@@ -11,10 +11,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/csv"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/question"
 )
 
@@ -26,8 +27,8 @@ type reader struct {
 	*csv.Reader
 	// ctx is that of the pass, since Next takes none.
 	ctx    context.Context
-	source *input.Source
-	text   *input.Text
+	source *unpack.Source
+	text   *unpack.Text
 	names  *input.Names
 	// plan is nil in a pass that converts nothing.
 	plan       *input.Plan
@@ -38,7 +39,7 @@ type reader struct {
 }
 
 // Open starts a pass over a fixed-width file.
-func Open(ctx context.Context, source *input.Source, _ *input.Names) (input.Reader, error) {
+func Open(ctx context.Context, source *unpack.Source, _ *input.Names) (input.Reader, error) {
 	r, err := open(ctx, source)
 	if err != nil {
 		return nil, err
@@ -46,7 +47,7 @@ func Open(ctx context.Context, source *input.Source, _ *input.Names) (input.Read
 	return r, nil
 }
 
-func open(ctx context.Context, source *input.Source) (*reader, error) {
+func open(ctx context.Context, source *unpack.Source) (*reader, error) {
 	var names []string
 	for _, span := range source.Format.Spans {
 		if names = append(names, span.Name); span.ImpliedDecimals > 0 {
@@ -123,7 +124,7 @@ func (r *reader) skipHead() error {
 		case len(data) == 0:
 			return input.Refuse("the file has fewer lines than the %d that format.skip_rows passes over", r.source.Format.SkipRows)
 		case len(line) > input.MaxRecord:
-			return input.RefuseLongRecord(r.text.Line())
+			return unpack.RefuseLongRecord(r.text.Line())
 		case len(rest) == 0 && !all:
 			size = 2 * len(data)
 			continue

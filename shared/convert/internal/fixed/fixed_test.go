@@ -7,7 +7,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/loadtest"
+	"github.com/lakedrop/lakedrop/shared/internal/loadtest"
 )
 
 func job(t *testing.T, text, columns string) convert.Job {

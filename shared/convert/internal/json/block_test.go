@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/config"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 const flatColumns = "struct<n:long,amount:decimal(9,2),ratio:double,s:string,ok:boolean,day:date,a_name_of_many_letters:timestamp>"
@@ -22,7 +22,7 @@ func decodeFlat(text string, framing framing, european, inBlocks bool) (lines []
 	if european {
 		format.DecimalMark, format.ThousandsMark, format.NullValues = ",", ".", []string{"", "-1", "x"}
 	}
-	plan, names := &input.Plan{Dialect: must(value.NewDialect(format))}, []string{}
+	plan, names := &input.Plan{Dialect: must(value.NewDialect(format.Values()))}, []string{}
 	for _, field := range fields {
 		plan.Columns, names = append(plan.Columns, input.Target{Field: field}), append(names, field.Name)
 	}

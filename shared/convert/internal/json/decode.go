@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/column"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 const (
@@ -163,7 +164,7 @@ func (d *decoder) scalar(t *target, parser *value.Parser, rep uint8, text, raw [
 	case t.leaf == nil:
 		d.mismatch(t, raw)
 	case len(text) > input.MaxField:
-		d.refuse(input.RefuseLongField(d.line))
+		d.refuse(unpack.RefuseLongField(d.line))
 	default:
 		t.leaf.AppendRep(rep)
 		if problem := parser.Append(t.leaf, text); problem != "" {

@@ -3,7 +3,7 @@ package json
 import (
 	"fmt"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/question"
 )
 

@@ -5,7 +5,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 )
 
 // framing is how a file holds its records.
@@ -25,7 +26,7 @@ const sampleSize = 256 << 10
 
 // stream is one pass over a file.
 type stream struct {
-	text    *input.Text
+	text    *unpack.Text
 	framing framing
 	// cutRecords counts the records in the chunks so far, unless they go by line.
 	cutRecords int64
@@ -36,7 +37,7 @@ type stream struct {
 }
 
 // openStream starts a pass. namedLines says that the file's name or format calls it JSON Lines.
-func openStream(ctx context.Context, source *input.Source, known *input.Names, namedLines bool) (*stream, error) {
+func openStream(ctx context.Context, source *unpack.Source, known *input.Names, namedLines bool) (*stream, error) {
 	text, err := source.Text(ctx)
 	if err != nil {
 		return nil, err
@@ -295,7 +296,7 @@ func (r *records) nextObject() bool {
 	return !r.atEnd()
 }
 
-func (r *records) lineAt(at int) int64 { return r.line + int64(input.CountLines(r.data[r.begin:at])) }
+func (r *records) lineAt(at int) int64 { return r.line + int64(unpack.CountLines(r.data[r.begin:at])) }
 
 // end follows the record's value, and reports whether the record is sound. A broken line is the
 // caller's to reject; anything else that is wrong ends the walk with a refusal.
@@ -310,7 +311,7 @@ func (r *records) end() bool {
 	case r.broken() && r.framing != inLines:
 		r.err = r.refusal()
 	case r.at-r.begin > input.MaxRecord:
-		r.err = input.RefuseLongRecord(r.line)
+		r.err = unpack.RefuseLongRecord(r.line)
 	}
 	return r.err == nil && !r.broken()
 }

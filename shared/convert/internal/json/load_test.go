@@ -10,7 +10,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
-	lt "github.com/lakedrop/lakedrop/shared/convert/internal/loadtest"
+	lt "github.com/lakedrop/lakedrop/shared/internal/loadtest"
 )
 
 func load(t *testing.T, name, text, columns string, changes ...func(*convert.Job)) lt.Load {

@@ -9,13 +9,14 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/config"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/memory"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 func must[T any](v T, err error) T {
@@ -64,7 +65,7 @@ func randomFile(random *rand.Rand) string {
 func transcript(t *testing.T, text string, size input.Size, workers int) (lines []string) {
 	folder := store.NewFolder(memory.New(), store.Location{})
 	must(0, folder.Put(t.Context(), "a", []byte(text), store.Condition{}))
-	source := &input.Source{Folder: folder, Object: must(folder.Stat(t.Context(), "a")), Format: config.DefaultFormat(), Workers: workers}
+	source := &unpack.Source{Folder: folder, Object: must(folder.Stat(t.Context(), "a")), Format: config.DefaultFormat(), Workers: workers}
 	refused := func(err error) []string {
 		if input.Reason(err) == "" {
 			t.Fatalf("%q: %v", text, err)
@@ -81,7 +82,7 @@ func transcript(t *testing.T, text string, size input.Size, workers int) (lines 
 	if err != nil {
 		return refused(err)
 	}
-	plan := &input.Plan{Dialect: must(value.NewDialect(source.Format))}
+	plan := &input.Plan{Dialect: must(value.NewDialect(source.Format.Values()))}
 	var fields []schema.Field
 	var names []string
 	for i, f := range found {
@@ -211,7 +212,7 @@ const order = `{"id":1234567,"customer":"Ann \"A\" Müller","amount":1234.56,"at
 // decodeOrders returns a function that decodes the same chunk of rows again and again.
 func decodeOrders(rows int) func() {
 	fields := must(schema.ParseType("struct<id:long,customer:string,amount:decimal(12,2),at:timestamp,paid:boolean,note:string,tags:array<string>,sizes:map<string,long>>")).Fields
-	plan := &input.Plan{Dialect: must(value.NewDialect(config.DefaultFormat()))}
+	plan := &input.Plan{Dialect: must(value.NewDialect(config.DefaultFormat().Values()))}
 	var names []string
 	for _, field := range fields {
 		plan.Columns, names = append(plan.Columns, input.Target{Field: field}), append(names, field.Name)

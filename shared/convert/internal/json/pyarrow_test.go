@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	lt "github.com/lakedrop/lakedrop/shared/convert/internal/loadtest"
+	lt "github.com/lakedrop/lakedrop/shared/internal/loadtest"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/testenv"
 )

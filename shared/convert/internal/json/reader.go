@@ -5,29 +5,30 @@ import (
 	"context"
 	"slices"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 // Open starts a pass over a .json file: an array of objects, or objects one after another.
-func Open(ctx context.Context, source *input.Source, known *input.Names) (input.Reader, error) {
+func Open(ctx context.Context, source *unpack.Source, known *input.Names) (input.Reader, error) {
 	return open(ctx, source, known, false)
 }
 
 // OpenLines starts a pass over a JSON Lines file. One that is plainly other JSON is read as that.
-func OpenLines(ctx context.Context, source *input.Source, known *input.Names) (input.Reader, error) {
+func OpenLines(ctx context.Context, source *unpack.Source, known *input.Names) (input.Reader, error) {
 	return open(ctx, source, known, true)
 }
 
 type reader struct {
 	*stream
-	source     *input.Source
+	source     *unpack.Source
 	known      *input.Names
 	surveySize input.Size
 	decoders   []*decoder
 }
 
-func open(ctx context.Context, source *input.Source, known *input.Names, namedLines bool) (input.Reader, error) {
+func open(ctx context.Context, source *unpack.Source, known *input.Names, namedLines bool) (input.Reader, error) {
 	if known == nil {
 		known = input.NewNames(nil)
 	}

@@ -7,7 +7,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 )
 
 // scanner walks JSON text. At the first fault it notes what it wanted and jumps to the end of

@@ -3,8 +3,8 @@ package json
 import (
 	"context"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // maxOutlines bounds the memory of one surveyor. It is far above the limit on columns, since
@@ -30,7 +30,7 @@ type surveyor struct {
 }
 
 func (r *reader) Survey(ctx context.Context, wanted func(name string, index int) bool) ([]input.Found, error) {
-	dialect, err := value.NewDialect(r.source.Format)
+	dialect, err := value.NewDialect(r.source.Format.Values())
 	if err != nil {
 		return nil, err
 	}

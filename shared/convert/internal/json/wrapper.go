@@ -6,13 +6,14 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 )
 
 // unwrapper reads the records that format.records leads to, in each of a file's wrappers, and makes
 // chunks of them as if they were the elements of one array. It never holds more than a record.
 type unwrapper struct {
-	text *input.Text
+	text *unpack.Text
 	path string
 	// pull gives the next record, which lasts until the next call, and its line.
 	pull func() ([]byte, int64, bool)
@@ -26,7 +27,7 @@ type unwrapper struct {
 
 var errStopped = errors.New("the pass is closed")
 
-func newUnwrapper(text *input.Text, path string) *unwrapper {
+func newUnwrapper(text *unpack.Text, path string) *unwrapper {
 	u := &unwrapper{text: text, path: path}
 	u.pull, u.stop = iter.Pull2(u.walk)
 	return u
@@ -48,7 +49,7 @@ func (u *unwrapper) next(chunk *input.Chunk, size input.Size) error {
 		}
 		// The lines between records stay, so that each starts on its own.
 		chunk.Data = append(append(chunk.Data, bytes.Repeat([]byte{'\n'}, int(at-line))...), record...)
-		line = at + int64(input.CountLines(record))
+		line = at + int64(unpack.CountLines(record))
 	}
 	return nil
 }
@@ -154,9 +155,9 @@ func (u *unwrapper) value() []byte {
 		case s.wanted == tooDeep:
 			u.fail(input.Refuse("the record on line %d is past the limit of %d levels of nesting", u.text.Line(), input.MaxNesting))
 		case settled && s.broken():
-			u.broken(s.wanted, u.text.Line()+int64(input.CountLines(data[:s.faultAt])), s.faultAt == len(data))
+			u.broken(s.wanted, u.text.Line()+int64(unpack.CountLines(data[:s.faultAt])), s.faultAt == len(data))
 		case s.at > input.MaxRecord:
-			u.fail(input.RefuseLongRecord(u.text.Line()))
+			u.fail(unpack.RefuseLongRecord(u.text.Line()))
 		case settled:
 			u.pass(s.at)
 			return data[:s.at]

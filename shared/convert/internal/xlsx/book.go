@@ -16,7 +16,8 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 )
 
 // The limits on a workbook's parts, unpacked.
@@ -37,8 +38,8 @@ var smallParts = []string{"[content_types].xml", "_rels/.rels", booksPart, links
 
 // book is an open workbook.
 type book struct {
-	*input.Zip
-	source *input.Source
+	*unpack.Zip
+	source *unpack.Source
 	// parts has the zip's members by their names in lower case.
 	parts map[string]*zip.File
 	// dir is for excelize's temporary files, if it may have any.
@@ -52,7 +53,7 @@ type sheet struct {
 	part    *zip.File
 }
 
-func openBook(ctx context.Context, source *input.Source) (*book, error) {
+func openBook(ctx context.Context, source *unpack.Source) (*book, error) {
 	content, err := source.Content(ctx)
 	if err != nil {
 		return nil, err

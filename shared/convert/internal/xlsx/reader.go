@@ -8,10 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/csv"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/value"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // reader is one pass over a sheet.
@@ -21,7 +22,7 @@ type reader struct {
 }
 
 // Open starts a pass over a workbook.
-func Open(ctx context.Context, source *input.Source, known *input.Names) (input.Reader, error) {
+func Open(ctx context.Context, source *unpack.Source, known *input.Names) (input.Reader, error) {
 	t, kept := source.Kept.(*text)
 	learned := source.Learned()
 	// Its numbers are spelled with the decimal mark of the texts beside them, which a pass may have found.
@@ -37,7 +38,7 @@ func Open(ctx context.Context, source *input.Source, known *input.Names) (input.
 		learned.Spelling.WithOwnNumbers()
 	}
 	if t.endsInTotals {
-		learned.LastRow = &input.Ending{Problem: csv.TotalRow}
+		learned.LastRow = &unpack.Ending{Problem: csv.TotalRow}
 	}
 	// Without a header the declared columns give the width, and a row with more is rejected.
 	least := 0

@@ -14,7 +14,8 @@ import (
 	"github.com/xuri/excelize/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/input"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/internal/panics"
 )
 
@@ -27,7 +28,7 @@ const (
 
 // text is a sheet spelled as CSV.
 type text struct {
-	spool input.Spool
+	spool unpack.Spool
 	// rows has an entry for each row of the sheet, up to the last with a value.
 	rows  []spelled
 	width int
@@ -83,7 +84,7 @@ func (p *padded) Read(to []byte) (int, error) {
 }
 
 // spellSheet reads the workbook's sheet into t.
-func spellSheet(ctx context.Context, source *input.Source, t *text) error {
+func spellSheet(ctx context.Context, source *unpack.Source, t *text) error {
 	b, err := openBook(ctx, source)
 	if err != nil {
 		return err
@@ -225,7 +226,7 @@ func (w *writer) add(number, cells int) error {
 	if int64(w.filled)*int64(w.width) > maxCells || w.spool.Size() > maxText {
 		return input.Refuse("the sheet is past the limit of %d million cells, or %d MiB of text: split it, or send CSV", maxCells/1_000_000, maxText>>20)
 	}
-	if less := int64(input.CountLines(w.line)); less > 0 {
+	if less := int64(unpack.CountLines(w.line)); less > 0 {
 		if len(w.tall) > 0 {
 			less += w.tall[len(w.tall)-1].less
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/loadtest"
+	"github.com/lakedrop/lakedrop/shared/internal/loadtest"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/testenv"
 )

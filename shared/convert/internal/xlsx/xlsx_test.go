@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/lakedrop/lakedrop/shared/convert"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/loadtest"
+	"github.com/lakedrop/lakedrop/shared/internal/loadtest"
 	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/delta/internal/rewrite"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
 )
 
 // keyed is a batch whose first columns are the keys. It belongs to one goroutine.

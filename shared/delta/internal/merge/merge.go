@@ -13,8 +13,8 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/delta/internal/rewrite"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
 	"github.com/lakedrop/lakedrop/shared/internal/staged"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/lakedrop/lakedrop/shared/convert"
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/delta/internal/rewrite"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
-	"github.com/lakedrop/lakedrop/shared/internal/datafile"
+	"github.com/lakedrop/lakedrop/shared/internal/rules"
+	"github.com/lakedrop/lakedrop/shared/parquet/datafile"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -39,7 +39,7 @@ func newOutput(ctx context.Context, job Job) (o *output, err error) {
 		o.writers, o.parts = append(o.writers, writer), append(o.parts, writer.NewPart())
 	}
 	if len(job.Lacks) > 0 {
-		o.enforce, err = convert.Enforce(job.Table.Layout)
+		o.enforce, err = rules.Enforce(job.Table.Layout)
 	}
 	return o, err
 }

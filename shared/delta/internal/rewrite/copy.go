@@ -13,9 +13,9 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/lakedrop/lakedrop/shared/internal/column"
-	"github.com/lakedrop/lakedrop/shared/internal/datafile"
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/internal/panics"
+	"github.com/lakedrop/lakedrop/shared/parquet/datafile"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 

@@ -12,9 +12,9 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/lakedrop/lakedrop/shared/convert"
-	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/internal/panics"
+	"github.com/lakedrop/lakedrop/shared/parquet"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -84,7 +84,7 @@ type Reader struct {
 	// Hidden are the rows that the deletion vector takes out of the table.
 	Hidden *Rows
 
-	stored   *convert.Stored
+	stored   *parquet.Stored
 	next     uint32
 	source   Source
 	tracking *Tracking
@@ -96,7 +96,7 @@ func (t Table) Open(ctx context.Context, source Source, shape *column.Batch) (*R
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the deletion vector of %s: %w", t.Folder.URL(source.Key), err)
 	}
-	stored, err := convert.OpenStored(ctx, t.Folder, source.DataFile, shape, t.ByID)
+	stored, err := parquet.OpenStored(ctx, t.Folder, source.DataFile, shape, t.ByID)
 	if err != nil {
 		return nil, err
 	}

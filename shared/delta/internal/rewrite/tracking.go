@@ -3,7 +3,7 @@ package rewrite
 import (
 	"slices"
 
-	"github.com/lakedrop/lakedrop/shared/internal/column"
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 

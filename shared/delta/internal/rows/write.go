@@ -13,7 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	pq "github.com/apache/arrow-go/v18/parquet/schema"
 
-	"github.com/lakedrop/lakedrop/shared/internal/datafile"
+	"github.com/lakedrop/lakedrop/shared/parquet/datafile"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 

@@ -1,0 +1,124 @@
+package unpack
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lakedrop/lakedrop/shared/internal/input"
+)
+
+// MaxMembers is the most entries in an archive, with folders and those that are left out.
+const MaxMembers = 10_000
+
+var errTooManyMembers = input.Refuse("the archive is past the limit of %d members: split it", MaxMembers)
+
+// entry is a file, folder or link in an archive.
+type entry struct {
+	name string
+	mode fs.FileMode
+	size int64
+	open func(context.Context) (io.ReadCloser, error)
+}
+
+// Member is a file in an archive. It can be read only during the call that gets it.
+type Member struct {
+	*Source
+	// Name is text, never a path.
+	Name string
+	// Number is its place among all entries, from 1, so that no setting changes it.
+	Number int
+}
+
+// Members gives visit each member that format.members takes, in the archive's order. kind is
+// ZipArchive or TarArchive. One that isData is taken in any case, as ORDERS.CSV is by .*\.csv.
+// A refusal of visit's is given the member's name.
+func (s *Source) Members(ctx context.Context, kind Kind, isData func(name string) bool, visit func(Member) error) error {
+	wanted, err := s.Format.MemberPattern()
+	if err != nil {
+		return err
+	}
+	anyCase, err := regexp.Compile("(?i)" + wanted.String())
+	if err != nil {
+		return err
+	}
+	entries := s.zipEntries
+	if kind == TarArchive {
+		entries = s.tarEntries
+	}
+	var leftOut []string
+	var hashes []string
+	number, taken, room := 0, map[string]bool{}, s.room()
+	err = entries(ctx, func(e entry) error {
+		if number++; number > MaxMembers {
+			return errTooManyMembers
+		}
+		name := memberName(e.name)
+		skipped := e.mode.IsDir() || isHidden(name) || !wanted.MatchString(name) && (!isData(name) || !anyCase.MatchString(name))
+		if skipped && !e.mode.IsDir() && !isHidden(name) {
+			leftOut = append(leftOut, input.Clip([]byte(name), 100))
+		}
+		switch {
+		case e.size > room && (!skipped || kind == TarArchive):
+			return errTooLarge
+		case skipped && kind == TarArchive:
+			room -= e.size // It has to be read past.
+			return nil
+		case skipped:
+			return nil
+		case len(name) > maxMemberName:
+			return input.Refuse("the name of member %s is past the limit of %d bytes", input.Quote(name), maxMemberName)
+		case !e.mode.IsRegular():
+			return input.Refuse("member %s is a link or a device: send the file itself, or leave it out with format.members", input.Quote(name))
+		case taken[name]:
+			return input.Refuse("the archive has two members named %s: make it afresh, with one", input.Quote(name))
+		}
+		taken[name] = true
+		m := Member{Source: s.inner(e.size, e.open), Name: name, Number: number}
+		defer m.Close()
+		m.limit = room
+		err := cmp.Or(s.Unpacks(s.room()-room+e.size), ctx.Err())
+		if err == nil {
+			err = m.Explain(ctx, visit(m))
+		}
+		room, hashes = room-max(e.size, m.unpacked), append(hashes, m.contentHash)
+		if asked := input.Asked(err); asked != nil {
+			named := *asked
+			named.Evidence = "member " + input.Quote(name) + ": " + asked.Evidence
+			return input.Advise(&named, input.Advice(err)...)
+		}
+		if reason := input.Reason(err); reason != "" {
+			return input.Advise(input.Refuse("member %s: %s", input.Quote(name), reason), input.Advice(err)...)
+		}
+		return err
+	})
+	switch {
+	case err != nil || len(taken) > 0:
+		s.contentHash = joinHashes(hashes)
+		return err
+	case len(leftOut) == 0:
+		return input.Refuse("the archive has no files, or only hidden ones")
+	}
+	return input.Refuse("format.members matches the whole name of no member; the archive has %s", input.QuoteAll(leftOut))
+}
+
+const maxMemberName = 1024
+
+// memberName has forward slashes, whichever system made the archive, and no ./ in front.
+func memberName(name string) string {
+	name = strings.ToValidUTF8(strings.ReplaceAll(name, `\`, "/"), "\uFFFD")
+	for strings.HasPrefix(name, "./") {
+		name = name[2:]
+	}
+	return name
+}
+
+func isHidden(name string) bool {
+	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
+		return part == "__MACOSX" || strings.HasPrefix(part, ".") && part != "." && part != ".."
+	})
+}

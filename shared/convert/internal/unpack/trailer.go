@@ -1,0 +1,149 @@
+package unpack
+
+import (
+	"bytes"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/lakedrop/lakedrop/shared/internal/input"
+)
+
+// blanks is what a line may hold and still be no record.
+const blanks = " \t\f\x1a\r\n"
+
+// LastLines says where the last n lines of data that are not blank start, or 0 if it has fewer.
+func LastLines(data []byte, n int) int {
+	start := len(data)
+	for range n {
+		start = bytes.LastIndexAny(bytes.TrimRight(data[:start], blanks), "\r\n") + 1
+	}
+	return start
+}
+
+// trailer is what a file's last line says.
+type trailer struct {
+	// rows is -1 if the pattern has no such group.
+	rows int64
+	// twin is an earlier line that matches too.
+	twin []byte
+}
+
+// beforeTrailer gives text up to its last line, and ends only if that is the trailer.
+type beforeTrailer struct {
+	in      io.Reader
+	pattern *regexp.Regexp
+	source  *Source
+	// data[at:free] may be handed out, and data[free:] may yet be the last line.
+	data     []byte
+	at, free int
+	err      error
+	// start is what every match starts with.
+	start, twin []byte
+}
+
+func newBeforeTrailer(in io.Reader, pattern *regexp.Regexp, s *Source) *beforeTrailer {
+	t := &beforeTrailer{in: in, pattern: pattern, source: s}
+	if bare, err := regexp.Compile(s.Format.Trailer); err == nil {
+		start, _ := bare.LiteralPrefix()
+		t.start = []byte(start)
+	}
+	return t
+}
+
+func (t *beforeTrailer) Read(p []byte) (int, error) {
+	for t.at == t.free && t.err == nil {
+		held := append(t.data[:0], t.data[t.free:]...)
+		held = slices.Grow(held, max(32<<10, len(held)))
+		n, err := fillFrom(t.in, held[len(held):cap(held)])
+		t.data, t.at, t.err = held[:len(held)+n], 0, err
+		t.free = LastLines(t.data, 1)
+		if t.findTwin(t.data[:t.free]); err == io.EOF { //nolint:errorlint // Only a bare EOF is a reader's proper end.
+			t.err = t.check(t.data[t.free:])
+		} else if len(t.data)-t.free > input.MaxRecord {
+			t.free = len(t.data) // The reader will refuse it.
+		}
+	}
+	n := copy(p, t.data[t.at:t.free])
+	if t.at += n; t.at == t.free {
+		return n, t.err
+	}
+	return n, nil
+}
+
+// fillFrom is io.ReadFull without its change of the error.
+func fillFrom(r io.Reader, p []byte) (n int, err error) {
+	for n < len(p) && err == nil {
+		var more int
+		more, err = r.Read(p[n:])
+		n += more
+	}
+	return n, err
+}
+
+// findTwin looks for the trailer of a first file to which a second was joined. Where the trailer
+// counts the rows, the count shows that.
+func (t *beforeTrailer) findTwin(lines []byte) {
+	if t.twin != nil || t.pattern.SubexpIndex("rows") >= 0 {
+		return
+	}
+	for line := range bytes.Lines(lines) {
+		if bytes.HasPrefix(line, t.start) && len(bytes.Trim(line, blanks)) > 0 && t.match(firstLine(line)) != nil {
+			t.twin = bytes.Clone(firstLine(line))
+			return
+		}
+	}
+}
+
+func firstLine(data []byte) []byte {
+	if end := bytes.IndexAny(data, "\r\n\x1a"); end >= 0 {
+		return data[:end]
+	}
+	return data
+}
+
+// match gives the pattern's groups, or nil. Fixed-width files pad the line with spaces, and spreadsheets with delimiters.
+func (t *beforeTrailer) match(line []byte) [][]byte {
+	for _, padding := range []string{"", " ", " ,;|\t"} {
+		if groups := t.pattern.FindSubmatch(bytes.TrimRight(line, padding)); groups != nil {
+			return groups
+		}
+	}
+	return nil
+}
+
+// check gives io.EOF for a good trailer.
+func (t *beforeTrailer) check(last []byte) error {
+	last = firstLine(last)
+	groups := t.match(last)
+	if groups == nil {
+		return input.Refuse("the last line, %s, does not match format.trailer, so the file may be cut short: send it again", input.Quote(last))
+	}
+	found := &trailer{rows: -1, twin: t.twin}
+	if group := t.pattern.SubexpIndex("rows"); group >= 0 {
+		rows, err := strconv.ParseUint(string(bytes.TrimSpace(groups[group])), 10, 63)
+		if err != nil {
+			return input.Refuse("the trailer's count, %s, is not a whole number: check format.trailer", input.Quote(groups[group]))
+		}
+		found.rows = int64(rows)
+	}
+	if t.source.trailer = found; t.source.rendered {
+		t.source.parent.trailer = found
+	}
+	return io.EOF
+}
+
+// CheckTrailer holds the rows that a pass has read, good or bad, against the trailer.
+func (s *Source) CheckTrailer(rows int64) error {
+	switch {
+	case s.Format.Trailer == "":
+	case s.trailer == nil:
+		return input.Refuse("the file is of a type that has no last line for format.trailer to match")
+	case s.trailer.rows >= 0 && s.trailer.rows != rows:
+		return input.Refuse("the trailer counts %d rows, but the file has %d: send it again", s.trailer.rows, rows)
+	case s.trailer.twin != nil:
+		return input.Refuse("a line before the last, %s, matches format.trailer too, so several files may have been joined: send them one by one, or if that line is a row, make format.trailer stricter", input.Quote(s.trailer.twin))
+	}
+	return nil
+}

@@ -1,0 +1,134 @@
+// Package input is what lies between a file format and the conversion pipeline: the contract of a
+// format's reader, how its names find columns, and the limits and refusals that all formats share.
+package input
+
+import (
+	"context"
+
+	"github.com/lakedrop/lakedrop/shared/column"
+	"github.com/lakedrop/lakedrop/shared/question"
+	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/value"
+)
+
+// Reader is one pass over a file: either a Survey, or Next until the last chunk.
+// Bad data in the file as a whole is a *Refusal from any method.
+type Reader interface {
+	// Header lists the file's columns. It is nil if each record names its own. Where there is a
+	// header, the pipeline matches it to the table, and warns of or refuses what does not match.
+	Header() []string
+	// Survey reads the whole file, and infers the columns whose name and index wanted accepts
+	// (from any goroutine). They come in the file's order. Without a header, the index is -1.
+	Survey(ctx context.Context, wanted func(name string, index int) bool) ([]Found, error)
+	// NewDecoder is called once for each worker, with the same plan, and first before any Next.
+	NewDecoder(plan *Plan) (Decoder, error)
+	// Next makes the next chunk. It is the serial part of a load, and should do little.
+	Next(c *Chunk, size Size) error
+	// Report may be asked before the first chunk, for what the file's start shows, and is asked after the last.
+	Report() Report
+	Close()
+}
+
+// Verbatim is a Reader whose file may join a table as it is. The pipeline decodes and checks every
+// row all the same, and copies the bytes only if none is rejected or left out.
+type Verbatim interface {
+	// Fits says, after NewDecoder and before any Next, whether nothing known so far rules that out.
+	Fits(layout schema.Layout) bool
+	// Verbatim gives the log's statistics once all is decoded, if the file is a valid data file of the layout.
+	Verbatim(layout schema.Layout) (stats string, ok bool)
+}
+
+// Size is how large a chunk should be at most, unless one record is larger.
+type Size struct{ Bytes, Rows int }
+
+// SurveySize suits a pass that keeps no values.
+func SurveySize() Size { return Size{Bytes: 512 << 10, Rows: 1 << 15} }
+
+// Found is a column that a Survey inferred.
+type Found struct {
+	// Name is as the file has it, and Index its place in the Header, if there is one.
+	Name  string
+	Index int
+	// Sparse means, where each record names its own columns, that some leave this one out.
+	Sparse bool
+	value.Inferred
+}
+
+// Report is what a reader learned on the way.
+type Report struct {
+	Warnings []string
+	// Questions keep the file from loading. None of them has been decided.
+	Questions []*question.Question
+	// Advice has the settings under which the file would most likely be read as it was meant.
+	Advice []Setting
+	// Malformed counts the records that a Survey found to be no rows.
+	Malformed int64
+	// Without a header: Unknown lists the top-level names that the Plan has no column for (the
+	// first MaxColumns, in an order that does not depend on chunks), and Seen tells for each of
+	// the Plan's Columns whether any record named it.
+	Unknown []string
+	Seen    []bool
+	// UnknownNested lists, by path, what the file has inside a column and the column's type lacks.
+	UnknownNested []string
+}
+
+// Plan says where a file's values go.
+type Plan struct {
+	// Columns has one entry for each of the batch's.
+	Columns []Target
+	// Names finds the index in Columns for a name in the file.
+	Names *Names
+	// Dialect is how the flow spells values as text. A parser takes its Column.
+	Dialect *value.Dialect
+}
+
+// Target is a column of the table.
+type Target struct {
+	Field schema.Field
+	// Source is the column's index in the Header, or -1 if the file lacks it or has no header.
+	// A decoder fills what the file lacks with nulls. The pipeline enforces NOT NULL.
+	Source int
+	// Pattern is the column's format; usually empty.
+	Pattern string
+	// Ours marks a column that the pipeline overwrites, such as _source_line. Decoders give it nulls.
+	Ours bool
+}
+
+// Decoder turns chunks into rows, for one worker.
+type Decoder interface {
+	// Decode puts each record of the chunk either in batch and rows.Good, or in rows.Bad.
+	// Both come empty.
+	Decode(c *Chunk, batch *column.Batch, rows *Rows) error
+}
+
+// Rows says where a chunk's rows came from. Both lists are in file order, and their bytes need
+// last only until the decoder's next call.
+type Rows struct {
+	// Good has an entry for each row of the batch.
+	Good []Row
+	Bad  []Fault
+	// Shared means that some rows may have one ID, as JSON records on one line do.
+	Shared bool
+}
+
+// Row is the place of a record in its file.
+type Row struct {
+	// ID is the same in every attempt, and never falls: the line in CSV and JSON Lines, otherwise the
+	// record's number from 1. Line is the physical line, or the ID where there are no lines.
+	ID, Line int64
+	// Raw is the record without its line end. If it is nil, the pipeline spells a row that a rule
+	// rejects from the batch.
+	Raw []byte
+}
+
+// Fault is a rejected row, with the first thing that is wrong in it. Making one should not allocate.
+type Fault struct {
+	Row
+	// Column is the table's name for the column, or the path of a nested value; it is empty if
+	// the record as a whole is at fault.
+	Column string
+	Value  []byte
+	// Problem comes from a small set, since rejects are counted by it. With a Column it follows
+	// the value ("is not a whole number"); without, it stands alone ("the line is not valid JSON").
+	Problem value.Problem
+}

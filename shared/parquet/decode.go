@@ -1,0 +1,149 @@
+package parquet
+
+import (
+	"slices"
+
+	"github.com/lakedrop/lakedrop/shared/column"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/value"
+)
+
+// decoder turns slabs into batches, for one worker.
+type decoder struct {
+	// sources has the file's column for each of the table's, or nil.
+	sources []*node
+	filler  filler
+	// misfits has the first of each row, once the slab has any.
+	misfits []misfit
+	dropped []int
+	// tally is kept if the file has the table's own types, and so may be copied in.
+	tally *tally
+	// ancient is set with a tally, by a value that Spark would not read from a copy.
+	ancient bool
+	// mirror holds the slab in types that take any value, to spell rejected rows from.
+	mirror       *column.Batch
+	mirrorFiller filler
+	spelled      int
+}
+
+func newDecoder(f *opened, plan *input.Plan, utc bool) (*decoder, error) {
+	d := &decoder{filler: filler{match: matchLoosely}, sources: make([]*node, len(plan.Columns))}
+	fields := make([]schema.Field, len(plan.Columns))
+	for i, c := range plan.Columns {
+		if fields[i] = c.Field; c.Source >= 0 && !c.Ours {
+			d.sources[i] = f.columns[c.Source]
+		}
+	}
+	shape := column.NewBatch(fields)
+	for i, c := range plan.Columns {
+		if err := d.filler.add(shape.Columns[i], d.sources[i], spelling{plan.Dialect.Column(c.Field.Name), utc, c.Pattern}); err != nil {
+			return nil, err
+		}
+	}
+	if f.storesExactly(d.sources, fields) {
+		d.tally = newTally(shape)
+	}
+	return d, nil
+}
+
+func (d *decoder) Decode(chunk *input.Chunk, batch *column.Batch, rows *input.Rows) error {
+	s := chunk.Part.(*slab)
+	if err := s.check(d.sources); err != nil {
+		return err
+	}
+	for _, leaf := range s.leaves {
+		for _, blob := range leaf.blobs {
+			if len(blob) > input.MaxField {
+				return input.Refuse("the file has a value that is past the limit of %d MiB on a field", input.MaxField>>20)
+			}
+		}
+	}
+	d.misfits, d.dropped = d.misfits[:0], d.dropped[:0]
+	d.filler.fill(batch, s, func(row int, m misfit) {
+		if len(d.misfits) == 0 {
+			d.misfits = append(d.misfits, make([]misfit, s.rows)...)
+		}
+		if d.misfits[row].feed == nil {
+			d.misfits[row] = m
+		}
+	})
+	for i := range s.rows {
+		row := input.Row{ID: s.first + int64(i), Line: s.first + int64(i)}
+		if len(d.misfits) == 0 || d.misfits[i].feed == nil {
+			rows.Good = append(rows.Good, row)
+			continue
+		}
+		d.dropped = append(d.dropped, i)
+		rows.Bad = append(rows.Bad, input.Fault{Row: row, Column: d.misfits[i].feed.path, Problem: d.misfits[i].problem})
+	}
+	batch.Drop(d.dropped)
+	if d.tally != nil {
+		d.tally.add(batch)
+		d.ancient = d.ancient || slices.ContainsFunc(batch.Leaves, isAncient)
+	}
+	return d.spell(s, rows.Bad)
+}
+
+// check refuses a slab whose levels contradict each other.
+func (s *slab) check(columns []*node) error {
+	for _, c := range columns {
+		if c != nil && !checkLevels(c, s.leaves, nil) {
+			return refuseDamage("column " + input.Quote(c.name) + ": " + errLevels.Error())
+		}
+	}
+	return nil
+}
+
+// spell gives the faults their values, and their rows as JSON, as long as those may yet be stored.
+func (d *decoder) spell(s *slab, faults []input.Fault) error {
+	if len(faults) == 0 || d.spelled > input.MaxStoredRejects {
+		return nil
+	}
+	if d.mirror == nil {
+		if err := d.makeMirror(); err != nil {
+			return err
+		}
+	}
+	d.spelled += len(faults)
+	d.mirror.Reset()
+	d.mirrorFiller.fill(d.mirror, s, func(int, misfit) {})
+	for i, row := range d.dropped {
+		raw, _ := d.mirror.Columns[0].Text(row)
+		faults[i].Raw, faults[i].Value = []byte(raw), []byte(d.misfits[row].shown(s))
+	}
+	return nil
+}
+
+func (d *decoder) makeMirror() error {
+	row := &node{kind: schema.Struct}
+	for _, source := range d.sources {
+		if source != nil {
+			row.children = append(row.children, source)
+		}
+	}
+	d.mirror = column.NewBatch([]schema.Field{{Type: row.typeWith((*scalar).roomyType)}})
+	d.mirrorFiller.match = func(members []*node, _ []schema.Field) (matched []*node, _ error) {
+		for _, member := range members {
+			if member.unsupported() != "" {
+				member = nil
+			}
+			matched = append(matched, member)
+		}
+		return matched, nil
+	}
+	return d.mirrorFiller.add(d.mirror.Columns[0], row, spelling{dialect: value.Plain()})
+}
+
+// roomyType holds even those values that break the scalar's own type.
+func (s *scalar) roomyType() schema.Type {
+	switch {
+	case s.form == textForm, s.form == binaryForm:
+		return schema.Type{Kind: schema.Binary}
+	case s.form == integerForm && s.scale == 0:
+		return schema.Type{Kind: schema.Long}
+	case s.form == booleanForm, s.form == floatForm, s.form == dateForm, s.form == timestampForm && s.native:
+		return s.delta
+	}
+	return schema.Type{Kind: schema.String}
+}

@@ -1,0 +1,171 @@
+package parquet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/lakedrop/lakedrop/shared/column"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/store"
+	"github.com/lakedrop/lakedrop/shared/value"
+)
+
+const (
+	// storedAhead is how many bytes of a table's data file are held at a time, and storedWhole the
+	// size up to which one request fetches it with its footer.
+	storedAhead, storedWhole = 8 << 20, 512 << 10
+	storedRows, storedBytes  = 1 << 13, 1 << 20
+)
+
+// Stored reads columns of a table's own data file, as the table's readers would. The limits on input do not apply.
+type Stored struct {
+	url string
+	// constants holds the one entry of each partition column, by its place in a batch.
+	constants map[int]*column.Vector
+	rows      *rowReader
+	sources   []*node
+	filler    filler
+	slab      slab
+	// early says that slab holds rows which Next has yet to hand out.
+	early bool
+}
+
+// OpenStored starts to read the columns that shape has. Those that the file lacks will be null, and
+// partition columns take their value from the log. byID is for a table that maps its columns by id.
+func OpenStored(ctx context.Context, folder store.Folder, file schema.DataFile, shape *column.Batch, byID bool) (*Stored, error) {
+	s := &Stored{url: folder.URL(file.Key), constants: map[int]*column.Vector{}, filler: filler{match: matchByName}}
+	if byID {
+		s.filler.match = matchByID
+	}
+	for i, c := range shape.Columns {
+		switch text, partitions := file.Partition[c.PhysicalName()]; {
+		case !partitions || c.Type.Nested():
+		case text == nil || *text == "":
+			s.constants[i] = new(c.Leaves[0].Like())
+			s.constants[i].AppendNull(0)
+		default:
+			var problem value.Problem
+			if s.constants[i], problem = value.Parse(c.Type, *text); problem != "" {
+				return nil, s.fault(fmt.Errorf("its value of the partition column %s %s", c.Name, problem))
+			}
+		}
+	}
+	return s, s.fault(s.open(ctx, folder, store.Object{Key: file.Key, Size: file.Size}, shape))
+}
+
+func (s *Stored) open(ctx context.Context, folder store.Folder, object store.Object, shape *column.Batch) error {
+	f, err := open(ctx, folder, object, storedWhole)
+	if err != nil {
+		return err
+	}
+	fields := make([]schema.Field, len(shape.Columns))
+	for i, c := range shape.Columns {
+		fields[i] = c.Field
+	}
+	if s.sources, err = s.filler.match(f.columns, fields); err != nil {
+		return err
+	}
+	how := spelling{dialect: value.Plain(), utc: true}
+	for i, c := range shape.Columns {
+		if s.constants[i] != nil || c.Type.Kind == schema.Void {
+			s.sources[i] = nil
+		}
+		if err := s.filler.add(c, s.sources[i], how); err != nil {
+			return err
+		}
+	}
+	for i, leaf := range shape.Leaves {
+		s.filler.feeds[i].asIs = s.filler.feeds[i].storesAsIs(leaf)
+	}
+	if s.rows, err = newRowReader(f, s.sources, storedAhead); err != nil || object.Size > storedWhole {
+		return err
+	}
+	// Small files are opened side by side but read in turn, so their decoding is done here.
+	s.early = true
+	return s.rows.read(ctx, &s.slab, storedRows, storedBytes)
+}
+
+// fault keeps a fault in the table's file from passing for one in an input file.
+func (s *Stored) fault(err error) error {
+	if err == nil {
+		return nil
+	}
+	if reason := input.Reason(err); reason != "" {
+		err = errors.New(reason)
+	}
+	return fmt.Errorf("cannot read the table's data file %s: %w", s.url, err)
+}
+
+// matchByName ignores case where the exact name is missing, as Spark does.
+func matchByName(members []*node, fields []schema.Field) ([]*node, error) {
+	exact, folded := make(map[string]*node, len(members)), make(map[string]*node, len(members))
+	for _, member := range members {
+		exact[member.name], folded[strings.ToLower(member.name)] = member, member
+	}
+	matched := make([]*node, len(fields))
+	for i, field := range fields {
+		name := field.PhysicalName()
+		matched[i] = cmp.Or(exact[name], folded[strings.ToLower(name)])
+	}
+	return matched, nil
+}
+
+func matchByID(members []*node, fields []schema.Field) ([]*node, error) {
+	byID := make(map[int32]*node, len(members))
+	for _, member := range members {
+		if member.id >= 0 {
+			byID[member.id] = member
+		}
+	}
+	if len(byID) == 0 {
+		return nil, input.Refuse("the table maps its columns by id, and the file has no field ids")
+	}
+	matched, err := matchByName(members, fields)
+	for i, field := range fields {
+		if id, mapped := field.FieldID(); mapped {
+			matched[i] = byID[id]
+		}
+	}
+	return matched, err
+}
+
+// Rows counts the file's rows, also those that a deletion vector hides.
+func (s *Stored) Rows() int64 { return s.rows.file.meta.NumRows }
+
+// Next replaces the batch's rows with the next ones. It leaves none at the file's end.
+func (s *Stored) Next(ctx context.Context, batch *column.Batch) error {
+	batch.Reset()
+	if err := s.next(ctx, batch); err != nil {
+		return s.fault(err)
+	}
+	for i, constant := range s.constants {
+		v := batch.Columns[i].Leaves[0]
+		v.Reset()
+		for range batch.Rows {
+			v.AppendRows(constant, 0, 1)
+		}
+	}
+	return nil
+}
+
+func (s *Stored) next(ctx context.Context, batch *column.Batch) error {
+	if !s.early {
+		if err := s.rows.read(ctx, &s.slab, storedRows, storedBytes); err != nil {
+			return err
+		}
+	}
+	if s.early = false; s.slab.rows == 0 {
+		return nil
+	}
+	err := s.slab.check(s.sources)
+	if err == nil {
+		s.filler.fill(batch, &s.slab, func(row int, m misfit) {
+			err = cmp.Or(err, fmt.Errorf("in row %d, the value of column %s %s", s.slab.first+int64(row), m.feed.path, m.problem))
+		})
+	}
+	return err
+}

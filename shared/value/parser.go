@@ -1,0 +1,386 @@
+package value
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"math/bits"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/lakedrop/lakedrop/shared/column"
+	"github.com/lakedrop/lakedrop/shared/schema"
+)
+
+const (
+	notBoolean      Problem = "is not true, false, yes, no, t, f, y, n, 1 or 0: list other words in format.true_values and format.false_values"
+	looksMissing    Problem = "is no value of the column's type: if it means that there is none, list it in format.null_values"
+	looksEscaped    Problem = "is how a database writes null: set format.escape to backslash, or list it in format.null_values if the file has no other escapes"
+	looksLikeFooter Problem = "is no value of the column's type: if the row is a footer, set format.skip_footer"
+)
+
+// Parser reads the values of one column. It belongs to one goroutine, and allocates nothing for a value.
+type Parser struct {
+	parse func(p *Parser, v *column.Vector, text []byte) Problem
+	// run is AppendRun for a type that is held in Ints.
+	run     func(p *Parser, out []int64, data []byte, spans []Span) int
+	dialect *Dialect
+	typ     schema.Type
+	// most is the largest integer, or the largest unscaled decimal of at most 18 digits.
+	most    int64
+	pattern *pattern
+	clock   clock
+	number  number
+	fixed   *fixedRoom
+	// These name the column's type.
+	outOfRange, inexact Problem
+
+	// spelled means that a setting replaces the commonest spellings, and mismatch is the problem of a value that ignores it.
+	spelled  bool
+	mismatch Problem
+	// parseBare reads a number without its unit and signs. signed holds that of a negative amount.
+	parseBare func(p *Parser, v *column.Vector, text []byte) Problem
+	// accounting takes brackets, a trailing minus and any currency sign, and ledger all but a sign that is not the column's.
+	accounting, ledger bool
+	otherCurrency      Problem
+	signed             []byte
+	epochScale         int
+	// currency is the last sign, and noted the least example of each other, that the Verdict was told of.
+	currency rune
+	noted    examples
+	// choosing means that the file's numbers choose its marks, and unsure that none has confirmed them yet.
+	choosing, unsure bool
+
+	// guessed marks an inferred column, in which a boolean has at least shortestWord letters.
+	guessed      bool
+	shortestWord int
+}
+
+// NewParser makes a parser for a type that is not nested. format is the column's, and
+// usually empty. A binary takes the text's own bytes.
+func NewParser(t schema.Type, format string, d *Dialect) (*Parser, error) {
+	p := &Parser{dialect: d, typ: t, clock: clock{zone: d.zone}}
+	switch t.Kind {
+	case schema.String, schema.Binary:
+		p.parse = (*Parser).appendBytes
+	case schema.Boolean:
+		p.parse, p.run = (*Parser).appendBoolean, (*Parser).booleanRun
+	case schema.Byte, schema.Short, schema.Integer, schema.Long:
+		p.parse, p.run = (*Parser).appendInteger, (*Parser).integerRun
+		p.most = map[schema.Kind]int64{schema.Byte: math.MaxInt8, schema.Short: math.MaxInt16, schema.Integer: math.MaxInt32, schema.Long: math.MaxInt64}[t.Kind]
+		p.outOfRange, p.inexact = Problem(fmt.Sprintf("is outside the range of the type %s (%d to %d)", t, -p.most-1, p.most)), notWhole
+	case schema.Decimal:
+		p.parse, p.run, p.most = (*Parser).appendDecimal, (*Parser).decimalRun, int64(powers[min(t.Precision, wordDigits)]-1)
+		p.outOfRange = Problem(fmt.Sprintf("has more than the %d digits before the decimal mark that %s holds", t.Precision-t.Scale, t))
+		p.inexact = Problem(fmt.Sprintf("has more than the %d decimal places that %s holds", t.Scale, t))
+	case schema.Float, schema.Double:
+		p.parse = (*Parser).appendFloat
+		p.outOfRange, p.inexact = tooLarge+" for a "+Problem(t.Kind), tooSmall+" for a "+Problem(t.Kind)
+	case schema.Date:
+		p.parse, p.run = (*Parser).appendDate, (*Parser).dateRun
+	case schema.Timestamp, schema.TimestampNTZ:
+		p.parse, p.run = (*Parser).appendTimestamp, (*Parser).timestampRun
+	case schema.Void:
+		p.parse = func(*Parser, *column.Vector, []byte) Problem { return "is a value, and a void column holds only nulls" }
+	default:
+		return nil, fmt.Errorf("a value of type %s cannot be read from text", t)
+	}
+	return p, p.follow(format)
+}
+
+// follow applies the column's format and marks.
+func (p *Parser) follow(format string) (err error) {
+	d, kind := p.dialect, p.typ.Kind
+	c := d.column
+	numeric, temporal := p.outOfRange != "", kind == schema.Date || kind == schema.Timestamp || kind == schema.TimestampNTZ
+	scale, isEpoch := epochScales[format]
+	p.spelled, p.mismatch = true, notInFormat(format)
+	p.guessed = c.Inferred && !c.Fresh && (numeric || kind == schema.Boolean || temporal && format == "")
+	switch {
+	case numeric && (format == accounting || format == ""):
+		p.parse, p.parseBare, p.accounting = (*Parser).appendNumber, p.parse, format == accounting
+		p.ledger = p.accounting || c.Currency != "" || c.Inferred && p.inexact != notWhole
+		p.mismatch = Problem(fmt.Sprintf("does not end in the column's unit %q", c.Unit))
+		p.otherCurrency = Problem(fmt.Sprintf("has another currency sign than the column's %s: send the currency in a column of its own", c.Currency))
+		if p.spelled = p.accounting || c.Unit+c.Currency != ""; p.spelled {
+			p.parse = (*Parser).appendAmount
+		}
+	case format == "":
+		p.spelled, p.shortestWord = kind == schema.Boolean && d.redefinesBoolean(), len("true")
+		if c.YesNo {
+			p.shortestWord = len("no")
+		}
+	case !temporal:
+		err = fmt.Errorf("format %q does not suit the type %s", format, p.typ)
+	case isEpoch:
+		p.parse, p.parseBare, p.epochScale = (*Parser).appendNumber, (*Parser).appendEpoch, scale
+	case format == excelSerial:
+		p.parse, p.parseBare = (*Parser).appendNumber, (*Parser).appendSerial
+	default:
+		p.pattern, err = newPattern(format)
+	}
+	p.choosing = p.parseBare != nil && !d.typed && d.seen != nil && d.spelling != nil && d.spelling.candidates[0] != nil
+	p.unsure = p.choosing
+	return err
+}
+
+// Append adds the value that text spells to v, or adds nothing and says why. It knows no nulls and
+// no levels. text must be UTF-8, and bytes between its length and capacity may be read.
+func (p *Parser) Append(v *column.Vector, text []byte) Problem {
+	var problem Problem
+	if p.guessed && p.parseBare == nil {
+		problem = p.doubt(text)
+	}
+	if problem == "" {
+		problem = p.parse(p, v, text)
+	}
+	if problem == "" {
+		return ""
+	}
+	switch text = bytes.TrimSpace(text); {
+	case string(text) == `\N`:
+		return looksEscaped
+	case MeansNone(text):
+		return looksMissing
+	case equalFold(text, "total"):
+		return looksLikeFooter
+	}
+	return problem
+}
+
+// MeansNone reports whether text is how people, or a spreadsheet's errors, say that there is no value.
+func MeansNone(text []byte) bool {
+	if len(text) > len("#div/0!") || len(text) == 0 || isDigit(text[0]) {
+		return false
+	}
+	for _, word := range [...]string{
+		"na", "n/a", "n.a.", "null", "(null)", "none", "nil", "nan", "nat", `\n`, "-", "--", "---", "–", "—", "?",
+		"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!",
+	} {
+		if equalFold(text, word) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *Parser) appendBytes(v *column.Vector, text []byte) Problem {
+	v.AppendBytes(text)
+	return ""
+}
+
+func (p *Parser) appendBoolean(v *column.Vector, text []byte) Problem {
+	text = bytes.TrimSpace(text)
+	truth, ok := p.dialect.word(text)
+	if !ok {
+		truth, ok = boolean(text)
+	}
+	switch {
+	case ok:
+	case equalFold(text, "f"), equalFold(text, "n"):
+		truth = 0
+	case equalFold(text, "t"), equalFold(text, "y"):
+		truth = 1
+	default:
+		return notBoolean
+	}
+	v.Ints = append(v.Ints, truth)
+	return ""
+}
+
+// named restates a number's problem in terms of the column's type.
+func (p *Parser) named(problem Problem) Problem {
+	switch problem {
+	case tooLarge:
+		return p.outOfRange
+	case notWhole, tooSmall:
+		return p.inexact
+	}
+	return problem
+}
+
+func (p *Parser) appendInteger(v *column.Vector, text []byte) Problem {
+	whole, ok := quickInteger(text)
+	if !ok {
+		problem := p.number.read(text, p.dialect)
+		if problem == "" {
+			whole, problem = p.number.integer()
+		}
+		if problem != "" {
+			return p.named(problem)
+		}
+	}
+	if whole > p.most || whole < -p.most-1 {
+		return p.outOfRange
+	}
+	v.Ints = append(v.Ints, whole)
+	return ""
+}
+
+func (p *Parser) appendDecimal(v *column.Vector, text []byte) Problem {
+	sum, places, negative, ok := quickFixed(text, p.dialect.point)
+	if spare := p.typ.Scale - places; ok && uint(spare) < uint(len(powers)) {
+		high, low := bits.Mul64(sum, powers[spare])
+		// With fewer bytes than the type has whole digits, a value is certainly in range.
+		if high == 0 && low <= uint64(p.most) || len(text)-places <= p.typ.Precision-p.typ.Scale {
+			appendUnscaled(v, signed(high, low, negative))
+			return ""
+		}
+	}
+	if problem := p.number.read(text, p.dialect); problem != "" {
+		return problem
+	}
+	unscaled, problem := p.number.scaled(p.typ.Precision, p.typ.Scale)
+	if problem == "" {
+		appendUnscaled(v, unscaled)
+	}
+	return p.named(problem)
+}
+
+func appendUnscaled(v *column.Vector, unscaled decimal128.Num) {
+	if v.Storage == column.Wide {
+		v.Wide = append(v.Wide, unscaled)
+	} else {
+		v.Ints = append(v.Ints, int64(unscaled.LowBits()))
+	}
+}
+
+func (p *Parser) appendFloat(v *column.Vector, text []byte) Problem {
+	single := p.typ.Kind == schema.Float
+	sum, places, negative, ok := quickFixed(text, p.dialect.point)
+	var f float64
+	switch {
+	case ok && !single:
+		f = quotient(sum, places)
+	case ok && sum < 1<<24 && places <= 10:
+		f = float64(float32(sum) / float32(powers[places]))
+	default:
+		return p.appendAnyFloat(v, text, single)
+	}
+	if negative {
+		f = -f
+	}
+	v.Floats = append(v.Floats, f)
+	return ""
+}
+
+func (p *Parser) appendAnyFloat(v *column.Vector, text []byte, single bool) Problem {
+	f, found := nonFinite(text)
+	if !found {
+		size, problem := 64, p.number.read(text, p.dialect)
+		if single {
+			size = 32
+		}
+		if problem == "" {
+			f, problem = p.number.float(size)
+		}
+		if problem != "" {
+			return p.named(problem)
+		}
+	}
+	v.Floats = append(v.Floats, f)
+	return ""
+}
+
+// readLocal is the slow tail of dates and times.
+func (p *Parser) readLocal(text []byte, misspelled Problem) (m moment, local int64, problem Problem) {
+	if p.pattern != nil {
+		m, problem = p.pattern.read(text, p.dialect)
+		misspelled = p.pattern.mismatch
+	} else {
+		m, problem = readMoment(text, p.dialect, misspelled)
+	}
+	if problem == misspelled {
+		return m, 0, countedTime(text, problem)
+	}
+	if spelling := p.dialect.spelling; m.swappable && (problem == "" || problem == needsOrder && spelling != nil && spelling.orderFree) {
+		p.noteOrder(&m, text)
+	}
+	if problem != "" {
+		return m, 0, problem
+	}
+	if local, problem = m.local(); problem == otherOrder && p.pattern != nil {
+		problem = noSuchDate
+	} else if problem == wrongOrder && p.dialect.spelling != nil && p.dialect.spelling.orderFree {
+		problem = noSuchDate // If the other order reads it, this pass will not stand.
+	}
+	if problem == "" && m.zoneName != nil {
+		problem = p.clock.lookUp(&m, local)
+	}
+	return m, local, problem
+}
+
+func (p *Parser) appendDate(v *column.Vector, text []byte) Problem {
+	if len(text) == len(time.DateOnly) && p.pattern == nil {
+		if days, ok := quickDate(text); ok {
+			v.Ints = append(v.Ints, days)
+			return ""
+		}
+	}
+	m, local, problem := p.readLocal(text, notDate)
+	switch {
+	case problem != "":
+		return problem
+	case local%microsInDay != 0:
+		return hasTime
+	case m.offset != 0:
+		return hasOffset
+	}
+	v.Ints = append(v.Ints, local/microsInDay)
+	return ""
+}
+
+func (p *Parser) appendTimestamp(v *column.Vector, text []byte) Problem {
+	micros, zoned, ok := quickTime(text)
+	timed := true
+	if !ok || p.pattern != nil {
+		m, local, problem := p.readLocal(text, notTime)
+		if problem != "" {
+			return problem
+		}
+		micros, zoned = local-int64(m.offset)*microsInSecond, m.zoned
+		timed = m.timed
+	}
+	if timed && p.typ.Kind == schema.Timestamp {
+		p.noteOffset(zoned)
+	}
+	if zoned || p.clock.zone != time.UTC {
+		var problem Problem
+		if p.typ.Kind != schema.TimestampNTZ {
+			micros, problem = p.clock.settle(micros, zoned)
+		} else if zoned {
+			problem = hasOffset
+		}
+		if problem != "" {
+			return problem
+		}
+	}
+	v.Ints = append(v.Ints, micros)
+	return ""
+}
+
+// lookUp gives a moment the offset that its abbreviation stands for in the zone, at that local time.
+func (c *clock) lookUp(m *moment, local int64) Problem {
+	second := floorDiv(local, microsInSecond)
+	for _, near := range [...]int64{second - secondsInDay, second + secondsInDay} {
+		offset := c.offsetAt(near)
+		if name, then := time.Unix(second-offset, 0).In(c.zone).Zone(); int64(then) == offset && strings.EqualFold(name, string(m.zoneName)) {
+			m.zoned, m.offset = true, then
+			return ""
+		}
+	}
+	return foreignZone
+}
+
+// settle gives the instant of a time, which is local unless it came with an offset.
+func (c *clock) settle(micros int64, zoned bool) (_ int64, problem Problem) {
+	if !zoned {
+		micros, problem = c.instant(micros)
+	}
+	if problem == "" && (micros < firstDay*microsInDay || micros >= (lastDay+1)*microsInDay) {
+		problem = outsideEras
+	}
+	return micros, problem
+}
