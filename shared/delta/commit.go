@@ -7,17 +7,14 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/google/uuid"
-
+	"github.com/lakedrop/lakedrop/shared/internal/backoff"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-const (
-	// maxFruitlessPuts is how many puts in a row may fail without anybody's entry appearing.
-	maxFruitlessPuts = 4
-	firstPause       = 10 * time.Millisecond
-	maxPauseDoubling = 6
-)
+// maxFruitlessPuts is how many puts in a row may fail without anybody's entry appearing.
+const maxFruitlessPuts = 4
+
+var commitPause = backoff.Doubling{First: 8 * time.Millisecond, Longest: 512 * time.Millisecond}
 
 // errOvertaken means that the log has moved on, so the change has to be planned again.
 var errOvertaken = errors.New("another writer committed first")
@@ -69,7 +66,7 @@ func (t *Table) commitWith(ctx context.Context, work *scratch, plan func(*Change
 		default:
 			return -1, err
 		}
-		if ended := pause(ctx, try); ended != nil {
+		if ended := commitPause.Sleep(ctx, try); ended != nil {
 			return -1, fmt.Errorf("commit to %s: %w (last try: %w)", t.log.table.URL(""), ended, err)
 		}
 	}
@@ -154,16 +151,4 @@ func (t *Table) confirm(ctx context.Context, on *Snapshot, ours *entry) error {
 		return errOvertaken // Only the checkpoint's txn actions can tell.
 	}
 	return nil
-}
-
-// pause waits a random time whose limit doubles with each try.
-func pause(ctx context.Context, try int) error {
-	limit := firstPause << min(try, maxPauseDoubling)
-	timer := time.NewTimer(limit * time.Duration(uuid.New()[0]) / 256)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	}
-	return ctx.Err()
 }

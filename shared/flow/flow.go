@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/internal/backoff"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -65,11 +66,7 @@ func (f *Flow) Command() (string, error) {
 
 // Backoff is how long a marker waits once the sweep has put it again so many times.
 func (f *Flow) Backoff(tries int) time.Duration {
-	wait := time.Duration(f.Set.config.RetryAfter)
-	for ; tries > 0 && 0 < wait && wait < longestWait; tries-- {
-		wait = min(2*wait, longestWait)
-	}
-	return wait
+	return backoff.Doubling{First: time.Duration(f.Set.config.RetryAfter), Longest: longestWait}.After(tries)
 }
 
 // KeepsCopies reports whether the work area gets a copy of each rejected or partial file. It holds no

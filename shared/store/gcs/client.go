@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"os"
@@ -20,16 +19,18 @@ import (
 	"cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/credentials"
 
+	"github.com/lakedrop/lakedrop/shared/internal/backoff"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/internal/stall"
 )
 
 const (
 	attempts   = 6
-	firstWait  = 200 * time.Millisecond
 	signInTime = 30 * time.Second
 	scope      = "https://www.googleapis.com/auth/cloud-platform"
 )
+
+var pause = backoff.Doubling{First: 250 * time.Millisecond, Longest: 4 * time.Second}
 
 // backend speaks the JSON API itself: each of Google's storage clients links gRPC and
 // OpenTelemetry, hundreds of packages, for the seven requests that are made here.
@@ -149,11 +150,8 @@ func (b *backend) send(ctx context.Context, r request, take func(*http.Response)
 		if err == nil || try == attempts || !passing(err) {
 			return err
 		}
-		wait := firstWait << (try - 1)
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(wait/2 + rand.N(wait)):
+		if err := pause.Sleep(ctx, try-1); err != nil {
+			return err
 		}
 	}
 }

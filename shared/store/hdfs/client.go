@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lakedrop/lakedrop/shared/internal/backoff"
 	"github.com/lakedrop/lakedrop/shared/internal/hadoop"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/internal/stall"
@@ -26,9 +27,10 @@ import (
 const (
 	apiPath = "/webhdfs/v1"
 	// rounds is how often each name node is tried. The pause after each round doubles.
-	rounds     = 4
-	firstPause = 200 * time.Millisecond
+	rounds = 4
 )
+
+var pause = backoff.Doubling{First: 300 * time.Millisecond, Longest: 2 * time.Second}
 
 // client makes the requests to one cluster.
 type client struct {
@@ -104,10 +106,8 @@ func (c *client) retry(ctx context.Context, step func(ctx context.Context, nameN
 			return err
 		}
 		if try%nodes == 0 {
-			select {
-			case <-ctx.Done():
-				return errors.Join(ctx.Err(), err)
-			case <-time.After(firstPause << (try/nodes - 1)):
+			if ended := pause.Sleep(ctx, try/nodes-1); ended != nil {
+				return errors.Join(ended, err)
 			}
 		}
 	}
