@@ -1,20 +1,18 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	fastjson "github.com/goccy/go-json"
 	"github.com/zeebo/xxh3"
 
-	"github.com/lakedrop/lakedrop/shared/internal/panics"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -72,14 +70,13 @@ type briefEntry struct {
 func (e *briefEntry) brief(c candidate, day string) brief {
 	b := brief{stamp: c.stamp, id: pack(c.key.ID), attempt: int64(c.key.Attempt)}
 	if dayOf(e.Time) == day && !(Entry{Outcome: e.Outcome, Action: e.Action}).Void() {
-		// The copy lets go of the decoder's buffer.
-		b.name, b.outcome, b.at = xxh3.HashString(e.Source), Outcome(strings.Clone(string(e.Outcome))), e.Time.UnixNano()
+		b.name, b.outcome, b.at = xxh3.HashString(e.Source), e.Outcome, e.Time.UnixNano()
 		b.read, b.loaded, b.rejected = e.RowsRead, e.RowsLoaded, e.RowsRejected
 		if e.Closes != nil || e.Action != "" {
 			b.closes = []ID{}
 		}
-		for _, id := range *cmp.Or(e.Closes, new([]ID)) {
-			b.closes = append(b.closes, ID(strings.Clone(string(id))))
+		if e.Closes != nil {
+			b.closes = append(b.closes, *e.Closes...)
 		}
 	}
 	return b
@@ -227,9 +224,8 @@ func (l *Ledger) gather(ctx context.Context, day string) (briefs []brief, odd []
 		if !ours {
 			return
 		}
-		// With encoding/json, decoding takes longer than reading.
 		var blob envelope[briefEntry]
-		plain := panics.Catch(func() error { return fastjson.Unmarshal(data, &blob) }) == nil && blob.Format == plainFormat
+		plain := json.Unmarshal(data, &blob) == nil && blob.Format == plainFormat
 		c := candidate{key: key, stamp: stampOf(object)}
 		b := blob.Data.brief(c, day)
 		mu.Lock()

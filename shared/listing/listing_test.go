@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -13,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hamba/avro/v2/ocf"
+	"github.com/twmb/avro/ocf"
 
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/testenv"
@@ -75,20 +76,19 @@ func TestTextFormats(t *testing.T) {
 
 func TestAvro(t *testing.T) {
 	for _, want := range [][]Entry{{}, many(1001)} {
-		decoder, err := ocf.NewDecoder(bytes.NewReader(written(t, "avro", "", want)))
+		decoder, err := ocf.NewReader(bytes.NewReader(written(t, "avro", "", want)))
 		if err != nil {
 			t.Fatal(err)
 		}
 		got := []Entry{}
-		for decoder.HasNext() {
+		for err == nil {
 			var e Entry
-			if err := decoder.Decode(&e); err != nil {
-				t.Fatal(err)
+			if err = decoder.Decode(&e); err == nil {
+				got = append(got, e)
 			}
-			got = append(got, e)
 		}
-		if decoder.Error() != nil || !reflect.DeepEqual(got, want) {
-			t.Errorf("read %d of %d entries, or other ones: %v", len(got), len(want), decoder.Error())
+		if !errors.Is(err, io.EOF) || !reflect.DeepEqual(got, want) {
+			t.Errorf("read %d of %d entries, or other ones: %v", len(got), len(want), err)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package listing
 
 import (
 	"bufio"
+	"compress/flate"
 	"encoding/json"
 	"encoding/xml"
 	"fmt"
@@ -9,7 +10,8 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/hamba/avro/v2/ocf"
+	"github.com/twmb/avro"
+	"github.com/twmb/avro/ocf"
 )
 
 const avroSchema = `{"type": "record", "name": "file", "namespace": "lakedrop", "fields": [
@@ -97,7 +99,11 @@ func writeJSON(w io.Writer, entries iter.Seq[Entry]) error {
 }
 
 func writeAvro(w io.Writer, entries iter.Seq[Entry]) error {
-	encoder, err := ocf.NewEncoder(avroSchema, w, ocf.WithCodec(ocf.Deflate), ocf.WithBlockLength(1000))
+	schema, err := avro.Parse(avroSchema)
+	if err != nil {
+		return err
+	}
+	encoder, err := ocf.NewWriter(w, schema, ocf.WithCodec(ocf.DeflateCodec(flate.DefaultCompression)))
 	if err != nil {
 		return err
 	}
