@@ -33,15 +33,10 @@ type Table struct {
 
 // Open finds the table at a URL. It need not belong to any of the set's flows.
 func Open(ctx context.Context, set *flow.Set, url string) (*Table, error) {
-	t := &Table{set: set}
+	t := &Table{set: set, flows: set.Writers(url)}
 	var err error
 	if t.delta, t.folder, err = set.Delta(ctx, url); err != nil {
 		return nil, err
-	}
-	for _, f := range set.Flows {
-		if f.HasTable(url) {
-			t.flows = append(t.flows, f)
-		}
 	}
 	return t, nil
 }

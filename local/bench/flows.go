@@ -20,7 +20,7 @@ import (
 // No flow becomes late, so the receiver is never called.
 const idleDefaults = `defaults:
   source: {url: "./landing/{flow}"}
-  table: {url: "./lake/{flow}"}
+  table: {url: "./lake/{flow}", compact: true}
   archive: {url: "./archive/{flow}"}
   expect: {every: 1d}
 notify: {webhook: "http://127.0.0.1:1/", on: [late, blocked]}
@@ -29,7 +29,7 @@ flows:
 
 // idleFlows shows how a timer's pass grows with the number of flows, each of which has loaded one file.
 func (b *bench) idleFlows() (lines []line, err error) {
-	counts := []int{b.scaled(20), b.scaled(200)}
+	counts := []int{b.scaled(100), b.scaled(1000)}
 	ways := []struct {
 		what string
 		run  func(site) (cost, error)
@@ -51,12 +51,21 @@ func (b *bench) idleFlows() (lines []line, err error) {
 				}
 				small, large := typical(costs[0]), typical(costs[1])
 				lines = append(lines, line{what: fmt.Sprintf("%s, %d flows", way.what, counts[0]), cost: small},
-					line{fmt.Sprintf("%s, %d flows", way.what, counts[1]), large, fmt.Sprintf("%.1f× the time", float64(large.wall)/float64(small.wall))})
+					line{fmt.Sprintf("%s, %d flows", way.what, counts[1]), large, growth(small, large)})
 			}
 			return nil
 		})
 	})
 	return lines, err
+}
+
+// growth compares processor time too, where that was measured.
+func growth(small, large cost) string {
+	text := fmt.Sprintf("%.1f× the time", float64(large.wall)/float64(small.wall))
+	if small.cpu > 0 {
+		text += fmt.Sprintf(", %.1f× the processor time", float64(large.cpu)/float64(small.cpu))
+	}
+	return text
 }
 
 func (b *bench) withIdleFlows(count int, do func(site) error) error {

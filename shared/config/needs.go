@@ -27,9 +27,6 @@ func (f *Flow) Naming() (namer *Namer, program string, err error) {
 	return namer, program, err
 }
 
-// HasTable reports whether the flow's Delta table is the one at a URL.
-func (f *Flow) HasTable(url string) bool { return f.Table != nil && f.Table.IsAt(url) }
-
 // WantsUpkeep reports whether the flow asks for compaction, vacuum or table properties.
 func (f *Flow) WantsUpkeep() bool {
 	return f.Table != nil && (f.Table.Compact || f.Table.Vacuum || len(f.Table.Properties) > 0)

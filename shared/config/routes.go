@@ -50,13 +50,13 @@ func (c *checker) checkRoutes(config *Config) {
 func (c *checker) routeOf(flow *Flow) *route {
 	r := &route{Flow: flow}
 	for _, out := range flow.Outputs() {
-		r.outputs = append(r.outputs, output{child(flowKey(flow), out.Key), out.What, realPlace(out.URL)})
+		r.outputs = append(r.outputs, output{child(flowKey(flow), out.Key), out.What, RealPlace(out.URL)})
 	}
 	if flow.Table != nil {
-		r.table = realPlace(flow.Table.URL)
+		r.table = RealPlace(flow.Table.URL)
 	}
 	if flow.Copy != nil {
-		r.temp = realPlace(flow.Copy.URL).Join(flow.Copy.TempDir)
+		r.temp = RealPlace(flow.Copy.URL).Join(flow.Copy.TempDir)
 	}
 	if flow.Source == nil {
 		return r
@@ -65,12 +65,12 @@ func (c *checker) routeOf(flow *Flow) *route {
 	if r.source, err = flow.Source.Matcher(); err != nil {
 		c.fail(flowKey(flow)+".source.url", "not a usable path or URL")
 	}
-	r.from = realPlace(flow.Source.URL)
+	r.from = RealPlace(flow.Source.URL)
 	return r
 }
 
-// realPlace parses a URL that has been checked, and follows the links in as much of a path as exists.
-func realPlace(url string) store.Location {
+// RealPlace parses a URL that has been checked, and follows the links in as much of a path as exists.
+func RealPlace(url string) store.Location {
 	at, _ := store.Parse(url)
 	if at.Scheme != store.Disk {
 		return at
@@ -105,14 +105,14 @@ func (r *route) competes(inner *route) bool {
 
 func (c *checker) checkOwnOutput(r *route, work string) {
 	const remedy = "keep the two side by side, as in ./landing and "
-	if r.reads(realPlace(work).Join("v1")) {
+	if r.reads(RealPlace(work).Join("v1")) {
 		if c.has("work") {
 			c.fail("work", "the work area and the source of flow %s overlap, so the flow would feed on its own records: %s./.lakedrop", r.Name, remedy)
 		}
 		c.fail(flowKey(r.Flow)+".source.url", "the source reaches the default work area, ./.lakedrop, so the flow would feed on its own records: "+
 			"use a folder such as ./landing, or set work")
 	}
-	if key, inside := r.from.Rel(realPlace(c.absolute("", ".")).Join(c.file)); inside && r.source.Matches(key) {
+	if key, inside := r.from.Rel(RealPlace(c.absolute("", ".")).Join(c.file)); inside && r.source.Matches(key) {
 		c.fail(flowKey(r.Flow)+".source.url", "the source holds this configuration file, beside which the work area lies by default, and would take it for data: "+
 			"use a folder such as ./landing, or a filter that leaves it out")
 	}

@@ -41,9 +41,6 @@ var (
 	}
 )
 
-// IsAt reports whether a URL leads to the table, on a disk also through links.
-func (t *Table) IsAt(url string) bool { return realPlace(t.URL) == realPlace(url) }
-
 func (c *checker) checkUpkeep(key string, table *Table) {
 	known := slices.Sorted(maps.Keys(deltaProperties))
 	for _, name := range slices.Sorted(maps.Keys(table.Properties)) {
@@ -73,7 +70,7 @@ func (c *checker) checkSharedUpkeep(config *Config) {
 		if flow.Table == nil {
 			continue
 		}
-		place, key := realPlace(flow.Table.URL).String(), flowKey(flow)+".table"
+		place, key := RealPlace(flow.Table.URL).String(), flowKey(flow)+".table"
 		sharing[place] = append(sharing[place], flow)
 		for _, other := range sharing[place] {
 			if flow.Table.Compact && other.Table.Register || flow.Table.Register && other.Table.Compact {

@@ -107,7 +107,7 @@ func (c *checker) checkReplacing(config *Config) {
 		if flow.Table.Strict() && !c.has(flowKey(flow)+".reject.threshold") {
 			flow.Reject.Threshold = "0"
 		}
-		table := realPlace(flow.Table.URL).String()
+		table := RealPlace(flow.Table.URL).String()
 		switch other := first[table]; {
 		case other == nil:
 			first[table] = flow

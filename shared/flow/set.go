@@ -57,6 +57,8 @@ type Set struct {
 	mu     sync.Mutex
 	tables map[store.Location]*delta.Table
 	probed map[store.Location]*probed
+	// writers are the flows of each table, by where its links lead.
+	writers map[store.Location][]*Flow
 }
 
 // Open prepares the flows. It makes no request to any store.
@@ -87,6 +89,24 @@ func (s *Set) Flow(name string) *Flow {
 		return s.Flows[i]
 	}
 	return nil
+}
+
+// Writers are the flows whose Delta table is the one at a URL, on a disk also through links.
+func (s *Set) Writers(url string) []*Flow {
+	place := config.RealPlace(url)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// A link may lead elsewhere by now.
+	if s.writers[place] == nil {
+		s.writers = map[store.Location][]*Flow{}
+		for _, f := range s.Flows {
+			if f.Table != nil {
+				at := config.RealPlace(f.Table.URL)
+				s.writers[at] = append(s.writers[at], f)
+			}
+		}
+	}
+	return s.writers[place]
 }
 
 // Work is the work area.
