@@ -33,7 +33,7 @@ var scenarios = []scenario{
 	{"zstd-files", "twelve small zstd files that each unpack to over 100 MB", (*bench).packedFiles},
 	{"compact", "joining 10,000 small data files, beside delta-rs", (*bench).compaction},
 	{"listing", "listing 10,000 and 100,000 files", (*bench).listing},
-	{"idle-flows", "a pass of the timer over 20 and 200 flows with nothing to do", (*bench).idleFlows},
+	{"idle-flows", "a pass of the timer over 100 and 1,000 flows with nothing to do", (*bench).idleFlows},
 	{"minio", "a 1 GB file on MinIO, also with 20 ms added to each request", (*bench).largeInBucket},
 	{"minio-small", "small files on MinIO, with 20 ms added to each request", (*bench).smallInBucket},
 	{"merge", "200,000 changes into 20 million orders, beside delta-rs and Spark from .ci/tools", (*bench).merge},
@@ -49,8 +49,8 @@ type bench struct {
 	dir, python string
 	rows, runs  int
 	peers       []string
-	// lakedrop is the path of the built program.
-	lakedrop string
+	// lakedrop is the path of the built program, and earlier that of one to compare it with.
+	lakedrop, earlier string
 }
 
 // scaled shrinks or grows a full size as -rows asks.
@@ -62,11 +62,15 @@ func main() {
 	flag.IntVar(&b.runs, "runs", 5, "runs of each program on each shape")
 	flag.StringVar(&b.dir, "dir", "", "folder for inputs and outputs, on the disk to be measured (default: the temporary folder)")
 	flag.StringVar(&b.python, "python", "python3", "a Python that has duckdb and polars")
-	peers := flag.String("peers", "duckdb,polars", "programs to compare with, also polars+delta-rs, dlt, spark and release; empty for none")
+	peers := flag.String("peers", "duckdb,polars", "programs to compare with, also polars+delta-rs, dlt and spark; empty for none")
+	flag.StringVar(&b.earlier, "earlier", "", "an earlier build of lakedrop to compare with, as a `path`")
 	chart := flag.String("svg", "", "write a bar chart of the shapes to this `file`")
 	flag.Usage = usage
 	flag.Parse()
 	b.peers = strings.FieldsFunc(*peers, func(c rune) bool { return c == ',' })
+	if b.earlier != "" {
+		b.peers = append(b.peers, earlierBuild)
+	}
 	chosenShapes, chosenScenarios, err := choose(flag.Args())
 	if err == nil && (b.rows < 1 || b.runs < 1) {
 		err = errors.New("-rows and -runs must be at least 1")

@@ -12,8 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
-
-	"github.com/lakedrop/lakedrop/local/internal/released"
 )
 
 //go:embed peer.py
@@ -89,8 +87,8 @@ func (b *bench) convert(program string, s shape, input string, good, rows int) (
 		switch program {
 		case "lakedrop":
 			r, err = at.load(input, good, rows)
-		case "release":
-			r, err = at.loadWithRelease(input, good, rows)
+		case earlierBuild:
+			r, err = at.loadWithEarlier(input, good, rows)
 		default:
 			r, err = at.peer(program, s, input)
 		}
@@ -125,15 +123,13 @@ func (s site) load(input string, good, rows int) (result, error) {
 	return result{program: "lakedrop", cost: spent}, os.Rename(archived[0], input)
 }
 
-func (s site) loadWithRelease(input string, good, rows int) (result, error) {
-	program, err := released.Program()
-	if err != nil {
-		return result{}, err
-	}
+const earlierBuild = "earlier build"
+
+func (s site) loadWithEarlier(input string, good, rows int) (result, error) {
 	old := *s.bench
-	old.lakedrop, s.bench = program, &old
+	old.lakedrop, s.bench = s.earlier, &old
 	r, err := s.load(input, good, rows)
-	r.program += " " + released.Commit
+	r.program = earlierBuild
 	return r, err
 }
 

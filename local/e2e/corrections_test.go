@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -64,40 +63,6 @@ func TestEnginesReadTheRightRowsAfterWhatSendersDo(t *testing.T) {
 		s.ask(ledger.Processed, nulls.ID, reload)
 		s.enginesRead("id, day, amount", "1|2024-04-01|10", "2|2024-04-02|20")
 	})
-	t.Run("an undo of what the released version loaded", func(t *testing.T) {
-		s := diskSite(t)
-		s.flow(fromLanding, toArchive, limited(9))
-		s.send("a.csv", 1, "1")
-		s.send("b.csv", 2, "2", "3")
-		s.send("c.csv", 3, "4")
-		out, err := execute(command(s.releasedCommandLine(), "run", "--json"))
-		must(t, err)
-		ids := map[string]ledger.ID{}
-		for line := range strings.Lines(string(out)) {
-			var e ledger.Entry
-			must(t, json.Unmarshal([]byte(line), &e))
-			ids[e.Source] = e.ID
-		}
-		s.ask(ledger.Undone, ids[s.root.URL("landing/b.csv")], undo)
-		s.joinFiles()
-		s.ask(ledger.Undone, ids[s.root.URL("landing/c.csv")], undo)
-		s.enginesRead("id", "1")
-	})
-}
-
-func TestTheReleasedDeltalogRefusesASnapshotsRecord(t *testing.T) {
-	s := diskSite(t)
-	s.flow(fromLanding, toArchive, idTable("mode: replace"))
-	s.loads(ledger.Processed, "a.csv", 1, "1")
-	s.send("b.csv", 2, "2")
-	s.inject(func(call, key string) bool { return call == "put" && strings.Contains(key, "_delta_log") })
-	s.blocks(errInjected.Error())
-	s.inject(nil)
-
-	s.flow(fromLanding, toArchive, limited(9))
-	_, err := execute(command(s.releasedCommandLine(), "run"))
-	contains(t, fmt.Sprint(err), "format v2", "upgrade lakedrop")
-	s.has("1")
 }
 
 func TestDatedSnapshotsAmongKilledRunners(t *testing.T) {

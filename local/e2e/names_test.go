@@ -156,38 +156,36 @@ func TestAProjectThatMoves(t *testing.T) {
 	  c: {source: {url: @/outbox}, copy: {url: @/out}}`
 	ways := map[string]func(from, to string) error{"moved": os.Rename, "linked": os.Symlink}
 	for way, relocate := range ways {
-		for version, line := range map[string]func(*site) []string{"the release": (*site).releasedCommandLine, "today": (*site).commandLine} {
-			t.Run(way+" after a run of "+version, func(t *testing.T) {
-				dir := t.TempDir()
-				s := newSite(t, dir+"/first")
+		t.Run(way, func(t *testing.T) {
+			dir := t.TempDir()
+			s := newSite(t, dir+"/first")
+			s.configure(flows)
+			s.put("in/a.csv", "id\n1\n")
+			s.put("in/b.csv", "id\n2\n")
+			s.put("outbox/taken.txt", "once")
+			_, err := execute(command(s.commandLine(), "run"))
+			must(t, err)
+			must(t, os.Remove(s.root.URL("out/taken.txt")))
+
+			for _, name := range []string{"/second", "/third"} {
+				must(t, relocate(s.root.URL(""), dir+name))
+				s = newSite(t, dir+name)
 				s.configure(flows)
+				s.run()
 				s.put("in/a.csv", "id\n1\n")
-				s.put("in/b.csv", "id\n2\n")
-				s.put("outbox/taken.txt", "once")
-				_, err := execute(command(line(s), "run"))
-				must(t, err)
-				must(t, os.Remove(s.root.URL("out/taken.txt")))
-
-				for _, name := range []string{"/second", "/third"} {
-					must(t, relocate(s.root.URL(""), dir+name))
-					s = newSite(t, dir+name)
-					s.configure(flows)
-					s.run()
-					s.put("in/a.csv", "id\n1\n")
-					s.run(ledger.Duplicate)
-				}
-				s.move("in/b.csv", "in/renamed.csv")
 				s.run(ledger.Duplicate)
-				s.holdsIDs("1", "2")
-				equal(t, "deliveries", s.files("out"))
+			}
+			s.move("in/b.csv", "in/renamed.csv")
+			s.run(ledger.Duplicate)
+			s.holdsIDs("1", "2")
+			equal(t, "deliveries", s.files("out"))
 
-				// A copy to another disk keeps no inode.
-				must(t, os.CopyFS(dir+"/copy", os.DirFS(s.root.URL("")+"/")))
-				s = newSite(t, dir+"/copy")
-				s.flow("source: {url: @/in}", "table: {url: @/lake}")
-				s.run(ledger.Duplicate, ledger.Duplicate)
-			})
-		}
+			// A copy to another disk keeps no inode.
+			must(t, os.CopyFS(dir+"/copy", os.DirFS(s.root.URL("")+"/")))
+			s = newSite(t, dir+"/copy")
+			s.flow("source: {url: @/in}", "table: {url: @/lake}")
+			s.run(ledger.Duplicate, ledger.Duplicate)
+		})
 	}
 }
 

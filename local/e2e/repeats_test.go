@@ -55,34 +55,6 @@ func (s *site) sendPacked(name string, minute int, text string) {
 	s.sendText(name, minute, packed.String())
 }
 
-func TestWhatTheReleaseLoadedStaysKnown(t *testing.T) {
-	s := diskSite(t)
-	s.flow(fromLanding, toArchive, idTable(""))
-	released := func() {
-		_, err := execute(command(s.releasedCommandLine(), "run"))
-		must(t, err)
-	}
-	s.send("a.csv", 1, "11", "12", "13")
-	s.sendPacked("b.csv.gz", 1, "id\n21\n")
-	s.send("c.csv", 1, "x")
-	released()
-	s.send("c.csv", 2, "31")
-	released()
-	s.hasOpen()
-
-	s.loads(ledger.Duplicate, "a.csv", 3, "11", "12", "13")
-	s.sendPacked("b.csv.gz", 1, "id\n21\n")
-	s.run(ledger.Duplicate)
-	// The release knew only the packed bytes, so here it is the rows that tell.
-	s.sendPacked("b.csv.gz", 4, "id\n21\n")
-	repacked := s.run(ledger.Reject)[0]
-	copied := s.asked(question.Duplicates, "copy.csv", 5, "11", "12", "13")
-	s.loads(ledger.Processed, "c.csv", 6, "32")
-	s.ask(ledger.Processed, s.asked(question.Resend, "a.csv", 7, "11", "12", "14").ID, replacing)
-	s.has("11", "12", "14", "21", "31", "32")
-	s.hasOpen(repacked, copied)
-}
-
 func TestACopyFlowsRejectIsClosedByItsCorrectionAlone(t *testing.T) {
 	s := diskSite(t)
 	s.copyFlow(`input: records, name: '{{.Record.id}}{{.Ext}}'`)
