@@ -162,6 +162,9 @@ func (l *load) judgeAbsent(brought []string, present func(i int) bool) (lacking 
 			optional = append(optional, f.Name)
 		}
 	}
+	if l.narrowed != nil {
+		optional = append(optional, l.narrowed.absent...)
+	}
 	renamed := "if a header has been renamed, list both names under the column's from"
 	if len(brought) > 0 {
 		renamed = fmt.Sprintf("it has new ones (%s), so %s", input.QuoteAll(brought), renamed)

@@ -54,7 +54,7 @@ func (l *load) runArchive(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	return l.write(ctx, func(writer *datafile.Writer, rows *tally) error {
-		report := rows.report
+		report, sparse := rows.report, l.newSparseMembers(fresh, writer, rows)
 		err := l.forMembers(ctx, func(member *load, name string) error {
 			if report != nil {
 				rows.report = func(r Reject) error {
@@ -62,14 +62,26 @@ func (l *load) runArchive(ctx context.Context) (Result, error) {
 					return report(r)
 				}
 			}
-			err := member.convertMember(ctx, withoutColumns(l.layout, l.lacking[int(member.firstID>>memberShift)]), writer, rows)
+			var layout schema.Layout
+			if sparse != nil {
+				layout, member.narrowed = sparse.narrow(member.number())
+			} else {
+				layout = withoutColumns(l.layout, l.lacking[member.number()])
+			}
+			err := member.convertMember(ctx, layout, writer, rows)
 			warnings.add(name, rows.warnings)
 			return err
 		})
 		rows.warnings = warnings.list()
-		return err
+		if err != nil || sparse == nil {
+			return err
+		}
+		return asRefusal(sparse.flush())
 	})
 }
+
+// number is a member's place in its archive.
+func (l *load) number() int { return int(l.firstID >> memberShift) }
 
 // convertMember takes a member's rows to a table whose columns are settled.
 func (l *load) convertMember(ctx context.Context, layout schema.Layout, writer *datafile.Writer, rows *tally) (err error) {
@@ -84,7 +96,7 @@ func (l *load) convertMember(ctx context.Context, layout schema.Layout, writer *
 	if err != nil {
 		return err
 	}
-	if l.Sink != nil {
+	if l.Sink != nil || l.narrowed != nil {
 		// The writer only shapes the batches, and this member's may have fewer columns than another's.
 		if writer, err = l.newWriter(ctx, nil); err != nil {
 			return err
@@ -100,6 +112,8 @@ type freshColumns struct {
 	fields []schema.Field
 	// ofFirst counts those of the first member.
 	ofFirst int
+	// ofMember names those that each member has, by its number.
+	ofMember map[int][]string
 }
 
 // surveyMembers infers types that hold the values of all members. The first member gives a new
@@ -111,7 +125,8 @@ func (l *load) surveyMembers(ctx context.Context, warnings *memberWarnings) (fre
 		return fresh, nil
 	}
 	l.learned.bringsColumns = true
-	places := map[string]int{}
+	places, taken := map[string]int{}, map[string]bool{}
+	fresh.ofMember = map[int][]string{}
 	err := l.forMembers(ctx, func(member *load, name string) error {
 		if err := member.prepareJob(); err != nil {
 			return err
@@ -126,11 +141,12 @@ func (l *load) surveyMembers(ctx context.Context, warnings *memberWarnings) (fre
 			found := member.match.fresh[i]
 			if at, seen := places[input.Key(field.Name)+input.Symbols(found.Name)]; seen {
 				fresh.found[at].Inferred, shares = joinInferred(fresh.found[at].Inferred, found.Inferred), true
-				fresh.fields[at].Type = fresh.found[at].Type
-			} else if (first || adds) && schema.Index(fresh.fields, field.Name) < 0 {
-				places[input.Key(field.Name)+input.Symbols(found.Name)] = len(fresh.fields)
+				fresh.fields[at].Type, field.Name = fresh.found[at].Type, fresh.fields[at].Name
+			} else if (first || adds) && !taken[field.Name] {
+				places[input.Key(field.Name)+input.Symbols(found.Name)], taken[field.Name] = len(fresh.fields), true
 				fresh.found, fresh.fields = append(fresh.found, found), append(fresh.fields, field)
 			}
+			fresh.ofMember[member.number()] = append(fresh.ofMember[member.number()], field.Name)
 		}
 		if first {
 			fresh.ofFirst = len(fresh.fields)

@@ -88,6 +88,8 @@ type load struct {
 	dialect    *value.Dialect
 	// settled marks a member whose table has got its new columns from all members together.
 	settled bool
+	// narrowed is nil unless the member is read without the columns that only others have.
+	narrowed *narrowing
 	// onlyInfers marks a load that gives types whatever the file would be asked.
 	onlyInfers bool
 	// firstID is added to the ID of a member's rows, and rowsRead counts a pass's, whatever Only says.
@@ -279,6 +281,9 @@ func asRefusal(err error) error {
 // convertRows takes every chunk through a worker. first is the first worker's decoder.
 func (l *load) convertRows(ctx context.Context, first input.Decoder, writer *datafile.Writer, rows *tally) error {
 	leaves := len(column.NewBatch(l.layout.Fields).Leaves)
+	if l.narrowed != nil {
+		leaves = len(l.narrowed.part.Batch.Leaves)
+	}
 	size := input.Size{Bytes: cmp.Or(l.chunkSize, datafile.ChunkSize(l.layout)), Rows: min(chunkRows, chunkCells/max(leaves, 1)+1)}
 	// One worker more than cores keeps them busy while another waits for the store, or for its turn.
 	workers := max(1, min(l.Workers+1, int(l.Memory/3/workerCost)/size.Bytes))

@@ -122,6 +122,9 @@ func (w *worker) deliver(*input.Chunk) error {
 		}
 	}
 	w.tally.good += int64(len(w.rows.Good) - len(w.broken))
+	if narrowed := w.load.narrowed; narrowed != nil {
+		return narrowed.add(w.part.Batch)
+	}
 	if watch := w.tally.watch; watch != nil {
 		watch(w.part.Batch)
 	}
