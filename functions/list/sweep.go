@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lakedrop/lakedrop/functions/internal/target"
 	"github.com/lakedrop/lakedrop/functions/internal/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -48,13 +49,21 @@ func (s *sweep) markers(ctx context.Context) error {
 		}
 	}
 	s.again = make([]retry, len(old))
+	held := s.held(ctx, old)
 	s.problems = append(s.problems, s.flow.Each(len(old), func(i int) error {
 		if s.stop() {
 			return nil
 		}
 		marker, err := s.flow.Ledger.Marker(ctx, old[i].Ref)
-		if marker == nil || !s.due(old[i], marker.Tries) {
+		_, waits := held[old[i].ID]
+		switch waits = waits && old[i].Stage == ledger.Staged; {
+		case marker == nil:
 			return err
+		case waits && (marker.Tries > 0 || s.all):
+			marker.Tries = 0
+			return s.flow.Ledger.PutMarker(ctx, old[i].Ref, *marker)
+		case waits || !s.due(old[i], marker.Tries):
+			return nil
 		}
 		// Counted here, not by the handler, which may be killed before it can count.
 		marker.Tries++
@@ -63,6 +72,19 @@ func (s *sweep) markers(ctx context.Context) error {
 	}))
 	return nil
 }
+
+// held finds the files that only wait their turn. That is no try, and must not put off their first.
+func (s *sweep) held(ctx context.Context, old []ledger.Waiting) map[ledger.ID]target.Wait {
+	sequencer, orders := kinds.Of(s.flow).(target.Sequencer)
+	if !orders || !slices.ContainsFunc(old, func(w ledger.Waiting) bool { return w.Stage == ledger.Staged }) {
+		return nil
+	}
+	held, _ := sequencer.Held(ctx, s) // Their own calls meet the same failure, and report it.
+	return held
+}
+
+// Unread implements target.Inbox.
+func (s *sweep) Unread(ctx context.Context) ([]ledger.File, error) { return Unread(ctx, s.flow) }
 
 func (s *sweep) due(waiting ledger.Waiting, tries int) bool {
 	wait := s.flow.Backoff(tries)

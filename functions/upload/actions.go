@@ -114,12 +114,7 @@ func (s story) standing() (*ledger.Record, ledger.Entry) {
 }
 
 // hasLoaded reports whether an attempt has loaded rows, and no undo has followed.
-func (s story) hasLoaded() (loaded bool) {
-	for _, e := range s.ended {
-		loaded = e.Outcome.Loaded() || loaded && e.Outcome != ledger.Undone
-	}
-	return loaded
-}
+func (s story) hasLoaded() bool { return s.lastLoad() != nil }
 
 // loadedWith is what the attempt that last loaded rows was given. The rest of its rows, and a reload, are read alike.
 func (s story) loadedWith() (given ledger.Given) {
@@ -174,7 +169,7 @@ func (a attempt) reload(ctx context.Context, file story, q Request) (Answer, err
 		return Answer{}, err
 	}
 	switch _, last := file.standing(); {
-	case last.Outcome == ledger.Undone || last.Outcome == ledger.Dismissed:
+	case last.Outcome == ledger.Undone, last.Outcome == ledger.Dismissed && !a.mayLack(file):
 		return Answer{}, moot("it is %s", last.Outcome)
 	case !file.hasLoaded():
 		return Answer{}, moot("it has loaded no rows: its outcome is %s", last.Outcome)

@@ -208,6 +208,8 @@ func TestUndoOfAMerge(t *testing.T) {
 	s.joinFiles()
 	s.refuses(first.ID, undo, "undo the later files first")
 	s.refuses(wrong.ID, undo, "3.csv", "may have built on")
+	s.passesOver(wrong.ID, reload, "today's configuration already")
+	s.flow(fromLanding, toArchive, "format: {null_values: ['?']}", feedTable(byOp))
 	s.refuses(wrong.ID, reload, "undo it and send it again")
 
 	s.ask(ledger.Undone, later.ID, undo)

@@ -142,11 +142,11 @@ func (a *app) ask(ctx context.Context, q *asking, ids []string) error {
 	}
 	var failures []error
 	var passed int
-	for _, file := range arrivals {
+	err = s.inOrder(ctx, arrivals, q.Request, func(file arrival) bool {
 		entry, freed, moot, err := s.ask(ctx, file, q.Request)
 		switch {
 		case ctx.Err() != nil:
-			return s.end(ctx.Err())
+			return false
 		case err != nil:
 			failures = append(failures, fmt.Errorf("%s %s: %w", q.verb, file.id, err))
 		case entry != nil && entry.Action != "" && entry.Outcome == ledger.Skipped:
@@ -163,8 +163,12 @@ func (a *app) ask(ctx context.Context, q *asking, ids []string) error {
 		for _, e := range freed {
 			s.add(e)
 		}
+		return err == nil && (entry == nil || entry.Outcome != ledger.Reject)
+	})
+	if ctx.Err() != nil {
+		return s.end(ctx.Err())
 	}
-	err = s.end(errors.Join(failures...))
+	err = s.end(errors.Join(append(failures, err)...))
 	for _, line := range q.passedOver {
 		s.say("%s", line)
 	}

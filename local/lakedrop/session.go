@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/lakedrop/lakedrop/functions/deltalog"
@@ -74,16 +75,54 @@ func (s *session) ended(e ledger.Entry) {
 
 // ask is Ask, and also returns what became of the files that had waited for this one.
 func (s *session) ask(ctx context.Context, file arrival, q upload.Request) (entry *ledger.Entry, freed []ledger.Entry, moot string, err error) {
+	act := func() { entry, moot, err = s.Ask(ctx, file.flow, file.id, q) }
+	if q.Action == ledger.Reload {
+		act() // It frees none, short of the end of a rebuild.
+	} else {
+		freed = s.freedBy(ctx, file, act)
+	}
+	return entry, freed, moot, err
+}
+
+// freedBy returns what becomes, during act, of the other files that wait in a file's flow.
+func (s *session) freedBy(ctx context.Context, file arrival, act func()) []ledger.Entry {
 	// Without an answer, the files go on all the same.
 	held, _ := deltalog.Held(ctx, file.flow)
 	delete(held, file.id)
 	s.mu.Lock()
 	s.held, s.freed = held, nil
 	s.mu.Unlock()
-	entry, moot, err = s.Ask(ctx, file.flow, file.id, q)
+	act()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return entry, s.freed, moot, err
+	return s.freed
+}
+
+// inOrder acts on each file. act reports whether that has gone well, which a rebuild needs to know.
+func (s *session) inOrder(ctx context.Context, files []arrival, q upload.Request, act func(arrival) bool) (err error) {
+	if q.Action != ledger.Reload {
+		for i := 0; i < len(files) && ctx.Err() == nil; i++ {
+			act(files[i])
+		}
+		return nil
+	}
+	for _, f := range s.Set.Flows {
+		var ids []ledger.ID
+		for _, file := range files {
+			if file.flow == f {
+				ids = append(ids, file.id)
+			}
+		}
+		if len(ids) == 0 {
+			continue
+		}
+		for _, e := range s.freedBy(ctx, arrival{flow: f}, func() {
+			err = errors.Join(err, s.Reload(ctx, f, ids, q, func(id ledger.ID) bool { return act(arrival{flow: f, id: id}) }))
+		}) {
+			s.add(e)
+		}
+	}
+	return err
 }
 
 func (s *session) add(e ledger.Entry) {

@@ -44,6 +44,7 @@ type call struct {
 	op, key string
 	writes  bool
 	when    store.Condition
+	data    []byte
 	run     func() error
 
 	ctx    context.Context

@@ -5,9 +5,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/lakedrop/lakedrop/functions/dispatch"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
@@ -46,6 +49,12 @@ type feedModel struct {
 	files, applied      []*feedFile
 	logVersion          int64
 	live                map[string][]row
+	configuration       string
+	// straggles says that the next file's event is late, and straggling are the files whose events still are.
+	straggles  bool
+	straggling []string
+	// wasted counts the merges that each invocation has done after another had.
+	wasted map[*invocation]int
 }
 
 func (m *feedModel) inTurn() bool { return m.deleting || !m.sequenced }
@@ -153,6 +162,47 @@ func (m *feedModel) sawTxn(appID string, line []byte) {
 	default:
 		m.checkTurn(f)
 		f.counts, f.version, m.applied = m.mergeFile(m.table(), f), m.logVersion, append(m.applied, f)
+	}
+}
+
+var mergeOfAFile = regexp.MustCompile(`"lakedrop\.merge:[^{]*`)
+
+// sawCall notices a commit that loses to one of the same file.
+func (m *feedModel) sawCall(c *call, f fault) {
+	if f != none {
+		m.wasted[c.by] = -1 // The fault may hide from it that it has lost.
+	}
+	if c.op != "put" || c.by.cause == nil || c.by.cause.to != dispatch.Deltalog || !strings.HasPrefix(c.key, feedLog) || !bytes.Contains(c.data, []byte(`"MERGE"`)) {
+		return
+	}
+	if theirs := m.get(c.key); !bytes.Equal(theirs, c.data) && slices.EqualFunc(mergeOfAFile.FindAll(theirs, -1), mergeOfAFile.FindAll(c.data, -1), bytes.Equal) {
+		m.seen["merge done twice"]++
+		if m.wasted[c.by]++; m.wasted[c.by] > 1 {
+			m.violate("#%d goes on with merges that another call does too", c.by.id)
+		}
+	}
+}
+
+// checkWaitingIsNoTry lets the timer run, in calm weather, before anybody deals with a rejected file.
+func (m *feedModel) checkWaitingIsNoTry() {
+	for range 3 {
+		m.queue = nil
+		m.pass(25 * time.Hour)
+		bad := m.rejected()
+		if bad == nil || !m.inTurn() {
+			return
+		}
+		m.handle(timerEvent)
+		m.finishRunning()
+		for _, key := range m.keys(workDir + "v1/staged/") {
+			f := find(m.files, func(f *feedFile) bool { return strings.Contains(key, string(f.id)) })
+			if f.broken || f.place <= bad.place || f.counts != nil {
+				continue
+			}
+			if m.seen["wait behind a reject"]++; unwrap[ledger.Marker](m.get(key)).Tries > 1 {
+				m.violate("%s only waits for %s, and has collected tries", f.name, bad.name)
+			}
+		}
 	}
 }
 

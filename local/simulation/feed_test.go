@@ -29,9 +29,19 @@ const (
 
 // feedStory merges change files in every weather, beside undo, compaction and another writer.
 func feedStory(w *world) {
-	m := &feedModel{world: w, sequenced: w.chance(0.6), deleting: w.chance(0.5), logVersion: -1, live: map[string][]row{}}
+	m := &feedModel{world: w, sequenced: w.chance(0.6), deleting: w.chance(0.5), logVersion: -1, live: map[string][]row{}, wasted: map[*invocation]int{}}
 	m.configure()
-	w.weather, w.faultFor = w.randomWeather(), w.randomFault
+	w.weather, w.faultFor = w.randomWeather(), func(c *call) fault {
+		f := w.randomFault(c)
+		m.sawCall(c, f)
+		return f
+	}
+	sent := 3 + w.rng.IntN(3)
+	if m.straggles = !m.inTurn() && w.chance(0.4); m.straggles {
+		for ; len(m.files) < 3; sent-- {
+			m.sendChanges(fmt.Sprint(len(m.files), ".csv"), len(m.files)+1, false)
+		}
+	}
 	w.onWrite = func(key string) {
 		if strings.HasPrefix(key, feedLog) && strings.HasSuffix(key, ".json") {
 			m.sawEntry(key)
@@ -42,7 +52,8 @@ func feedStory(w *world) {
 		{200, -1, func() bool { return len(w.pending) > 0 }, w.serveSomeCall},
 		{pick(w, 5, 20, 100), -1, func() bool { return len(w.queue) > 0 && len(w.running) < mostAtOnce }, w.deliverSomeEvent},
 		{4, -1, func() bool { return len(w.late) > 0 }, w.landLateWrite},
-		{pick(w, 1, 8, 40), 3 + w.rng.IntN(3), always, func() { m.sendChanges(fmt.Sprint(len(m.files), ".csv"), len(m.files)+1, w.chance(0.15)) }},
+		{pick(w, 1, 8, 40), sent, always, func() { m.sendChanges(fmt.Sprint(len(m.files), ".csv"), len(m.files)+1, w.chance(0.15)) }},
+		{100, -1, func() bool { return len(m.straggling) > 0 && len(w.running)+len(w.queue) == 0 }, m.deliverStraggler},
 		{2, -1, func() bool { return m.rejected() != nil }, m.dealWithRejected},
 		{1, pick(w, 0, 3), hasTable, m.appendKey},
 		{1, pick(w, 0, 2), hasTable, m.compactFeed},
@@ -53,6 +64,23 @@ func feedStory(w *world) {
 	w.playLongStory(actors)
 	m.finishFeed()
 	m.checkFeedEnd()
+	if w.chance(0.3) && len(w.violations) == 0 {
+		m.rebuild()
+	}
+}
+
+// deliverStraggler lets the newest of the late files in, or undoes the newest file that stands.
+func (m *feedModel) deliverStraggler() {
+	standing := slices.DeleteFunc(slices.Clone(m.applied), func(f *feedFile) bool { return f.undoing || f.id == "" })
+	if len(standing) > 1 && m.chance(0.6) {
+		newest := slices.MaxFunc(standing, func(a, b *feedFile) int { return a.place - b.place })
+		newest.undoing = true
+		m.request(newest, ledger.Undo)
+		return
+	}
+	last := len(m.straggling) - 1
+	m.raise(event.Created, m.straggling[last])
+	m.straggling = m.straggling[:last]
 }
 
 func (m *feedModel) configure() {
@@ -77,6 +105,7 @@ func (m *feedModel) configure() {
 		"{name: id, type: long}, {name: qty, type: long}, {name: region, type: string}, {name: at, type: long}, {name: op, type: string, store: false}]}}}}",
 		at(workDir), sideFlow, at(feedSource), at(sideDir+"archive"), at(feedTable), keys)
 	configs[m.settings] = must(config.Parse([]byte(text), "."))
+	m.configuration = text
 	m.note("configure", "", text)
 }
 
@@ -89,6 +118,10 @@ func (m *feedModel) sendChanges(name string, place int, broken bool) {
 	f, text := &feedFile{name: name, place: place, broken: broken}, "id,qty,region,at,op\n"
 	for range 1 + m.rng.IntN(4) {
 		line, op := m.newLine(), "U"
+		if m.straggles {
+			// Neighbours tie on one key, and every third file shares none, so that it can be undone.
+			line.id, line.at = int64(min(place%3, 1)), 1
+		}
 		if line.deletes = m.deleting && m.chance(0.3); line.deletes {
 			op = "D"
 		}
@@ -103,7 +136,11 @@ func (m *feedModel) sendChanges(name string, place int, broken bool) {
 	file.Key = name
 	f.id, m.files = file.ID(), append(m.files, f)
 	m.note("send", key, fmt.Sprint(f.id, " ", f.lines, " broken=", broken))
-	m.raise(event.Created, key)
+	if m.straggles {
+		m.straggling = append(m.straggling, key)
+	} else {
+		m.raise(event.Created, key)
+	}
 }
 
 // rejected finds a file that history calls rejected, and that nobody has dealt with.
@@ -192,6 +229,7 @@ func (m *feedModel) finishFeed() {
 	m.note("calm", "", "")
 	m.faultFor, m.weather.dropEvent = func(*call) fault { return none }, 1
 	m.finishRunning()
+	m.checkWaitingIsNoTry()
 	for round, quiet := 0, 0; quiet < 2 && round < 30; round++ {
 		before := m.progress
 		for _, f := range m.files {
@@ -238,7 +276,7 @@ func TestMergeSeeds(t *testing.T) {
 	}
 	for _, what := range []string{
 		"commit MERGE", "commit OPTIMIZE", "commit RESTORE", "undo of an earlier merge", "merge out of turn", "engine appends",
-		"dismiss", "rejected file sent again", "two of deltalog at once", string(crashAfter), string(lateWrite),
+		"dismiss", "rejected file sent again", "wait behind a reject", "merge done twice", "rebuild", "two of deltalog at once", string(crashAfter), string(lateWrite),
 	} {
 		if count >= usual && seen[what] == 0 {
 			t.Errorf("no seed exercised %q, only %v", what, slices.Sorted(maps.Keys(seen)))

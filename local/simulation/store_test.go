@@ -113,7 +113,7 @@ func (c *client) List(ctx context.Context, dir string, options store.ListOptions
 
 func (c *client) Put(ctx context.Context, key string, data []byte, when store.Condition) error {
 	data = bytes.Clone(data)
-	return c.ask(ctx, &call{op: "put", key: key, writes: true, when: when, run: func() error {
+	return c.ask(ctx, &call{op: "put", key: key, writes: true, when: when, data: data, run: func() error {
 		return c.store.Put(context.WithoutCancel(ctx), key, data, when)
 	}})
 }

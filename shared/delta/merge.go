@@ -32,6 +32,8 @@ type Merge struct {
 	// Outranks, unless nil, says whether the table's rows of an origin win where sequences are equal.
 	// It is called from any goroutine.
 	Outranks func(origin string) (bool, error)
+	// Once makes the merge fail with ErrConflict where it would have to do the work of an earlier try again.
+	Once bool
 }
 
 // Merged is what a merge does.
@@ -66,6 +68,9 @@ func (c *Change) Merge(ctx context.Context, m Merge) (Merged, error) {
 	}
 	plan := c.scratch.merge
 	if plan == nil || !c.stillHolds(ctx, plan, job) {
+		if m.Once {
+			return Merged{}, ErrConflict
+		}
 		plan, err = c.planMerge(ctx, job, m.Arrival)
 	}
 	if refusal, refused := errors.AsType[*merge.Refusal](err); refused {

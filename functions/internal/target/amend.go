@@ -3,6 +3,7 @@ package target
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
@@ -28,3 +29,21 @@ func Refuse(format string, args ...any) error {
 type MootError struct{ Reason string }
 
 func (e MootError) Error() string { return e.Reason }
+
+// Rebuilder is a target in which a file can only be loaded on top of the older ones.
+type Rebuilder interface {
+	// Rebuilds reports whether that is so under the flow's settings.
+	Rebuilds() bool
+	// Arrange plans the reload of the files that these attempts have loaded. It writes nothing.
+	Arrange(ctx context.Context, loads []*ledger.Record) (Arrangement, error)
+	// TakeBack removes a file's changes from the table, so that a reload can make them again.
+	TakeBack(ctx context.Context, id ledger.ID) error
+}
+
+// Arrangement is the plan of a rebuild.
+type Arrangement struct {
+	// Newer are the files that have to be taken back, and Files all that the table lacks then, each in that order.
+	Newer, Files []ledger.ID
+	// Since is when the earliest of Files was first read.
+	Since time.Time
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/lakedrop/lakedrop/functions/describe"
 	"github.com/lakedrop/lakedrop/functions/dispatch"
 	"github.com/lakedrop/lakedrop/functions/list"
+	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -69,6 +70,9 @@ func (s *Status) readBacklog(ctx context.Context, now time.Time) error {
 	err := b.readMarkers(ctx)
 	if err == nil {
 		s.Failure, err = b.readFailures(ctx)
+	}
+	if err == nil && s.Failure == nil {
+		s.Failure, err = b.readRebuild(ctx)
 	}
 	if err != nil {
 		return err
@@ -216,6 +220,21 @@ func (b *backlog) readFailures(ctx context.Context) (ofFlow *ledger.Failure, err
 		}
 	}
 	return ofFlow, err
+}
+
+// readRebuild tells of a table that lacks files which history calls loaded.
+func (b *backlog) readRebuild(ctx context.Context) (*ledger.Failure, error) {
+	if b.flow.Table == nil || b.flow.Table.Mode != config.Merge {
+		return nil, nil
+	}
+	rebuild, err := b.flow.Ledger.Rebuild(ctx, b.flow.Table.URL)
+	if rebuild == nil {
+		return nil, err
+	}
+	return &ledger.Failure{
+		Step: string(ledger.Reload), Time: rebuild.Began,
+		Error: "the rebuild of the table has not finished; unless it is still running, finish it with " + b.spell(rebuild.Args(b.flow.Name)...),
+	}, nil
 }
 
 // holds reports whether a noted failure still keeps its file waiting. The note outlasts that.

@@ -98,6 +98,20 @@ func (r *Runner) Ask(ctx context.Context, f *flow.Flow, id ledger.ID, q upload.R
 	}
 }
 
+// Reload is upload.Reload, after which it applies the files that have waited for a rebuild.
+func (r *Runner) Reload(ctx context.Context, f *flow.Flow, ids []ledger.ID, q upload.Request, each func(ledger.ID) bool) error {
+	if err := upload.Reload(ctx, f, ids, q, each); err != nil || q.DryRun || f.Table == nil || !f.Table.InTurn() {
+		return err
+	}
+	for waiting, err := range f.Ledger.Markers(ctx, ledger.Staged) {
+		if err != nil {
+			return err
+		}
+		r.queue.add(job{Task: dispatch.Task{Flow: f, Marker: waiting.Ref}})
+	}
+	return r.drain(ctx)
+}
+
 // Replay runs an arrival again. It returns what became of it, or nil if it had no row left to load.
 func (r *Runner) Replay(ctx context.Context, f *flow.Flow, id ledger.ID) (*ledger.Entry, error) {
 	entry, _, err := r.Ask(ctx, f, id, upload.Request{})

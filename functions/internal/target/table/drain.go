@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/functions/internal/target"
 	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 const mergeStep = "deltalog"
@@ -28,20 +30,97 @@ func (t *Target) applyInTurn(ctx context.Context, own *ledger.Record, queue targ
 		// A dismissal has no load, and frees the files that waited.
 		err = queue.Settle(ctx, own, own.Entry(t.Name, own.Verdict, own.Reason))
 	case !t.queues(own):
-		_, err = t.applyMerge(ctx, own, nil, queue)
+		if _, err = t.applyMerge(ctx, own, nil, queue); errors.Is(err, errOutrun) {
+			return nil
+		}
 	default:
 		return t.drain(ctx, own, queue)
 	}
-	if err == nil && t.inTurn() {
+	if err == nil && (t.inTurn() || t.Rebuilds() && t.Source != nil) {
 		t.Warn(ctx, "waiting files are left for their next try", t.drain(ctx, nil, queue))
 	}
 	return err
 }
 
-// drain applies the staged files, oldest first, up to the first that has to wait. It returns no other
-// file's failure than own's, which may be nil.
+// drain applies the staged files that need not wait. It returns no other file's failure than own's, which may be nil.
 func (t *Target) drain(ctx context.Context, own *ledger.Record, queue target.Queue) error {
-	source, sees := queue.(target.Inbox)
+	d := &draining{Target: t, queue: queue, tried: map[ledger.Key]bool{}}
+	if deadline, limited := ctx.Deadline(); limited {
+		d.halfTime = time.Now().Add(time.Until(deadline) / 2)
+	}
+	for {
+		before := len(d.tried)
+		var err error
+		if t.inTurn() {
+			err = d.inOrder(ctx, own)
+		} else {
+			err = d.inAnyOrder(ctx)
+		}
+		if errors.Is(err, errOutrun) || errors.Is(err, errHandedOn) {
+			return nil
+		}
+		if err != nil || len(d.tried) == before {
+			return err
+		}
+		// A call that this one has outrun may have left a file that it has not seen.
+		if own = nil; !t.anyStaged(ctx) {
+			return nil
+		}
+	}
+}
+
+var errHandedOn = errors.New("the rest is left to another call")
+
+// draining is one call's way through the line.
+type draining struct {
+	*Target
+	queue target.Queue
+	tried map[ledger.Key]bool
+	// halfTime, unless zero, is when it begins no more files of others.
+	halfTime time.Time
+}
+
+func (t *Target) anyStaged(ctx context.Context) bool {
+	for range t.Ledger.Markers(ctx, ledger.Staged) {
+		return true
+	}
+	return false
+}
+
+// takeAlong applies another call's file. The outcome is empty if that is left to its own event.
+func (d *draining) takeAlong(ctx context.Context, r *ledger.Record, scrambled *question.Question) (ledger.Outcome, error) {
+	switch {
+	case d.tried[r.Key] || d.hasFailed(ctx, r):
+		return "", nil
+	case !d.halfTime.IsZero() && time.Now().After(d.halfTime):
+		return "", cmp.Or(d.wake(ctx, r), errHandedOn)
+	}
+	d.tried[r.Key] = true
+	outcome, err := d.applyMerge(ctx, r, scrambled, d.queue)
+	if err != nil && !errors.Is(err, errOutrun) {
+		// Its own event meets the failure again, and notes it.
+		return "", d.wake(ctx, r)
+	}
+	return outcome, err
+}
+
+func (d *draining) inAnyOrder(ctx context.Context) error {
+	waiting, err := d.queue.Waiting(ctx)
+	waiting = slices.DeleteFunc(waiting, func(r *ledger.Record) bool { return !merges(r) || r.Action == ledger.Undo })
+	slices.SortFunc(waiting, func(a, b *ledger.Record) int { return orderOf(a).Compare(orderOf(b)) })
+	for i := 0; i < len(waiting) && err == nil; i++ {
+		var ended *ledger.Entry
+		if ended, err = d.outcomeOf(ctx, waiting[i].Key); ended == nil && err == nil {
+			_, err = d.takeAlong(ctx, waiting[i], nil)
+		}
+	}
+	return err
+}
+
+// inOrder goes through the line, oldest first, up to the first file that has to wait.
+func (d *draining) inOrder(ctx context.Context, own *ledger.Record) error {
+	t := d.Target
+	source, sees := d.queue.(target.Inbox)
 	if !sees {
 		return errors.New("a merge cannot look for older files here")
 	}
@@ -61,29 +140,23 @@ func (t *Target) drain(ctx context.Context, own *ledger.Record, queue target.Que
 		return err
 	}
 	scrambled := t.scrambled(l)
-	deadline, limited := ctx.Deadline()
-	halfTime := time.Now().Add(time.Until(deadline) / 2)
 	for _, r := range l.staged {
-		isOwn := own != nil && r.Key == own.Key
 		switch {
+		case r.Action == ledger.Undo, t.queues(r) && l.waitsForRebuild(r):
+			continue
 		case t.queues(r) && t.waits(ctx, &l, r):
 			return nil
-		case r.Action == ledger.Undo:
-			continue
-		case !isOwn && limited && time.Now().After(halfTime):
-			return t.wake(ctx, r)
-		case !isOwn && t.hasFailed(ctx, r):
-			return nil
 		}
-		outcome, err := t.applyMerge(ctx, r, scrambled[r.Key], queue)
+		var outcome ledger.Outcome
+		if own != nil && r.Key == own.Key {
+			d.tried[r.Key] = true
+			outcome, err = t.applyMerge(ctx, r, scrambled[r.Key], d.queue)
+		} else {
+			outcome, err = d.takeAlong(ctx, r, scrambled[r.Key])
+		}
 		switch {
-		case err != nil && isOwn:
+		case err != nil || outcome == "" || outcome == ledger.Superseded:
 			return err
-		case err != nil:
-			// Its own event meets the failure again, and notes it.
-			return t.wake(ctx, r)
-		case outcome == ledger.Superseded:
-			return nil
 		case outcome == ledger.Reject || len(holds) > 0:
 			// The rejected files are now others.
 			if holds, _, err = t.rejected(ctx); err != nil {

@@ -43,12 +43,15 @@ func (c *conversion) anticipateMerge(ctx context.Context) error {
 			return err
 		}
 	}
-	if r.Action == ledger.Reload && hasTxn(c.snapshot, liveAppID(c.snapshot, target.AppID(r.Load.Identity))) {
-		return target.Refuse("it has been loaded into this table, and under mode: merge its rows cannot be swapped for others: " +
-			"undo it and send it again, or reload into a new table")
+	var err error
+	if r.Load.Reading, err = t.reading(r.Given); err != nil {
+		return err
 	}
-	if !c.Rehearsal {
-		return nil
+	if version, found := txnsOf(c.snapshot)(liveAppID(c.snapshot, target.AppID(r.Load.Identity))); found && r.Action == ledger.Reload {
+		return t.refuseReload(ctx, r, version)
+	}
+	if !c.Rehearsal || r.Action == ledger.Reload {
+		return nil // Newer files make way for a reload.
 	}
 	standing := standingMerges(c.snapshot, t.ofFlow(mergePrefix))
 	q, err := t.askOfReturn(ctx, c.comparison)
@@ -70,15 +73,20 @@ func (c *conversion) anticipateMerge(ctx context.Context) error {
 
 // tooOld says why a file cannot be applied after the newest one, or returns "".
 func (t *Target) tooOld(r *ledger.Record, newest mergeTxn, mark ledger.Order) string {
-	if !t.Table.InTurn() || r.Force || newest.appID == "" || newest.arrival() == r.ID || r.Load.Write.Order.Compare(mark) >= 0 {
+	if !t.Table.InTurn() || r.Force && r.Action == "" || newest.appID == "" || newest.arrival() == r.ID || r.Load.Write.Order.Compare(mark) >= 0 {
 		return ""
 	}
 	return fmt.Sprintf("it is older than %s (%s), which has been applied, so it could overwrite newer changes", mark.Path, newest.arrival())
 }
 
+// errOutrun ends a call that has merged for nothing. The call that came first takes its files along,
+// so that racing calls waste one merge each, and not the whole line.
+var errOutrun = errors.New("another call is merging the flow's files")
+
 // applyMerge settles one attempt, with a commit of its own if it changes anything. scrambled, unless nil, is what its place in the line asks.
 func (t *Target) applyMerge(ctx context.Context, r *ledger.Record, scrambled *question.Question, queue target.Queue) (ledger.Outcome, error) {
 	line, table := r.Entry(t.Name, r.Verdict, r.Reason), (*delta.Table)(nil)
+	var outrun error
 	if commits(r) || r.Action == ledger.Undo {
 		opened, folder, err := t.Stores.Delta(ctx, r.Load.Table)
 		if err == nil {
@@ -93,7 +101,9 @@ func (t *Target) applyMerge(ctx context.Context, r *ledger.Record, scrambled *qu
 		}
 		defer afterwards()
 		table = opened
-		if line, err = t.commitMerge(ctx, table, r, scrambled); err != nil {
+		if line, err = t.commitMerge(ctx, table, r, scrambled); errors.Is(err, errOutrun) && line.Outcome != "" {
+			outrun = err
+		} else if err != nil {
 			return "", err
 		}
 	}
@@ -105,7 +115,7 @@ func (t *Target) applyMerge(ctx context.Context, r *ledger.Record, scrambled *qu
 	}
 	t.Warn(ctx, "staged files remain", t.removeStaged(ctx, r))
 	t.Warn(ctx, "the checkpoint is left for a later commit", table.Checkpoint(ctx))
-	return line.Outcome, nil
+	return line.Outcome, outrun
 }
 
 func (t *Target) removeStaged(ctx context.Context, r *ledger.Record) error {
@@ -126,8 +136,15 @@ func (t *Target) commitMerge(ctx context.Context, table *delta.Table, r *ledger.
 	if err := admission.Grow(ctx); err != nil {
 		return line, err
 	}
+	first, outrun := int64(-1), false
 	plan := func(ctx context.Context, c *delta.Change, r *ledger.Record) (ledger.Entry, error) {
-		return t.planMerge(ctx, c, r, scrambled)
+		if first < 0 {
+			first = c.Version()
+		}
+		// A flow without a source has no timer, so there each command sees its own files through.
+		last := standingMerges(c.Snapshot(), t.ofFlow(mergePrefix))
+		outrun = t.Source != nil && len(last) > 0 && last[0].commit >= first
+		return t.planMerge(ctx, c, r, scrambled, outrun)
 	}
 	if r.Action == ledger.Undo {
 		plan = t.planUnmerge
@@ -136,12 +153,18 @@ func (t *Target) commitMerge(ctx context.Context, table *delta.Table, r *ledger.
 		workers, memory := t.Budget()
 		c.Limit(delta.Budget{Workers: workers, Memory: memory})
 		line, err = plan(ctx, c, r)
+		outrun = outrun && (line.TableVersion == nil || *line.TableVersion != c.Version())
 		return err
 	})
+	if outrun && (err == nil && line.TableVersion != nil || errors.Is(err, delta.ErrConflict)) {
+		return line, errOutrun
+	}
 	if err != nil && r.Action != ledger.Undo {
 		// A racing call may have made the commit, and deleted the staged files under this one.
 		if s, _ := table.Snapshot(ctx); len(standingMerges(s, t.ofAttempt(mergePrefix, r.Key))) > 0 {
-			if theirs, found, readErr := t.mergedBefore(ctx, s, r); found && readErr == nil {
+			if theirs, found, readErr := t.mergedBefore(ctx, s, r); found && readErr == nil && t.Source != nil {
+				return theirs, errOutrun
+			} else if found && readErr == nil {
 				return theirs, nil
 			}
 		}
@@ -171,7 +194,7 @@ type endedError struct{ line ledger.Entry }
 
 func (e endedError) Error() string { return e.line.Reason }
 
-func (t *Target) planMerge(ctx context.Context, c *delta.Change, r *ledger.Record, scrambled *question.Question) (ledger.Entry, error) {
+func (t *Target) planMerge(ctx context.Context, c *delta.Change, r *ledger.Record, scrambled *question.Question, outrun bool) (ledger.Entry, error) {
 	s, load := c.Snapshot(), r.Load
 	comparison := t.comparisonAtCommit(t.pastAt(s, r))
 	defer comparison.Close()
@@ -219,9 +242,9 @@ func (t *Target) planMerge(ctx context.Context, c *delta.Change, r *ledger.Recor
 		return supersede(reason)
 	}
 	e := mergeEvent{Order: load.Write.Order, Behind: newest.appID != "" && load.Write.Order.Compare(mark) < 0}
-	m := delta.Merge{Changes: *load.Merge, Layout: load.Layout, Files: load.Files, Arrival: string(r.ID)}
+	m := delta.Merge{Changes: *load.Merge, Layout: load.Layout, Files: load.Files, Arrival: string(r.ID), Once: outrun}
 	if e.Behind {
-		m.Outranks = outranks(standing, e.Order)
+		m.Outranks = t.outranks(standing, e.Order)
 	}
 	merged, err := c.Merge(ctx, m)
 	if err != nil {

@@ -85,17 +85,25 @@ func (m mergeTxn) event() (e mergeEvent, err error) {
 }
 
 // newestMerge finds the newest file among a flow's merges. Its appID is empty if there is none.
-func (t *Target) newestMerge(merges []mergeTxn) (mergeTxn, ledger.Order, error) {
+func (t *Target) newestMerge(merges []mergeTxn) (newest mergeTxn, mark ledger.Order, _ error) {
 	for _, m := range merges {
-		if e, err := m.event(); err != nil || !e.Behind {
-			return m, t.valued(e.Order), err
+		e, err := m.event()
+		if err != nil {
+			return newest, mark, err
+		}
+		// What one was behind may have been undone since.
+		if order := t.valued(e.Order); newest.appID == "" || order.Compare(mark) > 0 {
+			newest, mark = m, order
+		}
+		if !e.Behind {
+			break // It was newer than all before it.
 		}
 	}
-	return mergeTxn{}, ledger.Order{}, nil
+	return newest, mark, nil
 }
 
 // outranks tells whether an arrival that has been merged is newer than a file.
-func outranks(merges []mergeTxn, file ledger.Order) func(origin string) (bool, error) {
+func (t *Target) outranks(merges []mergeTxn, file ledger.Order) func(origin string) (bool, error) {
 	byArrival := sync.OnceValue(func() map[ledger.ID]mergeTxn {
 		all := make(map[ledger.ID]mergeTxn, len(merges))
 		for _, m := range merges {
@@ -109,7 +117,7 @@ func outranks(merges []mergeTxn, file ledger.Order) func(origin string) (bool, e
 			return false, nil
 		}
 		e, err := m.event()
-		return e.Order.Compare(file) > 0, err
+		return t.valued(e.Order).Compare(file) > 0, err
 	}
 }
 

@@ -142,6 +142,12 @@ type line struct {
 	// staged are those that are ready, oldest first, and others those that are not.
 	staged []*ledger.Record
 	others []older
+	// rebuild is nil unless one is unfinished.
+	rebuild *ledger.Rebuild
+}
+
+func (l *line) waitsForRebuild(r *ledger.Record) bool {
+	return l.rebuild != nil && r.Action != ledger.Reload
 }
 
 // queues reports whether an attempt takes its turn. One that can change no row need not.
@@ -166,6 +172,9 @@ func (l *line) addRejected(holds []ledger.Hold) {
 
 // readLine looks in the order in which a file moves on, so that it misses none that does so meanwhile.
 func (t *Target) readLine(ctx context.Context, source target.Inbox) (l line, err error) {
+	if l.rebuild, err = t.Ledger.Rebuild(ctx, t.Table.URL); err != nil {
+		return l, err
+	}
 	unread, err := source.Unread(ctx)
 	if err != nil {
 		return l, fmt.Errorf("look for older files: %w", err)
@@ -277,6 +286,11 @@ func (t *Target) Held(ctx context.Context, source target.Inbox) (map[ledger.ID]t
 	for _, r := range l.staged {
 		switch first, waits := l.heldBy(r); {
 		case !t.queues(r):
+		case l.waitsForRebuild(r):
+			held[r.ID] = target.Wait{
+				Reason: "it waits for the rebuild of the table, which has not finished",
+				Remedy: "Unless that is still running, finish it: lakedrop " + strings.Join(l.rebuild.Args(t.Name), " ") + ".",
+			}
 		case waits:
 			held[r.ID] = first.wait()
 		case head != nil:

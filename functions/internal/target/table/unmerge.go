@@ -27,8 +27,8 @@ func (t *Target) forecastUnmerge(ctx context.Context, r *ledger.Record) (line le
 }
 
 // mergedRecords returns an arrival's attempts that staged rows for the table.
-func (t *Target) mergedRecords(ctx context.Context, r *ledger.Record) ([]*ledger.Record, error) {
-	records, err := t.Ledger.Records(ctx, r.ID)
+func (t *Target) mergedRecords(ctx context.Context, id ledger.ID) ([]*ledger.Record, error) {
+	records, err := t.Ledger.Records(ctx, id)
 	return slices.DeleteFunc(records, func(before *ledger.Record) bool { return !commits(before) || before.Load.Merge == nil }), err
 }
 
@@ -40,38 +40,48 @@ func (t *Target) planUnmerge(ctx context.Context, c *delta.Change, r *ledger.Rec
 		return t.unmergeEntry(r, e, done[0].commit), err
 	}
 	own := standingMerges(s, t.ofArrival(mergePrefix, r.ID))
-	records, err := t.mergedRecords(ctx, r)
-	if err != nil {
-		return ledger.Entry{}, err
-	}
-	if len(own) == 0 || len(records) == 0 {
+	if len(own) == 0 {
 		return ledger.Entry{}, target.Refuse("%s records no merge of it, so there is none to take back; "+
 			"if it was a duplicate, undo the file that loaded, which lakedrop history shows", r.Load.Table)
 	}
 	if err := checkNotBuiltOn(s, own); err != nil {
 		return ledger.Entry{}, err
 	}
-	var e mergeEvent
+	e, err := t.takeBack(ctx, c, r.ID)
+	if err != nil {
+		return ledger.Entry{}, refuseUnmerge(err)
+	}
+	c.LastingTxn(t.undoneMark(r), c.Version())
+	undo, err := e.txn(t.ofAttempt(unmergePrefix, r.Key), c.Version())
+	c.LastingTxn(undo.appID, undo.commit)
+	return t.unmergeEntry(r, e, undo.commit), err
+}
+
+// takeBack puts the table as it would be without an arrival's merges, and frees its content to be merged again.
+func (t *Target) takeBack(ctx context.Context, c *delta.Change, id ledger.ID) (e mergeEvent, _ error) {
+	s := c.Snapshot()
+	records, err := t.mergedRecords(ctx, id)
+	if err != nil {
+		return e, err
+	}
+	if len(records) == 0 {
+		return e, target.Refuse("the work area no longer has its record")
+	}
 	var versions []int64
-	for _, m := range own {
+	for _, m := range standingMerges(s, t.ofArrival(mergePrefix, id)) {
 		versions = append(versions, m.commit)
 		c.Txn(m.appID, undoneMerge)
 	}
 	last := records[len(records)-1].Load
-	e.Deleted, e.Restored, err = c.UndoMerge(ctx, delta.Merge{Changes: *last.Merge, Layout: last.Layout, Arrival: string(r.ID)}, versions)
+	e.Deleted, e.Restored, err = c.UndoMerge(ctx, delta.Merge{Changes: *last.Merge, Layout: last.Layout, Arrival: string(id)}, versions)
 	if err != nil {
-		return ledger.Entry{}, refuseUnmerge(err)
+		return e, err
 	}
-	others := slices.DeleteFunc(standingMerges(s, t.ofFlow(mergePrefix)), func(m mergeTxn) bool { return m.arrival() == r.ID })
-	newest, _, err := t.newestMerge(others)
-	if err != nil {
-		return ledger.Entry{}, err
-	}
+	newest, _, err := t.newestMerge(slices.DeleteFunc(standingMerges(s, t.ofFlow(mergePrefix)), func(m mergeTxn) bool { return m.arrival() == id }))
 	if newest.appID != "" {
 		c.LastingTxn(newest.appID, newest.commit)
 	}
-	c.LastingTxn(t.undoneMark(r), c.Version())
-	c.Txn(goneTxn(r.ID), goneUndone)
+	c.Txn(goneTxn(id), goneUndone)
 	for _, merged := range records {
 		for _, appID := range []string{merged.Load.AppID, liveAppID(s, target.AppID(merged.Load.Identity))} {
 			if hasTxn(s, appID) {
@@ -79,9 +89,7 @@ func (t *Target) planUnmerge(ctx context.Context, c *delta.Change, r *ledger.Rec
 			}
 		}
 	}
-	undo, err := e.txn(t.ofAttempt(unmergePrefix, r.Key), c.Version())
-	c.LastingTxn(undo.appID, undo.commit)
-	return t.unmergeEntry(r, e, undo.commit), err
+	return e, err
 }
 
 // checkNotBuiltOn refuses what the table's rows cannot show: that a later file may have done nothing,
