@@ -10,11 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakedrop/lakedrop/functions/list"
+	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/listing"
 )
-
-var listFormats = []string{"jsonl", "json", "csv", "parquet", "avro", "xml", "text"}
 
 func (a *app) listCommand() *cobra.Command {
 	var flowName, format, template string
@@ -39,14 +38,14 @@ It changes nothing. A template may use .Filename .Path .Owner .Group
 		},
 	}
 	a.flowFlag(cmd, &flowName, "`NAME` of the flow, if there are several")
-	cmd.Flags().StringVar(&format, "format", "jsonl", "`FORMAT` of the listing: "+strings.Join(listFormats, ", "))
+	cmd.Flags().StringVar(&format, "format", "jsonl", "`FORMAT` of the listing: "+strings.Join(config.ListingFormats(), ", "))
 	cmd.Flags().StringVar(&template, "template", "", "Go `TEMPLATE` of each line of the text format")
-	complete(cmd, "format", listFormats...)
+	complete(cmd, "format", config.ListingFormats()...)
 	return cmd
 }
 
 func (a *app) checkListFormat(format, template string) error {
-	if err := oneOf("format", format, listFormats...); err != nil {
+	if err := oneOf("format", format, config.ListingFormats()...); err != nil {
 		return err
 	}
 	switch {

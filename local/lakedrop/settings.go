@@ -47,7 +47,7 @@ func formatFlags(cmd *cobra.Command, format *config.Format) (check func() error)
 	complete(cmd, "line-end", "any", "lf", "crlf")
 	complete(cmd, "short-rows", "reject", "pad")
 	complete(cmd, "sub-microsecond", "reject", "cut")
-	complete(cmd, "type", "csv", "jsonl", "json", "parquet", "xlsx", "fixed")
+	complete(cmd, "type", config.FileTypes()...)
 	complete(cmd, "date-order", "dmy", "mdy")
 	completeDelivery := deliveryFlags(cmd, format)
 	return func() error {

@@ -61,11 +61,15 @@ func (n *Node) Text(row int) (string, bool) {
 	for i, leaf := range n.Leaves {
 		at[i] = leaf.Start(row)
 	}
-	return string(n.appendJSON(nil, at)), true
+	return string(n.appendJSON(nil, at, false)), true
 }
 
+// AppendSparse spells a struct as JSON at the given place in each of its leaves, and moves those on. As the Delta
+// log does, it leaves out the members that are null, and those that are no finite number or lie outside the calendar.
+func (n *Node) AppendSparse(out []byte, at []Position) []byte { return n.appendJSON(out, at, true) }
+
 // appendJSON spells the node at the given place in each of its leaves, and moves those on.
-func (n *Node) appendJSON(out []byte, at []Position) []byte {
+func (n *Node) appendJSON(out []byte, at []Position, sparse bool) []byte {
 	if len(at) == 0 {
 		return append(out, "null"...)
 	}
@@ -76,46 +80,65 @@ func (n *Node) appendJSON(out []byte, at []Position) []byte {
 		return skip(append(out, "null"...), at)
 	case n.Type.Kind == schema.Struct:
 		out = append(out, '{')
-		for i, member := range n.Children {
-			if i > 0 {
+		empty := len(out)
+		for _, member := range n.Children {
+			own := at[:len(member.Leaves)]
+			if at = at[len(own):]; sparse && member.skipAbsent(own) {
+				continue
+			}
+			if len(out) > empty {
 				out = append(out, ',')
 			}
-			out = member.appendJSON(append(AppendQuoted(out, member.Name), ':'), at[:len(member.Leaves)])
-			at = at[len(member.Leaves):]
+			out = member.appendJSON(append(AppendQuoted(out, member.Name), ':'), own, sparse)
 		}
 		return append(out, '}')
 	case n.Type.Kind == schema.Array && def == n.Def:
 		return skip(append(out, "[]"...), at)
 	case n.Type.Kind == schema.Array:
-		return append(n.appendEntries(append(out, '['), at), ']')
+		return append(n.appendEntries(append(out, '['), at, sparse), ']')
 	case n.Type.Kind == schema.Map && def == n.Def:
 		return skip(append(out, "{}"...), at)
 	case n.Type.Kind == schema.Map:
-		return append(n.appendEntries(append(out, '{'), at), '}')
+		return append(n.appendEntries(append(out, '{'), at, sparse), '}')
 	}
 	out = first.AppendJSON(out, int(at[0].Value))
 	at[0].Value++
 	return skip(out, at)
 }
 
-func (n *Node) appendEntries(out []byte, at []Position) []byte {
+func (n *Node) appendEntries(out []byte, at []Position, sparse bool) []byte {
 	for {
 		value := n.Children[len(n.Children)-1]
 		keys := len(at) - len(value.Leaves)
 		if n.Type.Kind == schema.Map {
-			key := n.Children[0].appendJSON(nil, at[:keys])
+			key := n.Children[0].appendJSON(nil, at[:keys], sparse)
 			if key[0] != '"' {
 				key = AppendQuoted(nil, string(key))
 			}
 			out = append(append(out, key...), ':')
 		}
-		out = value.appendJSON(out, at[keys:])
+		out = value.appendJSON(out, at[keys:], sparse)
 		if reps := n.Leaves[0].Rep; int(at[0].Entry) == len(reps) || reps[at[0].Entry] <= n.Rep {
 			return out
 		}
 		out = append(out, ',')
 	}
 }
+
+// skipAbsent moves past the node if AppendSparse leaves it out.
+func (n *Node) skipAbsent(at []Position) bool {
+	switch v, i := n.Leaves[0], at[0].Value; {
+	case v.DefAt(int(at[0].Entry)) < n.Def:
+	case n.Type.Temporal() && !InCalendar(n.Type.Kind, v.Ints[i]), StorageOf(n.Type) == Floats && !finite(v.Floats[i]):
+		at[0].Value++
+	default:
+		return false
+	}
+	skip(nil, at)
+	return true
+}
+
+func finite(f float64) bool { return !math.IsNaN(f) && !math.IsInf(f, 0) }
 
 func skip(out []byte, at []Position) []byte {
 	for i := range at {
@@ -126,17 +149,17 @@ func skip(out []byte, at []Position) []byte {
 
 // AppendJSON spells the i-th value as a JSON number, boolean or string.
 func (v *Vector) AppendJSON(out []byte, i int) []byte {
-	switch kind := v.Type.Kind; {
-	case v.Storage == Bytes, kind == schema.Date, kind == schema.Timestamp, kind == schema.TimestampNTZ,
-		v.Storage == Floats && (math.IsNaN(v.Floats[i]) || math.IsInf(v.Floats[i], 0)):
+	if v.Storage == Bytes || v.Type.Temporal() || v.Storage == Floats && !finite(v.Floats[i]) {
 		return AppendQuoted(out, v.Text(i))
-	default:
-		return append(out, v.Text(i)...)
 	}
+	return append(out, v.Text(i)...)
 }
 
 // AppendQuoted spells text as a JSON string.
 func AppendQuoted(out []byte, text string) []byte {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
+		return append(append(append(out, '"'), text...), '"')
+	}
 	var quoted strings.Builder
 	encoder := json.NewEncoder(&quoted)
 	encoder.SetEscapeHTML(false)
@@ -154,4 +177,14 @@ func (v *Vector) PartitionText(i int) string {
 	default:
 		return v.Text(i)
 	}
+}
+
+// InCalendar reports whether a date or a timestamp lies in the years 1 to 9999, which are all that
+// the log can spell.
+func InCalendar(kind schema.Kind, value int64) bool {
+	const firstDay, endDay, microsecondsInDay = -719162, 2932897, 24 * 60 * 60 * 1_000_000
+	if kind == schema.Date {
+		return value >= firstDay && value < endDay
+	}
+	return value >= firstDay*microsecondsInDay && value < endDay*microsecondsInDay
 }

@@ -140,7 +140,7 @@ func (c *checker) checkSource(key string, source *Source) {
 	c.checkControl(key+".control", source.Control)
 	if listing := source.Listing; listing != nil {
 		c.locate(key+".listing.url", &listing.URL)
-		c.oneOf(key+".listing.format", listing.Format, listingFormats)
+		c.oneOf(key+".listing.format", listing.Format, ListingFormats())
 		if listing.Template != "" && listing.Format != "text" {
 			c.fail(key+".listing.template", "needs format: text")
 		}

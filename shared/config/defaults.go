@@ -60,8 +60,6 @@ func withDefaults(section any) any {
 var (
 	filterModes    = []string{string(DirectoriesAndFiles), string(FilesOnly), string(FullPath)}
 	trackings      = []string{string(Entities), string(Timestamps)}
-	listingFormats = []string{"jsonl", "json", "csv", "parquet", "avro", "xml", "text"}
-	formatTypes    = []string{"csv", "jsonl", "json", "parquet", "xlsx", "fixed"}
 	dateOrders     = []string{"dmy", "mdy"}
 	newColumnModes = []string{string(IgnoreNewColumns), string(AddNewColumns), string(RejectNewColumns)}
 	duplicateModes = []string{string(SameName), string(AnyName), string(LoadDuplicates)}

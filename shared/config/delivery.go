@@ -53,10 +53,10 @@ func (c *checker) checkDelivery(key string, f *Format) {
 		c.failWith(child(key, "members"), `not a regular expression (RE2; write .*\.csv, not *.csv)`, err)
 	}
 	c.checkTrailer(child(key, "trailer"), f)
-	if f.Sheet != "" && f.Type != "xlsx" && (f.Type != "" || f.Members == "" && !f.Containers) {
+	if f.Sheet != "" && f.Type != Workbook && (f.Type != "" || f.Members == "" && !f.Containers) {
 		c.fail(child(key, "sheet"), "is for workbooks, which need type: xlsx")
 	}
-	if f.Type == "xlsx" || f.Type == "fixed" {
+	if f.Type == Workbook || f.Type == Fixed {
 		c.checkUnused(key, f)
 	}
 	if f.Decrypt != nil {
@@ -73,7 +73,7 @@ func (c *checker) checkTrailer(key string, f *Format) {
 	case err != nil:
 		c.failWith(key, "not a regular expression (RE2)", err)
 	case pattern == nil:
-	case f.Type == "json" || f.Type == "parquet":
+	case f.Type == JSON || f.Type == Parquet:
 		c.fail(key, "is for files that are read line by line, and type is %s", f.Type)
 	case pattern.SubexpIndex("rows") < 0 && slices.ContainsFunc(pattern.SubexpNames(), func(name string) bool { return name != "" }):
 		c.fail(key, `only a group named rows is checked, and there is none: write (?P<rows>\d+)`)
@@ -82,7 +82,7 @@ func (c *checker) checkTrailer(key string, f *Format) {
 
 // checkUnused refuses the keys of CSV that a workbook or a fixed-width file has no use for.
 func (c *checker) checkUnused(key string, f *Format) {
-	isBook := f.Type == "xlsx"
+	isBook := f.Type == Workbook
 	for _, setting := range []struct {
 		name string
 		set  bool
@@ -149,7 +149,7 @@ func (c *checker) checkFlowDelivery(key string, flow *Flow) {
 	for i, column := range columns {
 		c.checkPlace(element(columnsKey, i), f, column)
 	}
-	if f.Type == "fixed" && len(f.Spans) == 0 {
+	if f.Type == Fixed && len(f.Spans) == 0 {
 		c.fail(key+".format.type", "fixed needs the table's columns, each with its place, as in {name: id, type: long, at: [1, 10]}")
 	}
 	if flow.Copy == nil {
@@ -163,7 +163,7 @@ func (c *checker) checkFlowDelivery(key string, flow *Flow) {
 	for _, setting := range []struct {
 		name string
 		set  bool
-	}{{"members", f.Members != ""}, {"type", f.Type == "xlsx"}, {"decrypt", f.Decrypt != nil && !records}, {"trailer", f.Trailer != "" && !records}} {
+	}{{"members", f.Members != ""}, {"type", f.Type == Workbook}, {"decrypt", f.Decrypt != nil && !records}, {"trailer", f.Trailer != "" && !records}} {
 		if setting.set && records {
 			c.fail(key+".format."+setting.name, "a copy takes records from CSV and JSON Lines files only")
 		} else if setting.set {
@@ -175,7 +175,7 @@ func (c *checker) checkFlowDelivery(key string, flow *Flow) {
 func (c *checker) checkPlace(key string, f *Format, column Column) {
 	at, decimals := key+".at", key+".implied_decimals"
 	switch {
-	case f.Type != "fixed" || !column.InFile():
+	case f.Type != Fixed || !column.InFile():
 		for _, unused := range []string{at, decimals} {
 			if c.has(unused) {
 				c.fail(unused, "is for a column that is read from a file with format.type: fixed")
@@ -192,7 +192,7 @@ func (c *checker) checkPlace(key string, f *Format, column Column) {
 		span.First, span.Last = column.At[0], column.At[1]
 	}
 	c.checkSpan(at, decimals, span)
-	if t, err := schema.ParseType(column.Type); err == nil && span.ImpliedDecimals > 0 && t.Kind != schema.Decimal && floatBits[t.Kind] == 0 {
+	if t, err := schema.ParseType(column.Type); err == nil && span.ImpliedDecimals > 0 && t.Kind != schema.Decimal && t.Kind != schema.Float && t.Kind != schema.Double {
 		c.fail(decimals, "needs a type with a fraction, such as decimal(12,%d)", span.ImpliedDecimals)
 	}
 	f.Spans = append(f.Spans, span)

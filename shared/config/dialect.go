@@ -96,7 +96,7 @@ func (c *checker) checkBooleanWords(key string, f *Format) {
 
 // checkSuitsType refuses a key that no file of the flow's type could use.
 func (c *checker) checkSuitsType(key string, f *Format) {
-	isJSON := f.Type == "json" || f.Type == "jsonl"
+	isJSON := f.Type == JSON || f.Type == JSONLines
 	switch at := child(key, "records"); {
 	case f.Records == "" && !c.has(at):
 	case slices.Contains(strings.Split(f.Records, "."), ""):
@@ -111,7 +111,7 @@ func (c *checker) checkSuitsType(key string, f *Format) {
 		{"quote", f.Quote != quotes[0]}, {"escape", f.Escape != escapes[0]}, {"comment", f.Comment != ""},
 		{"line_end", f.LineEnd != lineEnds[0]}, {"short_rows", f.ShortRows != shortRowModes[0]}, {"excel_text", f.ExcelText},
 	} {
-		if setting.set && (isJSON || f.Type == "parquet") {
+		if setting.set && (isJSON || f.Type == Parquet) {
 			c.fail(child(key, setting.name), "is for CSV, and type is %s", f.Type)
 		}
 	}

@@ -21,7 +21,7 @@ func (f *Format) Validate() error {
 
 func (c *checker) checkFormat(key string, f *Format) {
 	if f.Type != "" {
-		c.oneOf(child(key, "type"), f.Type, formatTypes)
+		c.oneOf(child(key, "type"), f.Type, FileTypes())
 	}
 	if f.DateOrder != "" {
 		c.oneOf(child(key, "date_order"), f.DateOrder, dateOrders)
@@ -30,7 +30,7 @@ func (c *checker) checkFormat(key string, f *Format) {
 	case f.HeaderRows == 0 && !c.has(at):
 	case f.HeaderRows < 1 || f.HeaderRows > maxHeaderRows:
 		c.fail(at, "must be 1 to %d", maxHeaderRows)
-	case f.Header != nil && !*f.Header, f.Type != "" && f.Type != "csv" && f.Type != "xlsx":
+	case f.Header != nil && !*f.Header, f.Type != "" && f.Type != CSV && f.Type != Workbook:
 		c.fail(at, "is for CSV files and workbooks that have a header")
 	}
 	if f.SkipRows < 0 {

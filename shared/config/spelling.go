@@ -14,8 +14,7 @@ var countedTimes = []string{"epoch_seconds", "epoch_millis", "epoch_micros", "ex
 
 // checkSpelling checks the keys that say how files spell a column's values: format, unit, currency and first_year.
 func (c *checker) checkSpelling(key string, column Column, t schema.Type) {
-	temporal := timeLayouts[t.Kind] != nil
-	numeric := t.Kind == schema.Decimal || integerBits[t.Kind] > 0 || floatBits[t.Kind] > 0
+	temporal, numeric := t.Temporal(), t.Numeric()
 	steps, err := strftime.Steps(column.Format)
 	switch at := child(key, "format"); {
 	case !c.has(at), numeric && column.Format == "accounting", temporal && slices.Contains(countedTimes, column.Format):

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/expr"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/internal/rules"
 	"github.com/lakedrop/lakedrop/shared/internal/staged"
@@ -21,7 +22,7 @@ type changes struct {
 	// action is the place of the action column in a batch.
 	action int
 	// deletes is nil without delete_when.
-	deletes func(b *column.Batch, row int) bool
+	deletes *expr.Expr
 	// always are the only rules that hold for a row which deletes.
 	always *rules.Set
 	// unlessDeletions is the question of a file that lacks columns, which is asked once upserts says that a row needs them.
@@ -71,7 +72,7 @@ func (l *load) planChanges() (err error) {
 		return err
 	}
 	if sql := l.Table.DeleteWhen; sql != "" {
-		if l.changes.deletes, err = rules.Condition(read.Fields, sql); err != nil {
+		if l.changes.deletes, err = expr.Condition(sql, column.NewBatch(read.Fields)); err != nil {
 			return misconfigured("delete_when (%s) cannot be evaluated: %v; a column that is only in the files has to be declared, with store: false", sql, err)
 		}
 	}
@@ -140,7 +141,7 @@ func (l *load) withoutRulesOnLacking(identifies func(name string) bool) (schema.
 		}
 	}
 	maps.DeleteFunc(table.Checks, func(_, sql string) bool {
-		_, err := rules.Condition(present, sql)
+		_, err := expr.Condition(sql, column.NewBatch(present))
 		return err != nil
 	})
 	return table, declared
@@ -153,9 +154,12 @@ func (l *load) check(batch *column.Batch) []rules.Violation {
 		return l.rules.apply(batch)
 	}
 	actions := batch.Columns[c.action].Leaves[0].Ints
-	for row := range actions {
-		if c.deletes != nil && c.deletes(batch, row) {
-			actions[row] = staged.Delete
+	if c.deletes != nil {
+		deletes := c.deletes.Eval(batch)
+		for row := range actions {
+			if deletes.True(row) {
+				actions[row] = staged.Delete
+			}
 		}
 	}
 	if slices.Contains(actions, staged.Upsert) {

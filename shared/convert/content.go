@@ -38,7 +38,7 @@ func Lines(ctx context.Context, file File, name string, format config.Format, yi
 	content, err := f.Content(ctx)
 	if err == nil {
 		defer content.Close()
-		err = eachLine(bufio.NewReaderSize(content, 64<<10), f.kind == typeCSV && !f.byPosition(), yield)
+		err = eachLine(bufio.NewReaderSize(content, 64<<10), f.kind == config.CSV && !f.byPosition(), yield)
 	}
 	if input.Reason(err) != "" {
 		return nil

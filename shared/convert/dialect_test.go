@@ -177,6 +177,9 @@ func TestEncodings(t *testing.T) {
 	loadText(t, "\ufeffa\n£x\n", as("latin1")).wantClean(t, "£x")
 	loadText(t, inUTF16(unicode.LittleEndian, unicode.IgnoreBOM, "a\n\ufffd\n"), as("utf-16le")).wantClean(t, "\ufffd")
 	wantWords(t, "the refusal", loadText(t, "a\nb\n\x93\n", as("shift_jis")).Refusal, "line 3", "shift_jis", "encoding")
+	trailer := formatted(func(f *config.Format) { f.Trailer = "END" })
+	wantWords(t, "the refusal", loadText(t, "a\n"+strings.Repeat("b\r\n", 50_000)+"c\x93\nEND\n", as("shift_jis"), trailer).Refusal, "line 50002", "shift_jis")
+	wantWords(t, "the refusal", loadText(t, "\xff\xfea\x00\n\x00\x00\xd8\n\x00").Refusal, "line 2", "utf-16le")
 }
 
 func TestRefusals(t *testing.T) {

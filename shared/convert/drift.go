@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/expr"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
-	"github.com/lakedrop/lakedrop/shared/internal/rules"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
@@ -48,7 +48,7 @@ func (j *Job) guardsPrivate() bool {
 			private = append(private, c.Name)
 		}
 	}
-	return slices.ContainsFunc(private, func(name string) bool { return !rules.Names(j.Table.DeleteWhen, name) })
+	return slices.ContainsFunc(private, func(name string) bool { return !expr.Names(j.Table.DeleteWhen, name) })
 }
 
 // expects reports whether the flow fills a column from files, so that a header which lacks it is in doubt.
@@ -187,7 +187,7 @@ func (l *load) judgeAbsent(brought []string, present func(i int) bool) (lacking 
 // needsToDelete reports whether a file without the column would have its deletions taken for updates. Records
 // may leave it out where none deletes, but not while one that could be it under another name is added.
 func (l *load) needsToDelete(column string) bool {
-	return rules.Names(l.Table.DeleteWhen, column) && (l.match.named || len(l.match.fresh) > 0 && l.declared(column).Masked())
+	return expr.Names(l.Table.DeleteWhen, column) && (l.match.named || len(l.match.fresh) > 0 && l.declared(column).Masked())
 }
 
 func (l *load) fateOfMissing() string {

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"path"
 	"runtime"
-	"slices"
-	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/csv"
@@ -20,43 +18,10 @@ import (
 	"github.com/lakedrop/lakedrop/shared/parquet"
 )
 
-// The values of format.type.
-const (
-	typeCSV       = "csv"
-	typeJSON      = "json"
-	typeJSONLines = "jsonl"
-	typeParquet   = "parquet"
-	typeWorkbook  = "xlsx"
-	typeFixed     = "fixed"
-)
-
-// fileFormat is an entry of the registry of input formats.
-type fileFormat struct {
-	// name is the value of format.type, and endings are those that imply it.
-	name    string
-	endings []string
-	// open starts one pass over a file. known holds the table's columns, and may be empty.
-	open func(ctx context.Context, source *unpack.Source, known *input.Names) (input.Reader, error)
-	// records, if set, gives the file's records as text, for a copy.
-	records func(inputFile, context.Context, func(Record) error) (warnings []string, _ error)
-}
-
-// formats is the registry. A name that implies none of them is read as the first.
-var formats = []fileFormat{
-	{name: typeCSV, endings: []string{".csv", ".tsv"}, open: csv.Open, records: inputFile.csvRecords},
-	{name: typeJSON, endings: []string{".json"}, open: json.Open},
-	{name: typeJSONLines, endings: []string{".jsonl", ".ndjson"}, open: json.OpenLines, records: inputFile.jsonRecords},
-	{name: typeParquet, endings: []string{".parquet", ".parq", ".pq"}, open: openParquet},
-	{name: typeWorkbook, endings: []string{".xlsx", ".xlsm"}, open: xlsx.Open},
-	{name: typeFixed, open: fixed.Open},
-}
-
-// formatNamed gives the zero value for a name that is not in the registry.
-func formatNamed(name string) fileFormat {
-	if i := slices.IndexFunc(formats, func(f fileFormat) bool { return f.name == name }); i >= 0 {
-		return formats[i]
-	}
-	return fileFormat{}
+// readers starts a pass over a file of each of config's types. known holds the table's columns, and may be empty.
+var readers = map[string]func(ctx context.Context, source *unpack.Source, known *input.Names) (input.Reader, error){
+	config.CSV: csv.Open, config.JSON: json.Open, config.JSONLines: json.OpenLines,
+	config.Parquet: openParquet, config.Workbook: xlsx.Open, config.Fixed: fixed.Open,
 }
 
 // openParquet reads a spooled copy of a file that is a member, or may be encrypted.
@@ -91,22 +56,16 @@ func nameOtherFormat(err error) error {
 }
 
 // typeByName gives the type that a file's name implies, or "".
-func typeByName(name string) string {
-	ending := strings.ToLower(path.Ext(unpack.Unwrapped(name)))
-	if i := slices.IndexFunc(formats, func(f fileFormat) bool { return slices.Contains(f.endings, ending) }); i >= 0 {
-		return formats[i].name
-	}
-	return ""
-}
+func typeByName(name string) string { return config.TypeOfEnding(path.Ext(unpack.Unwrapped(name))) }
 
 // typeOf gives format.type, or the type that a file's name implies. Unless workbooks are taken, one
-// goes to the first format, whose refusal names the setting.
+// is taken for CSV, whose refusal names the setting.
 func typeOf(name string, format config.Format, workbooks bool) string {
 	named := typeByName(name)
-	if named == typeWorkbook && !workbooks {
+	if named == config.Workbook && !workbooks {
 		named = ""
 	}
-	return cmp.Or(format.Type, named, formats[0].name)
+	return cmp.Or(format.Type, named, config.CSV)
 }
 
 // Ending gives the end of a file's name that says how to read it: its type, and all that is wrapped
@@ -139,14 +98,14 @@ func (f *inputFile) look(ctx context.Context, name string) error {
 	case kind == unpack.ZipArchive, kind == unpack.TarArchive:
 		f.archive = kind
 	case kind == unpack.Workbook && f.Format.Containers:
-		f.kind = cmp.Or(f.Format.Type, typeWorkbook)
+		f.kind = cmp.Or(f.Format.Type, config.Workbook)
 	}
 	return err
 }
 
 // open starts a pass over the file.
 func (f inputFile) open(ctx context.Context, known *input.Names) (input.Reader, error) {
-	open := formatNamed(f.kind).open
+	open := readers[f.kind]
 	if open == nil {
 		return nil, fmt.Errorf("format.type: %q is not a type that lakedrop reads", f.kind)
 	}
@@ -155,7 +114,7 @@ func (f inputFile) open(ctx context.Context, known *input.Names) (input.Reader, 
 
 // byPosition reports whether the file's columns have no names.
 func (f inputFile) byPosition() bool {
-	return (f.kind == typeCSV || f.kind == typeWorkbook) && f.Format.Header != nil && !*f.Format.Header
+	return (f.kind == config.CSV || f.kind == config.Workbook) && f.Format.Header != nil && !*f.Format.Header
 }
 
 // verdict parts a refusal from a failure. Only the version that was asked for may be refused.

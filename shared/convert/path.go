@@ -82,7 +82,7 @@ func pathText(key string, pattern *regexp.Regexp, c config.Column) (string, erro
 	found := ""
 	for folder := range strings.SplitSeq(path.Dir(key), "/") {
 		name, text, _ := strings.Cut(folder, "=")
-		if text = unescapeFolder(text); !strings.EqualFold(name, c.FromPath) || text == hiveNull {
+		if text = unescapeFolder(text); !strings.EqualFold(name, c.FromPath) || text == schema.NullPartition {
 			continue
 		}
 		if found != "" && text != found {
@@ -95,8 +95,6 @@ func pathText(key string, pattern *regexp.Regexp, c config.Column) (string, erro
 	}
 	return found, nil
 }
-
-const hiveNull = "__HIVE_DEFAULT_PARTITION__"
 
 // unescapeFolder undoes Hive's escapes. A % that starts none was meant as it stands.
 func unescapeFolder(text string) string {
@@ -111,10 +109,6 @@ func parseConstant(c config.Column, text string, dialect *value.Dialect) (*colum
 	if err != nil {
 		return nil, "", err
 	}
-	parser, err := value.NewParser(t, c.Format, dialect)
-	if err != nil {
-		return nil, "", err
-	}
-	constant := &column.Vector{Type: t, Storage: column.StorageOf(t)}
-	return constant, parser.Append(constant, []byte(text)), nil
+	constant, problem := dialect.Parse(t, c.Format, text)
+	return constant, problem, nil
 }

@@ -26,9 +26,12 @@ func Records(ctx context.Context, file File, name string, format config.Format, 
 		yielded = yield(r)
 		return yielded
 	}
-	if records := formatNamed(f.kind).records; records != nil {
-		result.Warnings, err = records(f, ctx, count)
-	} else {
+	switch f.kind {
+	case config.CSV:
+		result.Warnings, err = f.csvRecords(ctx, count)
+	case config.JSONLines:
+		err = f.jsonRecords(ctx, count)
+	default:
 		err = input.Refuse("the file is %s, and only CSV and JSON Lines can be copied as records: set format.type if it is one of those", f.kind)
 	}
 	if err == nil {
@@ -73,10 +76,10 @@ func (f inputFile) csvRecords(ctx context.Context, yield func(Record) error) (wa
 	return report.Warnings, err
 }
 
-func (f inputFile) jsonRecords(ctx context.Context, yield func(Record) error) (warnings []string, _ error) {
+func (f inputFile) jsonRecords(ctx context.Context, yield func(Record) error) error {
 	text, err := f.Text(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer text.Close()
 	next := func(c *input.Chunk) error { return text.Next(c, input.SurveySize(), json.CutLines) }
@@ -96,7 +99,7 @@ func (f inputFile) jsonRecords(ctx context.Context, yield func(Record) error) (w
 		}
 		return nil
 	}
-	return nil, input.Each(ctx, 1, next, func() (input.Worker, error) { return input.Worker{Work: work}, nil })
+	return input.Each(ctx, 1, next, func() (input.Worker, error) { return input.Worker{Work: work}, nil })
 }
 
 // firstLine gives the first line of data with its line end.

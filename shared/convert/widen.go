@@ -44,12 +44,11 @@ var ladders = [][]schema.Kind{
 
 // widen gives a type that holds the values of both, which is a string if no other does.
 func widen(a, b schema.Type) schema.Type {
-	const mostDigits = 38
 	switch {
 	case a.String() == b.String():
 		return a
 	case a.Kind == schema.Decimal && b.Kind == schema.Decimal:
-		return schema.Type{Kind: schema.Decimal, Precision: mostDigits, Scale: max(a.Scale, b.Scale)}
+		return schema.Type{Kind: schema.Decimal, Precision: schema.MaxPrecision, Scale: max(a.Scale, b.Scale)}
 	case a.Kind == schema.Array && b.Kind == schema.Array:
 		a.Elem = new(widen(*a.Elem, *b.Elem))
 		return a
@@ -73,7 +72,7 @@ func widen(a, b schema.Type) schema.Type {
 			a = b
 		}
 		if a.Kind == schema.Decimal {
-			a.Precision = mostDigits
+			a.Precision = schema.MaxPrecision
 		}
 		return a
 	}

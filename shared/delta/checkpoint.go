@@ -12,7 +12,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lakedrop/lakedrop/shared/delta/internal/rows"
+	"github.com/lakedrop/lakedrop/shared/parquet/datafile"
+	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -98,7 +99,7 @@ func (s *Snapshot) encodeCheckpoint(ctx context.Context, found segment, sink io.
 	if err != nil {
 		return summary, err
 	}
-	writer, err := rows.NewWriter(buffer, fields)
+	writer, err := datafile.NewStream(buffer, schema.Nullable(fields))
 	if err != nil {
 		return summary, err
 	}

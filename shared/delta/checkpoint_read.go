@@ -3,17 +3,14 @@ package delta
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"io"
+	"errors"
 	"path"
 	"strings"
 
-	"github.com/lakedrop/lakedrop/shared/delta/internal/rows"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/parquet"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
-
-// readAhead is the least that one request fetches of a checkpoint, which has many tiny columns.
-const readAhead = 1 << 20
 
 // checkpointEntry reads all of a checkpoint but its files.
 func (l log) checkpointEntry(ctx context.Context, c checkpoint) (*entry, error) {
@@ -27,7 +24,7 @@ func (l log) checkpointEntry(ctx context.Context, c checkpoint) (*entry, error) 
 			return nil, l.fault(c.version, part.Key, err)
 		}
 	}
-	if e.protocol == nil || e.metadata == nil {
+	if e.protocol == nil || e.protocol.Reader == 0 || e.metadata == nil {
 		return nil, l.fault(c.version, c.parts[0].Key, errNoDefinition)
 	}
 	e.version, e.written = c.version, c.parts[0].Modified.UnixMilli()
@@ -73,65 +70,15 @@ func readPart[Line any](ctx context.Context, dir store.Folder, part store.Object
 		_, err := readLines(ctx, dir, part.Key, each)
 		return err
 	}
-	source := &rangeReader{ctx: ctx, dir: dir, object: part}
-	for text, err := range rows.Read(io.NewSectionReader(source, 0, part.Size), wanted) {
+	err := parquet.EachObject(ctx, dir, part, wanted, func(object []byte) error {
 		var line Line
-		if err == nil {
-			err = json.Unmarshal(text, &line)
-		}
-		if source.err != nil {
-			return source.err
-		}
-		if err != nil {
+		if err := json.Unmarshal(object, &line); err != nil {
 			return damaged(err)
 		}
-		if err := each(line); err != nil {
-			return err
-		}
+		return each(line)
+	})
+	if reason := input.Reason(err); reason != "" {
+		return damaged(errors.New(strings.TrimSuffix(reason, ": send it again")))
 	}
-	return source.err
-}
-
-// rangeReader reads an object at random places, and keeps the store's error apart from Parquet's.
-type rangeReader struct {
-	ctx    context.Context
-	dir    store.Folder
-	object store.Object
-	// window holds the bytes from start on that were last fetched.
-	window []byte
-	start  int64
-	err    error
-}
-
-func (r *rangeReader) ReadAt(p []byte, offset int64) (int, error) {
-	if len(p) >= readAhead {
-		return r.fetch(p, offset)
-	}
-	if offset < r.start || offset+int64(len(p)) > r.start+int64(len(r.window)) {
-		// Near the end the window reaches back, so a small file is fetched whole with its footer.
-		start := max(0, min(offset, r.object.Size-readAhead))
-		window := make([]byte, min(readAhead, r.object.Size-start))
-		if _, err := r.fetch(window, start); err != nil {
-			return 0, err
-		}
-		r.window, r.start = window, start
-	}
-	return copy(p, r.window[offset-r.start:]), nil
-}
-
-func (r *rangeReader) fetch(p []byte, offset int64) (n int, err error) {
-	body, err := r.dir.Read(r.ctx, r.object.Key, store.ReadOptions{Version: r.object.Version, Offset: offset, Length: int64(len(p))})
-	if err != nil {
-		r.err = err
-		return 0, err
-	}
-	defer body.Close()
-	// Reading on to the end lets the store report that the object changed under us.
-	if n, err = io.ReadFull(body, p); err == nil {
-		_, err = io.Copy(io.Discard, body)
-	}
-	if err != nil {
-		r.err = fmt.Errorf("read %s: %w", r.dir.URL(r.object.Key), err)
-	}
-	return n, err
+	return err
 }

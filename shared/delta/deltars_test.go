@@ -11,7 +11,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/parquet/file"
 
-	"github.com/lakedrop/lakedrop/shared/delta/internal/rows"
+	"github.com/lakedrop/lakedrop/shared/parquet/datafile"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/testenv"
 )
@@ -23,7 +23,7 @@ func footerRows(data []byte) int64 {
 // parquet puts a real data file with one row.
 func (l *lake) parquet(key string, columns columns, row map[string]any) schema.DataFile {
 	var data bytes.Buffer
-	writer := must(rows.NewWriter(&data, columns))
+	writer := must(datafile.NewStream(&data, columns))
 	check(writer.Write(row))
 	check(writer.Close())
 	l.put(key, data.String())

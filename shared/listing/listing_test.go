@@ -124,7 +124,7 @@ func TestPythonReadsThemBack(t *testing.T) {
 		add(format, sample, sample)
 		add(format, []Entry{{Filename: "\xff", Path: "/"}}, []Entry{{Filename: "\uFFFD", Path: "/"}})
 	}
-	add("parquet", many(groupRows+1), many(groupRows+1))
+	add("parquet", many(100_000+1), many(100_000+1))
 
 	var got map[string][]Entry
 	if err := json.Unmarshal(testenv.Python(t, readBack, paths...), &got); err != nil {
@@ -145,7 +145,7 @@ func (fullDisk) Write([]byte) (int, error) { return 0, errFull }
 
 func TestWriteErrors(t *testing.T) {
 	for _, format := range []string{"jsonl", "json", "csv", "parquet", "avro", "xml", "text"} {
-		for _, entries := range [][]Entry{sample, many(groupRows + 1)} {
+		for _, entries := range [][]Entry{sample, many(100_000 + 1)} {
 			if err := Write(fullDisk{}, format, "", slices.Values(entries)); !errors.Is(err, errFull) {
 				t.Errorf("%s with %d entries: got %v", format, len(entries), err)
 			}

@@ -12,6 +12,9 @@ import (
 
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
+
+	"github.com/lakedrop/lakedrop/shared/parquet/datafile"
+	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
 const avroSchema = `{"type": "record", "name": "file", "namespace": "lakedrop", "fields": [
@@ -43,7 +46,6 @@ func Write(w io.Writer, format, template string, entries iter.Seq[Entry]) error 
 			}
 		}
 	}
-	// The buffer also keeps the Parquet writer from closing w.
 	out := bufio.NewWriter(w)
 	var err error
 	switch format {
@@ -62,7 +64,7 @@ func Write(w io.Writer, format, template string, entries iter.Seq[Entry]) error 
 	case "text":
 		err = writeText(out, template, valid)
 	default:
-		return fmt.Errorf("unknown listing format %q: use jsonl, json, csv, parquet, avro, xml or text", format)
+		return fmt.Errorf("unknown listing format %q", format)
 	}
 	if err != nil {
 		return err
@@ -98,12 +100,26 @@ func writeJSON(w io.Writer, entries iter.Seq[Entry]) error {
 	return err
 }
 
-func writeAvro(w io.Writer, entries iter.Seq[Entry]) error {
-	schema, err := avro.Parse(avroSchema)
+const parquetSchema = "struct<filename:string,path:string,owner:string,group:string,last_modified:long,length:long,replication:int,permissions:string>"
+
+func writeParquet(w io.Writer, entries iter.Seq[Entry]) error {
+	row, _ := schema.ParseType(parquetSchema) // It is a constant.
+	stream, err := datafile.NewStream(w, row.Fields)
 	if err != nil {
 		return err
 	}
-	encoder, err := ocf.NewWriter(w, schema, ocf.WithCodec(ocf.DeflateCodec(flate.DefaultCompression)))
+	if err := encodeEach(stream.Write, entries); err != nil {
+		return err
+	}
+	return stream.Close()
+}
+
+func writeAvro(w io.Writer, entries iter.Seq[Entry]) error {
+	record, err := avro.Parse(avroSchema)
+	if err != nil {
+		return err
+	}
+	encoder, err := ocf.NewWriter(w, record, ocf.WithCodec(ocf.DeflateCodec(flate.DefaultCompression)))
 	if err != nil {
 		return err
 	}

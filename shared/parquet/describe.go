@@ -25,7 +25,7 @@ type Footer struct {
 // Describe reads a footer, and refuses the file unless it can join the layout as it lies. A nil
 // layout has the file's own columns. Fields and Rows are filled even then, if they could be read.
 func Describe(ctx context.Context, folder store.Folder, object store.Object, layout *schema.Layout) (Footer, error) {
-	f, err := open(ctx, folder, object, footerGuess)
+	f, err := openInput(ctx, folder, object, footerGuess)
 	if err != nil {
 		return Footer{}, err
 	}

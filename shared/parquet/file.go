@@ -85,9 +85,6 @@ func open(ctx context.Context, folder store.Folder, object store.Object, whole i
 	}
 	var shape shaper
 	f.columns, f.leaves = shape.members(f.meta.Schema.Root(), 0, 0), shape.leaves
-	if len(f.leaves) > input.MaxColumns {
-		return nil, input.Refuse("the file is past the limit of %d columns", input.MaxColumns)
-	}
 	for _, column := range f.columns {
 		if column.depth() > input.MaxNesting {
 			return nil, errTooDeep
@@ -95,6 +92,15 @@ func open(ctx context.Context, folder store.Folder, object store.Object, whole i
 	}
 	f.markCalendars()
 	return f, f.checkGroups()
+}
+
+// openInput is open for a sender's file. A checkpoint may have several columns for each of its table's.
+func openInput(ctx context.Context, folder store.Folder, object store.Object, whole int64) (*opened, error) {
+	f, err := open(ctx, folder, object, whole)
+	if err == nil && len(f.leaves) > input.MaxColumns {
+		err = input.Refuse("the file is past the limit of %d columns", input.MaxColumns)
+	}
+	return f, err
 }
 
 func (f *opened) readFooter(ctx context.Context, tail int64) ([]byte, error) {

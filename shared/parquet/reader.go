@@ -29,7 +29,7 @@ type reader struct {
 
 // Open starts a pass over an input file. unpacked is about how large its values are in memory.
 func Open(ctx context.Context, folder store.Folder, object store.Object, utc bool) (_ input.Reader, unpacked int64, _ error) {
-	f, err := open(ctx, folder, object, smallFile)
+	f, err := openInput(ctx, folder, object, smallFile)
 	if err != nil {
 		return nil, 0, err
 	}

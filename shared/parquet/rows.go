@@ -127,7 +127,10 @@ func (r *rowReader) openGroup(ctx context.Context) error {
 		}
 	}
 	var unpacked float64
-	for _, leaf := range r.leaves {
+	for i, leaf := range r.leaves {
+		if err := r.holdSmall(ctx, g, r.leaves[i:]); err != nil {
+			return err
+		}
 		from, to := f.extent(g, leaf.first)
 		// Shares in proportion to size let every column get equally far with one request.
 		share := int64(float64(r.readAhead) * float64(to-from) / float64(stored))
@@ -142,6 +145,23 @@ func (r *rowReader) openGroup(ctx context.Context) error {
 		c.share = float64(max(c.pages.unpackedSize, 1)) / unpacked
 	}
 	return nil
+}
+
+// holdSmall fetches the chunks of the first leaves with one request, if several are small and lie together.
+func (r *rowReader) holdSmall(ctx context.Context, group int, leaves []*node) error {
+	start, first := r.file.extent(group, leaves[0].first)
+	if _, held := r.file.source.held(start, first); held || first-start > minRead {
+		return nil
+	}
+	end := first
+	for _, leaf := range leaves[1:] {
+		_, to := r.file.extent(group, leaf.first)
+		if to < end || to-end > minRead {
+			break
+		}
+		end = to
+	}
+	return r.file.source.hold(ctx, start, end)
 }
 
 // extent says where the leaves' chunks lie in a row group, and how many bytes they have.

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"math"
 	"math/big"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	pqschema "github.com/apache/arrow-go/v18/parquet/schema"
 	"github.com/google/uuid"
 
+	"github.com/lakedrop/lakedrop/shared/internal/numtext"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -48,7 +48,6 @@ const (
 	nanosPerSecond  = 1_000_000_000
 	// unixJulianDay is 1970-01-01 as INT96 counts days.
 	unixJulianDay = 2_440_588
-	maxPrecision  = 38
 )
 
 // scalar is a leaf's type.
@@ -113,7 +112,7 @@ func scalarOf(leaf *pqschema.PrimitiveNode) scalar {
 		switch precision := int(logical.Precision()); {
 		case precision < 1 || s.scale < 0 || s.scale > precision || precision > maxDecimalDigits:
 			s.form = unknownForm
-		case precision <= maxPrecision:
+		case precision <= schema.MaxPrecision:
 			s.delta, s.native = schema.Type{Kind: schema.Decimal, Precision: precision, Scale: s.scale}, physical != parquet.Types.ByteArray
 		}
 		return s
@@ -168,11 +167,14 @@ func (s *scalar) appendText(out []byte, from *values, i int) []byte {
 	case booleanForm:
 		return strconv.AppendBool(out, from.numbers[i] != 0)
 	case integerForm:
-		return placePoint(strconv.AppendInt(out, from.numbers[i], 10), len(out), s.scale)
+		if s.scale == 0 {
+			return strconv.AppendInt(out, from.numbers[i], 10)
+		}
+		return append(out, numtext.Decimal(strconv.FormatInt(from.numbers[i], 10), s.scale)...)
 	case uint64Form:
 		return strconv.AppendUint(out, uint64(from.numbers[i]), 10)
 	case decimalForm:
-		return placePoint(bigInteger(from.blobs[i]).Append(out, 10), len(out), s.scale)
+		return append(out, numtext.Decimal(bigInteger(from.blobs[i]).String(), s.scale)...)
 	case floatForm, float16Form:
 		return s.appendFloat(out, s.float(from, i))
 	case dateForm:
@@ -246,18 +248,4 @@ func bigInteger(bytes []byte) *big.Int {
 		v.Sub(v, new(big.Int).Lsh(big.NewInt(1), uint(8*len(bytes))))
 	}
 	return v
-}
-
-// placePoint divides the whole number that is spelled in text[start:] by ten to the power of scale.
-func placePoint(text []byte, start, scale int) []byte {
-	if scale == 0 {
-		return text
-	}
-	if text[start] == '-' {
-		start++
-	}
-	for len(text)-start <= scale {
-		text = slices.Insert(text, start, '0')
-	}
-	return slices.Insert(text, len(text)-scale, '.')
 }

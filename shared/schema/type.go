@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-const maxPrecision = 38
+// MaxPrecision is the most digits of a decimal.
+const MaxPrecision = 38
 
 var decimalForm = regexp.MustCompile(`^decimal\(\s*(\d{1,2})\s*(?:,\s*(\d{1,2})\s*)?\)$`)
 
@@ -31,8 +32,8 @@ func ParseType(text string) (Type, error) {
 	if match := decimalForm.FindStringSubmatch(name); match != nil {
 		precision, _ := strconv.Atoi(match[1])
 		scale, _ := strconv.Atoi("0" + match[2])
-		if precision < 1 || precision > maxPrecision || scale > precision {
-			return Type{}, fmt.Errorf("%s: the precision must be 1 to %d, and the scale no larger", text, maxPrecision)
+		if precision < 1 || precision > MaxPrecision || scale > precision {
+			return Type{}, fmt.Errorf("%s: the precision must be 1 to %d, and the scale no larger", text, MaxPrecision)
 		}
 		return Type{Kind: Decimal, Precision: precision, Scale: scale}, nil
 	}
@@ -122,3 +123,21 @@ func (t Type) Numeric() bool {
 
 // Temporal reports whether the type is a date or a timestamp.
 func (t Type) Temporal() bool { return t.Kind == Date || t.Kind == Timestamp || t.Kind == TimestampNTZ }
+
+// Nullable gives the fields with null allowed everywhere but in the keys of maps.
+func Nullable(fields []Field) []Field {
+	fields = slices.Clone(fields)
+	for i := range fields {
+		fields[i].Nullable, fields[i].Type = true, *nullableType(&fields[i].Type)
+	}
+	return fields
+}
+
+func nullableType(t *Type) *Type {
+	if t == nil {
+		return nil
+	}
+	loose := *t
+	loose.Fields, loose.Elem, loose.ElemNullable = Nullable(t.Fields), nullableType(t.Elem), t.Elem != nil
+	return &loose
+}

@@ -1,4 +1,4 @@
-// Package charset finds an encoding by name, for the configuration that checks it and the reader that uses it.
+// Package charset finds an encoding by name, and turns its bytes into text.
 package charset
 
 import (

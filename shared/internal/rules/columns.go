@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/column"
+	"github.com/lakedrop/lakedrop/shared/expr"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/parquet/datafile"
 	"github.com/lakedrop/lakedrop/shared/schema"
@@ -43,16 +44,16 @@ func (s *Set) addRequired(name string, leaf int, def uint8) {
 
 // addValues adds a rule on each value of a column. fault returns what is wrong with one, in words
 // that follow it, or "".
-func (s *Set) addValues(of operand, fault func(v *column.Vector, i int) string) {
+func (s *Set) addValues(of *expr.Column, fault func(v *column.Vector, i int) string) {
 	s.rules = append(s.rules, func(b *column.Batch, found *findings) {
-		v, i := b.Leaves[of.leaf], -1
+		v, i := b.Leaves[of.Leaf], -1
 		for row := range b.Rows {
 			if v.DefAt(row) < v.MaxDef {
 				continue
 			}
 			i++
 			if problem := fault(v, i); problem != "" && !found.has(row) {
-				found.add(badValue(row, of.name, v.Text(i), problem))
+				found.add(badValue(row, of.Name, v.Text(i), problem))
 			}
 		}
 	})
@@ -62,8 +63,8 @@ func badValue(row int, name, text, problem string) Violation {
 	return Violation{Row: row, Column: name, Value: text, Reason: name + ": " + input.Quote(text) + " " + problem, Cause: name + " " + problem}
 }
 
-func (s *Set) addPartition(by operand) {
-	switch by.t.Kind {
+func (s *Set) addPartition(by *expr.Column) {
+	switch by.Type.Kind {
 	case schema.String, schema.Binary, schema.Date, schema.Timestamp, schema.TimestampNTZ:
 		s.addValues(by, func(v *column.Vector, i int) string {
 			if fault := datafile.PartitionFault(v, i); fault != "" {
@@ -79,15 +80,15 @@ func (s *Set) addDeclared(shape *column.Batch, c Column) error {
 	if !c.Required && !onValues {
 		return nil
 	}
-	of, err := find(shape, []string{c.Name})
+	of, err := expr.Find(shape, c.Name)
 	if err != nil {
 		return err
 	}
 	if c.Required {
-		s.addRequired(of.name, of.leaf, of.def)
+		s.addRequired(of.Name, of.Leaf, of.Def)
 	}
-	if onValues && column.StorageOf(of.t) == column.None {
-		return fmt.Errorf("min, max, allowed and pattern do not apply to the table's type %s", of.t)
+	if onValues && column.StorageOf(of.Type) == column.None {
+		return fmt.Errorf("min, max, allowed and pattern do not apply to the table's type %s", of.Type)
 	}
 	return errors.Join(
 		s.addLimit(of, "min", c.Min, -1, "is below the minimum of "),
@@ -98,24 +99,24 @@ func (s *Set) addDeclared(shape *column.Batch, c Column) error {
 }
 
 // addLimit rejects values that lie on the given side of a limit, and NaN, which is in no range.
-func (s *Set) addLimit(of operand, key, text string, side int, problem string) error {
+func (s *Set) addLimit(of *expr.Column, key, text string, side int, problem string) error {
 	if text == "" {
 		return nil
 	}
-	limit, err := constant(of.t, text)
-	if err != nil && isNumeric(of.t) {
-		limit, err = number(text, of.t)
+	limit, err := expr.Constant(of.Type, text)
+	if err != nil && of.Type.Numeric() {
+		limit, err = expr.Number(text, of.Type)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", key, err)
 	}
-	compare, err := comparer(of.t, limit.t)
+	compare, err := column.Comparer(of.Type, limit.Type)
 	problem += text
 	s.addValues(of, func(v *column.Vector, i int) string {
 		switch {
 		case v.Storage == column.Floats && math.IsNaN(v.Floats[i]):
 			return "is not a number, so it cannot meet " + key
-		case compare(v, i, limit.value, 0) == side:
+		case compare(v, i, limit, 0) == side:
 			return problem
 		}
 		return ""
@@ -123,21 +124,21 @@ func (s *Set) addLimit(of operand, key, text string, side int, problem string) e
 	return err
 }
 
-func (s *Set) addAllowed(of operand, texts []string) error {
+func (s *Set) addAllowed(of *expr.Column, texts []string) error {
 	if len(texts) == 0 {
 		return nil
 	}
-	compare, err := comparer(of.t, of.t)
+	compare, err := column.Comparer(of.Type, of.Type)
 	if err != nil {
 		return err
 	}
 	allowed := make([]*column.Vector, len(texts))
 	for i, text := range texts {
-		parsed, err := constant(of.t, text)
+		parsed, err := expr.Constant(of.Type, text)
 		if err != nil {
 			return fmt.Errorf("allowed: %w", err)
 		}
-		allowed[i] = parsed.value
+		allowed[i] = parsed
 	}
 	slices.SortFunc(allowed, func(a, b *column.Vector) int { return compare(a, 0, b, 0) })
 	problem := "is not one of the allowed values " + input.QuoteAll(texts)
@@ -150,7 +151,7 @@ func (s *Set) addAllowed(of operand, texts []string) error {
 	return nil
 }
 
-func (s *Set) addPattern(of operand, pattern string) error {
+func (s *Set) addPattern(of *expr.Column, pattern string) error {
 	if pattern == "" {
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/column"
+	"github.com/lakedrop/lakedrop/shared/expr"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -69,7 +70,7 @@ func Compile(layout schema.Layout, declared []Column) (*Set, error) {
 	}
 	for _, name := range layout.PartitionBy {
 		// The writer refuses a partition column that is missing or nested.
-		if by, err := find(shape, []string{name}); err == nil {
+		if by, err := expr.Find(shape, name); err == nil {
 			s.addPartition(by)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/lakedrop/lakedrop/shared/column"
+	"github.com/lakedrop/lakedrop/shared/expr"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -31,11 +32,11 @@ func batchOf(t testing.TB, fields []schema.Field, rows ...[]string) *column.Batc
 				v.AppendNull(v.MaxDef - 1)
 				continue
 			}
-			parsed, err := constant(v.Type, text)
+			parsed, err := expr.Constant(v.Type, text)
 			if err != nil {
 				t.Fatal(err)
 			}
-			v.AppendValue(parsed.value, 0)
+			v.AppendValue(parsed, 0)
 		}
 		b.EndRow()
 	}
@@ -155,5 +156,16 @@ func TestDeclaredRulesThatCannotBeChecked(t *testing.T) {
 		if _, err := Compile(layout, []Column{c}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got %v, want %q", c, err, want)
 		}
+	}
+}
+
+func TestAConstraintRejectsWhereItIsFalseOrNull(t *testing.T) {
+	layout := schema.Layout{Fields: fieldsOf(t, "n:long"), Checks: map[string]string{"c": "n > 0"}}
+	if rows, _ := check(t, layout, nil, batchOf(t, layout.Fields, []string{"0"}, []string{"1"}, []string{null})); !slices.Equal(rows, []int{0, 2}) {
+		t.Errorf("rejected rows %v", rows)
+	}
+	layout.Checks = map[string]string{"house_rule": "n + 1 > 2"}
+	if err := CanEnforce(layout); err == nil || !strings.Contains(err.Error(), "house_rule") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/google/uuid"
@@ -36,15 +37,14 @@ type file struct {
 	offered bool
 }
 
+func startFile(p *plan) file {
+	return file{DataFile: schema.DataFile{Size: int64(len(magic))}, queue: [][]byte{[]byte(magic)}, summaries: make([]summary, p.batchLeaves)}
+}
+
 func (w *Writer) newFile(p *partition) *file {
-	key := fmt.Sprintf("%spart-%05d-%s%s.parquet", p.dir, len(p.files), uuid.NewString(), w.codec.extension)
-	f := &file{
-		DataFile:  schema.DataFile{Key: key, Size: int64(len(magic)), Partition: p.values},
-		folder:    w.folder,
-		queue:     [][]byte{[]byte(magic)},
-		summaries: make([]summary, w.plan.batchLeaves),
-	}
-	p.files = append(p.files, f)
+	f := new(startFile(w.plan))
+	f.Key = fmt.Sprintf("%spart-%05d-%s%s.parquet", p.dir, len(p.files), uuid.NewString(), w.codec.extension)
+	f.folder, f.Partition, p.files = w.folder, p.values, append(p.files, f)
 	return f
 }
 
@@ -73,6 +73,10 @@ func (f *file) write(ctx context.Context, e *encoder, amount int64) (err error) 
 			return err
 		}
 	}
+	return f.writeTo(f.draft, e, amount)
+}
+
+func (f *file) writeTo(out io.Writer, e *encoder, amount int64) error {
 	for amount > 0 && len(f.queue) > 0 {
 		data, count := f.queue[0], 1
 		if len(data) < smallWrite {
@@ -82,7 +86,7 @@ func (f *file) write(ctx context.Context, e *encoder, amount int64) (err error) 
 			}
 			data = e.body
 		}
-		if _, err := f.draft.Write(data); err != nil {
+		if _, err := out.Write(data); err != nil {
 			return err
 		}
 		amount -= int64(len(data))

@@ -13,11 +13,11 @@ const magic = "PAR1"
 // createdBy has the form that parquet-java must be able to parse before it trusts statistics.
 const createdBy = "lakedrop version 1.0.0"
 
-// CalendarKey and CalendarValue, in a footer, tell Spark that old dates are Gregorian. Without them
+// calendarKey and calendarValue, in a footer, tell Spark that old dates are Gregorian. Without them
 // it fails on dates before 1582 and times before 1900, or in its LEGACY mode shifts them.
 const (
-	CalendarKey   = "org.apache.spark.version"
-	CalendarValue = "3.5.0"
+	calendarKey   = "org.apache.spark.version"
+	calendarValue = "3.5.0"
 )
 
 // annotation gives a kind's converted type, for older readers, and its logical type.
@@ -193,8 +193,8 @@ func (e *encoder) footer(p *plan, rows int64, rowGroups [][]byte) []byte {
 		}
 		t.list(5, thrift.STRUCT, 1)
 		t.element(func() {
-			t.text(1, CalendarKey)
-			t.text(2, CalendarValue)
+			t.text(1, calendarKey)
+			t.text(2, calendarValue)
 		})
 		t.text(6, createdBy)
 		// Each column's bounds follow the order of its type.

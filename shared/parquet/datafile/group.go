@@ -18,6 +18,14 @@ type group struct {
 	chunks []chunk
 }
 
+// grow counts rows into the group, before their pages are added.
+func (g *group) grow(p *plan, rows int) {
+	if g.chunks == nil {
+		g.chunks = make([]chunk, len(p.leaves))
+	}
+	g.rows += int64(rows)
+}
+
 func (g *group) memory() int64 {
 	size := int64(0)
 	for i := range g.chunks {

@@ -150,15 +150,15 @@ func logBounds(t schema.Type, s summary) (string, string) {
 			return "", ""
 		}
 	case schema.Date:
-		if !InCalendar(t.Kind, low) || !InCalendar(t.Kind, high) {
+		if !column.InCalendar(t.Kind, low) || !column.InCalendar(t.Kind, high) {
 			return "", ""
 		}
 	case schema.Timestamp, schema.TimestampNTZ:
-		if !InCalendar(t.Kind, low) || !InCalendar(t.Kind, high) {
+		if !column.InCalendar(t.Kind, low) || !column.InCalendar(t.Kind, high) {
 			return "", ""
 		}
 		// The log keeps milliseconds, so the maximum is rounded up, unless that would pass the year 9999.
-		if InCalendar(t.Kind, high+999) {
+		if column.InCalendar(t.Kind, high+999) {
 			high = time.UnixMicro(high+999).UnixMilli() * 1000
 		}
 		return timeJSON(t.Kind, time.UnixMicro(low).UnixMilli()*1000), timeJSON(t.Kind, high)
@@ -201,14 +201,4 @@ func floatJSON(f float64) string {
 		text += ".0"
 	}
 	return text
-}
-
-// InCalendar reports whether a date or a timestamp lies in the years 1 to 9999, which are all that
-// the log can spell.
-func InCalendar(kind schema.Kind, value int64) bool {
-	const firstDay, endDay, microsecondsInDay = -719162, 2932897, 24 * 60 * 60 * 1_000_000
-	if kind == schema.Date {
-		return value >= firstDay && value < endDay
-	}
-	return value >= firstDay*microsecondsInDay && value < endDay*microsecondsInDay
 }

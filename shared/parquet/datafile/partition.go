@@ -104,7 +104,7 @@ func PartitionFault(v *column.Vector, i int) string {
 			return "it is not UTF-8 text"
 		}
 	case schema.Date, schema.Timestamp, schema.TimestampNTZ:
-		if !InCalendar(v.Type.Kind, v.Ints[i]) {
+		if !column.InCalendar(v.Type.Kind, v.Ints[i]) {
 			return "it is outside the years 1 to 9999"
 		}
 	}

@@ -88,7 +88,7 @@ func (w *Writer) scatter(partitions []*partition) error {
 		return nil
 	}
 	for _, p := range partitions {
-		w.grow(p, len(p.waiting))
+		p.group.grow(w.plan, len(p.waiting))
 	}
 	for _, v := range w.mixed.Leaves {
 		v.Start(0) // Builds the index that the goroutines share.

@@ -138,7 +138,7 @@ func (w *Writer) append(part *Part) error {
 	if err := w.scatter(only); err != nil {
 		return err
 	}
-	w.grow(p, part.Batch.Rows)
+	p.group.grow(w.plan, part.Batch.Rows)
 	// With few cores, the others are busy with the next parts. With many, they would wait for this.
 	err = w.each(len(w.plan.leaves), w.workers/2, func(worker, i int) error { return w.addPage(w.encoders[worker], p, part, i) })
 	if err != nil {
@@ -159,14 +159,6 @@ func checkShape(b *column.Batch) error {
 		}
 	}
 	return nil
-}
-
-// grow counts rows into a partition's row group, before their pages are added.
-func (w *Writer) grow(p *partition, rows int) {
-	if p.group.chunks == nil {
-		p.group.chunks = make([]chunk, len(w.plan.leaves))
-	}
-	p.group.rows += int64(rows)
 }
 
 func (w *Writer) addPage(e *encoder, p *partition, part *Part, i int) error {

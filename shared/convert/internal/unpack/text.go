@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"unicode/utf8"
 
+	"github.com/lakedrop/lakedrop/shared/internal/charset"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/question"
 )
@@ -49,7 +51,7 @@ func (t *Text) start(s *Source) error {
 	if err := cmp.Or(s.RefuseForeign(start), s.CheckSigned()); err != nil && !s.rendered {
 		return err
 	}
-	if t.in, t.encoding, err = toUTF8(t.content.Reader, s.Format.Encoding); err != nil {
+	if t.in, t.encoding, err = charset.Decode(t.content.Reader, cmp.Or(s.Format.Encoding, "utf-8")); err != nil {
 		return err
 	}
 	if pattern, err := s.Format.TrailerPattern(); err != nil {
@@ -82,6 +84,9 @@ func (t *Text) fill(buf []byte, size int) ([]byte, error) {
 		}
 		n, err := t.in.Read(buf[len(buf):min(size, cap(buf))])
 		buf, t.expected = buf[:len(buf)+n], t.expected-int64(n)
+		if errors.Is(err, charset.ErrInvalid) {
+			return buf, t.askInvalid(t.line, buf)
+		}
 		if t.ended = err == io.EOF; err != nil && !t.ended { //nolint:errorlint // Only a bare EOF is a reader's proper end.
 			return buf, err
 		}
@@ -199,7 +204,12 @@ func (t *Text) check(data []byte, line int64) error {
 		}
 		at += size
 	}
-	return askEncoding(fmt.Sprintf("line %d has bytes that are not valid %s", line+int64(CountLines(data[:at])), t.encoding), t.encoding, "windows-1252")
+	return t.askInvalid(line, data[:at])
+}
+
+// askInvalid asks about the bytes that follow valid text, which starts on line.
+func (t *Text) askInvalid(line int64, valid []byte) error {
+	return askEncoding(fmt.Sprintf("line %d has bytes that are not valid %s", line+int64(CountLines(valid)), t.encoding), t.encoding, "windows-1252")
 }
 
 // askEncoding never offers a change of the flow, under which the next file in UTF-8 would load garbled.

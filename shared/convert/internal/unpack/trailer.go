@@ -61,7 +61,7 @@ func (t *beforeTrailer) Read(p []byte) (int, error) {
 		t.free = LastLines(t.data, 1)
 		if t.findTwin(t.data[:t.free]); err == io.EOF { //nolint:errorlint // Only a bare EOF is a reader's proper end.
 			t.err = t.check(t.data[t.free:])
-		} else if len(t.data)-t.free > input.MaxRecord {
+		} else if err != nil || len(t.data)-t.free > input.MaxRecord {
 			t.free = len(t.data) // The reader will refuse it.
 		}
 	}

@@ -1,10 +1,9 @@
-package rules
+package expr
 
 import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/internal/input"
@@ -68,12 +67,4 @@ func unsupported(at string) error {
 		return errors.New("it ends too early")
 	}
 	return fmt.Errorf("lakedrop knows comparisons, IN, BETWEEN, IS NULL, AND, OR and NOT on columns and literals, and stopped at %s", input.Quote(at))
-}
-
-// Names reports whether SQL names a column.
-func Names(sql, column string) bool {
-	tokens, _ := tokenize(sql) // What cannot be read is refused where it is compiled.
-	return slices.ContainsFunc(tokens, func(t token) bool {
-		return (t.kind == wordToken || t.kind == backtickToken || t.kind == doubleQuotedToken) && strings.EqualFold(t.text, column)
-	})
 }
