@@ -144,10 +144,9 @@ func (a attempt) undo(ctx context.Context, file story, q Request) (Answer, error
 	if err != nil {
 		return Answer{}, err
 	}
-	switch _, last := file.standing(); {
-	case last.Outcome == ledger.Undone:
-		return Answer{}, moot("it is undone already")
-	case !file.hasLoaded() && !slices.ContainsFunc(file.ended, func(e ledger.Entry) bool { return e.Outcome == ledger.Duplicate }):
+	_, last := file.standing()
+	undone := last.Outcome == ledger.Undone
+	if !undone && !file.hasLoaded() && !slices.ContainsFunc(file.ended, func(e ledger.Entry) bool { return e.Outcome == ledger.Duplicate }) {
 		return Answer{}, moot("it has loaded no rows")
 	}
 	r := a.record
@@ -158,6 +157,10 @@ func (a attempt) undo(ctx context.Context, file story, q Request) (Answer, error
 		}
 	}
 	forecast, err := amender.PlanUndo(ctx, r)
+	// Another engine's RESTORE may have brought its rows back.
+	if _, refused := errors.AsType[target.RefusalError](err); undone && (refused || err == nil && forecast.RowsRemoved == 0) {
+		return Answer{}, moot("it is undone already")
+	}
 	if err != nil || q.DryRun {
 		return Answer{Forecast: &forecast}, err
 	}

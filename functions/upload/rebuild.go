@@ -77,7 +77,7 @@ func planRebuild(ctx context.Context, f *flow.Flow, ids []ledger.ID, q Request) 
 	if err != nil {
 		return r, err
 	}
-	lacking, err := r.target.Arrange(ctx, slices.DeleteFunc(loads, func(load *ledger.Record) bool { return load == nil }))
+	lacking, err := r.target.Arrange(ctx, slices.DeleteFunc(loads, func(load *ledger.Record) bool { return load == nil }), q.Force)
 	if err != nil || len(lacking.Files) == 0 && r.note == nil {
 		return r, err
 	}

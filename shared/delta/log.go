@@ -29,7 +29,10 @@ var (
 func isLogFault(err error) bool { return errors.Is(err, errMissing) || errors.Is(err, errDamaged) }
 
 // log is a table's _delta_log folder.
-type log struct{ table, dir store.Folder }
+type log struct {
+	table, dir store.Folder
+	steps      *steps
+}
 
 func entryName(version int64) string { return fmt.Sprintf("%020d.json", version) }
 

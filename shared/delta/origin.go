@@ -3,6 +3,7 @@ package delta
 import (
 	"crypto/sha256"
 	"encoding/base64"
+	"maps"
 	"strconv"
 	"strings"
 
@@ -43,6 +44,33 @@ func (f File) Origins() []Origin {
 		return origins
 	}
 	return []Origin{{OriginOfKey(f.Key), f.Rows}}
+}
+
+// Knowing returns the file with the origins that it had before an engine dropped tags, as the RESTORE of delta-rs does.
+// was holds those of earlier files, by OriginOfKey.
+func (f File) Knowing(was map[string][]Origin) File {
+	var runs []rewrite.Run
+	changed := false
+	for _, origin := range f.Origins() {
+		parts, rows := was[origin.Name], int64(0)
+		for _, part := range parts {
+			rows += part.Rows
+		}
+		if rows == 0 || rows != origin.Rows {
+			parts = []Origin{origin}
+		} else {
+			changed = true
+		}
+		for _, part := range parts {
+			runs = append(runs, rewrite.Run(part))
+		}
+	}
+	if changed {
+		f.action = new(*f.action)
+		f.action.Tags = orEmpty(maps.Clone(f.action.Tags))
+		maps.Copy(f.action.Tags, originTags(runs))
+	}
+	return f
 }
 
 func originTags(runs []rewrite.Run) map[string]*string {

@@ -139,6 +139,12 @@ func (c *Change) RemoveWhere(ctx context.Context, files []File, name string, val
 	return rows, c.removePortions(ctx, portions)
 }
 
+// CountWhere counts the rows that RemoveWhere would take out.
+func (s *Snapshot) CountWhere(ctx context.Context, files []File, name string, values []string, b Budget) (int64, error) {
+	_, rows, err := (&Change{on: s, definition: s.definition, budget: b}).find(ctx, files, name, values)
+	return rows, err
+}
+
 // RestoreWhere is RestoreRows for the rows that have one of the values in a string column.
 func (c *Change) RestoreWhere(ctx context.Context, files []File, name string, values []string) (rows int64, err error) {
 	portions, rows, err := c.find(ctx, files, name, values)

@@ -30,7 +30,7 @@ type Table struct {
 // Open returns the table in folder, without looking at the store.
 func Open(folder store.Folder) *Table {
 	return &Table{
-		log:     log{table: folder, dir: folder.Sub(logFolder)},
+		log:     log{table: folder, dir: folder.Sub(logFolder), steps: &steps{}},
 		loading: make(turns, 1), committing: make(turns, 1), checkpointing: make(turns, 1),
 	}
 }

@@ -6,6 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+
+	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
 // Moved returns the paths that one from a record may have today, if it has moved along with the flow's source.
@@ -26,6 +29,16 @@ func (o *Origins) Moved(ctx context.Context, path string) ([]string, error) {
 		}
 	}
 	return paths, err
+}
+
+// CopiedFrom reports whether the flow's source is another directory than the one that it first met at a path.
+func (o *Origins) CopiedFrom(ctx context.Context, path string) (bool, error) {
+	places, err := o.sourcePlaces(ctx, false)
+	if err != nil {
+		return false, err
+	}
+	today, err := o.directoryAt(ctx, o.flow.Source.URL)
+	return slices.ContainsFunc(places, func(p ledger.Place) bool { return p.Folder == path && p.Directory != today }), err
 }
 
 // Locate returns where a file or folder that a record names is today. In doubt that is where it was.

@@ -31,6 +31,9 @@ func (r *Reporter) Progress(file ledger.File, read int64) {
 	}
 }
 
+// ErrPanic marks the failure of a step that has panicked.
+var ErrPanic = panics.ErrPanic
+
 // Guard runs a step, and gives its error to Fail. A panic fails that step only.
 func (r *Reporter) Guard(ctx context.Context, step string, id ledger.ID, source string, do func() error) error {
 	return r.Fail(ctx, step, id, source, panics.Catch(do))

@@ -35,7 +35,8 @@ type Rebuilder interface {
 	// Rebuilds reports whether that is so under the flow's settings.
 	Rebuilds() bool
 	// Arrange plans the reload of the files that these attempts have loaded. It writes nothing.
-	Arrange(ctx context.Context, loads []*ledger.Record) (Arrangement, error)
+	// With force, the table also lacks what another engine's RESTORE has taken back.
+	Arrange(ctx context.Context, loads []*ledger.Record, force bool) (Arrangement, error)
 	// TakeBack removes a file's changes from the table, so that a reload can make them again.
 	TakeBack(ctx context.Context, id ledger.ID) error
 }

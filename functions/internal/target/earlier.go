@@ -29,6 +29,8 @@ type Earlier struct {
 	Late bool
 	// Replaced says that a correction stands in its place. It then has no Loads.
 	Replaced bool
+	// Back says that it is undone, and another engine has brought its rows back. It has no Loads either.
+	Back bool
 }
 
 // Past is what a table knows of the files that it has loaded.

@@ -2,16 +2,20 @@
 package panics
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"strings"
 )
 
+// ErrPanic marks the error that Catch makes of a panic.
+var ErrPanic = errors.New("a fault in lakedrop itself")
+
 // Catch calls do, and returns its error, or its panic as one that says where it was raised.
 func Catch(do func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("a fault in lakedrop itself: %v (in %s)", cause, origin())
+			err = fmt.Errorf("%w: %v (in %s)", ErrPanic, cause, origin())
 		}
 	}()
 	return do()

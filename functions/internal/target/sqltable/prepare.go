@@ -3,6 +3,7 @@ package sqltable
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 
 	"github.com/lakedrop/lakedrop/functions/internal/target"
@@ -161,13 +162,32 @@ func (l *loading) run(ctx context.Context, rejected func(ledger.RejectedRow) err
 	return l.NoteRejected(result)
 }
 
+func (l *loading) skipUndone(ctx context.Context) (skipped bool, _ error) {
+	r := l.Record
+	undone := func(was *ledger.Record) (bool, error) { return l.table.Undone(ctx, was.ID) }
+	if skipped, err := undone(r); skipped || err != nil {
+		r.Verdict, r.Reason = ledger.Skipped, "it was undone; to load it after all, send it again"
+		return skipped, err
+	}
+	if r.Load.Fingerprint.Content == "" || !filepath.IsAbs(r.Source.Folder) {
+		return false, nil
+	}
+	holder, err := l.Ledger.Holder(ctx, r.Load.Fingerprint.Content)
+	if holder == nil {
+		return false, err
+	}
+	if skipped, err = l.table.Undone(ctx, holder.Key.ID); !skipped {
+		return false, err
+	}
+	return l.SkipCopyOfUndone(ctx, undone)
+}
+
 // claim takes the file's duplicate key for its rows, or finds out why they must not be committed.
 func (l *loading) claim(ctx context.Context) (err error) {
 	r := l.Record
 	// Only the database knows that a file which has stayed in the source was undone, once the work area is pruned.
 	if r.Attempt == 1 && r.Archive == "" {
-		if undone, err := l.table.Undone(ctx, r.ID); undone || err != nil {
-			r.Verdict, r.Reason = ledger.Skipped, "it was undone; to load it after all, send it again"
+		if skipped, err := l.skipUndone(ctx); skipped || err != nil {
 			return err
 		}
 	}

@@ -24,13 +24,15 @@ type removal struct {
 	// searched are files that another engine has written, and that keep the rows with any other _file_id.
 	searched []delta.File
 	ids      []ledger.ID
-	// rows counts those to go. Of searched files it is the most that there can be.
-	rows int64
+	// rows counts those to go. Of them, presumed are in searched files unless another engine has deleted some.
+	rows, presumed int64
 
 	// deleted says that another engine has taken some of the rows out already.
 	deleted bool
 	// replaced says that a later file has.
 	replaced bool
+	// unknown says that the log no longer shows whether either has.
+	unknown bool
 }
 
 func (r *removal) empty() bool { return len(r.whole)+len(r.shared)+len(r.searched) == 0 }
@@ -57,8 +59,8 @@ func (p *planner) eachLive(ctx context.Context, visit func(delta.File)) error {
 
 // find locates a holding's rows from the log alone. It refuses if any may remain that it cannot tell from others.
 func (p *planner) find(ctx context.Context, h *holding) (*removal, error) {
-	found := &removal{origins: h.origins, ids: h.ids}
-	if h.empty() {
+	found := &removal{origins: h.origins, ids: slices.Concat(h.ids, h.former)}
+	if len(found.ids) == 0 {
 		return found, nil
 	}
 	var stored int64
@@ -71,7 +73,7 @@ func (p *planner) find(ctx context.Context, h *holding) (*removal, error) {
 			found.shared, found.rows = append(found.shared, file), found.rows+rows
 		}
 	})
-	if err != nil || stored >= h.rows {
+	if err != nil || stored >= h.rows && !h.rewound {
 		return found, err
 	}
 	return found, p.findRewritten(ctx, h, found)
@@ -85,8 +87,12 @@ func (p *planner) findRewritten(ctx context.Context, h *holding, found *removal)
 	}
 	found.origins = maps.Clone(h.origins)
 	maps.Copy(found.origins, trail.pure)
-	*found = removal{origins: found.origins, ids: h.ids, replaced: trail.replaced || trail.merged > 0, deleted: found.deleted || trail.deleted}
+	*found = removal{
+		origins: found.origins, ids: found.ids, unknown: trail.lost,
+		replaced: !h.rewound && (trail.replaced || trail.merged > 0), deleted: found.deleted || trail.deleted || h.rewound,
+	}
 	err = p.eachLive(ctx, func(file delta.File) {
+		file = file.Knowing(trail.tagged)
 		switch rows, some, all := originsOf(file, found.origins); {
 		case all:
 			found.takeWhole(file)
@@ -109,9 +115,18 @@ func (p *planner) findRewritten(ctx context.Context, h *holding, found *removal)
 		return target.Refuse("%s, and they have no %s to find them by: set file_id: true and a new table.url, and rebuild the table with "+
 			"lakedrop reload --flow %s --since DATE", cause, config.FileIDColumn, p.Name)
 	default:
-		found.rows = max(found.rows, h.rows)
+		found.presumed = max(h.rows-found.rows, 0)
+		found.rows += found.presumed
 	}
 	return nil
+}
+
+// countSearched reads the searched files, for the number of rows that they really have.
+func (p *planner) countSearched(ctx context.Context, r *removal) error {
+	workers, memory := p.Budget()
+	rows, err := p.snapshot.CountWhere(ctx, r.searched, config.FileIDColumn, texts(r.ids), delta.Budget{Workers: workers, Memory: memory})
+	r.rows, r.presumed = r.rows-r.presumed+rows, 0
+	return err
 }
 
 func spell(ids []ledger.ID) string {
@@ -127,6 +142,9 @@ type trail struct {
 	pure, mixed map[string]bool
 	mixedAt     int64
 	mixedBy     string
+	// tagged has the origins of the files that held any, by the name that each would have without its tags.
+	tagged  map[string][]delta.Origin
+	lineage delta.Lineage
 	// lost says that the log does not show the whole way.
 	lost bool
 	// deleted and replaced are as in a removal.
@@ -153,7 +171,11 @@ const (
 
 // follow reads the commits since a holding's first.
 func (p *planner) follow(ctx context.Context, h *holding) (*trail, error) {
-	t := &trail{pure: map[string]bool{}, mixed: map[string]bool{}}
+	t := &trail{pure: map[string]bool{}, mixed: map[string]bool{}, tagged: map[string][]delta.Origin{}}
+	var err error
+	if t.lineage, err = p.snapshot.Lineage(ctx, h.since); err != nil {
+		return nil, err
+	}
 	shares := map[string]share{}
 	const together = 32
 	for first := max(h.since, 0); first <= p.snapshot.Version(); first += together {
@@ -168,8 +190,19 @@ func (p *planner) follow(ctx context.Context, h *holding) (*trail, error) {
 			return nil, err
 		}
 		for i, e := range entries {
-			t.see(e, first+int64(i), h, shares)
+			for _, files := range [][]delta.File{e.Adds, e.Removes} {
+				for k := range files {
+					files[k] = files[k].Knowing(t.tagged)
+				}
+			}
+			version, was := first+int64(i), *t
+			t.see(e, version, h, shares)
 			t.countMerged(e, h)
+			if t.lineage.TakenBack(version) {
+				// Its files may come back, but what it did to the rows is void.
+				brought := e.Ours && e.DataChange && slices.ContainsFunc(e.Adds, func(f delta.File) bool { return shares[f.Key] == all })
+				t.replaced, t.merged, t.deleted = was.replaced, was.merged, was.deleted || brought
+			}
 		}
 	}
 	t.lost = len(shares) == 0 && h.rows > 0
@@ -191,7 +224,7 @@ func (t *trail) see(e delta.Entry, version int64, h *holding, shares map[string]
 		at, held := place(file), shares[file.Key]
 		touched[at], impure[at] = touched[at] || held != none, impure[at] || held != all
 		removed[file.Key] = true
-		if held != none && e.DataChange {
+		if held != none && e.DataChange && (e.Ours || e.Operation != "RESTORE") {
 			t.replaced, t.deleted = t.replaced || e.Ours && held == all, t.deleted || !e.Ours
 		}
 	}
@@ -216,6 +249,9 @@ func (t *trail) see(e delta.Entry, version int64, h *holding, shares map[string]
 			shares[file.Key], t.replaced = held, t.replaced && (!e.Ours || e.Operation != "RESTORE")
 			// The file goes by this name if another engine's checkpoint has dropped its tags.
 			t.pure[name], t.mixed[name] = held == all, held == some
+			if origins := file.Origins(); origins[0].Name != name {
+				t.tagged[name] = origins
+			}
 		}
 	}
 }
@@ -271,10 +307,12 @@ func partitionText(file delta.File) string {
 func (p *planner) clear(ctx context.Context, scopes map[string]int64) (found *removal, foreign bool, err error) {
 	found, standing, ours := &removal{}, newHolding(), newHolding()
 	for scope := range scopes {
-		ours.addVersions(p.journal.scopes[scope]...)
 		if top := p.journal.top(scope); top != nil {
 			standing.addVersions(top)
 		}
+	}
+	for _, e := range p.journal.events {
+		ours.origins[string(e.id)] = ours.origins[string(e.id)] || len(e.Won) > 0
 	}
 	var unknown []delta.File
 	scoping := p.scoping()
@@ -298,7 +336,7 @@ func (p *planner) clear(ctx context.Context, scopes map[string]int64) (found *re
 	if trail.lost {
 		return found, found.rows != standing.rows, nil
 	}
-	return found, slices.ContainsFunc(unknown, func(file delta.File) bool { return trail.shareOf(file, ours) != all }), nil
+	return found, slices.ContainsFunc(unknown, func(file delta.File) bool { return trail.shareOf(file.Knowing(trail.tagged), ours) != all }), nil
 }
 
 func (p *planner) scoping() scoping {

@@ -12,17 +12,23 @@ import (
 
 // keepOut skips a file that was undone and has stayed in the source, which only the log knows once
 // the work area has been pruned, and the rest of one that has been replaced.
-func (c *conversion) keepOut() bool {
+func (c *conversion) keepOut(ctx context.Context) (bool, error) {
 	r := c.Record
 	if r.Load.Only != "" && txnsOf(c.snapshot).isSet(goneTxn(r.ID)) {
 		r.Verdict, r.Reason = ledger.Skipped, replacedReason
-		return true
+		return true, nil
 	}
-	if r.Attempt > 1 || r.Archive != "" || c.Source == nil || !hasTxn(c.snapshot, c.table.undoneMark(r)) {
-		return false
+	if r.Attempt > 1 || r.Archive != "" || c.Source == nil {
+		return false, nil
 	}
-	r.Verdict, r.Reason = ledger.Skipped, "it was undone; to load it after all, send it again"
-	return true
+	if hasTxn(c.snapshot, c.table.undoneMark(r)) {
+		r.Verdict, r.Reason = ledger.Skipped, "it was undone; to load it after all, send it again"
+		return true, nil
+	}
+	if !hasTxn(c.snapshot, freedPrefix+r.Load.AppID) {
+		return false, nil
+	}
+	return c.SkipCopyOfUndone(ctx, func(was *ledger.Record) (bool, error) { return hasTxn(c.snapshot, c.table.undoneMark(was)), nil })
 }
 
 // anticipate completes a record that may remove rows, and settles at once what need not wait for a

@@ -166,8 +166,18 @@ func (p *logPast) Holders(ctx context.Context, digest string) iter.Seq2[target.E
 				return // It has expired, and so have those before it.
 			}
 			gone, _ := p.txn(gonePrefix + pointer(at).prefix())
-			if gone != goneUndone && !yield(p.resolve(ctx, pointer(at), digest, gone == goneReplaced)) {
-				return
+			if gone != goneUndone {
+				if !yield(p.resolve(ctx, pointer(at), digest, gone == goneReplaced)) {
+					return
+				}
+			} else if id, err := p.cameBack(ctx, p.snapshot, p.record, pointer(at).prefix()); id != "" || err != nil {
+				e := target.Earlier{ID: id, Back: true}
+				if err == nil {
+					e.Records, err = p.Ledger.Records(ctx, id)
+				}
+				if !yield(e, err) {
+					return
+				}
 			}
 		}
 	}

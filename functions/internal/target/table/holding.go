@@ -49,6 +49,10 @@ type holding struct {
 	since int64
 	// unmarked says that some have no _file_id.
 	unmarked bool
+	// former are arrivals that should have no rows in the table. Any that a RESTORE has brought back go with the others.
+	former []ledger.ID
+	// rewound says that a RESTORE has taken back some of what the arrivals did, so that rows is not what to expect.
+	rewound bool
 }
 
 func newHolding() *holding { return &holding{origins: map[string]bool{}, since: math.MaxInt64} }
@@ -62,6 +66,27 @@ func (h *holding) add(id ledger.ID, rows, since int64, marked bool) {
 	h.rows, h.since, h.unmarked = h.rows+rows, min(h.since, since), h.unmarked || !marked
 }
 
+func (h *holding) addRecord(r *ledger.Record, rows int64) {
+	for _, file := range r.Load.Files {
+		// Earlier versions tagged no file with its arrival.
+		h.origins[delta.OriginOfKey(file.Key)] = true
+	}
+	since := r.Load.ReadVersion + 1
+	if r.Load.Withheld {
+		since = 0 // The record that made the commit has been pruned.
+	}
+	h.add(r.ID, rows, since, r.Load.Marked)
+}
+
+func (h *holding) orAnyOf(former []ledger.ID) *holding {
+	for _, id := range former {
+		if !h.origins[string(id)] {
+			h.former, h.origins[string(id)] = append(h.former, id), true
+		}
+	}
+	return h
+}
+
 func (h *holding) addVersions(versions ...*version) *holding {
 	for _, v := range versions {
 		h.add(v.won.id, v.rows, v.since, v.marked)
@@ -73,7 +98,7 @@ func (h *holding) join(other *holding) {
 	for _, id := range other.ids {
 		h.add(id, 0, other.since, !other.unmarked)
 	}
-	h.rows += other.rows
+	h.rows, h.rewound = h.rows+other.rows, h.rewound || other.rewound
 	maps.Copy(h.origins, other.origins)
 }
 
@@ -84,6 +109,8 @@ type past struct {
 	loads []*ledger.Record
 	// write names the last group in which it has stood or been a duplicate, if any.
 	write *ledger.Write
+	// takenBack says that a RESTORE has taken back the last of its loads that left an event.
+	takenBack bool
 }
 
 // pastOf works out an arrival's holding from its records and the log.
@@ -93,7 +120,11 @@ func (p *planner) pastOf(ctx context.Context, id ledger.ID) (past, error) {
 	if err != nil || p.snapshot == nil {
 		return found, err
 	}
-	appended := newHolding()
+	lone, err := p.journalOf(ctx, loneGroupOf(id), id)
+	if err != nil {
+		return found, err
+	}
+	appended, back := newHolding(), lone.takenBack(id, isUndone)
 	var standing []*version
 	for _, r := range records {
 		if !commits(r) || r.Nonce == p.record.Nonce {
@@ -101,16 +132,17 @@ func (p *planner) pastOf(ctx context.Context, id ledger.ID) (past, error) {
 		}
 		joined := false
 		if w := r.Load.Write; w != nil {
-			j, err := readJournal(p.snapshot, p.Name, w.Group)
+			j, err := p.journalOf(ctx, w.Group, id)
 			if err != nil {
 				return found, err
 			}
-			if e := j.decided(r); e != nil && len(e.Won)+len(e.Kept)+len(e.Same) > 0 && (j.loaded(id) || j.marks(id)) {
-				found.write, standing, joined = w, j.held(id), e.Outcome.Loaded()
+			takenBack := j.takenBack(id, ledger.Outcome.Loaded)
+			if e := j.decided(r); e != nil && len(e.Won)+len(e.Kept)+len(e.Same) > 0 && (j.loaded(id) || j.marks(id) || takenBack) {
+				found.write, standing, joined, found.takenBack = w, j.held(id), e.Outcome.Loaded(), takenBack
 			}
 		}
 		if !joined {
-			if added, err := p.appended(ctx, r); err != nil {
+			if added, err := p.appended(ctx, r, back); err != nil {
 				return found, err
 			} else if !added {
 				continue
@@ -119,26 +151,31 @@ func (p *planner) pastOf(ctx context.Context, id ledger.ID) (past, error) {
 		if r.Action == ledger.Reload {
 			appended, found.loads = newHolding(), nil
 		}
-		if found.loads = append(found.loads, r); joined {
-			continue
+		found.loads = append(found.loads, r)
+		if !joined {
+			appended.addRecord(r, r.RowsRead-r.RowsRejected)
 		}
-		for _, file := range r.Load.Files {
-			// Earlier versions tagged no file with its arrival.
-			appended.origins[delta.OriginOfKey(file.Key)] = true
-		}
-		since := r.Load.ReadVersion + 1
-		if r.Load.Withheld {
-			since = 0 // The record that made the commit has been pruned.
-		}
-		appended.add(id, r.RowsRead-r.RowsRejected, since, r.Load.Marked)
+	}
+	if !appended.empty() && lone.takenBack(id, ledger.Outcome.Loaded) {
+		found.takenBack, err = true, p.addEver(ctx, appended, id)
 	}
 	found.addVersions(standing...).join(appended)
-	return found, nil
+	return found, err
+}
+
+// journalOf reads a group's journal for what it says of one arrival.
+func (p *planner) journalOf(ctx context.Context, group string, id ledger.ID) (*journal, error) {
+	j, err := readJournal(p.snapshot, p.Name, group)
+	if err != nil {
+		return nil, err
+	}
+	return p.heedRestores(ctx, j, id, nil)
 }
 
 // appended reports whether an attempt added its rows to the table outside any group, and has not been undone.
-func (p *planner) appended(ctx context.Context, r *ledger.Record) (bool, error) {
-	if hasTxn(p.snapshot, freedPrefix+r.Load.AppID) || txnsOf(p.snapshot).isSet(goneTxn(r.ID)) {
+// back says that a RESTORE has taken its undo back.
+func (p *planner) appended(ctx context.Context, r *ledger.Record, back bool) (bool, error) {
+	if !back && (hasTxn(p.snapshot, freedPrefix+r.Load.AppID) || txnsOf(p.snapshot).isSet(goneTxn(r.ID))) {
 		return false, nil
 	}
 	if version, found := p.snapshot.Txn(r.Load.AppID); found && version == r.TxnVersion() {

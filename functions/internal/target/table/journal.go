@@ -89,6 +89,8 @@ type journal struct {
 	// outdated is the last commit in which the flow took over rows under other settings, or -1.
 	// Versions from before it may have lost their rows, so they hold no file back.
 	outdated int64
+	// lineage says which events a RESTORE has taken back, once that has been looked into.
+	lineage delta.Lineage
 }
 
 func eventsOf(flow, group string) string { return eventPrefix + flow + ":" + group + ":" }
@@ -133,8 +135,20 @@ func writeEvent(c *delta.Change, flow, group string, e *event) error {
 }
 
 func (j *journal) apply(e *event) {
-	if e.Outcome == ledger.Undone {
+	// A duplicate's date is a fact about the feed, which no RESTORE changes.
+	for _, scope := range e.Same {
+		if v := j.top(scope); v != nil && (v.won.Identity == e.Identity || v.won.id == e.id) {
+			v.equals = append(v.equals, e)
+		}
+	}
+	switch takenBack := j.lineage.TakenBack(e.commit); {
+	case e.Outcome == ledger.Undone && takenBack:
+		j.unmark(e.id)
+		return
+	case e.Outcome == ledger.Undone:
 		j.undo(e.id)
+		return
+	case takenBack:
 		return
 	}
 	if e.Action == ledger.Reload && e.Outcome.Loaded() {
@@ -150,9 +164,13 @@ func (j *journal) apply(e *event) {
 			v.rows, v.marked = v.rows+rows, v.marked && e.Marked
 		}
 	}
-	for _, scope := range e.Same {
-		if v := j.top(scope); v != nil {
-			v.equals = append(v.equals, e)
+}
+
+// unmark takes a duplicate's date away from the versions.
+func (j *journal) unmark(id ledger.ID) {
+	for _, versions := range j.scopes {
+		for _, v := range versions {
+			v.equals = slices.DeleteFunc(v.equals, func(e *event) bool { return e.id == id })
 		}
 	}
 }
@@ -161,10 +179,10 @@ func (j *journal) apply(e *event) {
 // versions that leave, oldest first: what the first of them had removed comes back.
 func (j *journal) undo(id ledger.ID) (left map[string][]*version) {
 	left = map[string][]*version{}
+	j.unmark(id)
 	for scope, versions := range j.scopes {
 		for _, v := range versions {
 			v.undone = v.undone || v.won.id == id
-			v.equals = slices.DeleteFunc(v.equals, func(e *event) bool { return e.id == id })
 		}
 		n := len(versions)
 		for n > 0 && versions[n-1].undone {
@@ -223,7 +241,7 @@ func (j *journal) hadScope(scope string, id ledger.ID) bool {
 // No replay of its rejected rows reads those again.
 func (j *journal) spent(scope string, id ledger.ID) bool {
 	return slices.ContainsFunc(j.events, func(e *event) bool {
-		return e.id == id && e.Outcome.Loaded() && (e.writes(scope) || slices.Contains(e.Same, scope) || slices.Contains(e.Passed, scope))
+		return e.id == id && e.Outcome.Loaded() && !j.lineage.TakenBack(e.commit) && (e.writes(scope) || slices.Contains(e.Same, scope) || slices.Contains(e.Passed, scope))
 	})
 }
 
@@ -235,6 +253,11 @@ func (j *journal) loaded(id ledger.ID) bool {
 		}
 	}
 	return false
+}
+
+// hasWon reports whether an arrival has ever had one, even if it is undone.
+func (j *journal) hasWon(id ledger.ID) bool {
+	return slices.ContainsFunc(j.events, func(e *event) bool { return e.id == id && len(e.Won) > 0 })
 }
 
 // marks reports whether an arrival is the duplicate of any version.

@@ -48,7 +48,7 @@ func (c *conversion) anticipateMerge(ctx context.Context) error {
 		return err
 	}
 	if version, found := txnsOf(c.snapshot)(liveAppID(c.snapshot, target.AppID(r.Load.Identity))); found && r.Action == ledger.Reload {
-		return t.refuseReload(ctx, r, version)
+		return t.refuseReload(ctx, c.snapshot, r, version)
 	}
 	if !c.Rehearsal || r.Action == ledger.Reload {
 		return nil // Newer files make way for a reload.
@@ -218,6 +218,12 @@ func (t *Target) planMerge(ctx context.Context, c *delta.Change, r *ledger.Recor
 		return supersede("the flow's settings for the table have changed")
 	}
 	standing := standingMerges(s, t.ofFlow(mergePrefix))
+	if r.Action == ledger.Reload {
+		var err error
+		if standing, err = inEffect(ctx, s, standing); err != nil {
+			return ledger.Entry{}, err
+		}
+	}
 	newest, mark, err := t.newestMerge(standing)
 	if err != nil {
 		return ledger.Entry{}, err

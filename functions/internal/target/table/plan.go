@@ -73,6 +73,15 @@ func (p *planner) decide(ctx context.Context) (*plan, error) {
 	case r.Load.Write == nil:
 		decide = p.decideReplacement
 	}
+	if p.orderOnly {
+		// A file that would stand is decided again at its commit.
+		if pl, err := decide(ctx); err != nil || pl.Outcome.Loaded() {
+			return pl, err
+		}
+	}
+	if err := p.heed(ctx); err != nil {
+		return nil, err
+	}
 	pl, err := decide(ctx)
 	if err != nil {
 		return nil, err
@@ -99,6 +108,9 @@ func (p *planner) decideVersion(ctx context.Context) (*plan, error) {
 	r, w, j := p.record, p.record.Load.Write, p.journal
 	// The rest of a partial file and a reload go on from the file's own version.
 	continues := r.Load.Only != "" || r.Action == ledger.Reload && j.loaded(r.ID)
+	if r.Load.Only != "" && j.takenBack(r.ID, ledger.Outcome.Loaded) {
+		return p.newPlan(ledger.Skipped, takenBackReason+" "+string(r.ID)), nil
+	}
 	if continues && len(j.held(r.ID)) == 0 {
 		if j.loaded(r.ID) || slices.ContainsFunc(sortedKeys(w.Scopes), func(scope string) bool { return j.top(scope) != nil }) {
 			return p.newPlan(ledger.Skipped, replacedReason), nil
@@ -183,6 +195,9 @@ func (p *planner) replace(ctx context.Context, pl *plan) (*plan, error) {
 			err = p.needsTakeOver(fmt.Sprintf("the %s that it would replace were not all loaded under mode: %s", count(old.rows, "row"), p.Table.Mode))
 		}
 	}
+	if err == nil && len(old.searched) > 0 && p.shrinks(pl.Won, old) != nil {
+		err = p.countSearched(ctx, old)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -213,9 +228,9 @@ func (p *planner) earlierOfName(ctx context.Context, pl *plan) (*removal, error)
 	if err != nil {
 		return nil, err
 	}
-	strangers := newHolding()
+	strangers, former := newHolding(), p.journal.former()
 	for _, id := range ids {
-		if p.journal.took(id) || p.journal.loaded(id) {
+		if p.journal.took(id) || p.journal.hasWon(id) {
 			continue
 		}
 		past, err := p.pastOf(ctx, id)
@@ -239,10 +254,12 @@ func (p *planner) earlierOfName(ctx context.Context, pl *plan) (*removal, error)
 		return nil, err
 	}
 	pl.Took, pl.TookOver = strangers.ids, !taken.empty()
-	if top == nil {
+	if top != nil {
+		strangers.addVersions(top)
+	} else if len(former) == 0 {
 		return taken, nil
 	}
-	return p.find(ctx, strangers.addVersions(top))
+	return p.find(ctx, strangers.orAnyOf(former))
 }
 
 // versionedTxn is the version of the txn by which a file in a group is known to flows that only add rows.

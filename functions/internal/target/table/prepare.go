@@ -188,8 +188,8 @@ func (c *conversion) judge(ctx context.Context, result convert.Result) error {
 			return err
 		}
 	}
-	if c.keepOut() {
-		return nil
+	if out, err := c.keepOut(ctx); out || err != nil {
+		return err
 	}
 	r.Load.AppID, r.Load.Marked = liveAppID(c.snapshot, r.Load.AppID), c.Table.FileID
 	if r.Action == ledger.Reload {

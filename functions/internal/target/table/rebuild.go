@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ var _ target.Rebuilder = (*Target)(nil)
 func (t *Target) Rebuilds() bool { return t.Table != nil && t.Table.Mode == config.Merge }
 
 // Arrange implements target.Rebuilder.
-func (t *Target) Arrange(ctx context.Context, loads []*ledger.Record) (a target.Arrangement, _ error) {
+func (t *Target) Arrange(ctx context.Context, loads []*ledger.Record, force bool) (a target.Arrangement, _ error) {
 	table, _, err := t.Stores.Delta(ctx, t.Table.URL)
 	if err != nil {
 		return a, err
@@ -39,14 +40,29 @@ func (t *Target) Arrange(ctx context.Context, loads []*ledger.Record) (a target.
 				a.Since = r.Came()
 			}
 		}
+		var restored []ledger.ID
 		for _, r := range loads {
-			if commits(r) && !hasTxn(c.Snapshot(), liveAppID(c.Snapshot(), target.AppID(r.Load.Identity))) {
+			lacks := commits(r) && !hasTxn(c.Snapshot(), liveAppID(c.Snapshot(), target.AppID(r.Load.Identity)))
+			if !lacks && force {
+				if lacks, err = t.mergeTakenBack(ctx, c.Snapshot(), r.ID); err != nil {
+					return err
+				} else if lacks {
+					restored = append(restored, r.ID)
+				}
+			}
+			if lacks {
 				enter(r)
 			}
 		}
+		if oldest == nil {
+			return nil
+		}
 		// Merges go back newest first, so one that was forced in out of turn goes too, and may displace more.
-		standing, leaving := standingMerges(c.Snapshot(), t.ofFlow(mergePrefix)), 0
-		for i := 0; i < len(standing) && oldest != nil && t.inTurn(); i++ {
+		standing, err := inEffect(ctx, c.Snapshot(), standingMerges(c.Snapshot(), t.ofFlow(mergePrefix)))
+		if err != nil {
+			return err
+		}
+		for i, leaving := 0, 0; i < len(standing) && t.inTurn(); i++ {
 			e, err := standing[i].event()
 			if err != nil {
 				return err
@@ -62,6 +78,8 @@ func (t *Target) Arrange(ctx context.Context, loads []*ledger.Record) (a target.
 				}
 			}
 		}
+		// Those that a RESTORE has taken back only have to be freed.
+		a.Newer = append(a.Newer, slices.DeleteFunc(restored, func(id ledger.ID) bool { return slices.Contains(a.Newer, id) })...)
 		a.Files = slices.SortedFunc(maps.Keys(places), func(x, y ledger.ID) int { return places[x].Compare(places[y]) })
 		return nil
 	})
@@ -91,7 +109,7 @@ func (t *Target) TakeBack(ctx context.Context, id ledger.ID) error {
 		if len(own) == 0 {
 			return nil
 		}
-		if err := checkNotBuiltOn(c.Snapshot(), own); err != nil {
+		if err := checkNotBuiltOn(ctx, c.Snapshot(), own); err != nil {
 			return err
 		}
 		_, err := t.takeBack(ctx, c, id)
@@ -113,7 +131,10 @@ func cannotMakeWay(id ledger.ID, why error) error {
 }
 
 // refuseReload is for a file whose rows the table has.
-func (t *Target) refuseReload(ctx context.Context, r *ledger.Record, version int64) error {
+func (t *Target) refuseReload(ctx context.Context, s *delta.Snapshot, r *ledger.Record, version int64) error {
+	if takenBack, err := t.mergeTakenBack(ctx, s, r.ID); takenBack || err != nil {
+		return cmp.Or(err, refuseTakenBack())
+	}
 	records, err := t.Ledger.Records(ctx, r.ID)
 	switch i := slices.IndexFunc(records, func(before *ledger.Record) bool { return commits(before) && before.TxnVersion() == version }); {
 	case err != nil:

@@ -34,23 +34,34 @@ func (p *planner) decideReload(ctx context.Context) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if past.takenBack && !r.Force {
+		return nil, refuseTakenBack()
+	}
 	if past.empty() {
 		return p.rebuild(ctx, past)
 	}
-	old, err := p.find(ctx, past.holding)
+	old, err := p.findToReplace(ctx, past, r.ID)
 	switch {
 	case err != nil:
 		return nil, err
 	case old.replaced:
 		return p.newPlan(ledger.Skipped, replacedReason), nil
-	case !old.deleted && len(past.loads) == 1 && past.loads[0].Load.Reading == r.Load.Reading && past.loads[0].Load.Rejected == r.Load.Rejected &&
+	case !old.deleted && !past.takenBack && len(past.loads) == 1 && past.loads[0].Load.Reading == r.Load.Reading && past.loads[0].Load.Rejected == r.Load.Rejected &&
 		len(past.loads[0].Load.Layout.Fields) == len(r.Load.Layout.Fields):
 		return p.newPlan(ledger.Skipped, "it has been reloaded under today's configuration already"), nil
 	case r.Force:
 	case old.deleted:
 		return nil, target.Refuse("another engine has taken some of its rows out of the table, and a reload would bring them back: if that is meant, add --force")
+	case old.unknown:
+		return nil, target.Refuse("the log no longer shows whether another engine has deleted or changed any of its rows, " +
+			"and a reload would bring those back: if that is meant, add --force")
 	default:
 		if err := checkNothingLost(past.loads, r); err != nil {
+			return nil, err
+		}
+	}
+	if old.deleted && past.write == nil {
+		if err := p.checkNoTwinIsBack(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -75,10 +86,23 @@ func (p *planner) decideReload(ctx context.Context) (*plan, error) {
 	return pl, nil
 }
 
+// checkNoTwinIsBack refuses to bring rows back beside those of an undone file of the same content.
+func (p *planner) checkNoTwinIsBack(ctx context.Context) error {
+	for e, err := range p.pastAt(p.snapshot, p.record).Holders(ctx, p.record.Load.Fingerprint.Content) {
+		if err != nil {
+			return err
+		}
+		if e.Back && e.ID != p.record.ID {
+			return target.Refuse("another engine's RESTORE has brought back the same rows from %s: undo that file again first", e)
+		}
+	}
+	return nil
+}
+
 // rebuild loads a file into a table that has none of its rows.
 func (p *planner) rebuild(ctx context.Context, past past) (*plan, error) {
 	r := p.record
-	if past.write != nil || txnsOf(p.snapshot).isSet(goneTxn(r.ID)) {
+	if past.write != nil && !past.takenBack || past.write == nil && txnsOf(p.snapshot).isSet(goneTxn(r.ID)) {
 		return p.newPlan(ledger.Skipped, replacedReason), nil
 	}
 	if r.Load.Write != nil {

@@ -146,6 +146,9 @@ func (t *Target) compareSince(ctx context.Context, c *delta.Change, r *ledger.Re
 	if r.Load.Only != "" && past.txn.isSet(goneTxn(r.ID)) {
 		return &veto{outcome: ledger.Skipped, reason: replacedReason}, false, nil
 	}
+	if v, err := t.vetRestored(ctx, c.Snapshot(), r); v != nil || err != nil {
+		return v, false, err
+	}
 	comparison := t.comparisonAtCommit(past)
 	defer comparison.Close()
 	twin, others, err := comparison.Copies(comparison.OfContent(ctx, convert.Result{}))
@@ -215,7 +218,7 @@ func (p *planner) takeOut(ctx context.Context, pl *plan, id ledger.ID) (*plan, e
 	if err != nil || past.empty() || past.write != nil {
 		return pl, err
 	}
-	old, err := p.find(ctx, past.holding)
+	old, err := p.findToReplace(ctx, past, id)
 	if err != nil || old.replaced {
 		return pl, err
 	}
@@ -232,8 +235,8 @@ func (p *planner) putBack(ctx context.Context, pl *plan) error {
 	if p.record.Load.Write != nil {
 		return nil
 	}
-	for _, v := range p.journal.held(p.record.ID) {
-		for _, id := range v.won.Took {
+	for _, e := range p.journal.events {
+		for _, id := range e.Took {
 			records, err := p.Ledger.Records(ctx, id)
 			if err != nil {
 				return err

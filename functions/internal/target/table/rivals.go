@@ -77,17 +77,13 @@ func (p *planner) shrinks(won map[string]int64, old *removal) *plan {
 	for _, n := range won {
 		rows += n
 	}
-	upTo := ""
-	if len(old.searched) > 0 {
-		upTo = "up to " // Another engine may have deleted some, which the log does not show.
-	}
 	if rows == 0 && old.rows > 0 && (limit == "" || !limit.Allows(old.rows, old.rows)) {
-		return p.asking(target.AskOfShrinking(fmt.Sprintf("it has no rows, and would remove %s%s", upTo, count(old.rows, "row")),
+		return p.asking(target.AskOfShrinking("it has no rows, and would remove "+count(old.rows, "row"),
 			question.Set("any file may be that short", "table.max_shrink", "100%")))
 	}
 	evidence := ""
 	judge := func(rows, replaced int64, where string) {
-		switch has := fmt.Sprintf("it has %s%s and would replace %s%d", count(rows, "row"), where, upTo, replaced); {
+		switch has := fmt.Sprintf("it has %s%s and would replace %d", count(rows, "row"), where, replaced); {
 		case evidence != "" || rows >= replaced:
 		case limit != "" && !limit.Allows(replaced-rows, replaced):
 			evidence = fmt.Sprintf("%s, which shrinks them by more than max_shrink, %s", has, limit)

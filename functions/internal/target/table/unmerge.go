@@ -44,7 +44,7 @@ func (t *Target) planUnmerge(ctx context.Context, c *delta.Change, r *ledger.Rec
 		return ledger.Entry{}, target.Refuse("%s records no merge of it, so there is none to take back; "+
 			"if it was a duplicate, undo the file that loaded, which lakedrop history shows", r.Load.Table)
 	}
-	if err := checkNotBuiltOn(s, own); err != nil {
+	if err := checkNotBuiltOn(ctx, s, own); err != nil {
 		return ledger.Entry{}, err
 	}
 	e, err := t.takeBack(ctx, c, r.ID)
@@ -67,13 +67,18 @@ func (t *Target) takeBack(ctx context.Context, c *delta.Change, id ledger.ID) (e
 	if len(records) == 0 {
 		return e, target.Refuse("the work area no longer has its record")
 	}
-	var versions []int64
-	for _, m := range standingMerges(s, t.ofArrival(mergePrefix, id)) {
-		versions = append(versions, m.commit)
+	own := standingMerges(s, t.ofArrival(mergePrefix, id))
+	for _, m := range own {
 		c.Txn(m.appID, undoneMerge)
 	}
-	last := records[len(records)-1].Load
-	e.Deleted, e.Restored, err = c.UndoMerge(ctx, delta.Merge{Changes: *last.Merge, Layout: last.Layout, Arrival: string(id)}, versions)
+	own, err = inEffect(ctx, s, own)
+	var versions []int64
+	for _, m := range own {
+		versions = append(versions, m.commit)
+	}
+	if last := records[len(records)-1].Load; len(versions) > 0 && err == nil {
+		e.Deleted, e.Restored, err = c.UndoMerge(ctx, delta.Merge{Changes: *last.Merge, Layout: last.Layout, Arrival: string(id)}, versions)
+	}
 	if err != nil {
 		return e, err
 	}
@@ -94,7 +99,11 @@ func (t *Target) takeBack(ctx context.Context, c *delta.Change, id ledger.ID) (e
 
 // checkNotBuiltOn refuses what the table's rows cannot show: that a later file may have done nothing,
 // or something that left no trace, only because of this one. own is newest first.
-func checkNotBuiltOn(s *delta.Snapshot, own []mergeTxn) error {
+func checkNotBuiltOn(ctx context.Context, s *delta.Snapshot, own []mergeTxn) error {
+	own, err := inEffect(ctx, s, own)
+	if err != nil || len(own) == 0 {
+		return err
+	}
 	var wrote, deleted bool
 	for _, m := range own {
 		e, err := m.event()
@@ -109,10 +118,11 @@ func checkNotBuiltOn(s *delta.Snapshot, own []mergeTxn) error {
 			return target.Refuse("a later file has taken over the table's rows: undo that file first")
 		}
 	}
-	for _, later := range standingMerges(s, mergePrefix) {
-		if later.commit <= first.commit {
-			break
-		}
+	since, err := inEffect(ctx, s, slices.DeleteFunc(standingMerges(s, mergePrefix), func(m mergeTxn) bool { return m.commit <= first.commit }))
+	if err != nil {
+		return err
+	}
+	for _, later := range since {
 		e, err := later.event()
 		if err != nil {
 			return err
