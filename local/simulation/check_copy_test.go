@@ -65,7 +65,7 @@ func (w *world) sawDelivery(by *invocation, key string, overwrote bool) {
 		w.violate("%s was published by a call that began after %s had its outcome", key, a.id)
 	}
 	if slices.ContainsFunc(w.targets[key], func(t tenancy) bool { return t.of == a }) {
-		w.seen["window: delivered again before it was settled"]++
+		w.allow(deliveredAgain)
 	}
 	if overwrote {
 		w.seen["target replaced"]++
@@ -167,7 +167,7 @@ func (w *world) checkDelivered(a *arrival, at *attempt) {
 				return !t.vacant && t.from > a.sentAt && t.of != nil &&
 					slices.ContainsFunc(t.of.attempts, func(older *attempt) bool { return older.settings.conflict != config.ConflictReplace })
 			}) {
-				w.seen["window: yielded to an older version from before conflict: replace"]++
+				w.allow(yieldedToOlder)
 				continue
 			}
 		}
@@ -192,7 +192,7 @@ func (w *world) checkReported(key string, t tenancy) {
 	switch {
 	case find(a.attempts, names) != nil:
 	case find(a.attempts, hidden) != nil:
-		w.seen["window: delivered, and history says "+string(find(a.attempts, hidden).line.Outcome)]++
+		w.allow(deliveredUnreported)
 	default:
 		w.violate("%s was delivered from %s, and history does not say so", key, a.id)
 	}

@@ -114,7 +114,7 @@ func (w *world) sawLogEntry(key string, byHandler bool) {
 	t, version := &w.table, logVersion(key)
 	if version < t.cleanedBelow {
 		// No reader looks below the checkpoint, so these rows are not in the table.
-		w.seen["entry in a cleaned-up place"]++
+		w.allow(entryInFreedPlace)
 		return
 	}
 	if version != t.version+1 {
@@ -283,9 +283,9 @@ func (w *world) checkHistoryAgainstLog(a *arrival) {
 	switch {
 	case len(commits) == 0:
 	case w.settings.kind == registerFlow && w.table.live[a.key] == nil:
-		w.seen["window: registered, and rewritten before its history"]++
+		w.allow(registeredUnnoted)
 	case len(commits) == 1 && w.committedThoughSuperseded(a, commits[0]):
-		w.seen["window: superseded, though another call committed it"]++
+		w.allow(supersededCommitted)
 	default:
 		w.violate("the log has rows of %s that history does not: %v", a.id, commits)
 	}

@@ -239,7 +239,7 @@ func (w *world) checkEnd() {
 		switch areaOf(key) {
 		case "drafts":
 			if strings.HasPrefix(key, archiveDir) && !strings.HasPrefix(key, archiveDir+w.settings.archive+"/") {
-				w.seen["window: a draft in an archive that is no longer configured"]++
+				w.allow(draftInOldArchive)
 			} else {
 				w.violate("the draft %s is left over", key)
 			}
@@ -276,16 +276,17 @@ func (w *world) checkFinished(a *arrival) {
 		w.violate("%s has an attempt that never ended", a.id)
 		return
 	}
-	// Register stops for good once another engine has rewritten files.
-	if a.withdrawn || len(a.attempts) == 0 && w.mayStay(a.key) || w.settings.kind == registerFlow && w.table.rewritten {
+	if a.withdrawn || len(a.attempts) == 0 && w.mayStay(a.key) {
 		return
 	}
 	switch n := len(a.attempts); {
 	case n > 0 && a.attempts[n-1].line.Outcome != ledger.Superseded:
+	case w.settings.kind == registerFlow && w.table.rewritten:
+		w.allow(registerStopped)
 	case n > 0 && a.attempts[n-1].disputed() && len(a.archived) > 0:
-		w.seen["window: superseded, though another call archived it"]++
+		w.allow(supersededArchived)
 	case n > 1 && a.restored && len(a.archived) > 0 && a.attempts[0].line.Outcome != ledger.Superseded && w.version(a.key) != a.version:
-		w.seen["window: put back, and removed by a slow call that archived it before"]++
+		w.allow(putBackAndRemoved)
 	default:
 		w.violate("%s (%s) never got its outcome (last error: %v)", a.key, a.id, w.lastError)
 	}
@@ -321,7 +322,7 @@ func (w *world) checkLine(a *arrival, at *attempt) {
 		}
 	case at.settings.archive == "" || line.Outcome == ledger.Superseded || a.withdrawn:
 	case a.restored:
-		w.seen["window: not archived, since a call for its first coming took it"]++
+		w.allow(takenByFirstComing)
 	default:
 		w.violate("%v was not archived, though its sender left it alone", line.Key())
 	}
@@ -333,9 +334,9 @@ func (w *world) checkArchivedOnce(a *arrival) {
 		switch {
 		case find(a.attempts, func(at *attempt) bool { return at.line != nil && keyOf(at.line.ArchivedTo) == key }) != nil:
 		case (a.withdrawn || a.restored) && find(a.attempts, (*attempt).saysNotArchived) != nil:
-			w.seen["window: not archived, though another call archived it"]++
+			w.allow(archivedByAnother)
 		case find(a.attempts, (*attempt).disputed) != nil:
-			w.seen["window: archived under a second outcome"]++
+			w.allow(archivedTwice)
 		default:
 			w.violate("no line of history names %s", key)
 		}
@@ -343,7 +344,7 @@ func (w *world) checkArchivedOnce(a *arrival) {
 }
 
 func (at *attempt) saysNotArchived() bool {
-	return at.line != nil && slices.ContainsFunc(at.line.Warnings, func(text string) bool { return strings.HasPrefix(text, "not archived") })
+	return at.line != nil && at.line.ArchivedTo == "" && at.settings.archive != "" && at.line.Outcome != ledger.Superseded
 }
 
 // disputed reports whether two calls settled the attempt differently, which takes a lost marker.

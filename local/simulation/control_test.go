@@ -182,7 +182,11 @@ func (w *world) mayStay(key string) bool {
 			return true
 		}
 		last := c.serves.attempts[len(c.serves.attempts)-1]
-		return c.serves.withdrawn && (last.unread || last.line.Outcome == ledger.Superseded)
+		left := c.serves.withdrawn && (last.unread || last.line.Outcome == ledger.Superseded)
+		if left {
+			w.allow(controlLeft)
+		}
+		return left
 	}
 	a, c := w.arrivalAt(key, w.version(key)), w.controlAt(controlKey(key), w.version(controlKey(key)))
 	waits := len(a.attempts) == 0 && (c == nil || a.modified.Sub(c.modified) > 12*time.Hour ||
@@ -197,8 +201,11 @@ func TestControlFiles(t *testing.T) {
 	onOneCore(t)
 	const usual = 150
 	first, count, seen := number(t, "LAKEDROP_SEED", 1), number(t, "LAKEDROP_SEEDS", usual), map[string]int{}
+	allowed := allowances{}
+	defer allowed.check(t, count)
 	for seed := first; seed < first+count; seed++ {
 		result := simulate(t, seed, controlled)
+		allowed.add(result)
 		if len(result.violations) > 0 {
 			t.Fatalf("LAKEDROP_SEED=%d breaks an invariant:\n%s\n%s", seed, strings.Join(result.violations, "\n"), result)
 		}

@@ -114,6 +114,7 @@ func (s scenario) run(t *testing.T, f fault, n int, timerAlone bool) (calls int,
 func TestACrashAtEveryCall(t *testing.T) {
 	onOneCore(t)
 	var reached []string
+	allowed, runs := allowances{}, uint64(0)
 	for _, s := range scenarios {
 		reached = append(reached, strings.Fields(s.want)...)
 		t.Run(fmt.Sprintf("%s/%s", s.kind, s.name), func(t *testing.T) {
@@ -125,6 +126,8 @@ func TestACrashAtEveryCall(t *testing.T) {
 				for _, f := range []fault{crashBefore, crashAfter} {
 					for _, timerAlone := range []bool{false, true} {
 						_, history, result := s.run(t, f, n, timerAlone)
+						allowed.add(result)
+						runs++
 						if result.seen[string(f)] != 1 || len(result.violations) > 0 || history != s.want && (history != s.orElse || history == "") {
 							t.Fatalf("%s, number %d of %d (timer alone: %t): history is %q, want %q:\n%s", f, n, calls, timerAlone, history, s.want, result)
 						}
@@ -134,6 +137,7 @@ func TestACrashAtEveryCall(t *testing.T) {
 			t.Logf("%d calls, %d runs", calls, 4*calls)
 		})
 	}
+	allowed.check(t, runs)
 	for _, outcome := range []ledger.Outcome{ledger.Processed, ledger.Partial, ledger.Reject, ledger.Duplicate, ledger.Skipped, ledger.Superseded} {
 		if !slices.Contains(reached, string(outcome)) {
 			t.Errorf("no scenario ends as %s", outcome)

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -168,10 +169,10 @@ func (w *world) ended(in *invocation) {
 	case in.err != nil:
 		result = "failed"
 		w.lastError = in.err
-		if strings.Contains(in.err.Error(), "a fault in lakedrop itself") {
+		if errors.Is(in.err, flow.ErrPanic) {
 			w.violate("a handler panicked: %v", in.err)
 		}
-		if strings.Contains(in.err.Error(), "time limit") {
+		if errors.Is(in.err, context.DeadlineExceeded) {
 			w.seen["time limit"]++
 		}
 	}

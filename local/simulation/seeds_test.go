@@ -81,9 +81,10 @@ func runSeeds(t *testing.T, usual uint64, play func(seed uint64) report, exercis
 	}
 	count = number(t, "LAKEDROP_SEEDS", count)
 
-	seen, failures, steps := map[string]int{}, 0, 0
+	seen, allowed, failures, steps := map[string]int{}, allowances{}, 0, 0
 	for seed := first; seed < first+count && failures < mostFailures; seed++ {
 		result := play(seed)
+		allowed.add(result)
 		for what, n := range result.seen {
 			seen[what] += n
 		}
@@ -95,6 +96,7 @@ func runSeeds(t *testing.T, usual uint64, play func(seed uint64) report, exercis
 			t.Errorf("LAKEDROP_SEED=%d breaks an invariant:\n%s", seed, strings.Join(result.violations, "\n"))
 		}
 	}
+	allowed.check(t, count)
 	if count < usual || t.Failed() {
 		return
 	}

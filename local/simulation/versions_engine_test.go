@@ -19,6 +19,8 @@ import (
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
+type object = map[string]any
+
 // ownedRow is a row with the arrival that brought it. In a data file that is its _file_id, if it has one.
 type ownedRow struct {
 	row
@@ -61,9 +63,8 @@ func (m *versionsModel) otherEngineActs() {
 }
 
 func (m *versionsModel) engineCommit(what, operation string, removed []string, rows []ownedRow) {
-	type object = map[string]any
 	changes := operation != "OPTIMIZE"
-	lines := []object{{"commitInfo": object{"operation": operation, "timestamp": time.Now().UnixMilli()}}}
+	var lines []object
 	for _, key := range removed {
 		lines = append(lines, object{"remove": object{"path": key, "dataChange": changes, "deletionTimestamp": time.Now().UnixMilli()}})
 	}
@@ -78,13 +79,17 @@ func (m *versionsModel) engineCommit(what, operation string, removed []string, r
 			"stats": fmt.Sprintf(`{"numRecords":%d}`, len(rows)),
 		}})
 	}
+	m.writeEntry(what, operation, fmt.Sprint(removed, rows), lines)
+}
+
+func (m *versionsModel) writeEntry(what, operation, detail string, lines []object) {
 	var text []byte
-	for _, line := range lines {
+	for _, line := range slices.Insert(lines, 0, object{"commitInfo": object{"operation": operation, "timestamp": time.Now().UnixMilli()}}) {
 		text = append(append(text, must(json.Marshal(line))...), '\n')
 	}
 	key := fmt.Sprintf("%s%020d.json", versionsLog, m.logVersion+1)
 	m.put(key, text)
-	m.note(what, key, fmt.Sprint(removed, rows))
+	m.note(what, key, detail)
 	m.sawWrite(key)
 }
 

@@ -3,6 +3,7 @@ package simulation
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,6 +31,10 @@ type versionsModel struct {
 	logVersion int64
 	// files are the table's live data files, as the log has them.
 	files map[string][]ownedRow
+	adds  map[string]object
+	// saved has each version, for a RESTORE.
+	saved   []savedTable
+	datings []dating
 }
 
 type sentFile struct {
@@ -46,6 +51,8 @@ type sentFile struct {
 	undoneAt int
 	// read holds the scopes for which an attempt that loaded it had rows.
 	read []string
+	// cameBack says that a RESTORE has brought its rows back after an undo.
+	cameBack bool
 }
 
 type modelAttempt struct {
@@ -141,6 +148,10 @@ func (m *versionsModel) held(f *sentFile) (rows []row, stands bool) {
 	return append(rows, f.appended...), stands || f.loaded
 }
 
+func (m *versionsModel) inAnyStack(f *sentFile) bool {
+	return find(slices.Concat(slices.Collect(maps.Values(m.stacks))...), func(v *heldVersion) bool { return v.file == f && !v.undone }) != nil
+}
+
 // takeForReload takes a file's rows out, and checks that the reload was allowed to go on.
 func (m *versionsModel) takeForReload(at *modelAttempt) {
 	f := at.file
@@ -178,11 +189,17 @@ func (m *versionsModel) append(at *modelAttempt) ledger.Outcome {
 	return at.Verdict
 }
 
-// load counts the rows of an earlier file as they were loaded if byLoaded, as lakedrop says it does when another engine has rewritten them.
-func (m *versionsModel) load(at *modelAttempt, byLoaded bool) ledger.Outcome {
+func (m *versionsModel) load(at *modelAttempt) ledger.Outcome {
 	f, scopes := at.file, m.scopesOf(at)
 	continues := at.Load.Only != "" || at.Action == ledger.Reload
-	if _, stands := m.held(f); continues && !stands && len(scopes) > 0 {
+	_, stands := m.held(f)
+	if at.Action == ledger.Reload && !stands && len(scopes) > 0 && !m.inAnyStack(f) {
+		// A RESTORE has taken it back, so it takes its turn again.
+		if continues = false; !at.Force {
+			m.violate("without --force, the reload of %s applied what a RESTORE had taken back", f.id)
+		}
+	}
+	if continues && !stands && len(scopes) > 0 {
 		return ledger.Skipped
 	}
 	var won, kept, same []string
@@ -196,12 +213,9 @@ func (m *versionsModel) load(at *modelAttempt, byLoaded bool) ledger.Outcome {
 			// A part of a file never stands for the whole.
 		case top != nil && top.file.equals(f) && !continues:
 			same = append(same, scope)
-		case top == nil || at.Force && !continues || !had && !m.olderThan(f, top):
+		case top == nil || at.Force && at.Action == "" && !continues || !had && !m.olderThan(f, top):
 			won, rows = append(won, scope), rows+len(scopes[scope])
 			replaced += len(slices.DeleteFunc(slices.Clone(m.live), func(r ownedRow) bool { return !m.replaces(scope, r) }))
-			if byLoaded && top != nil {
-				replaced = len(top.rows)
-			}
 			if top != nil && m.olderThan(f, top) {
 				m.seen["older file forced"]++
 			}
@@ -211,8 +225,8 @@ func (m *versionsModel) load(at *modelAttempt, byLoaded bool) ledger.Outcome {
 		m.seen["shrunk at the commit"]++
 		return ledger.Reject
 	}
-	for _, scope := range same {
-		m.top(scope).equals = append(m.top(scope).equals, f)
+	if same != nil {
+		m.noteDating(same, f)
 	}
 	for _, scope := range slices.Concat(won, same) {
 		if newest := m.newest[scope]; newest == nil || m.compare(newest, f) < 0 {
@@ -254,10 +268,11 @@ func (m *versionsModel) load(at *modelAttempt, byLoaded bool) ledger.Outcome {
 func (m *versionsModel) undo(at *modelAttempt) ledger.Outcome {
 	f := at.file
 	at.removed, f.appended, f.loaded, f.undoneAt = int64(m.takeOwn(f)), nil, false, m.step
+	m.noteDating(nil, f)
 	for scope, stack := range m.stacks {
 		var back []ownedRow
 		for _, v := range stack {
-			v.undone, v.equals = v.undone || v.file == f, slices.DeleteFunc(v.equals, func(e *sentFile) bool { return e == f })
+			v.undone = v.undone || v.file == f
 		}
 		for v := m.top(scope); v != nil && v.undone; v = m.top(scope) {
 			if back, m.stacks[scope] = v.replaced, m.stacks[scope][:len(m.stacks[scope])-1]; v.file != f {
@@ -294,6 +309,12 @@ func (m *versionsModel) sawEntry(key string) {
 			m.sawAttempt(at, text)
 		}
 	}
+	for line := range bytes.Lines(text) {
+		var a struct{ Add object }
+		if check(json.Unmarshal(line, &a)); a.Add != nil {
+			m.adds[fmt.Sprint(a.Add["path"])] = a.Add
+		}
+	}
 	adds, removes := 0, 0
 	for _, a := range actionsIn(text) {
 		switch {
@@ -301,6 +322,7 @@ func (m *versionsModel) sawEntry(key string) {
 			m.violate("%s removes %s, which is not in the table", key, a.Remove.Path)
 		case a.Remove != nil:
 			delete(m.files, a.Remove.Path)
+			delete(m.adds, a.Remove.Path)
 			removes++
 		case a.Add != nil:
 			rows, err := decodeOwned(m.get(versionsTable+a.Add.Path), a.Add.Partition["region"])
@@ -324,6 +346,10 @@ func (m *versionsModel) sawEntry(key string) {
 	if slices.SortFunc(got, order); !slices.Equal(got, slices.SortedFunc(slices.Values(want), order)) {
 		m.violate("after version %d the table has %v, and the model %v", m.logVersion, got, want)
 	}
+	if len(slices.CompactFunc(slices.Clone(got), func(a, b ownedRow) bool { return a.id == b.id })) < len(got) {
+		m.violate("after version %d the table has a row twice: %v", m.logVersion, got)
+	}
+	m.save()
 }
 
 func (m *versionsModel) asStored(r ownedRow) ownedRow {
@@ -344,13 +370,14 @@ func (m *versionsModel) sawAttempt(at *modelAttempt, entry []byte) {
 	case says(ledger.Superseded):
 		at.outcome = ledger.Superseded
 	case at.Action != "" && says(ledger.Skipped):
-		at.outcome = ledger.Skipped // It was refused, which is always safe.
+		at.outcome = ledger.Skipped
+		m.allow(actionRefused)
 	case at.Action == ledger.Undo:
 		at.outcome = m.undo(at)
 	case m.mode == appends:
 		at.outcome = m.append(at)
 	default:
-		at.outcome = m.load(at, m.mode == corrections && m.fileID && bytes.Contains(event, []byte(" up to ")))
+		at.outcome = m.load(at)
 	}
 	if at.line != "" && at.line != at.outcome {
 		m.violate("history had %v as %s, and a later commit makes it %s", at.Key, at.line, at.outcome)
@@ -375,7 +402,11 @@ func (m *versionsModel) sawLine(line ledger.Entry) {
 	case line.Outcome == ledger.Partial:
 		grounded = line.RowsLoaded == 0
 	case line.Outcome == ledger.Reject:
-		grounded = f.content.broken || at.RowsRejected == at.RowsRead || m.maxShrink && m.mode != appends
+		repeats := m.mode == appends && find(m.sent, func(g *sentFile) bool { return g.cameBack && g.name == f.name }) != nil
+		if grounded = f.content.broken || at.RowsRejected == at.RowsRead || repeats; !grounded && m.maxShrink && m.mode != appends {
+			grounded = true
+			m.allow(shrunkUnseen)
+		}
 	case line.Outcome == ledger.Duplicate:
 		grounded = m.mode == appends && find(m.sent, func(g *sentFile) bool { return g.equals(f) && (g.loaded || g.undoneAt > f.sentAt) }) != nil
 	case line.Outcome == ledger.Skipped && at.Load == nil:
@@ -383,7 +414,11 @@ func (m *versionsModel) sawLine(line ledger.Entry) {
 	case line.Outcome == ledger.Skipped:
 		grounded = true
 		for scope := range m.scopesOf(at) {
-			grounded = grounded && (at.Replay || m.newest[scope] != nil && m.compare(f, m.newest[scope]) < 0)
+			grounded = grounded && m.newest[scope] != nil && m.compare(f, m.newest[scope]) < 0
+		}
+		if !grounded && at.Replay {
+			grounded = true
+			m.allow(replaySkipped)
 		}
 	}
 	if !grounded {

@@ -36,7 +36,7 @@ var versionsExercised = []string{
 	"versions: undone", "versions: dismissed", "rows replaced", "rows put back", "rows taken over",
 	"partition passed over", "older file forced", "rest added", "rows reloaded",
 	"shrunk at the commit", "shared file rewritten",
-	"other engine appends", "other engine deletes", "other engine compacts", "lakedrop compacts",
+	"other engine appends", "other engine deletes", "other engine compacts", "other engine restores", "lakedrop compacts",
 }
 
 // versionsStory has senders correct, repeat and reorder files, and operators put things right, in every
@@ -57,6 +57,7 @@ func versionsStory(w *world) {
 		{pick(w, 1, 2, 20), 3 + w.rng.IntN(4), always, m.sendVersion},
 		{pick(w, 1, 2), pick(w, 0, 3, 6), func() bool { return len(m.finished()) >= patience }, m.operatorActs},
 		{1, pick(w, 0, 2, 4), hasTable, m.otherEngineActs},
+		{2, pick(w, 0, 1, 3), func() bool { return m.logVersion > 0 }, m.otherEngineRestores},
 		{4, pick(w, 0, 2, 4), func() bool { return len(m.files) > 1 }, m.compactOurselves},
 		{1, pick(w, 0, 4), always, w.fireTimer},
 		{1, pick(w, 0, 2), always, w.letTimePass},
@@ -72,7 +73,7 @@ func versionsStory(w *world) {
 func newVersionsModel(w *world, mode string) *versionsModel {
 	return &versionsModel{
 		world: w, mode: mode, logVersion: -1,
-		files: map[string][]ownedRow{}, stacks: map[string][]*heldVersion{}, newest: map[string]*sentFile{},
+		files: map[string][]ownedRow{}, adds: map[string]object{}, stacks: map[string][]*heldVersion{}, newest: map[string]*sentFile{},
 	}
 }
 
@@ -154,6 +155,8 @@ func (m *versionsModel) operatorActs() {
 	action := pick(m.world, "", ledger.Undo, ledger.Reload, ledger.Dismiss)
 	switch {
 	case m.chance(0.2):
+	case f.cameBack:
+		action = ledger.Undo
 	case f.outcome == ledger.Processed || f.outcome == ledger.Duplicate:
 		action = pick(m.world, ledger.Undo, ledger.Undo, ledger.Reload)
 	default:

@@ -65,7 +65,8 @@ type report struct {
 	trace      []traceLine
 	violations []string
 	// seen counts what was exercised.
-	seen map[string]int
+	seen    map[string]int
+	allowed allowances
 }
 
 type traceLine struct {
@@ -99,7 +100,7 @@ func inWorld(t *testing.T, seed uint64, play func(*world)) (result report) {
 		w := &world{
 			rng: rand.New(rand.NewPCG(seed, 0)), ids: &idSource{seed: seed}, store: newBucket(),
 			weather: calm, faultFor: func(*call) fault { return none }, onWrite: func(string) {},
-			truth: newTruth(), report: report{seen: map[string]int{}},
+			truth: newTruth(), report: report{seen: map[string]int{}, allowed: allowances{}},
 		}
 		uuid.SetRand(w.ids)
 		defer uuid.SetRand(nil)
