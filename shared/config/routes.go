@@ -84,15 +84,24 @@ func RealPlace(url string) store.Location {
 	return at
 }
 
+// isApart settles most pairs quickly: neither the source nor that key can lie inside the other.
+func (r *route) isApart(key string) bool {
+	shared := min(len(key), len(r.from.Key))
+	return key[:shared] != r.from.Key[:shared]
+}
+
 // enters reports whether a listing of the source looks into a folder.
 func (r *route) enters(folder store.Location) bool {
+	if r.isApart(folder.Key) {
+		return false
+	}
 	key, inside := r.from.Rel(folder)
 	return inside && (key == "" || !r.source.Skips(key+"/"))
 }
 
 // reads reports whether a file anywhere below a folder could be listed, whatever its name.
 func (r *route) reads(folder store.Location) bool {
-	if r.source == nil {
+	if r.source == nil || r.isApart(folder.Key) {
 		return false
 	}
 	_, holdsSource := folder.Rel(r.from)
@@ -139,7 +148,7 @@ func (c *checker) checkCycles(routes []*route) {
 		trail = append(trail, r.Name)
 		for _, out := range r.outputs {
 			for _, next := range routes {
-				if c.fault != nil || cleared[next] || !next.reads(out.at) {
+				if c.fault != nil || !next.reads(out.at) || cleared[next] {
 					continue
 				}
 				if start := slices.Index(trail, next.Name); start >= 0 {
