@@ -14,8 +14,8 @@ import (
 // mutations take out one safeguard each. A patch has to match its file exactly once.
 var mutations = []struct{ name, file, old, new string }{
 	{
-		"the txn check", "shared/delta/snapshot.go",
-		"if state, found := layer[appID]; found {", "if state, found := layer[appID]; found && false {",
+		"the txn check", "shared/delta/txns.go",
+		"states[0].appID == appID {", "false {",
 	},
 	{
 		// The comparison at the commit would catch them too.

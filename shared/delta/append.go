@@ -192,7 +192,7 @@ func (l log) findGone(ctx context.Context, appends []Append, results []Result) (
 // findVersions looks for the commits of appends whose txn came from a checkpoint. It reads no
 // entry twice, and leaves -1 where the log has been cleaned up.
 func (s *Snapshot) findVersions(ctx context.Context, appends []Append, results []Result) error {
-	read := map[int64]map[string]txnState{}
+	read := map[int64]txnIndex{}
 	for i, a := range appends {
 		r := &results[i]
 		held, _ := s.txns.find(a.AppID)
@@ -205,10 +205,10 @@ func (s *Snapshot) findVersions(ctx context.Context, appends []Append, results [
 				if err != nil {
 					return err
 				}
-				read[version] = e.txns
+				read[version] = txnIndex{}.with(e.txns, version)
 			}
 			// A slow put can fill a place that clean-up has freed. Its txn has another time than the one that counts.
-			if state, found := read[version][a.AppID]; found && state.version == a.Version && (held.updated == 0 || held.updated == state.updated) {
+			if state, found := read[version].find(a.AppID); found && state.version == a.Version && (held.updated == 0 || held.updated == state.updated) {
 				r.Version = version
 			}
 		}

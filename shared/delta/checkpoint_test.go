@@ -48,7 +48,7 @@ func TestCheckpointLosesNothing(t *testing.T) {
 		equal(t, "files", l.actions(), want)
 		equal(t, "definition", jsonOf([]any{after.protocol, after.metadata, after.domains}),
 			jsonOf([]any{before.protocol, before.metadata, map[string]string{"kept": "{}"}}))
-		equal(t, "txns", after.txns, "[map[dated:{-3 5 -1} spark:{9223372036854775807 0 -1}]]")
+		equal(t, "txns", after.txns[0].states, "[{dated -3 5 -1} {spark 9223372036854775807 0 -1}]")
 		l.write(version, `{"commitInfo":"anything"}`)
 	}
 	size := must(l.folder.Stat(t.Context(), checkpointKey(2))).Size

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"sync/atomic"
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/schema"
@@ -30,6 +31,8 @@ type File struct {
 	listedBy *Snapshot
 	// fed marks a file to be removed whose part in the change data feed is written.
 	fed bool
+	// ranges is set in a file that a table keeps in its list.
+	ranges *atomic.Pointer[keyRanges]
 }
 
 var errStopped = errors.New("stopped by the caller")

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"iter"
-	"strings"
 	"time"
 )
 
@@ -65,23 +63,6 @@ func (s *Snapshot) Entry(ctx context.Context, version int64) (Entry, error) {
 		err = fmt.Errorf("%w: %w", ErrCleanedUp, err)
 	}
 	return Entry{}, err
-}
-
-// Txns yields, in no order, each application whose id starts with prefix, with its version as Txn gives it.
-func (s *Snapshot) Txns(prefix string) iter.Seq2[string, int64] {
-	return func(yield func(string, int64) bool) {
-		cutoff := s.txnCutoff(time.Now())
-		for i, layer := range s.txns {
-			for appID, state := range layer {
-				if !strings.HasPrefix(appID, prefix) || state.updated < cutoff {
-					continue
-				}
-				if _, later := s.txns[i+1:].find(appID); !later && !yield(appID, state.version) {
-					return
-				}
-			}
-		}
-	}
 }
 
 // RetainedSince is the time before which removed files are past the table's retention, and may be vacuumed.

@@ -73,8 +73,8 @@ func (s *Snapshot) LastIngest(ctx context.Context, before time.Time) (*Ingest, e
 	// A stream's txn, whose id is a UUID, outlasts its commits.
 	var last int64
 	for _, layer := range s.txns {
-		for appID, state := range layer {
-			if state.heldBy < 0 && wanted(state.updated) && uuid.Validate(appID) == nil {
+		for _, state := range layer.states {
+			if state.heldBy < 0 && wanted(state.updated) && uuid.Validate(state.appID) == nil {
 				last = max(last, state.updated)
 			}
 		}

@@ -62,7 +62,7 @@ type entry struct {
 	protocol  *protocol
 	metadata  *metadata
 	columns   columns
-	txns      map[string]txnState
+	txns      []txnState
 	domains   []domain
 	// removes tells whether the commit removes a file.
 	removes bool
@@ -100,8 +100,7 @@ func (e *entry) add(line entryLine) (err error) {
 		e.domains = append(e.domains, *line.Domain)
 	}
 	if t := line.Txn; t != nil {
-		e.txns = orEmpty(e.txns)
-		e.txns[t.AppID] = txnState{version: t.Version, updated: valueOf(t.LastUpdated), heldBy: e.version}
+		e.txns = append(e.txns, txnState{appID: t.AppID, version: t.Version, updated: valueOf(t.LastUpdated), heldBy: e.version})
 	}
 	if line.Metadata != nil {
 		e.metadata = line.Metadata

@@ -149,15 +149,15 @@ func TestSnapshotsDoNotChange(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	indexes, models := []txnIndex{nil}, []map[string]int64{{}}
 	for version := range int64(300) {
-		layer, model := map[string]txnState{}, map[string]int64{}
+		layer, model := []txnState{}, map[string]int64{}
 		for id, v := range models[version] {
 			model[id] = v
 		}
 		for range random.IntN(5) {
 			id := fmt.Sprint(random.IntN(200))
-			layer[id], model[id] = txnState{version: version}, version
+			layer, model[id] = append(layer, txnState{appID: id, version: version}), version
 		}
-		indexes, models = append(indexes, indexes[version].with(layer)), append(models, model)
+		indexes, models = append(indexes, indexes[version].with(layer, version)), append(models, model)
 	}
 	for i, index := range indexes {
 		got := map[string]int64{}

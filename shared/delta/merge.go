@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 
@@ -122,42 +121,33 @@ func fieldsNamed(fields columns, names []string) (named columns, err error) {
 	return named, nil
 }
 
-// targets makes a merge job's list of data files, and notes each one that it gives in listed.
-func (l log) targets(files iter.Seq2[File, error], listed map[string]File) func(func(schema.DataFile) bool) ([]rewrite.Source, error) {
-	return func(wanted func(schema.DataFile) bool) (sources []rewrite.Source, _ error) {
-		for f, err := range files {
-			if err != nil {
-				return nil, err
-			}
-			if f.Removed || !wanted(f.DataFile) {
-				continue
-			}
-			source, err := l.source(f)
-			if err != nil {
-				return nil, err
-			}
-			listed[f.Key], sources = f, append(sources, source)
+// targets makes a merge job's list of data files from those that among accepts, and notes each one in listed.
+func (l log) targets(keys []schema.Field, among func(wanted func(File) bool) ([]File, error), listed map[string]File) merge.Targets {
+	return func(wanted func([]rewrite.Range) bool) ([]rewrite.Source, error) {
+		ranges := rangesOf(keys)
+		files, err := among(func(f File) bool { return wanted(ranges(f)) })
+		sources := make([]rewrite.Source, len(files))
+		for i := 0; i < len(files) && err == nil; i++ {
+			listed[files[i].Key] = files[i]
+			sources[i], err = l.source(files[i])
 		}
-		return sources, nil
+		return sources, err
 	}
 }
 
-func each(files []File) iter.Seq2[File, error] {
-	return func(yield func(File, error) bool) {
-		for _, f := range files {
-			if !yield(f, nil) {
-				return
-			}
+// liveTargets is targets for all of the table.
+func (c *Change) liveTargets(ctx context.Context, keys []schema.Field, listed map[string]File) merge.Targets {
+	return c.on.log.targets(keys, func(wanted func(File) bool) ([]File, error) {
+		if c.Snapshot() == nil {
+			return nil, nil
 		}
-	}
+		return c.on.Live(ctx, wanted)
+	}, listed)
 }
 
 func (c *Change) planMerge(ctx context.Context, job merge.Job, arrival string) (*mergePlan, error) {
-	live, listed := each(nil), map[string]File{}
-	if c.Snapshot() != nil {
-		live = c.on.Files(ctx)
-	}
-	job.Targets = c.on.log.targets(live, listed)
+	listed := map[string]File{}
+	job.Targets = c.liveTargets(ctx, job.Keys, listed)
 	result, err := merge.Run(ctx, job)
 	for _, f := range slices.Concat(result.Files, result.UpdateFiles) {
 		c.scratch.wrote(f.Key)
@@ -229,7 +219,9 @@ func (c *Change) stillHolds(ctx context.Context, plan *mergePlan, job merge.Job)
 		added = append(added, e.Adds...)
 	}
 	if len(added) > 0 {
-		job.Targets = c.on.log.targets(each(added), map[string]File{})
+		job.Targets = c.on.log.targets(job.Keys, func(wanted func(File) bool) ([]File, error) {
+			return slices.DeleteFunc(added, func(f File) bool { return !wanted(f) }), nil
+		}, map[string]File{})
 		if matches, err := merge.Probe(ctx, job); err != nil || len(matches) > 0 {
 			return false
 		}

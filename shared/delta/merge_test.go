@@ -94,7 +94,7 @@ func spellMap(table map[string]feedRow) (rows []string) {
 	return sorted(rows)
 }
 
-// Small budgets force several passes. At the end each merge is taken back, newest first.
+// Small budgets force the keys and the kept values into temporary files. At the end each merge is taken back, newest first.
 func TestMergesAgreeWithAMapAndCanBeUndone(t *testing.T) {
 	for seed := range uint64(12) {
 		random, l, table := rand.New(rand.NewPCG(seed, 0)), newLake(t), map[string]feedRow{}
@@ -114,7 +114,7 @@ func TestMergesAgreeWithAMapAndCanBeUndone(t *testing.T) {
 				lines = append(lines, fmt.Sprint(rows[i], "|", rows[i].action))
 			}
 			m, was := l.stageMerge(fmt.Sprint("file", n), lacks, lines...), spellMap(table)
-			got := must(l.merge(m, Budget{Memory: []int64{0, 20_000}[seed%2]}))
+			got := must(l.merge(m, Budget{Memory: []int64{0, 20_000, 2_000}[seed%3]}))
 			equal(t, fmt.Sprint("counts of seed ", seed), got, mergeIntoMap(table, rows, lacks))
 			equal(t, fmt.Sprint("rows of seed ", seed), l.rows(), spellMap(table))
 			if got.Inserted+got.Updated+got.Deleted > 0 {

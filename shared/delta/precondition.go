@@ -129,15 +129,13 @@ func (c *Change) checkRestorable(ctx context.Context) error {
 	for _, f := range c.removes {
 		leaving[c.on.log.identify(f.action)] = true
 	}
-	for f, err := range c.on.Files(ctx) {
-		if err != nil {
-			return err
-		}
-		if !f.Removed && keys[f.Key] && !leaving[c.on.log.identify(f.action)] {
+	live, err := c.on.Labelled(ctx, ByKey(), slices.Collect(maps.Keys(keys))...)
+	for _, f := range live {
+		if !leaving[c.on.log.identify(f.action)] {
 			return fmt.Errorf("%w: %s is in the table already", ErrConflict, c.on.log.table.URL(f.Key))
 		}
 	}
-	return nil
+	return err
 }
 
 func (c *Change) checkVector(ctx context.Context, f File) error {

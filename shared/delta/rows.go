@@ -176,7 +176,7 @@ func (c *Change) find(ctx context.Context, files []File, name string, values []s
 		wanted[value], sorted = true, append(sorted, []byte(value))
 	}
 	for _, f := range files {
-		if rewrite.BoundsOf(f.DataFile).MayHold(field, sorted) {
+		if rewrite.RangesOf(f.DataFile, field)[0].MayHold(sorted) {
 			portions = append(portions, portion{f, roaring.New()})
 		}
 	}

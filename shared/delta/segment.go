@@ -106,7 +106,7 @@ func (l log) load(ctx context.Context) (*Snapshot, error) {
 		if found.to < 0 {
 			return nil, fmt.Errorf("%w at %s", ErrNoTable, l.table.URL(""))
 		}
-		s := &Snapshot{log: l, version: -1, base: found.from.version, unreadable: unreadable}
+		s := &Snapshot{log: l, version: -1, base: found.from.version, unreadable: unreadable, derived: newDerived()}
 		if found.from.parts != nil {
 			e, err := l.checkpointEntry(ctx, found.from)
 			if isLogFault(err) {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
-	"time"
 
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
@@ -16,6 +14,7 @@ type Snapshot struct {
 	log     log
 	version int64
 	txns    txnIndex
+	derived *derived
 	// head is the start of this version's log entry, or nil if only a checkpoint was there.
 	head []byte
 	// timestamp is this version's in-commit timestamp, if it has one.
@@ -58,20 +57,11 @@ func (s *Snapshot) Extend(added []schema.Field) (schema.Layout, error) {
 	return layout, s.log.refusal(err)
 }
 
-// Txn returns the version in an application's latest txn action, unless that has expired.
-func (s *Snapshot) Txn(appID string) (version int64, found bool) {
-	state, found := s.txns.find(appID)
-	if !found || state.updated < s.txnCutoff(time.Now()) {
-		return 0, false
-	}
-	return state.version, true
-}
-
 // apply returns the snapshot after e.
 func (s *Snapshot) apply(e *entry) *Snapshot {
 	next := *s
 	next.version, next.head, next.timestamp = e.version, e.head, e.timestamp
-	next.txns, next.ingestBound = s.txns.with(e.txns), s.ingestBoundAfter(e)
+	next.txns, next.ingestBound = s.txns.with(e.txns, e.version), s.ingestBoundAfter(e)
 	next.days = s.days.with(e)
 	if e.protocol != nil {
 		next.protocol = e.protocol
@@ -102,47 +92,4 @@ func (s *Snapshot) checkStands(ctx context.Context) error {
 		return nil
 	}
 	return fmt.Errorf("version %d of the Delta log: %s was replaced or cannot be read", s.version, s.log.dir.URL(entryName(s.version)))
-}
-
-type txnState struct {
-	version int64
-	// updated is in milliseconds, or 0 if the writer left it out.
-	updated int64
-	// heldBy is the table version of the action, or -1 if it came from a checkpoint.
-	heldBy int64
-}
-
-// txnIndex is an immutable map from appId, in layers that snapshots share. Newer layers come
-// last, each under half the size of the one before, so a txn is copied only O(log n) times.
-type txnIndex []map[string]txnState
-
-func (x txnIndex) find(appID string) (txnState, bool) {
-	for _, layer := range slices.Backward(x) {
-		if state, found := layer[appID]; found {
-			return state, true
-		}
-	}
-	return txnState{}, false
-}
-
-func (x txnIndex) with(layer map[string]txnState) txnIndex {
-	if len(layer) == 0 {
-		return x
-	}
-	for len(x) > 0 && len(x[len(x)-1]) <= 2*len(layer) {
-		merged := maps.Clone(x[len(x)-1])
-		maps.Copy(merged, layer)
-		x, layer = x[:len(x)-1], merged
-	}
-	return append(slices.Clip(x), layer)
-}
-
-// appIDs lists every application once, in order.
-func (x txnIndex) appIDs() []string {
-	var ids []string
-	for _, layer := range x {
-		ids = slices.AppendSeq(ids, maps.Keys(layer))
-	}
-	slices.Sort(ids)
-	return slices.Compact(ids)
 }

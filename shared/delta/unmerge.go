@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -37,14 +36,9 @@ func (c *Change) UndoMerge(ctx context.Context, m Merge, versions []int64) (remo
 			return 0, 0, asGone(err)
 		}
 	}
-	var holding []File
-	for f, err := range c.on.Files(ctx) {
-		if err != nil {
-			return 0, 0, err
-		}
-		if !f.Removed && slices.ContainsFunc(f.Origins(), func(o Origin) bool { return u.isOwn(o.Name) }) {
-			holding = append(holding, f)
-		}
+	holding, err := c.on.Labelled(ctx, ByOrigin(), m.Arrival)
+	if err != nil {
+		return 0, 0, err
 	}
 	if err := u.checkKeysAreFree(ctx); err != nil {
 		return 0, 0, err
@@ -130,7 +124,7 @@ func (u *unmerge) read(ctx context.Context, version int64) error {
 // checkKeysAreFree makes sure that no row but the arrival's own has a key that is to come back.
 func (u *unmerge) checkKeysAreFree(ctx context.Context) error {
 	listed := map[string]File{}
-	job := merge.Job{Table: u.data, Keys: u.keys, Targets: u.on.log.targets(u.on.Files(ctx), listed)}
+	job := merge.Job{Table: u.data, Keys: u.keys, Targets: u.liveTargets(ctx, u.keys, listed)}
 	for _, p := range u.dropped {
 		source, err := u.on.log.source(p.file)
 		if err != nil {

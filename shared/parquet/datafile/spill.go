@@ -60,7 +60,7 @@ func (w *Writer) startSpill() {
 
 func (w *Writer) pack(p *partition, b *column.Batch, row int) {
 	before := cap(p.packed)
-	p.packed = packRow(p.packed, b, row)
+	p.packed = b.PackRow(p.packed, row)
 	w.spill.memory += int64(cap(p.packed) - before)
 }
 
@@ -188,7 +188,7 @@ func (w *Writer) unpack(wave []*partition, p *partition, data []byte) error {
 	for len(data) > 0 {
 		for stop := max(len(data)-step, 0); len(data) > stop; {
 			p.waiting = append(p.waiting, int32(w.mixed.Rows))
-			data = unpackRow(w.mixed, data)
+			data = w.mixed.UnpackRow(data)
 		}
 		if w.mixedIsFull() {
 			if err := w.encodeMixed(wave); err != nil {

@@ -10,7 +10,7 @@ const (
 	// entryCost is the memory of an entry with its slots and its share of the filter, and partCost that
 	// of each part of its key once the parts are sorted.
 	entryCost, partCost = 64, 24
-	// filterBits for each key make one absent key in about that many reach the slots.
+	// filterBits for each key let few absent ones reach the slots.
 	filterBits = 32
 )
 
@@ -30,16 +30,12 @@ type entry struct {
 	roomBits uint8
 }
 
-// index holds the keys of one pass.
+// index holds a change file's keys, or a slice of them.
 type index struct {
 	entries []entry
 	text    []byte
 	// slots is an open hash table of places in entries, plus one.
 	slots []uint32
-	// filter, which fits in a processor's cache, has a bit set for each hash.
-	filter []uint64
-	// sorted has the values of each key column, to hold against statistics.
-	sorted [][][]byte
 }
 
 func newIndex(expected int) *index {
@@ -110,33 +106,36 @@ func (x *index) setSequence(e *entry, sequence []byte) {
 	e.end = e.middle + uint32(copy(x.text[e.middle:], sequence))
 }
 
-// seal makes the index ready to be searched, from any goroutine.
-func (x *index) seal(keys int) {
-	x.filter = make([]uint64, powerOfTwo(filterBits*len(x.entries))/64)
-	for i := range x.entries {
-		word, bit := x.bit(x.entries[i].hash)
-		*word |= bit
-	}
-	x.sorted = make([][][]byte, keys)
+func (x *index) reset() {
+	x.entries, x.text = x.entries[:0], x.text[:0]
+	clear(x.slots)
 }
 
-func (x *index) bit(hash uint64) (word *uint64, bit uint64) {
-	return &x.filter[hash>>6&uint64(len(x.filter)-1)], 1 << (hash & 63)
-}
-
-func (x *index) mayHave(hash uint64) bool {
-	word, bit := x.bit(hash)
-	return *word&bit != 0
-}
-
-// values sorts the n-th part of every key, when it is first asked for.
+// values sorts the n-th part of every key.
 func (x *index) values(n int) [][]byte {
-	if x.sorted[n] == nil {
-		x.sorted[n] = make([][]byte, len(x.entries))
-		for i := range x.entries {
-			x.sorted[n][i] = part(x.key(&x.entries[i]), n)
-		}
-		slices.SortFunc(x.sorted[n], bytes.Compare)
+	sorted := make([][]byte, len(x.entries))
+	for i := range x.entries {
+		sorted[i] = part(x.key(&x.entries[i]), n)
 	}
-	return x.sorted[n]
+	slices.SortFunc(sorted, bytes.Compare)
+	return sorted
+}
+
+// filter has two bits set for each hash.
+type filter []uint64
+
+func newFilter(keys, bitsEach int) filter { return make(filter, powerOfTwo(keys*bitsEach)/64) }
+
+func (f filter) place(hash uint64) (word *uint64, mask uint64) {
+	return &f[hash>>6&uint64(len(f)-1)], 1<<(hash&63) | 1<<(hash>>58)
+}
+
+func (f filter) add(hash uint64) {
+	word, mask := f.place(hash)
+	*word |= mask
+}
+
+func (f filter) mayHave(hash uint64) bool {
+	word, mask := f.place(hash)
+	return *word&mask == mask
 }

@@ -1,10 +1,12 @@
 // Package merge matches a change file's keys against a table's data files, and writes the rows that
-// the file inserts and updates. It holds only keys in memory, and past its budget takes them in several passes.
+// the file inserts and updates. It holds only keys in memory, and past its budget sorts them in temporary files.
 package merge
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -19,15 +21,15 @@ import (
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
-// typicalKey is the bytes that a key with its sequence is expected to take.
-const typicalKey = 24
-
 var (
 	// ErrKeyTwice means that the table has several rows for a key of the file.
 	ErrKeyTwice = errors.New("the table holds a key twice")
 
-	errOverBudget = errors.New("the pass needs too much memory")
+	errOverBudget = errors.New("the keys need too much memory")
 )
+
+// Targets lists those of a table's live files of whose key columns wanted accepts the ranges.
+type Targets func(wanted func([]rewrite.Range) bool) ([]rewrite.Source, error)
 
 // Job is one merge.
 type Job struct {
@@ -40,9 +42,8 @@ type Job struct {
 	// Sequence has one field at most.
 	Sequence []schema.Field
 	// Lacks are the columns that keep their value in an updated row.
-	Lacks []schema.Field
-	// Targets lists those of the table's live files that wanted accepts. It is asked in each pass.
-	Targets func(wanted func(schema.DataFile) bool) ([]rewrite.Source, error)
+	Lacks   []schema.Field
+	Targets Targets
 	// Outranks, unless nil, says whether the rows of an origin win where sequences are equal.
 	// It is called from any goroutine.
 	Outranks func(origin string) (bool, error)
@@ -68,119 +69,122 @@ type Result struct {
 type merger struct {
 	Job
 	Result
-	// inserts and updates are the staged rows that go into the table and are not written yet.
+	targets []target
+	// inserts and updates are the staged rows that go into the table.
 	inserts, updates *rewrite.Rows
-	// out is nil if nothing is to be written.
-	out *output
+	// pairs, if the file lacks columns, has the staged row for each updated one, by its target and its place there.
+	pairs *sorter
+}
+
+// target is a data file that may hold some of the keys.
+type target struct {
+	rewrite.Source
+	Match
+	// outranking caches the rows whose origin wins a tie.
+	outranking *rewrite.Rows
 }
 
 // Run matches the keys and writes the new rows. After an error no file remains but those in the result.
-func Run(ctx context.Context, job Job) (_ Result, err error) {
+func Run(ctx context.Context, job Job) (Result, error) {
 	m := newMerger(job)
-	if m.out, err = newOutput(ctx, job); err != nil {
+	if len(job.Lacks) > 0 {
+		m.pairs = m.newSorter()
+		defer m.pairs.discard(ctx)
+	}
+	if err := m.match(ctx); err != nil {
 		return Result{}, err
 	}
-	defer func() { err = errors.Join(err, m.out.abort()) }()
-	if err := m.passes(ctx); err != nil {
-		return Result{}, err
-	}
-	if err := m.emit(ctx, nil); err != nil {
-		return Result{}, err
-	}
-	m.Files, m.UpdateFiles, err = m.out.publish()
+	err := m.write(ctx)
 	return m.Result, err
 }
 
 // Probe only matches the keys.
 func Probe(ctx context.Context, job Job) (map[string]Match, error) {
-	job.Lacks = nil
 	m := newMerger(job)
-	return m.Matches, m.passes(ctx)
+	return m.Matches, m.match(ctx)
 }
 
 func newMerger(job Job) *merger {
 	return &merger{Job: job, Result: Result{Matches: map[string]Match{}}, inserts: roaring.New(), updates: roaring.New()}
 }
 
-// budget is the memory of one pass. The rest is for reading and writing.
+// budget is the memory for keys. The rest is for reading and writing.
 func (m *merger) budget() int64 { return min(m.Table.Budget()/3, math.MaxInt32) }
 
-// span is the hashes of one pass, both ends included.
-type span struct {
-	first, last uint64
-	// rows is how many it is expected to have.
-	rows int64
-}
-
-func (s span) halves() []span {
-	middle := s.first + (s.last-s.first)/2
-	return []span{{s.first, middle, s.rows / 2}, {middle + 1, s.last, s.rows / 2}}
-}
-
-// passes halves the range of hashes until each part's keys fit in memory.
-func (m *merger) passes(ctx context.Context) error {
-	all := span{last: math.MaxUint64}
-	var total int64
+func (m *merger) match(ctx context.Context) error {
+	var total, rows int64
 	for _, pick := range m.Changes {
 		if total += pick.Rows; pick.Only != nil {
-			all.rows += int64(pick.Only.GetCardinality())
+			rows += int64(pick.Only.GetCardinality())
 		} else {
-			all.rows += pick.Rows
+			rows += pick.Rows
 		}
 	}
 	if total > math.MaxUint32 {
 		return &Refusal{fmt.Sprintf("the file has more than %d rows, the limit for one merge: split it", uint32(math.MaxUint32))}
 	}
-	perRow := int64(entryCost + len(m.Keys)*partCost + 2*typicalKey)
-	for waiting := []span{all}; len(waiting) > 0; {
-		s, err := waiting[0], errOverBudget
-		if waiting = waiting[1:]; s.rows <= 1 || s.rows*perRow <= m.budget() {
-			err = m.pass(ctx, s)
-		}
-		if errors.Is(err, errOverBudget) && s.first < s.last {
-			waiting = append(waiting, s.halves()...)
-		} else if err != nil {
-			return err
+	err := m.matchInMemory(ctx, rows)
+	if errors.Is(err, errOverBudget) {
+		err = m.join(ctx, rows)
+	}
+	for _, t := range m.targets {
+		if !t.Updated.IsEmpty() || !t.Deleted.IsEmpty() || !t.Kept.IsEmpty() {
+			m.Matches[t.Key] = t.Match
 		}
 	}
-	return nil
+	return err
 }
 
-// pass settles the keys of a span. If it is over budget, it has changed nothing.
-func (m *merger) pass(ctx context.Context, s span) error {
-	x, err := m.readKeys(ctx, s)
+// matchInMemory has changed nothing if it is over budget.
+func (m *merger) matchInMemory(ctx context.Context, rows int64) error {
+	budget := m.budget()
+	if rows > budget/int64(entryCost+len(m.Keys)*partCost) {
+		// So many rows fit only if they repeat a few keys, which shows soon.
+		rows, budget = 0, budget/16
+	}
+	x := newIndex(int(rows))
+	err := m.scanKeys(ctx, func(r keyRow) error {
+		if x.put(r.hash, r.key, r.sequence, r.row, uint8(r.of)); len(x.entries) > 1 && x.size(len(m.Keys)) > budget {
+			return errOverBudget
+		}
+		return nil
+	})
 	if err != nil || len(x.entries) == 0 {
 		return err
 	}
-	targets, err := m.Targets(func(f schema.DataFile) bool {
-		bounds := rewrite.BoundsOf(f)
-		for n, key := range m.Keys {
-			if !bounds.MayHold(key, x.values(n)) {
+	values := make([][][]byte, len(m.Keys))
+	err = m.findTargets(func(n int, r rewrite.Range) bool {
+		if values[n] == nil {
+			values[n] = x.values(n)
+		}
+		return r.MayHold(values[n])
+	})
+	if err != nil {
+		return err
+	}
+	seen := newFilter(len(x.entries), filterBits)
+	for i := range x.entries {
+		seen.add(x.entries[i].hash)
+	}
+	err = m.scanTargets(ctx, seen, func(r keyRow) error { return m.lookUp(ctx, x, r) })
+	m.count(x)
+	return err
+}
+
+// findTargets passes over the files for which mayHold denies any key column.
+func (m *merger) findTargets(mayHold func(column int, r rewrite.Range) bool) error {
+	sources, err := m.Targets(func(ranges []rewrite.Range) bool {
+		for n, r := range ranges {
+			if !mayHold(n, r) {
 				return false
 			}
 		}
 		return true
 	})
-	if err != nil {
-		return err
+	for _, source := range sources {
+		m.targets = append(m.targets, target{Source: source, Match: Match{roaring.New(), roaring.New(), roaring.New()}})
 	}
-	probes := make([]probe, len(targets))
-	err = m.Table.Each(ctx, len(targets), func(ctx context.Context, i int) error {
-		probes[i] = probe{merger: m, index: x, source: targets[i], Match: Match{roaring.New(), roaring.New(), roaring.New()}}
-		return probes[i].run(ctx)
-	})
-	if err != nil {
-		return err
-	}
-	old, err := m.readLacking(ctx, probes, m.budget()-x.size(len(m.Keys)))
-	if err != nil {
-		return err
-	}
-	m.note(x, probes)
-	if old == nil {
-		return nil
-	}
-	return m.emit(ctx, old)
+	return err
 }
 
 // scanChanges gives each the batches of some columns of the change file. first counts through all its files.
@@ -197,47 +201,114 @@ func (m *merger) scanChanges(ctx context.Context, fields []schema.Field, each fu
 	return nil
 }
 
-func (m *merger) readKeys(ctx context.Context, s span) (*index, error) {
-	x, k := newIndex(int(s.rows+s.rows/32)), keyed{keys: len(m.Keys)}
-	var key, sequence []byte
+// keyRow is the key of a row of the change file, or of the table.
+type keyRow struct {
+	hash          uint64
+	key, sequence []byte
+	row           uint32
+	// of is the action of a staged row, and the target of a table's.
+	of int
+}
+
+func (m *merger) spell(r *keyRow, k *keyed, row int) {
+	if r.hash, r.key = k.hashes[row], k.appendKey(r.key[:0], row); len(m.Sequence) > 0 {
+		r.sequence = k.appendSequence(r.sequence[:0], row)
+	}
+}
+
+// scanKeys gives each the change file's rows, in order.
+func (m *merger) scanKeys(ctx context.Context, each func(keyRow) error) error {
+	k, r := keyed{keys: len(m.Keys)}, keyRow{}
 	fields := slices.Concat(m.Keys, m.Sequence, []schema.Field{staged.Action})
-	err := m.scanChanges(ctx, fields, func(pick rewrite.Pick, r *rewrite.Reader, first uint32, b *column.Batch) error {
+	return m.scanChanges(ctx, fields, func(pick rewrite.Pick, reader *rewrite.Reader, first uint32, b *column.Batch) error {
 		k.load(b)
 		actions := b.Leaves[len(fields)-1]
-		for row, hash := range k.hashes {
-			if hash < s.first || hash > s.last || k.null[row] || pick.Only != nil && !pick.Only.Contains(r.First+uint32(row)) {
+		for row := range b.Rows {
+			if k.null[row] || pick.Only != nil && !pick.Only.Contains(reader.First+uint32(row)) {
 				continue
 			}
-			if key = k.appendKey(key[:0], row); len(m.Sequence) > 0 {
-				sequence = k.appendSequence(sequence[:0], row)
+			if r.row, r.of = first+uint32(row), staged.Upsert; actions.Dense() {
+				r.of = int(actions.Ints[row])
 			}
-			action := uint8(staged.Upsert)
-			if actions.Dense() {
-				action = uint8(actions.Ints[row])
+			m.spell(&r, &k, row)
+			if err := each(r); err != nil {
+				return err
 			}
-			x.put(hash, key, sequence, first+uint32(row), action)
-		}
-		if len(x.entries) > 1 && x.size(len(m.Keys)) > m.budget() {
-			return errOverBudget
 		}
 		return nil
 	})
-	x.seal(len(m.Keys))
-	return x, err
 }
 
-// note adds what a pass has found to the result.
-func (m *merger) note(x *index, probes []probe) {
-	for _, p := range probes {
-		if before, found := m.Matches[p.source.Key]; found {
-			p.Updated.Or(before.Updated)
-			p.Deleted.Or(before.Deleted)
-			p.Kept.Or(before.Kept)
-		}
-		if !p.Updated.IsEmpty() || !p.Deleted.IsEmpty() || !p.Kept.IsEmpty() {
-			m.Matches[p.source.Key] = p.Match
+// scanTargets gives each the table's rows that pass a filter. Each target has a goroutine of its own.
+func (m *merger) scanTargets(ctx context.Context, seen filter, each func(keyRow) error) error {
+	return m.Table.Each(ctx, len(m.targets), func(ctx context.Context, i int) error {
+		k, r := keyed{keys: len(m.Keys)}, keyRow{of: i}
+		return m.Table.Scan(ctx, m.targets[i].Source, slices.Concat(m.Keys, m.Sequence), func(reader *rewrite.Reader, b *column.Batch) error {
+			k.load(b)
+			for row, hash := range k.hashes {
+				if r.row = reader.First + uint32(row); !seen.mayHave(hash) || k.null[row] || reader.Hidden.Contains(r.row) {
+					continue
+				}
+				m.spell(&r, &k, row)
+				if err := each(r); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+}
+
+// lookUp decides between a row of the table and the staged one of its key, if there is one.
+func (m *merger) lookUp(ctx context.Context, x *index, r keyRow) (err error) {
+	slot := *x.slot(r.hash, r.key)
+	if slot == 0 || x.entries[slot-1].action == staged.Applied {
+		return nil
+	}
+	e, t, order := &x.entries[slot-1], &m.targets[r.of], 1
+	if atomic.AddUint32(&e.found, 1) > 1 {
+		return m.keyTwice(ctx, r)
+	}
+	if len(m.Sequence) > 0 {
+		order = bytes.Compare(x.sequence(e), r.sequence)
+	}
+	if order == 0 && m.Outranks != nil && t.outranking == nil {
+		t.outranking = t.RowsOf(func(origin string) (wins bool) {
+			if err == nil {
+				wins, err = m.Outranks(origin)
+			}
+			return wins
+		})
+	}
+	switch {
+	case err != nil:
+	case order < 0, order == 0 && t.outranking != nil && t.outranking.Contains(r.row):
+		e.stale = true
+		t.Kept.Add(r.row)
+	case e.action == staged.Delete:
+		t.Deleted.Add(r.row)
+	default:
+		if t.Updated.Add(r.row); m.pairs != nil {
+			m.pairs.Lock()
+			defer m.pairs.Unlock()
+			return m.pairs.add(ctx, uint64(r.of)<<32|uint64(r.row), binary.LittleEndian.AppendUint32(make([]byte, 0, 4), e.row))
 		}
 	}
+	return err
+}
+
+// keyTwice reads the key again, to name it.
+func (m *merger) keyTwice(ctx context.Context, r keyRow) error {
+	return cmp.Or(m.Table.Scan(ctx, m.targets[r.of].Source, m.Keys, func(reader *rewrite.Reader, b *column.Batch) error {
+		if row := int(r.row - reader.First); row < b.Rows {
+			return fmt.Errorf("%w (%s)", ErrKeyTwice, (&keyed{batch: b, keys: len(m.Keys)}).describe(row))
+		}
+		return nil
+	}), ErrKeyTwice)
+}
+
+// count notes what becomes of the staged rows in an index, once the table's have been looked up in it.
+func (m *merger) count(x *index) {
 	for i := range x.entries {
 		switch e := &x.entries[i]; {
 		case e.stale:
@@ -252,70 +323,4 @@ func (m *merger) note(x *index, probes []probe) {
 			m.Inserted++
 		}
 	}
-}
-
-// probe looks up the keys of one data file.
-type probe struct {
-	*merger
-	Match
-	index  *index
-	source rewrite.Source
-	// by has the staged row for each of Updated, in order.
-	by []uint32
-	// outranking caches the rows whose origin wins a tie.
-	outranking *rewrite.Rows
-}
-
-func (p *probe) run(ctx context.Context) error {
-	x, k := p.index, keyed{keys: len(p.Keys)}
-	var text []byte
-	return p.Table.Scan(ctx, p.source, slices.Concat(p.Keys, p.Sequence), func(r *rewrite.Reader, b *column.Batch) error {
-		k.load(b)
-		for row, hash := range k.hashes {
-			if !x.mayHave(hash) || k.null[row] {
-				continue
-			}
-			text = k.appendKey(text[:0], row)
-			slot, at := *x.slot(hash, text), r.First+uint32(row)
-			if slot == 0 || x.entries[slot-1].action == staged.Applied || r.Hidden.Contains(at) {
-				continue
-			}
-			e := &x.entries[slot-1]
-			if atomic.AddUint32(&e.found, 1) > 1 {
-				return fmt.Errorf("%w (%s)", ErrKeyTwice, k.describe(row))
-			}
-			order := 1
-			if len(p.Sequence) > 0 {
-				text = k.appendSequence(text[:0], row)
-				order = bytes.Compare(x.sequence(e), text)
-			}
-			if err := p.settle(e, at, order); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// settle decides between a staged row and the table's. order compares their sequences.
-func (p *probe) settle(e *entry, at uint32, order int) (err error) {
-	if order == 0 && p.Outranks != nil && p.outranking == nil {
-		p.outranking = p.source.RowsOf(func(origin string) (wins bool) {
-			if err == nil {
-				wins, err = p.Outranks(origin)
-			}
-			return wins
-		})
-	}
-	switch {
-	case order < 0, order == 0 && p.outranking != nil && p.outranking.Contains(at):
-		e.stale = true
-		p.Kept.Add(at)
-	case e.action == staged.Delete:
-		p.Deleted.Add(at)
-	default:
-		p.Updated.Add(at)
-		p.by = append(p.by, e.row)
-	}
-	return err
 }

@@ -2,9 +2,11 @@ package merge
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"slices"
-	"sync"
+
+	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/delta/internal/rewrite"
@@ -58,101 +60,131 @@ func (o *output) publish() (files, updateFiles []schema.DataFile, err error) {
 	return files, updateFiles, err
 }
 
-// lacking is the values that updated rows keep.
-type lacking struct {
-	batch *column.Batch
-	// place finds a staged row's values in the batch.
-	place map[uint32]int
-}
-
-// readLacking returns nil if the file lacks no column.
-func (m *merger) readLacking(ctx context.Context, probes []probe, budget int64) (*lacking, error) {
-	if len(m.Lacks) == 0 {
-		return nil, nil
-	}
-	const placeCost = 48
-	old := &lacking{batch: column.NewBatch(m.Lacks), place: map[uint32]int{}}
-	var turn sync.Mutex
-	return old, m.Table.Each(ctx, len(probes), func(ctx context.Context, i int) error {
-		p := &probes[i]
-		if len(p.by) == 0 {
-			return nil
-		}
-		var rows []int
-		return m.Table.Scan(ctx, p.source, m.Lacks, func(r *rewrite.Reader, b *column.Batch) error {
-			rows = rewrite.Within(rows[:0], p.Updated, r.First, b.Rows)
-			turn.Lock()
-			defer turn.Unlock()
-			for _, row := range rows {
-				for leaf, v := range old.batch.Leaves {
-					v.AppendRows(b.Leaves[leaf], row, row+1)
-				}
-				old.place[p.by[0]], p.by = old.batch.Rows, p.by[1:]
-				old.batch.Rows++
-			}
-			if old.batch.Rows > 1 && int64(2*old.batch.Size()+placeCost*old.batch.Rows) > budget {
-				return errOverBudget
-			}
-			return nil
-		})
-	})
-}
-
-// emit writes the staged rows that wait to go into the table.
-func (m *merger) emit(ctx context.Context, old *lacking) error {
-	chosen := []*rewrite.Rows{m.inserts, m.updates}
-	defer m.inserts.Clear()
-	defer m.updates.Clear()
+// write gives the staged rows that go into the table their data files.
+func (m *merger) write(ctx context.Context) (err error) {
 	if m.inserts.IsEmpty() && m.updates.IsEmpty() {
 		return nil
 	}
+	old := m.newSorter()
+	defer old.discard(ctx)
+	if m.pairs != nil {
+		if err := m.readLacking(ctx, old); err != nil {
+			return err
+		}
+	}
+	out, err := newOutput(ctx, m.Job)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, out.abort()) }()
+	if err := m.emit(ctx, out, old); err != nil {
+		return err
+	}
+	m.Files, m.UpdateFiles, err = out.publish()
+	return err
+}
+
+// readLacking sorts the values that updated rows keep by their staged rows.
+func (m *merger) readLacking(ctx context.Context, old *sorter) error {
+	updated := slices.DeleteFunc(slices.Clone(m.targets), func(t target) bool { return t.Updated.IsEmpty() })
+	// next takes a target, with the staged row for each of its updated ones.
+	next := func() (t target, by []uint32, err error) {
+		m.pairs.Lock()
+		defer m.pairs.Unlock()
+		t, updated = updated[0], updated[1:]
+		by = make([]uint32, t.Updated.GetCardinality())
+		for i := 0; i < len(by) && err == nil; i++ {
+			by[i] = binary.LittleEndian.Uint32(m.pairs.first().value)
+			err = m.pairs.next(ctx)
+		}
+		return t, by, err
+	}
+	if err := m.pairs.finish(ctx); err != nil {
+		return err
+	}
+	err := m.Table.Each(ctx, len(updated), func(running context.Context, _ int) error {
+		t, by, err := next()
+		if err != nil {
+			return err
+		}
+		var rows []int
+		var packed []byte
+		return m.Table.Scan(running, t.Source, m.Lacks, func(r *rewrite.Reader, b *column.Batch) (err error) {
+			rows = rewrite.Within(rows[:0], t.Updated, r.First, b.Rows)
+			old.Lock()
+			defer old.Unlock()
+			for i := 0; i < len(rows) && err == nil; i, by = i+1, by[1:] {
+				packed = b.PackRow(packed[:0], rows[i])
+				err = old.add(ctx, uint64(by[0]), packed)
+			}
+			return err
+		})
+	})
+	if m.pairs.discard(ctx); err != nil {
+		return err
+	}
+	return old.finish(ctx)
+}
+
+func (m *merger) emit(ctx context.Context, out *output, old *sorter) error {
+	const partBytes = 1 << 20
+	chosen := []*rewrite.Rows{m.inserts, m.updates}
 	if !m.Apart {
-		m.inserts.Or(m.updates)
-		chosen = chosen[:1]
+		chosen[0] = roaring.Or(m.inserts, m.updates)
 	}
-	fields := m.Table.Tracking.Extend(m.Table.Layout).Fields
-	kept := make([]int, len(fields))
-	for i, f := range fields {
-		kept[i] = slices.IndexFunc(m.Lacks, func(lacked schema.Field) bool { return lacked.Name == f.Name })
-	}
+	fields, kept := m.Table.Tracking.Extend(m.Table.Layout).Fields, column.NewBatch(m.Lacks)
 	var rows []int
 	var picked []int32
 	return m.scanChanges(ctx, fields, func(_ rewrite.Pick, _ *rewrite.Reader, first uint32, b *column.Batch) error {
-		for w, part := range m.out.parts {
-			rows, picked = rewrite.Within(rows[:0], chosen[w], first, b.Rows), picked[:0]
-			for _, row := range rows {
-				picked = append(picked, int32(row))
-			}
-			for i, node := range part.Batch.Columns {
-				if kept[i] >= 0 {
-					old.fill(node, kept[i], first, rows)
-					continue
+		for w, part := range out.parts {
+			rows = rewrite.Within(rows[:0], chosen[w], first, b.Rows)
+			// The kept values may be far wider than the staged ones, so a batch may make several parts.
+			for rest := rows; len(rest) > 0; rest = rest[len(picked):] {
+				kept.Reset()
+				for picked = picked[:0]; len(picked) < len(rest) && (m.pairs == nil || kept.Size() < partBytes); {
+					row := rest[len(picked)]
+					if picked = append(picked, int32(row)); m.pairs != nil {
+						if err := keep(ctx, kept, old, first+uint32(row)); err != nil {
+							return err
+						}
+					}
 				}
-				for leaf, v := range node.Leaves {
-					v.Gather(b.Columns[i].Leaves[leaf], picked)
+				m.fill(part.Batch, b, picked, kept)
+				if err := out.append(w); err != nil {
+					return err
 				}
-			}
-			part.Batch.Rows = len(rows)
-			if err := m.out.append(w); err != nil {
-				return err
 			}
 		}
 		return nil
 	})
 }
 
-// fill gives a column its old value in each updated row, and null in each new one.
-func (old *lacking) fill(node *column.Node, from int, first uint32, rows []int) {
-	for _, row := range rows {
-		place, updated := old.place[first+uint32(row)]
-		if !updated {
-			node.AppendNull(0)
-			continue
-		}
+// keep adds the old values of an updated row, or nulls for a new one.
+func keep(ctx context.Context, kept *column.Batch, old *sorter, row uint32) error {
+	if next := old.first(); next != nil && next.key == uint64(row) {
+		kept.UnpackRow(next.value)
+		return old.next(ctx)
+	}
+	for _, node := range kept.Columns {
+		node.AppendNull(0)
+	}
+	kept.EndRow()
+	return nil
+}
+
+// fill puts together the picked staged rows and the columns that they lack.
+func (m *merger) fill(to, staged *column.Batch, picked []int32, kept *column.Batch) {
+	for i, node := range to.Columns {
+		lacked := slices.IndexFunc(m.Lacks, func(f schema.Field) bool { return f.Name == node.Name })
 		for leaf, v := range node.Leaves {
-			v.AppendRows(old.batch.Columns[from].Leaves[leaf], place, place+1)
+			if lacked >= 0 {
+				v.AppendRows(kept.Columns[lacked].Leaves[leaf], 0, kept.Rows)
+			} else {
+				v.Gather(staged.Columns[i].Leaves[leaf], picked)
+			}
 		}
 	}
+	to.Rows = len(picked)
 }
 
 func (o *output) append(w int) error {

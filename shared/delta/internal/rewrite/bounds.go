@@ -50,49 +50,50 @@ func OrderedFloat(f float64) uint64 {
 	return math.Float64bits(f) | signBit
 }
 
-// Bounds is what the log says of the values in a file.
-type Bounds struct {
-	partition            map[string]*string
-	MinValues, MaxValues map[string]json.RawMessage
+// Range is what the log says of a column's values in a file, spelled as by AppendOrdered.
+type Range struct {
+	// low and high are nil if it says nothing.
+	low, high []byte
+	// stem, unless nil, starts values that may lie above high: writers differ in how they end a maximum that they have cut.
+	stem []byte
+	// null says that the file has no value.
+	null bool
 }
 
-// BoundsOf reads a file's statistics.
-func BoundsOf(f schema.DataFile) Bounds {
-	var b Bounds
-	if json.Unmarshal([]byte(f.Stats), &b) != nil {
-		b = Bounds{}
+// RangesOf reads a file's statistics and its partition.
+func RangesOf(f schema.DataFile, fields ...schema.Field) []Range {
+	var stats struct{ MinValues, MaxValues map[string]json.RawMessage }
+	if json.Unmarshal([]byte(f.Stats), &stats) != nil {
+		stats.MinValues = nil
 	}
-	b.partition = f.Partition
-	return b
+	ranges := make([]Range, len(fields))
+	for i, field := range fields {
+		name, r := field.PhysicalName(), &ranges[i]
+		least, greatest := textOf(stats.MinValues[name]), textOf(stats.MaxValues[name])
+		if text, partitions := f.Partition[name]; partitions {
+			least, greatest, r.null = text, text, text == nil || *text == ""
+		}
+		r.low, r.high = bound(field.Type, least, 0), bound(field.Type, greatest, time.Millisecond)
+		if field.Type.Kind == schema.String && len(r.high) >= cutLength {
+			_, last := utf8.DecodeLastRune(r.high)
+			r.stem = r.high[:len(r.high)-last]
+		}
+	}
+	return ranges
 }
 
-// MayHold reports whether a column can have one of the sorted values, which AppendOrdered has spelled.
-// In any doubt it says yes.
-func (b Bounds) MayHold(field schema.Field, values [][]byte) bool {
-	name := field.PhysicalName()
-	least, greatest := textOf(b.MinValues[name]), textOf(b.MaxValues[name])
-	if text, partitions := b.partition[name]; partitions {
-		if text == nil || *text == "" {
-			return false
-		}
-		least, greatest = text, text
+// Overlaps reports whether the column can have a value from least to greatest. In any doubt it says yes.
+func (r Range) Overlaps(least, greatest []byte) bool {
+	if r.null || r.low == nil || r.high == nil {
+		return !r.null
 	}
-	low, high := bound(field.Type, least, 0), bound(field.Type, greatest, time.Millisecond)
-	if low == nil || high == nil {
-		return true
-	}
-	first, _ := slices.BinarySearchFunc(values, low, bytes.Compare)
-	if first == len(values) {
-		return false
-	}
-	if field.Type.Kind == schema.String && len(high) >= cutLength {
-		// Writers differ in what they put at the end of a maximum that they have cut.
-		_, last := utf8.DecodeLastRune(high)
-		if bytes.HasPrefix(values[first], high[:len(high)-last]) {
-			return true
-		}
-	}
-	return bytes.Compare(values[first], high) <= 0
+	return bytes.Compare(greatest, r.low) >= 0 && (bytes.Compare(least, r.high) <= 0 || r.stem != nil && bytes.HasPrefix(least, r.stem))
+}
+
+// MayHold is Overlaps for any of some sorted values, of which there is one at least.
+func (r Range) MayHold(values [][]byte) bool {
+	first, _ := slices.BinarySearchFunc(values, r.low, bytes.Compare)
+	return first < len(values) && r.Overlaps(values[first], values[first])
 }
 
 func textOf(raw json.RawMessage) *string {

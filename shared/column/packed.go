@@ -1,16 +1,14 @@
-package datafile
+package column
 
 import (
 	"encoding/binary"
 	"math"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
-
-	"github.com/lakedrop/lakedrop/shared/column"
 )
 
-// packRow spells one row of a batch in few bytes, for unpackRow to read back in the same process.
-func packRow(out []byte, b *column.Batch, row int) []byte {
+// PackRow spells one row in few bytes, for UnpackRow to read back in the same process.
+func (b *Batch) PackRow(out []byte, row int) []byte {
 	for _, v := range b.Leaves {
 		start, end := v.Start(row), v.Start(row+1)
 		if v.MaxRep > 0 {
@@ -31,13 +29,13 @@ func packRow(out []byte, b *column.Batch, row int) []byte {
 	return out
 }
 
-func packValue(out []byte, v *column.Vector, i int) []byte {
+func packValue(out []byte, v *Vector, i int) []byte {
 	switch v.Storage {
-	case column.Ints:
+	case Ints:
 		return binary.AppendVarint(out, v.Ints[i])
-	case column.Floats:
+	case Floats:
 		return binary.LittleEndian.AppendUint64(out, math.Float64bits(v.Floats[i]))
-	case column.Wide:
+	case Wide:
 		return binary.AppendUvarint(binary.AppendVarint(out, v.Wide[i].HighBits()), v.Wide[i].LowBits())
 	default:
 		text := v.BytesAt(i)
@@ -45,8 +43,8 @@ func packValue(out []byte, v *column.Vector, i int) []byte {
 	}
 }
 
-// unpackRow adds the first row in data to a batch, and returns the rest.
-func unpackRow(b *column.Batch, data []byte) []byte {
+// UnpackRow adds the first row in data, and returns the rest.
+func (b *Batch) UnpackRow(data []byte) []byte {
 	for _, v := range b.Leaves {
 		entries := uint64(1)
 		if v.MaxRep > 0 {
@@ -68,16 +66,16 @@ func unpackRow(b *column.Batch, data []byte) []byte {
 	return data
 }
 
-func unpackValue(v *column.Vector, data []byte) []byte {
+func unpackValue(v *Vector, data []byte) []byte {
 	switch v.Storage {
-	case column.Ints:
+	case Ints:
 		value, n := binary.Varint(data)
 		v.Ints = append(v.Ints, value)
 		return data[n:]
-	case column.Floats:
+	case Floats:
 		v.Floats = append(v.Floats, math.Float64frombits(binary.LittleEndian.Uint64(data)))
 		return data[8:]
-	case column.Wide:
+	case Wide:
 		high, n := binary.Varint(data)
 		low, rest := cutUvarint(data[n:])
 		v.Wide = append(v.Wide, decimal128.New(high, low))
