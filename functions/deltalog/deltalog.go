@@ -7,9 +7,9 @@ import (
 	"log/slog"
 	"slices"
 
-	"github.com/lakedrop/lakedrop/functions/internal/target"
-	"github.com/lakedrop/lakedrop/functions/internal/target/kinds"
-	"github.com/lakedrop/lakedrop/functions/internal/target/register"
+	"github.com/lakedrop/lakedrop/functions/target"
+	"github.com/lakedrop/lakedrop/functions/target/kinds"
+	"github.com/lakedrop/lakedrop/functions/target/register"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )

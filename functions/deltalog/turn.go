@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/lakedrop/lakedrop/functions/internal/target"
-	"github.com/lakedrop/lakedrop/functions/internal/target/kinds"
 	"github.com/lakedrop/lakedrop/functions/list"
+	"github.com/lakedrop/lakedrop/functions/target"
+	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )

@@ -3,8 +3,8 @@
 package describe
 
 import (
-	"github.com/lakedrop/lakedrop/functions/internal/target"
-	"github.com/lakedrop/lakedrop/functions/internal/target/kinds"
+	"github.com/lakedrop/lakedrop/functions/target"
+	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/config"
 )
 

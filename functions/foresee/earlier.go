@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lakedrop/lakedrop/functions/internal/target"
+	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/filename"
 	"github.com/lakedrop/lakedrop/shared/ledger"

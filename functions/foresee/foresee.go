@@ -9,7 +9,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lakedrop/lakedrop/functions/internal/target"
+	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"

@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/lakedrop/lakedrop/functions/internal/control"
-	"github.com/lakedrop/lakedrop/functions/internal/target"
-	"github.com/lakedrop/lakedrop/functions/internal/target/kinds"
+	"github.com/lakedrop/lakedrop/functions/target"
+	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/event"
 	"github.com/lakedrop/lakedrop/shared/flow"

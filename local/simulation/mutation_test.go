@@ -31,7 +31,7 @@ var mutations = []struct{ name, file, old, new string }{
 		"standing.Nonce != r.Nonce", "standing != r",
 	},
 	{
-		"the first name of a file that was renamed", "functions/internal/target/rows.go",
+		"the first name of a file that was renamed", "functions/target/rows.go",
 		"r.First = &first", "",
 	},
 	{

@@ -35,7 +35,7 @@ var (
 )
 
 func TestTheSimulationOfRepeatsFailsWithoutEachSafeguard(t *testing.T) {
-	failsWithoutEach(t, "TestRepeatSeeds", "functions/internal/target", comparisonMutations)
+	failsWithoutEach(t, "TestRepeatSeeds", "functions/target", comparisonMutations)
 	failsWithoutEach(t, "TestRepeatSeeds", tableTarget, holderMutations)
 	failsWithoutEach(t, "TestPlainOrderSeeds", tableTarget, orderMutations)
 }

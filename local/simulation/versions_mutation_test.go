@@ -51,7 +51,7 @@ var upkeepMutations = []targetMutation{
 	{"the age of an orphan", "orphans.go", "if old && ownName", "if (OFF || old) && ownName"},
 }
 
-const tableTarget = "functions/internal/target/table"
+const tableTarget = "functions/target/table"
 
 func TestTheSimulationOfUpkeepFailsWithoutEachSafeguard(t *testing.T) {
 	failsWithoutEach(t, "TestUpkeepSeeds", "shared/delta", upkeepMutations)

@@ -1,0 +1,210 @@
+package sqltable
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+
+	"github.com/lakedrop/lakedrop/functions/target"
+	"github.com/lakedrop/lakedrop/shared/convert"
+	"github.com/lakedrop/lakedrop/shared/database"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+)
+
+// loading is one reading of a file for the table.
+type loading struct {
+	target.Reading
+	target *Target
+	table  *database.Table
+	// Once claimed, load is an open transaction with the file's rows and its line.
+	load    *database.Load
+	claimed bool
+	// lasts holds what lastOf has found.
+	lasts map[string]ledger.Key
+}
+
+func (t *Target) newLoading(ctx context.Context, r *ledger.Record) (*loading, error) {
+	if r.Action == ledger.Reload {
+		return nil, target.Refuse("reload is for Delta tables: undo the file, and drop it in the source again")
+	}
+	table, err := t.open(ctx, r)
+	return &loading{Reading: target.Reading{Env: t.Env, Record: r, Settings: t.Database.Rows()}, target: t, table: table, lasts: map[string]ledger.Key{}}, err
+}
+
+// Prepare sends the file's good rows to the database, uncommitted, and its rejected rows to the work area.
+func (t *Target) Prepare(ctx context.Context, r *ledger.Record) (target.Prepared, error) {
+	l, err := t.newLoading(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	var inferring []string
+	if !l.table.Exists() {
+		if inferring, err = l.createTable(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := l.findReplaced(ctx); err != nil {
+		return nil, err
+	}
+	err = l.KeepRejects(ctx, func(rejected func(ledger.RejectedRow) error) error { return l.run(ctx, rejected) })
+	if err != nil {
+		return nil, errors.Join(err, l.Lost(ctx))
+	}
+	for _, warning := range inferring {
+		if !slices.Contains(r.Warnings, warning) {
+			r.Warnings = append(r.Warnings, warning)
+		}
+	}
+	return l, nil
+}
+
+// createTable reads the file once beforehand, so that one which is rejected does not decide the
+// table's columns. It returns that reading's warnings, which say how types were chosen.
+func (l *loading) createTable(ctx context.Context) ([]string, error) {
+	job, release, err := l.Job(ctx, func(ledger.RejectedRow) error { return nil })
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	if _, err := l.table.Aim(ctx, &job, true); err != nil {
+		return nil, err
+	}
+	result, err := convert.Run(ctx, job)
+	if err != nil || !l.Judge(result) || !l.Record.Verdict.Loaded() || l.nothingToInfer() {
+		return nil, err
+	}
+	return result.Warnings, l.table.Create(ctx, result.Layout.Fields)
+}
+
+func (l *loading) nothingToInfer() bool { return l.Record.RowsRead == 0 && len(l.Settings.Fields) == 0 }
+
+// Won implements target.Prepared. If the commit fails, Apply finds out whether it took effect.
+func (l *loading) Won(context.Context) (bool, error) {
+	defer l.close()
+	if !l.claimed {
+		return false, nil
+	}
+	return false, l.load.Commit()
+}
+
+// Lost implements target.Prepared.
+func (l *loading) Lost(ctx context.Context) error {
+	l.close()
+	l.Warn(ctx, "an unused file remains", l.RemoveRejects(ctx))
+	return nil
+}
+
+// Unknown implements target.Prepared. If the record has landed, Apply has the file read again.
+func (l *loading) Unknown(context.Context) error {
+	l.close()
+	return nil
+}
+
+func (l *loading) close() {
+	if l.load != nil {
+		l.load.Close()
+	}
+}
+
+// Rehearse implements target.Target. It cannot foresee a constraint that only the database checks.
+func (t *Target) Rehearse(ctx context.Context, r *ledger.Record, rejected func(ledger.RejectedRow) error) (ledger.Entry, error) {
+	l, err := t.newLoading(ctx, r)
+	if err != nil {
+		return ledger.Entry{}, err
+	}
+	l.Rehearsal = true
+	if err = l.run(ctx, rejected); r.Load.Withheld {
+		return r.Entry(t.Name, ledger.Duplicate, target.LoadedBefore), err
+	}
+	return r.Entry(t.Name, r.Verdict, r.Reason), err
+}
+
+// run checks the file against the table, and fills in the record.
+func (l *loading) run(ctx context.Context, rejected func(ledger.RejectedRow) error) error {
+	r := l.Record
+	job, release, err := l.Job(ctx, rejected)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if l.load, err = l.table.Aim(ctx, &job, l.Rehearsal); err != nil {
+		return err
+	}
+	l.load.Replace(r.Load.Replaces)
+	r.Closes = []ledger.ID{}
+	result, err := l.load.Convert(ctx, job, func(tried convert.Result) bool { return l.Judge(tried) && r.Verdict.Loaded() })
+	if err != nil || !l.Judge(result) {
+		return err
+	}
+	if !l.table.Exists() && l.nothingToInfer() {
+		r.Warnings = append(r.Warnings, "the file has no rows to infer types from, so the table has not been created yet")
+		return nil
+	}
+	if err := l.Identify(ctx, result); err != nil {
+		return err
+	}
+	if l.table.Exists() {
+		l.load.JudgeDropped(l.Database.DroppedRows)
+		good := r.Verdict.Loaded()
+		if err := l.claim(ctx); err != nil {
+			return err
+		}
+		if good && !r.Load.Withheld && r.Verdict != ledger.Skipped {
+			if err := l.screen(ctx, result, job.Outgrow); err != nil {
+				return err
+			}
+		}
+	}
+	if l.claimed {
+		r.Warnings, r.Load.Removed = append(r.Warnings, l.load.Warnings()...), l.load.Removed()
+	}
+	return l.NoteRejected(result)
+}
+
+func (l *loading) skipUndone(ctx context.Context) (skipped bool, _ error) {
+	r := l.Record
+	undone := func(was *ledger.Record) (bool, error) { return l.table.Undone(ctx, was.ID) }
+	if skipped, err := undone(r); skipped || err != nil {
+		r.Verdict, r.Reason = ledger.Skipped, "it was undone; to load it after all, send it again"
+		return skipped, err
+	}
+	if r.Load.Fingerprint.Content == "" || !filepath.IsAbs(r.Source.Folder) {
+		return false, nil
+	}
+	holder, err := l.Ledger.Holder(ctx, r.Load.Fingerprint.Content)
+	if holder == nil {
+		return false, err
+	}
+	if skipped, err = l.table.Undone(ctx, holder.Key.ID); !skipped {
+		return false, err
+	}
+	return l.SkipCopyOfUndone(ctx, undone)
+}
+
+// claim takes the file's duplicate key for its rows, or finds out why they must not be committed.
+func (l *loading) claim(ctx context.Context) (err error) {
+	r := l.Record
+	// Only the database knows that a file which has stayed in the source was undone, once the work area is pruned.
+	if r.Attempt == 1 && r.Archive == "" {
+		if skipped, err := l.skipUndone(ctx); skipped || err != nil {
+			return err
+		}
+	}
+	if r.Verdict.Loaded() {
+		if l.claimed, err = l.load.Claim(r); l.claimed || err != nil {
+			return err
+		}
+	}
+	l.close()
+	_, known, err := l.table.LoadedBy(ctx, r)
+	switch refusal := l.load.Refusal(); {
+	case known:
+		l.Withhold()
+	case l.load.Question() != nil && r.Verdict.Loaded():
+		l.Ask(l.load.Question())
+	case refusal != "" && r.Verdict.Loaded():
+		r.Verdict, r.Reason = ledger.Reject, refusal
+	}
+	return err
+}

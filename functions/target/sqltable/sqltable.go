@@ -1,0 +1,101 @@
+// Package sqltable is the target of a flow that loads rows into a SQL database. Prepare sends them in
+// a transaction, which is committed once the record stands. Apply asks the database what came of that.
+package sqltable
+
+import (
+	"context"
+	"errors"
+
+	"github.com/lakedrop/lakedrop/functions/target"
+	"github.com/lakedrop/lakedrop/shared/database"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/store"
+)
+
+// Target loads a table of a database. Apply takes the table from the record, so the flow may have none.
+type Target struct{ target.Env }
+
+// New returns the target of a database flow.
+func New(env target.Env) *Target { return &Target{Env: env} }
+
+// Stage implements target.Target.
+func (*Target) Stage() ledger.Stage { return ledger.Staged }
+
+// Begin implements target.Target.
+func (t *Target) Begin(r *ledger.Record, earlier []*ledger.Record) {
+	r.Load = target.NewLoad(t.Database.Place(), earlier)
+	r.Require(ledger.FeatureDatabase)
+}
+
+// Describe implements target.Target.
+func (t *Target) Describe() target.Description {
+	return target.Description{
+		Does: "loads a database", Checks: []target.Check{{Name: "database", Try: t.examine}},
+		InfersColumns: len(t.Database.Fields) == 0, ResendAdds: true,
+		Missing: func(ctx context.Context, settings []store.Settings) bool {
+			table, err := database.Open(ctx, t.Database.Place(), settings)
+			return err == nil && !table.Exists()
+		},
+	}
+}
+
+func (t *Target) open(ctx context.Context, r *ledger.Record) (*database.Table, error) {
+	place := r.Load.Table
+	if t.Database != nil {
+		place = database.Reach(place, t.Database.URL)
+	}
+	return database.Open(ctx, place, t.Stores.Settings())
+}
+
+// Apply implements target.Target. A load's rows were committed or rolled back in upload, so all that is left is to find out which.
+func (t *Target) Apply(ctx context.Context, r *ledger.Record, queue target.Queue) error {
+	e := r.Entry(t.Name, r.Verdict, r.Reason)
+	var err error
+	switch {
+	case r.Action == ledger.Undo:
+		e, err = t.undo(ctx, r, false)
+		if refusal, refused := errors.AsType[target.RefusalError](err); refused {
+			e, err = r.Entry(t.Name, ledger.Reject, refusal.Reason), nil
+		}
+	case r.Load != nil && r.Verdict.Loaded() && r.Load.AppID != "":
+		e, err = t.outcome(ctx, r)
+	}
+	if err != nil {
+		return err
+	}
+	return queue.Settle(ctx, r, e)
+}
+
+func (t *Target) outcome(ctx context.Context, r *ledger.Record) (ledger.Entry, error) {
+	table, err := t.open(ctx, r)
+	if err != nil {
+		return ledger.Entry{}, err
+	}
+	switch by, found, err := table.Outcome(ctx, r); {
+	case !found:
+		return r.Entry(t.Name, ledger.Superseded, "its transaction was not committed; the file is read again"), err
+	case by != r.Key:
+		return r.Entry(t.Name, ledger.Duplicate, target.LoadedBefore), err
+	default:
+		return r.Entry(t.Name, r.Verdict, r.Reason), err
+	}
+}
+
+// PlanUndo implements target.Amender.
+func (t *Target) PlanUndo(ctx context.Context, r *ledger.Record) (ledger.Entry, error) {
+	return t.undo(ctx, r, true)
+}
+
+func (t *Target) undo(ctx context.Context, r *ledger.Record, rehearsal bool) (ledger.Entry, error) {
+	table, err := t.open(ctx, r)
+	if err != nil {
+		return ledger.Entry{}, err
+	}
+	rows, refusal, err := table.Undo(ctx, r, rehearsal)
+	if refusal != "" {
+		return ledger.Entry{}, target.Refuse("%s", refusal)
+	}
+	e := r.Entry(t.Name, ledger.Undone, target.Count(rows, "row")+" taken out")
+	e.RowsRemoved = rows
+	return e, err
+}
