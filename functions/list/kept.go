@@ -22,6 +22,9 @@ func (s *sweep) dropReplaced(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ids = slices.DeleteFunc(ids, func(id ledger.ID) bool { return survey.Replaced[id] == "" || s.underWay[id] })
+	ids = slices.DeleteFunc(ids, func(id ledger.ID) bool {
+		file, _ := survey.Of(id)
+		return file.State != ledger.Replaced || s.underWay[id]
+	})
 	return f.Each(len(ids), func(i int) error { return f.Ledger.DropKept(ctx, ids[i]) })
 }

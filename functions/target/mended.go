@@ -26,27 +26,40 @@ func (e Env) Namesakes(ctx context.Context, r *ledger.Record) (ledger.Namesakes,
 	return note, err
 }
 
+// mostCompared is how many of a name's open rejects each later file is compared with.
+const mostCompared = 4
+
 // withThoseOfRejects adds the files that an attempt repeats if it is an open reject sent again, after other files
 // of its name: the reject itself if it has loaded in part, and otherwise the file that it may have been a correction of.
+// A replay gets the file that its question has named.
 func (c *Comparison) withThoseOfRejects(ctx context.Context, files []Earlier, unmended []ledger.ID) ([]Earlier, error) {
-	add := func(e Earlier) {
-		if e.ID != c.Record.ID && !slices.ContainsFunc(files, func(other Earlier) bool { return other.ID == e.ID }) {
+	r := c.Record
+	// Those of older rejects are read only for a file of their length, as one that has been mended is.
+	add := func(e Earlier, recent bool) {
+		if e.known() && e.ID != r.ID && (recent || e.Loads[0].Load.FileRows == r.Load.FileRows) &&
+			!slices.ContainsFunc(files, func(other Earlier) bool { return other.ID == e.ID }) {
 			files = append(files, e)
 		}
 	}
-	var rejected []time.Time
-	for _, id := range unmended {
-		switch e, err := c.recall(ctx, id); {
-		case err != nil:
+	if r.Load.Repeats.Valid() {
+		unmended = append(slices.Clone(unmended), r.Load.Repeats)
+	}
+	type reject struct {
+		came   time.Time
+		recent bool
+	}
+	var whole []reject
+	for i, id := range unmended {
+		e, err := c.recall(ctx, id)
+		if err != nil {
 			return nil, err
-		case id == c.Record.ID || len(e.Records) == 0:
-		case e.known():
-			add(e)
-		default:
-			rejected = append(rejected, e.Records[0].Time)
+		}
+		recent := i >= len(unmended)-mostCompared
+		if add(e, recent); !e.known() && len(e.Records) > 0 && id != r.ID && id != r.Load.Repeats {
+			whole = append(whole, reject{e.Records[0].Time, recent})
 		}
 	}
-	if len(rejected) == 0 {
+	if len(whole) == 0 {
 		return files, nil
 	}
 	// A reject may stay open for years, and every file of its name pays for this walk.
@@ -56,11 +69,14 @@ func (c *Comparison) withThoseOfRejects(ctx context.Context, files []Earlier, un
 		if err != nil {
 			return nil, err
 		}
-		if _, loaded := e.times(); slices.ContainsFunc(rejected, loaded.Before) {
-			add(e)
-			rejected = slices.DeleteFunc(rejected, loaded.Before)
-		}
-		if walked++; len(rejected) == 0 || walked == farthest {
+		_, loaded := e.times()
+		whole = slices.DeleteFunc(whole, func(x reject) bool {
+			if loaded.Before(x.came) {
+				add(e, x.recent)
+			}
+			return loaded.Before(x.came) && !e.Late
+		})
+		if walked++; len(whole) == 0 || walked == farthest {
 			break
 		}
 	}
@@ -73,7 +89,7 @@ type Mends func(o repeat.Overlap, rows int64) bool
 // FindMended adds to the record's Closes those of some open rejects that it is the correction of.
 func (c *Comparison) FindMended(ctx context.Context, unmended []ledger.ID, mends Mends) error {
 	r := c.Record
-	for _, id := range unmended {
+	for _, id := range unmended[max(len(unmended)-mostCompared, 0):] {
 		if id == r.ID || slices.Contains(r.Closes, id) {
 			continue
 		}
@@ -109,7 +125,7 @@ func (c *Comparison) mends(ctx context.Context, records []*ledger.Record, mends 
 	if r.Hash != "" && r.Hash == rejected.Hash {
 		return true, nil
 	}
-	if len(c.Layout.Fields) > 0 {
+	if hasGoodRows := r.Verdict.Loaded() || 0 < r.RowsRejected && r.RowsRejected < r.RowsRead; hasGoodRows && len(c.Layout.Fields) > 0 {
 		o, err := c.compare(ctx, &repeat.File{Rows: rejected.RowsRead, Ways: []repeat.Way{c.bytesOf(rejected, records)}})
 		if err != nil && !errors.Is(err, repeat.ErrUnreadable) {
 			return false, err

@@ -33,7 +33,7 @@ func (a *app) askingCommand(cmd *cobra.Command, action ledger.Action) *asking {
 	q := &asking{Request: upload.Request{Action: action}, verb: cmd.Name(), load: config.NewFlow(loadFlow), checkLoad: func() error { return nil }}
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error { return a.ask(cmd.Context(), q, ids) }
-	a.flowFlag(cmd, &q.flowName, "only in the flow of this `NAME`, where several share a source")
+	a.flowFlag(cmd, &q.flowName, "the flow of this `NAME`, where several share a source")
 	cmd.Flags().StringVar(&q.load.Table.URL, "table", "", "act on what load did to the table at this `URL`")
 	if action != ledger.Dismiss {
 		cmd.Flags().BoolVar(&q.DryRun, "dry-run", false, "say what would happen, and write nothing")
@@ -180,8 +180,6 @@ func (a *app) ask(ctx context.Context, q *asking, ids []string) error {
 	}
 	if q.DryRun {
 		s.say("This was a dry run: nothing was written.")
-	} else if q.load.Table.URL != "" {
-		s.suggest("--table", q.load.Table.URL)
 	} else {
 		s.suggest()
 	}
@@ -211,7 +209,7 @@ func (a *app) configToAsk(ctx context.Context, q *asking, ids []string) (*config
 // arrivals returns the files to act on, in the order in which to do that.
 func (q *asking) arrivals(ctx context.Context, set *flow.Set, ids []string) ([]arrival, error) {
 	if q.since == "" && !q.open {
-		return findArrivals(ctx, set, q.flowName, ids, q.verb)
+		return q.named(ctx, set, ids)
 	}
 	flows, err := pickFlows(set, q.flowName)
 	if err != nil {

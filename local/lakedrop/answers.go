@@ -69,6 +69,9 @@ func settingWords(s question.Setting) []string {
 // steps spells an answer as the lines to write and the commands to run, for files that were asked alike.
 func (a *app) steps(answer question.Answer, files []ledger.Entry) (steps []term.Step) {
 	e := files[0]
+	if e.Question != nil && e.Question.Key == question.Resend {
+		e.Given.Resend = "" // That answer has not done, and would override this one.
+	}
 	byLoad := a.table != ""
 	var flags []string
 	var written []question.Setting
@@ -116,6 +119,26 @@ func (a *app) steps(answer question.Answer, files []ledger.Entry) (steps []term.
 		return steps
 	}
 	return append(steps, run)
+}
+
+// speller spells the advice of reports.
+type speller struct{ *app }
+
+func (s speller) Command(args ...string) string { return s.commandOn(s.table, args...) }
+
+func (s speller) On(e ledger.Entry, verb string, flags ...string) string {
+	subject := string(e.ID)
+	if verb == "load" {
+		subject = term.Path(e.Source)
+	}
+	if verb == "load" || verb == "replay" {
+		flags = overridden(earlierWords(e.Given, s.table != ""), flags)
+	}
+	return s.command(slices.Concat([]string{verb, subject}, s.placeOf(e), flags)...)
+}
+
+func (s speller) Answer(answer question.Answer, files []ledger.Entry) []term.Step {
+	return s.steps(answer, files)
 }
 
 // placeOf gives the flags that lead a command to a file's flow.

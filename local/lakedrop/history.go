@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -69,10 +70,7 @@ func (a *app) history(ctx context.Context, s selection, filter *fileFilter, limi
 			a.out.EntryJSON(e)
 		}
 	case len(shown) > 0:
-		a.printHistory(shown, s.ID != "", more)
-		if slices.ContainsFunc(shown, report.HasRejects) {
-			a.hint("\nTo see the rows that are still rejected: %s", a.commandOn(filter.table, "rejects", rejectsArgument(s.ID)))
-		}
+		return a.printHistory(ctx, s, shown, more)
 	case filter.narrows():
 		a.hint("No file matches. One that has not ended yet is in %s.", a.commandOn(filter.table, "status"))
 	default:
@@ -81,22 +79,69 @@ func (a *app) history(ctx context.Context, s selection, filter *fileFilter, limi
 	return nil
 }
 
-func rejectsArgument(id ledger.ID) string {
-	if id == "" {
-		return "ID"
+// surveyTime keeps a look at a few lines quick, where a long history has no summaries yet.
+const surveyTime = 10 * time.Second
+
+// surveysOf surveys the flows of some lines of history, by name. It lacks those that take too long.
+func (a *app) surveysOf(ctx context.Context, s selection, entries []ledger.Entry) map[string]*ledger.Survey {
+	ctx, cancel := context.WithTimeout(ctx, surveyTime)
+	defer cancel()
+	surveys := map[string]*ledger.Survey{}
+	for _, f := range s.flows {
+		if !slices.ContainsFunc(entries, func(e ledger.Entry) bool { return e.Flow == f.Name }) {
+			continue
+		}
+		if survey, err := f.Survey(ctx, time.Now()); err != nil {
+			a.hint("How the files of flow %s stand now is not shown: %v. %s sums its history up.", f.Name, err, speller{a}.Command("status"))
+		} else {
+			surveys[f.Name] = survey
+		}
 	}
-	return string(id)
+	return surveys
 }
 
-func (a *app) printHistory(entries []ledger.Entry, oneFile, more bool) {
-	a.out.EntryTable(entries, term.EntryColumns{Time: true, ID: !oneFile})
+func (a *app) printHistory(ctx context.Context, s selection, entries []ledger.Entry, more bool) error {
+	surveys, open := a.surveysOf(ctx, s, entries), false
+	standing := func(e ledger.Entry) (file ledger.Standing, found bool) {
+		if survey := surveys[e.Flow]; survey != nil {
+			file, found = survey.Of(e.ID)
+		}
+		return file, found
+	}
+	for i, e := range entries {
+		file, _ := standing(e)
+		entries[i], open = report.Unanswered(e), open || file.Open()
+	}
+	a.out.EntryTable(entries, term.EntryColumns{Time: true, ID: s.ID == "", Now: func(e ledger.Entry) ledger.Outcome {
+		file, _ := standing(e)
+		return cmp.Or(file.State, e.Outcome)
+	}})
 	if more {
 		a.out.Printf("These are the newest %s; --limit 0 shows all.\n", term.Number(len(entries)))
 	}
-	if !oneFile {
-		a.out.EntryNotes(entries)
-		return
+	if s.ID == "" {
+		if a.out.EntryNotes(entries); open {
+			a.hint("\nTo see the rows that are still rejected, and what to do: %s", speller{a}.Command("rejects", "ID"))
+		}
+		return nil
 	}
+	a.printAttempts(entries)
+	for _, f := range s.flows {
+		now, found := standing(ledger.Entry{ID: s.ID, Flow: f.Name})
+		if !found {
+			continue
+		}
+		file, err := report.ReadFile(ctx, f, surveys[f.Name], now)
+		if err != nil {
+			return err
+		}
+		a.out.Printf("\nNow in flow %s: %s\n", f.Name, term.Outcome(now.State))
+		a.out.Steps(file.Advice(ctx, speller{a}))
+	}
+	return nil
+}
+
+func (a *app) printAttempts(entries []ledger.Entry) {
 	for _, e := range entries {
 		a.out.Printf("\nAttempt %d in flow %s at %s: %s\n", e.Attempt, e.Flow, e.Time.UTC().Format(time.DateTime), term.Outcome(e.Outcome))
 		a.out.Explain(e)

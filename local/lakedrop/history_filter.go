@@ -51,13 +51,17 @@ func (f *fileFilter) narrows() bool {
 
 // selection is the attempts that a command line asks for.
 type selection struct {
-	set     *flow.Set
-	ledgers []*ledger.Ledger
+	set   *flow.Set
+	flows []*flow.Flow
 	ledger.Query
 }
 
 func (s selection) entries(ctx context.Context) iter.Seq2[ledger.Entry, error] {
-	return ledger.Entries(ctx, s.ledgers, s.Query)
+	var ledgers []*ledger.Ledger
+	for _, f := range s.flows {
+		ledgers = append(ledgers, f.Ledger)
+	}
+	return ledger.Entries(ctx, ledgers, s.Query)
 }
 
 // selectFiles applies the filter, an optional id among the arguments, and the command's own test.
@@ -83,9 +87,7 @@ func (a *app) selectFiles(ctx context.Context, f *fileFilter, args []string, kee
 	if err == nil && len(args) > 0 {
 		s.ID, flows, err = findID(ctx, flows, args[0])
 	}
-	for _, picked := range flows {
-		s.ledgers = append(s.ledgers, picked.Ledger)
-	}
+	s.flows = flows
 	return s, err
 }
 
@@ -141,6 +143,10 @@ func nameMatches(pattern, source string) bool {
 		return true
 	}
 	pattern, source = strings.ToLower(filepath.ToSlash(pattern)), strings.ToLower(filepath.ToSlash(source))
+	// A command prints a path as it leads from the current folder, and a narrow table cuts its start.
+	for _, start := range []string{"…", "./"} {
+		pattern = strings.TrimPrefix(pattern, start)
+	}
 	segments := strings.Split(source, "/")
 	end := strings.Join(segments[max(len(segments)-1-strings.Count(pattern, "/"), 0):], "/")
 	matched, _ := path.Match(pattern, end)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -27,6 +28,9 @@ func findID(ctx context.Context, flows []*flow.Flow, text string) (ledger.ID, []
 		return id, holders, err
 	case len(matches) > 1:
 		return "", nil, usagef("%d ids start with %q, among them %s and %s: give more of it", len(matches), text, matches[0], matches[1])
+	}
+	if strings.ContainsAny(text, `./\`) {
+		return "", nil, usagef("unknown id %q: if that is a file, lakedrop history --name %s gives its ids", text, term.Word(text))
 	}
 	all, err := idsFrom(ctx, flows, "")
 	if err != nil {

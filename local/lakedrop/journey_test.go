@@ -25,7 +25,8 @@ func TestANewcomerGetsFromInitToRowsByTheMessages(t *testing.T) {
 	out, notes := runHere(t, exitRejected, "run")
 	wantText(t, out, "set format.date_order to dmy or mdy")
 	putFile(t, "lakedrop.yaml", strings.Replace(fileText(t, "lakedrop.yaml"), "# date_order", "date_order", 1))
-	runHere(t, exitDone, strings.Fields(regexp.MustCompile(`replay \S+`).FindString(notes))...)
+	advice, _ := runHere(t, exitDone, strings.Fields(regexp.MustCompile(`rejects \S+`).FindString(notes))...)
+	runHere(t, exitDone, strings.Fields(regexp.MustCompile(`replay \S+`).FindString(advice))...)
 
 	rows := testenv.Python(t, `from deltalake import DeltaTable
 for row in DeltaTable("lake/orders").to_pyarrow_table().sort_by("order_id").to_pylist():

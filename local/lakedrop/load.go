@@ -138,7 +138,6 @@ func together(f *config.Flow, files []ledger.File, given ledger.Given) (ledger.G
 }
 
 func (a *app) load(ctx context.Context, f *config.Flow, names []string, given ledger.Given) error {
-	tableAsGiven := f.Table.URL
 	cfg, err := a.tableConfig(f)
 	if err != nil {
 		return err
@@ -168,6 +167,6 @@ func (a *app) load(ctx context.Context, f *config.Flow, names []string, given le
 	for _, hint := range flagHints(said...) {
 		a.hint("%s", hint)
 	}
-	s.suggest("--table", tableAsGiven)
+	s.suggest()
 	return err
 }

@@ -1,11 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/csv"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -27,15 +27,16 @@ func (a *app) rejectsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rejects [ID]",
 		Short: "Show the rejected rows, and why",
-		Long: `Prints one line for each rejected row of a file, or of all files. Rows that a
-replay has loaded since are left out. The start of an id will do.`,
+		Long: `Prints one line for each rejected row of a file, or of all open rejects, and what
+to do about each file. Rows that a replay or a later file has loaded since are
+left out. The start of an id will do.`,
 		Example: `  lakedrop rejects 20260403-5f1c
   lakedrop rejects --by-cause --since 7d
   lakedrop rejects --name orders.csv --csv > to-mend.csv`,
 		Args: arguments(0, 1), ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	filter := a.filterFlags(cmd, ledger.Partial, ledger.Reject)
-	cmd.Flags().BoolVar(&all, "all", false, "show attempts that a later one has overtaken too")
+	cmd.Flags().BoolVar(&all, "all", false, "show every attempt, also of files that are dealt with")
 	cmd.Flags().BoolVar(&byCause, "by-cause", false, "count the rows and files of each cause")
 	cmd.Flags().BoolVar(&asCSV, "csv", false, "print CSV that is safe to open in a spreadsheet")
 	cmd.Flags().IntVar(&limit, "limit", 40, "show at most `N` lines; 0, as with --json or --csv, shows all")
@@ -51,8 +52,7 @@ replay has loaded since are left out. The start of an id will do.`,
 		if err != nil {
 			return err
 		}
-		s.Standing = !all
-		r := &rejectsReader{app: a, selection: s, filter: filter, limit: limit, asCSV: asCSV, causes: report.Causes{}, surveys: map[string]*ledger.Survey{}}
+		r := &rejectsReader{app: a, selection: s, filter: filter, limit: limit, all: all, asCSV: asCSV, causes: report.Causes{}}
 		switch {
 		case byCause:
 			err = r.printCauses(cmd.Context())
@@ -65,7 +65,7 @@ replay has loaded since are left out. The start of an id will do.`,
 			a.hint("%s cannot be listed: a file's first rejected rows are stored, and only while its archive or work area keeps them.",
 				term.Count(r.unstored, "more rejected row"))
 		}
-		return err
+		return cmp.Or(err, r.damage)
 	}
 	return cmd
 }
@@ -74,24 +74,28 @@ replay has loaded since are left out. The start of an id will do.`,
 type rejectsReader struct {
 	*app
 	selection
-	filter *fileFilter
-	limit  int
-	asCSV  bool
+	filter     *fileFilter
+	limit      int
+	all, asCSV bool
 	// files counts the attempts read so far, rows their rejected rows, and unstored those not to be had.
 	files, rows, unstored int64
 	// causes counts what has been read so far.
-	causes  report.Causes
-	surveys map[string]*ledger.Survey
+	causes report.Causes
+	// closed is the file of the id in the flows where it is no open reject.
+	closed []*report.File
+	// damage is that of a line of history, which may have been of a reject.
+	damage error
 }
 
 // each visits the stored rows, until visit says to stop. file, unless nil, is told of each attempt first.
-func (r *rejectsReader) each(ctx context.Context, file func(ledger.Entry), visit func(ledger.Entry, ledger.RejectedRow) bool) error {
-	for e, err := range r.entries(ctx) {
+func (r *rejectsReader) each(ctx context.Context, file func(*report.File), visit func(ledger.Entry, ledger.RejectedRow) bool) error {
+	for picked, err := range r.picked(ctx) {
 		if err != nil {
 			return err
 		}
+		e := picked.Entry
 		if r.files, r.rows = r.files+1, r.rows+e.RowsRejected; file != nil {
-			file(e)
+			file(picked)
 		}
 		left := e.RowsRejected
 		for row, err := range report.RejectedRows(ctx, r.set, e) {
@@ -184,7 +188,7 @@ func firstOf[T any](all []T, n int) []T {
 
 // shownFile is a file on the screen, with the rows that there is room for.
 type shownFile struct {
-	ledger.Entry
+	*report.File
 	rows [][]term.Cell
 }
 
@@ -195,9 +199,9 @@ func (r *rejectsReader) printFiles(ctx context.Context) error {
 	var current *shownFile
 	lines := 0
 	hasRoom := func() bool { return r.limit == 0 || lines < r.limit }
-	err := r.each(ctx, func(e ledger.Entry) {
+	err := r.each(ctx, func(file *report.File) {
 		if current = nil; hasRoom() {
-			current = &shownFile{Entry: e}
+			current = &shownFile{File: file}
 			shown = append(shown, current)
 		}
 	}, func(_ ledger.Entry, row ledger.RejectedRow) bool {
@@ -213,17 +217,22 @@ func (r *rejectsReader) printFiles(ctx context.Context) error {
 		return err
 	}
 	for _, file := range slices.Backward(shown) {
-		r.out.Printf("%s: %s, id %s\n", term.Cell{Text: term.Path(file.Source), Style: term.Bold}, term.Outcome(file.Outcome), file.ID)
-		r.out.Explain(file.Entry)
+		r.printTitle(file.File)
+		r.out.Explain(report.Unanswered(file.Entry))
 		if len(file.rows) > 0 {
 			r.out.Table([]term.Column{{Title: "  LINE", Right: true}, {Title: "REASON", Whole: true}}, file.rows)
 		}
 		if left := file.RowsRejected - int64(len(file.rows)); left > 0 {
 			r.out.Printf("  … and %s\n", term.Count(left, "more rejected row"))
 		}
-		if err := r.advise(ctx, file.Entry); err != nil {
-			return err
+		if !r.all {
+			r.out.Steps(file.Advice(ctx, speller{r.app}))
 		}
+		r.out.Printf("\n")
+	}
+	for _, file := range r.closed {
+		r.printTitle(file)
+		r.out.Steps(file.Advice(ctx, speller{r.app}))
 		r.out.Printf("\n")
 	}
 	if older := r.files - int64(len(shown)); older > 0 {
@@ -265,23 +274,10 @@ func (r *rejectsReader) summarise(causes report.Causes, limit int) {
 	}
 }
 
-// advise prints the step that fits a file.
-func (r *rejectsReader) advise(ctx context.Context, e ledger.Entry) (err error) {
-	f := r.set.Flow(e.Flow)
-	if !r.Standing || f == nil {
-		return nil
+func (r *rejectsReader) printTitle(file *report.File) {
+	in := ""
+	if r.severalFlows && r.table == "" {
+		in = " in flow " + file.Flow
 	}
-	if r.surveys[f.Name] == nil {
-		if r.surveys[f.Name], err = f.Survey(ctx, time.Now()); err != nil {
-			return err
-		}
-	}
-	if e.Question != nil && r.surveys[f.Name].Replaced[e.ID] == "" {
-		return nil // Its answers are the steps.
-	}
-	advice := report.Advise(ctx, f, r.surveys[f.Name], e, func(args ...string) string { return r.commandOn(r.filter.table, args...) })
-	if r.out.Paragraph("  ", term.Cell{Text: "Next: " + advice.Text}); advice.Command != "" {
-		r.out.Printf("    %s\n", advice.Command)
-	}
-	return nil
+	r.out.Printf("%s: %s%s, id %s\n", term.Cell{Text: term.Path(file.Source), Style: term.Bold}, term.Outcome(cmp.Or(file.Standing.State, file.Outcome)), in, file.ID)
 }

@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/lakedrop/lakedrop/local/internal/report"
 	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
@@ -107,9 +109,9 @@ func (q *asking) openRejects(ctx context.Context, flows []*flow.Flow) (arrivals 
 			return cmp.Or(a.Source.Modified.Compare(b.Source.Modified), a.Time.Compare(b.Time))
 		})
 		for _, first := range firsts {
-			if later := survey.Followed[first.ID]; later != "" {
+			if file, _ := survey.Of(first.ID); file.LaterLoaded != "" {
 				q.passedOver = append(q.passedOver, fmt.Sprintf("Passed over %s (%s) in flow %s: a later file of its name (%s) has loaded. Replay it by its id, or dismiss it.",
-					term.Path(first.Source.URL()), first.ID, f.Name, later))
+					term.Path(first.Source.URL()), first.ID, f.Name, file.LaterLoaded))
 			} else {
 				arrivals = append(arrivals, arrival{flow: f, id: first.ID})
 			}
@@ -118,20 +120,52 @@ func (q *asking) openRejects(ctx context.Context, flows []*flow.Flow) (arrivals 
 	return arrivals, nil
 }
 
-// findArrivals looks every id up before any is acted on, so that a mistake in one starts nothing.
-func findArrivals(ctx context.Context, set *flow.Set, flowName string, texts []string, verb string) ([]arrival, error) {
-	flows, err := pickFlows(set, flowName)
+// checkOneFlow refuses a decision about a file that several flows have, where it may be meant for one.
+// A plain replay or reload decides nothing.
+func (q *asking) checkOneFlow(ctx context.Context, id ledger.ID, holders []*flow.Flow) error {
+	given := q.Given
+	if len(holders) < 2 || q.Action != ledger.Undo && q.Action != ledger.Dismiss && !q.Force && len(given.Accept)+len(given.Format)+len(given.Resend) == 0 {
+		return nil
+	}
+	var names []string
+	for _, f := range holders {
+		concerned := ledger.Query{ID: id, Keep: func(e ledger.Entry) bool {
+			if q.Action == ledger.Undo || q.Action == ledger.Reload {
+				return e.Outcome.Loaded() && f.Table != nil
+			}
+			return report.HasRejects(e) || e.Outcome == ledger.Skipped && q.Action == ""
+		}}
+		for _, err := range ledger.Entries(ctx, []*ledger.Ledger{f.Ledger}, concerned) {
+			if err != nil {
+				return err
+			}
+			names = append(names, f.Name)
+			break
+		}
+	}
+	if len(names) > 1 {
+		return usagef("flows %s share the file %s: say with --flow in which to %s it", strings.Join(names, " and "), id, q.verb)
+	}
+	return nil
+}
+
+// named looks every id up before any is acted on, so that a mistake in one starts nothing.
+func (q *asking) named(ctx context.Context, set *flow.Set, texts []string) ([]arrival, error) {
+	flows, err := pickFlows(set, q.flowName)
 	if err != nil {
 		return nil, err
 	}
 	var arrivals []arrival
 	for _, text := range texts {
 		id, holders, err := findID(ctx, flows, text)
+		if err == nil {
+			err = q.checkOneFlow(ctx, id, holders)
+		}
 		if err != nil {
 			return nil, err
 		}
 		for _, f := range holders {
-			if inPlace(f) && verb == "replay" {
+			if inPlace(f) && q.verb == "replay" {
 				return nil, usagef("%s belongs to flow %s, which registers files where they lie and needs no replay: "+
 					"mend the file or the configuration, and lakedrop run looks at it again", id, f.Name)
 			}

@@ -25,3 +25,23 @@ func TestARejectThatIsSentAgainAfterTheNextDaysFileDoublesNoRow(t *testing.T) {
 		d.wantRows(rowsOf(corrected, tuesday)...)
 	})
 }
+
+func TestAnOldPartialFileIsKnownWhenItIsMended(t *testing.T) {
+	d := newDesk(t, archived+"\n"+declared)
+	d.drop("export.csv", "id,amount\n101,10\n102,twenty\n103,30\n", ledger.Partial)
+	for day := range 5 {
+		d.drop("export.csv", csvText("id,amount", append(numbered(200+day*100, 4, "5"), "9,x")...), ledger.Partial)
+	}
+	if e := d.follow(d.asked("export.csv", monday, question.Resend), "it corrects that file")[0]; e.RowsRemoved != 2 {
+		t.Errorf("the replay came to %+v", e)
+	}
+	d.wantOpen(5)
+}
+
+func TestAFileWithoutAGoodRowDoesNotBlockAMergeThatHasAReject(t *testing.T) {
+	d := newDesk(t, archived+"\n"+declared)
+	d.set("table: {mode: merge, keys: [id]}")
+	d.drop("changes.csv", monday, ledger.Processed)
+	d.drop("changes.csv", "id,amount\n101,11\n102,x\n", ledger.Reject)
+	d.drop("changes.csv", "id,amount\n103,y\n", ledger.Reject)
+}

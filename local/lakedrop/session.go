@@ -153,18 +153,17 @@ func (s *session) end(failure error) error {
 }
 
 // suggest says how to go on from the worst file, if it has rows that are not in the table.
-// rejectsFlags is what the rejects command needs to find it.
-func (s *session) suggest(rejectsFlags ...string) {
+func (s *session) suggest() {
 	a := s.app
-	worst, _ := s.summary.Worst()
-	if a.json || worst.Outcome != ledger.Reject && worst.Outcome != ledger.Partial {
-		return
-	}
-	if worst.RowsRejected > 0 {
-		a.hint("See the rejected rows:  %s", a.command(append([]string{"rejects", string(worst.ID)}, rejectsFlags...)...))
-	}
-	if s.Set.Flow(worst.Flow).Source != nil && worst.Action == "" && worst.Question == nil && report.MendedBySetting(worst) {
-		a.hint("After changing the configuration:  %s", a.command("replay", string(worst.ID)))
+	switch worst, _ := s.summary.Worst(); {
+	case a.json || !report.HasRejects(worst):
+	case worst.Void() && worst.RowsRejected > 0:
+		a.hint("See the rejected rows:  %s", speller{a}.On(worst, "rejects", "--all"))
+	case worst.Void() || worst.Question != nil:
+	case worst.RowsRejected > 0:
+		a.hint("See the rejected rows, and what to do:  %s", speller{a}.On(worst, "rejects"))
+	default:
+		a.hint("See what to do:  %s", speller{a}.On(worst, "rejects"))
 	}
 }
 

@@ -89,7 +89,7 @@ func (a *app) status(ctx context.Context, flags statusFlags) error {
 	if err := ledger.CheckFormat(ctx, set.Work()); err != nil {
 		return err
 	}
-	look := report.Look{Since: since, Now: now, Spell: func(args ...string) string { return a.commandOn(flags.table, args...) }}
+	look := report.Look{Since: since, Now: now, Spell: speller{a}}
 	statuses, unread := look.Statuses(ctx, flows)
 	for i, s := range statuses {
 		if a.json {

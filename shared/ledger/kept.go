@@ -50,17 +50,3 @@ func (l *Ledger) Kept(ctx context.Context) (ids []ID, _ error) {
 func (l *Ledger) DropKept(ctx context.Context, id ID) error {
 	return l.folder(kept).Delete(ctx, string(id), "")
 }
-
-// OpenWhole counts the open rejects of which no row has loaded.
-func (s *Survey) OpenWhole() (n int) {
-	open := make(map[Key]bool, len(s.Open))
-	for _, key := range s.Open {
-		open[key] = true
-	}
-	for i := range s.files {
-		if s.files[i].outcome == Reject && open[s.files[i].key()] {
-			n++
-		}
-	}
-	return n
-}

@@ -9,8 +9,8 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-// mostUnmended is how many of a name's open rejects a later file is compared with.
-const mostUnmended = 4
+// mostUnmended is how many of a name's open rejects are noted.
+const mostUnmended = 32
 
 // Namesakes is a note of the files of one name that its table knows nothing of. Losing it only leaves a reject open.
 type Namesakes struct {

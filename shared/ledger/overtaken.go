@@ -2,54 +2,208 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/filename"
+	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-// mostCompared bounds the open rejects, and the loaded files, whose records CloseReplaced reads.
-const mostCompared = 500
+// As a Write spells them: the group of mode: replace, and the one scope of a group that is not divided by partition.
+const (
+	SnapshotGroup = "s"
+	WholeScope    = "all"
+)
 
-// replaces is false where the names speak against it: of parts, and of dates that give the other order.
-func (w *Write) replaces(older *Write) bool {
-	return w != nil && w.Group == older.Group && w.Order.Compare(older.Order) > 0 &&
-		!w.Order.Contradicts(older.Order) && !filename.Parts(w.Order.Path, older.Order.Path)
+// claim is what an attempt's record says of the rows that it was to replace. It is empty if there are none.
+type claim struct {
+	Group    string           `json:"g,omitempty"`
+	Order    Order            `json:"o,omitzero"`
+	Scopes   map[string]int64 `json:"s,omitempty"`
+	Identity string           `json:"i,omitempty"`
+	Together string           `json:"t,omitempty"`
+	Force    bool             `json:"f,omitempty"`
+	Rest     bool             `json:"r,omitempty"`
 }
 
-// CloseReplaced is for a flow in which a file takes the place of all older ones of its group,
-// whatever their names. It closes the open rejects that a newer loaded file has replaced.
-func (l *Ledger) CloseReplaced(ctx context.Context, s *Survey) error {
-	if len(s.Open) == 0 {
-		return nil
+func claimOf(r *Record) claim {
+	if r == nil || r.Load == nil || r.Load.Write == nil || slices.Contains(r.Requires, FeatureMerge) {
+		return claim{}
 	}
-	var loaded []*brief
-	for i := range s.files {
-		if s.files[i].outcome.Loaded() {
-			loaded = append(loaded, &s.files[i].brief)
+	w := r.Load.Write
+	return claim{w.Group, w.Order, w.Scopes, r.Load.Identity, r.Given.Together, r.Force && r.Action == "", r.Load.Only != ""}
+}
+
+// replaces is false where the names speak against it: of parts, and of dates that give the other order.
+func (c *claim) replaces(older *claim) bool {
+	return c.Order.Compare(older.Order) > 0 && (c.Together == "" || c.Together != older.Together) &&
+		!c.Order.Contradicts(older.Order) && !filename.Parts(c.Order.Path, older.Order.Path)
+}
+
+// claims gives those of attempts that are in the order of their times. Records never change, so each
+// day's are kept beside its summary, and read once.
+func (l *Ledger) claims(ctx context.Context, attempts []*brief) ([]claim, error) {
+	starts := []int{0}
+	for i := 1; i <= len(attempts); i++ {
+		if i == len(attempts) || attempts[i].at/nanosADay != attempts[i-1].at/nanosADay {
+			starts = append(starts, i)
 		}
 	}
-	slices.SortFunc(loaded, func(a, b *brief) int { return byAge(b, a) })
-	open := min(len(s.Open), mostCompared)
-	keys := slices.Clone(s.Open[:open])
-	for _, b := range loaded[:min(len(loaded), mostCompared)] {
-		keys = append(keys, b.key())
+	all := make([]claim, len(attempts))
+	return all, inGroups(ctx, len(starts)-1, func(ctx context.Context, i int) error {
+		return l.claimsOfDay(ctx, attempts[starts[i]:starts[i+1]], all[starts[i]:])
+	})
+}
+
+func (l *Ledger) claimsOfDay(ctx context.Context, attempts []*brief, claims []claim) error {
+	name := dayOf(attempts[0].time()) + ".claims.json"
+	var known map[uint64]claim
+	if stored, _ := get[map[uint64]claim](ctx, l.folder(totals), name); stored != nil { // One that cannot be read is made again.
+		known = *stored
 	}
-	writes, together := make([]*Write, len(keys)), make([]string, len(keys))
-	err := inParallel(ctx, len(keys), func(ctx context.Context, i int) error {
-		record, err := l.Record(ctx, keys[i])
-		if record != nil && record.Load != nil && record.Load.Write != nil && record.Load.Write.Group != "" {
-			writes[i], together[i] = record.Load.Write, record.Given.Together
+	var unread []int
+	for i, b := range attempts {
+		var found bool
+		if claims[i], found = known[b.stamp]; !found {
+			unread = append(unread, i)
+		}
+	}
+	err := inParallel(ctx, len(unread), func(ctx context.Context, i int) error {
+		record, err := l.Record(ctx, attempts[unread[i]].key())
+		if claims[unread[i]] = claimOf(record); errors.Is(err, errDamaged) {
+			return nil
 		}
 		return err
 	})
-	for i, rejected := range writes[:open] {
-		for j := open; j < len(writes) && rejected != nil; j++ {
-			if (together[i] == "" || together[i] != together[j]) && writes[j].replaces(rejected) {
-				s.Replaced[keys[i].ID] = keys[j].ID
-				break
+	if err == nil && len(unread) > 0 {
+		known = make(map[uint64]claim, len(attempts))
+		for i, b := range attempts {
+			known[b.stamp] = claims[i]
+		}
+		_ = put(ctx, l.folder(totals), name, known, store.Condition{}) // As for a summary.
+	}
+	return err
+}
+
+type scope struct{ group, name string }
+
+// version is a file's rows in one scope.
+type version struct {
+	file  *standing
+	claim *claim
+	// mark is its order, or that of a newer duplicate.
+	mark         Order
+	rows, commit int64
+}
+
+// versions follows, as the table did, which file stands in each scope.
+type versions struct {
+	// stacks have the one that stands last, and those below it that an undo would bring back.
+	stacks map[scope][]*version
+	// had holds the scopes that each file has loaded rows for, whether or not they were written.
+	had map[*standing]map[scope]bool
+}
+
+func (v *versions) top(in scope) *version {
+	if stack := v.stacks[in]; len(stack) > 0 {
+		return stack[len(stack)-1]
+	}
+	return nil
+}
+
+func (v *versions) follow(file *standing, b *brief, c *claim) {
+	if b.outcome == Undone {
+		for in := range v.had[file] {
+			v.stacks[in] = slices.DeleteFunc(v.stacks[in], func(other *version) bool { return other.file == file })
+		}
+		delete(v.had, file)
+		return
+	}
+	for name, rows := range c.Scopes {
+		in := scope{c.Group, name}
+		own, top := &version{file, c, c.Order, rows, b.commit}, v.top(in)
+		switch newer := top == nil || c.Order.Compare(top.mark) >= 0; {
+		case top != nil && top.file != file && top.claim.Identity == c.Identity && !c.Rest && (name != WholeScope || b.outcome == Duplicate):
+			if newer {
+				top.mark = c.Order
+			}
+		case !b.outcome.Loaded():
+		case top != nil && top.file == file && c.Rest:
+			top.rows += rows
+		case top != nil && top.file == file:
+			top.rows = rows
+		case c.Rest && v.had[file][in]:
+		case !newer && !c.Force && b.commit > 0 && b.commit <= top.commit:
+			// It was read after the newer file, and committed before it.
+			v.stacks[in] = slices.Insert(v.stacks[in], len(v.stacks[in])-1, own)
+		case newer || c.Force || name == WholeScope:
+			v.stacks[in] = append(v.stacks[in], own)
+		}
+		if b.outcome.Loaded() {
+			if v.had[file] == nil {
+				v.had[file] = map[scope]bool{}
+			}
+			v.had[file][in] = true
+		}
+	}
+}
+
+// findOvertaken is for a flow whose files replace older ones, whatever their names. It finds those that
+// are out of the table, and the rejects that a newer file has made needless.
+func (s *Survey) findOvertaken(ctx context.Context, l *Ledger, attempts []*brief) error {
+	slices.SortFunc(attempts, byAge)
+	claims, err := l.claims(ctx, attempts)
+	if err != nil {
+		return err
+	}
+	v, last := &versions{map[scope][]*version{}, map[*standing]map[scope]bool{}}, map[*standing]*claim{}
+	for i, b := range attempts {
+		file := s.byID()[b.id]
+		if v.follow(file, b, &claims[i]); claims[i].Group != "" {
+			last[file] = &claims[i]
+		}
+	}
+	// Files from before the flow's present setting have been taken over by a snapshot, or by a correction of their name.
+	snapshot, ofName := v.top(scope{SnapshotGroup, WholeScope}), map[uint64]*version{}
+	for in := range v.stacks {
+		if top := v.top(in); top != nil && in.name == WholeScope {
+			ofName[top.file.name] = top
+		}
+	}
+	for i := range s.files {
+		file := &s.files[i]
+		if len(v.had[file]) > 0 {
+			v.settle(file)
+		} else if c := last[file]; c != nil && file.open() {
+			if top := v.top(scope{c.Group, WholeScope}); top != nil && top.claim.replaces(c) {
+				file.by = top.file
+			}
+		}
+		for _, top := range []*version{snapshot, ofName[file.name]} {
+			if top != nil && file.holds && file.by == nil && top.file.loadedAt > file.loadedAt && !v.had[file][scope{top.claim.Group, WholeScope}] {
+				file.by, file.loaded = top.file, 0
 			}
 		}
 	}
-	s.Open = slices.DeleteFunc(s.Open, func(key Key) bool { return s.Replaced[key.ID] != "" })
-	return err
+	return nil
+}
+
+// settle leaves a file the rows of the scopes in which it stands.
+func (v *versions) settle(file *standing) {
+	var by *standing
+	stands, whole := false, false
+	file.loaded = 0
+	for in := range v.had[file] {
+		switch top := v.top(in); {
+		case top == nil:
+		case top.file == file:
+			stands, file.loaded = true, file.loaded+top.rows
+		default:
+			by, whole = lastOf(by, top.file), in.name == WholeScope
+		}
+	}
+	// The rejected rows of a partial file may be for partitions that nothing has replaced.
+	if !stands && (whole || !file.open()) {
+		file.by = by
+	}
 }

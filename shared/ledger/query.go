@@ -26,9 +26,7 @@ type Query struct {
 	// ID narrows the query to one arrival.
 	ID ID
 	// Keep, if set, says whether an entry is wanted. It is called from several goroutines.
-	Keep func(Entry) bool
-	// Standing leaves out the attempts that a later one has overtaken.
-	Standing    bool
+	Keep        func(Entry) bool
 	NewestFirst bool
 	// SkipDamaged passes over an entry that cannot be decoded, which otherwise ends the query.
 	SkipDamaged bool
@@ -109,9 +107,7 @@ func (q Query) ofArrival(ctx context.Context, ledgers []*Ledger) ([]*Entry, erro
 			if e == nil {
 				break
 			}
-			if wanted, err := q.wants(ctx, l, e); err != nil {
-				return nil, err
-			} else if wanted {
+			if q.Wants(e) {
 				batch = append(batch, e)
 			}
 		}
@@ -135,13 +131,12 @@ func (q Query) ofDay(ctx context.Context, ledgers []*Ledger, day string) ([]*Ent
 			if e == nil || dayOf(e.Time) != day {
 				return err
 			}
-			wanted, err := q.wants(ctx, l, e)
-			if wanted {
+			if q.Wants(e) {
 				mu.Lock()
 				defer mu.Unlock()
 				batch = append(batch, e)
 			}
-			return err
+			return nil
 		})
 		if err != nil {
 			return nil, err
@@ -150,35 +145,9 @@ func (q Query) ofDay(ctx context.Context, ledgers []*Ledger, day string) ([]*Ent
 	return batch, nil
 }
 
-func (q Query) wants(ctx context.Context, l *Ledger, e *Entry) (bool, error) {
-	switch {
-	case e.Time.Before(q.Since), !q.Before.IsZero() && !e.Time.Before(q.Before), q.Keep != nil && !q.Keep(*e):
-		return false, nil
-	case q.Standing:
-		return l.Stands(ctx, e.Key())
-	default:
-		return true, nil
-	}
-}
-
-// Stands reports whether no later attempt has said anything about the rows of this one. As in a
-// replay, a void attempt says nothing, and nor does the duplicate of a file that is given again.
-func (l *Ledger) Stands(ctx context.Context, key Key) (bool, error) {
-	for {
-		key = key.Next()
-		later, err := l.History(ctx, key)
-		switch {
-		case later == nil:
-			return err == nil, err
-		case later.Void():
-		case later.Outcome == Duplicate:
-			if record, err := l.Record(ctx, key); err != nil || record != nil && record.Replay {
-				return false, err
-			}
-		default:
-			return false, nil
-		}
-	}
+// Wants reports whether a line is in the period, and is kept.
+func (q Query) Wants(e *Entry) bool {
+	return !e.Time.Before(q.Since) && (q.Before.IsZero() || e.Time.Before(q.Before)) && (q.Keep == nil || q.Keep(*e))
 }
 
 func dayOf(t time.Time) string { return t.UTC().Format(dayLayout) }

@@ -139,31 +139,6 @@ func TestADayReadsNoOtherDay(t *testing.T) {
 	w.wantCalls(t, map[string]int{"read": 5, "listed": 5})
 }
 
-func TestWhichAttemptStands(t *testing.T) {
-	for _, c := range []struct {
-		later  []Outcome
-		replay bool
-		stands bool
-	}{
-		{stands: true},
-		{later: []Outcome{Superseded}, replay: true, stands: true},
-		{later: []Outcome{Duplicate, Duplicate}, stands: true},
-		{later: []Outcome{Duplicate}, replay: true},
-		{later: []Outcome{Reject}, replay: true},
-		{later: []Outcome{Superseded, Processed}, replay: true},
-	} {
-		l, _ := watchedLedger()
-		first := ended(t, l, "a", 1, 1, january(1, 0), Partial)
-		for i, outcome := range c.later {
-			_, err := l.CreateRecord(t.Context(), &Record{Key: ended(t, l, "a", 1, i+2, january(9, i), outcome).Key(), Replay: c.replay})
-			noError(t, err)
-		}
-		if stands, err := l.Stands(t.Context(), first.Key()); stands != c.stands || err != nil {
-			t.Errorf("%+v: got %v, %v", c, stands, err)
-		}
-	}
-}
-
 func TestADamagedEntryIsNotPassedOver(t *testing.T) {
 	l, _ := watchedLedger()
 	e := ended(t, l, "a", 1, 1, january(1, 0), Processed)

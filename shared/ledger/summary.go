@@ -13,6 +13,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -47,12 +48,24 @@ type brief struct {
 	closes []ID
 	// at is in nanoseconds since 1970.
 	at, attempt, read, loaded, rejected int64
+	// commit is one more than the table's version, or 0.
+	commit, effect int64
 }
+
+// The effects that a file which has loaded can have on others.
+const (
+	// replacesOlder has taken out rows by the flow's mode.
+	replacesOlder = iota + 1
+	// replacesOne has taken out those of the first file that it closes.
+	replacesOne
+)
+
+func (b *brief) time() time.Time { return time.Unix(0, b.at) }
 
 func (b *brief) key() Key { return Key{ID: b.id.unpack(), Attempt: int(b.attempt)} }
 
-func (b *brief) numbers() [5]*int64 {
-	return [...]*int64{&b.at, &b.attempt, &b.read, &b.loaded, &b.rejected}
+func (b *brief) numbers() [7]*int64 {
+	return [...]*int64{&b.at, &b.attempt, &b.read, &b.loaded, &b.rejected, &b.commit, &b.effect}
 }
 
 // briefEntry is the part of an Entry that is decoded for a brief.
@@ -65,6 +78,12 @@ type briefEntry struct {
 	RowsRejected int64     `json:"rows_rejected"`
 	Time         time.Time `json:"time"`
 	Closes       *[]ID     `json:"closes"`
+	TableVersion *int64    `json:"table_version"`
+	RowsRemoved  int64     `json:"rows_removed"`
+	RowsDeleted  *int64    `json:"rows_deleted"`
+	Given        struct {
+		Resend config.Resend `json:"resend"`
+	} `json:"given"`
 }
 
 func (e *briefEntry) brief(c candidate, day string) brief {
@@ -72,6 +91,14 @@ func (e *briefEntry) brief(c candidate, day string) brief {
 	if dayOf(e.Time) == day && !(Entry{Outcome: e.Outcome, Action: e.Action}).Void() {
 		b.name, b.outcome, b.at = xxh3.HashString(e.Source), e.Outcome, e.Time.UnixNano()
 		b.read, b.loaded, b.rejected = e.RowsRead, e.RowsLoaded, e.RowsRejected
+		if e.TableVersion != nil {
+			b.commit = *e.TableVersion + 1
+		}
+		if e.Given.Resend == config.ResendReplace {
+			b.effect = replacesOne
+		} else if e.RowsRemoved > 0 && e.RowsDeleted == nil && e.Action == "" {
+			b.effect = replacesOlder
+		}
 		if e.Closes != nil || e.Action != "" {
 			b.closes = []ID{}
 		}
@@ -86,12 +113,12 @@ func stampOf(object store.Object) uint64 {
 	return xxh3.HashStringSeed(object.Key, xxh3.HashString(object.Version))
 }
 
-// storedSummary shares no field with the summary of earlier versions, so each takes the other's for empty.
+// storedSummary has its briefs under another name than the summary of earlier versions, so each takes the other's for empty.
 type storedSummary struct {
 	// Settled says that the day was listed when no more could be expected.
 	Settled  bool      `json:"settled,omitempty"`
 	Outcomes []Outcome `json:"outcomes"`
-	Briefs   []byte    `json:"briefs"`
+	Briefs   []byte    `json:"lines"`
 	// Closes has those of the briefs that are not empty, by their place.
 	Closes map[int][]ID `json:"closes,omitempty"`
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -14,47 +15,134 @@ import (
 // daysAtOnce is how many days are summed at the same time.
 const daysAtOnce = 4
 
-// Survey is what a flow's history adds up to.
+// Survey is what a flow's history adds up to. It is the one place that says how a file stands.
 type Survey struct {
-	// Attempts counts each attempt of the period. Files counts each file once, as it stands now, on
+	// Attempts counts each attempt of the period. Files counts each file once, by its state, on
 	// the day of the attempt that says so. Both leave out days with nothing.
 	Attempts, Files []Day
 	// Last is the newest attempt, or nil, and LastLoaded the time of the newest that loaded.
 	Last       *Entry
 	LastLoaded time.Time
+	// LastState is that of the file of Last.
+	LastState Outcome
 	// Open names, newest first and however old, the attempts of the files that are rejected or
 	// partial, and have not since been replayed, replaced or dismissed.
 	Open []Key
-	// Replaced gives, for such a file, the later one that has taken its place.
-	Replaced map[ID]ID
-	// Followed gives, for an open one, the last file of its name that came later and has loaded.
-	Followed map[ID]ID
+	// Newest is the last to load of the files that are not undone. Its ID is empty if there is none.
+	Newest Key
 	// Damaged holds the errors of the entries that could not be decoded, and are in no figure.
 	Damaged []error
 
+	since time.Time
 	files []standing
+	byID  func() map[packedID]*standing
+	// aside holds the files that are in no figure.
+	aside map[packedID]bool
 }
 
-// Survey sums up the history, with the figures of the period from the day of since.
-func (l *Ledger) Survey(ctx context.Context, since time.Time) (*Survey, error) {
+// Survey sums up the history, with the figures of the period from the day of since. replacing says
+// that the flow's files take the place of older ones, which history shows only once one has.
+func (l *Ledger) Survey(ctx context.Context, since time.Time, replacing bool) (*Survey, error) {
 	days, err := l.days(ctx, time.Time{}, time.Time{})
 	if err != nil {
 		return nil, err
 	}
 	all, err := l.summariseAll(ctx, days, since)
-	s := &Survey{Replaced: map[ID]ID{}, Followed: map[ID]ID{}, Damaged: all.damaged, LastLoaded: all.lastLoaded}
-	if err != nil || len(all.attempts) == 0 {
-		return s, err
+	if err != nil {
+		return nil, err
+	}
+	s := &Survey{
+		Attempts: tallyOf(all.attempts).from(since), Damaged: all.damaged, LastLoaded: all.lastLoaded,
+		since: since, files: filesOf(all.attempts),
+	}
+	if s.byID = sync.OnceValue(s.index); len(all.attempts) == 0 {
+		return s, nil
 	}
 	if s.Last, err = l.History(ctx, slices.MaxFunc(all.attempts, byAge).key()); err != nil && !errors.Is(err, errDamaged) {
 		return nil, err
 	}
-	files, byFile := filesOf(all.attempts), tally{}
-	for i := range files {
-		byFile.add(&files[i].brief)
+	if replacing || slices.ContainsFunc(all.attempts, func(b *brief) bool { return b.effect == replacesOlder }) {
+		if err := s.findOvertaken(ctx, l, all.attempts); err != nil {
+			return nil, err
+		}
 	}
-	s.Attempts, s.Files, s.files = tallyOf(all.attempts).from(since), byFile.from(since), files
-	return s, s.findOpen(ctx, l, files)
+	s.findCorrected()
+	err = s.findMended(ctx, l)
+	s.count()
+	return s, err
+}
+
+func (s *Survey) index() map[packedID]*standing {
+	byID := make(map[packedID]*standing, len(s.files))
+	for i := range s.files {
+		byID[s.files[i].id] = &s.files[i]
+	}
+	return byID
+}
+
+// Of says how a file stands. It is false if no attempt at it has ended.
+func (s *Survey) Of(id ID) (Standing, bool) {
+	if !id.Valid() || s.byID()[pack(id)] == nil {
+		return Standing{}, false
+	}
+	return s.byID()[pack(id)].export(), true
+}
+
+// InPeriod returns the files that Files counts, in no order.
+func (s *Survey) InPeriod() (files []Standing) {
+	first := s.since.UTC().Truncate(time.Duration(nanosADay)).UnixNano()
+	for i := range s.files {
+		if file := &s.files[i]; file.at >= first && !s.aside[file.id] {
+			files = append(files, file.export())
+		}
+	}
+	return files
+}
+
+// SetAside takes files out of Files and Open, since they are under way again and are counted as that.
+func (s *Survey) SetAside(ids []ID) {
+	s.aside = map[packedID]bool{}
+	for _, id := range ids {
+		if id.Valid() {
+			s.aside[pack(id)] = true
+		}
+	}
+	if len(ids) > 0 {
+		s.count()
+	}
+}
+
+func (s *Survey) count() {
+	var open []*brief
+	var newest *standing
+	var last packedID
+	if s.Last != nil && s.Last.ID.Valid() {
+		last = pack(s.Last.ID)
+	}
+	byState := tally{}
+	for i := range s.files {
+		file := &s.files[i]
+		if file.holds && (newest == nil || file.loadedAt > newest.loadedAt) {
+			newest = file
+		}
+		if file.id == last {
+			s.LastState = file.state()
+		}
+		if s.aside[file.id] {
+			continue
+		}
+		if byState.add(&file.brief, file.state()); file.open() {
+			open = append(open, &file.brief)
+		}
+	}
+	if newest != nil {
+		s.Newest = newest.key()
+	}
+	slices.SortFunc(open, func(a, b *brief) int { return byAge(b, a) })
+	s.Files, s.Open = byState.from(s.since), nil
+	for _, b := range open {
+		s.Open = append(s.Open, b.key())
+	}
 }
 
 // period is the summaries of several days together, without void attempts.
@@ -64,18 +152,24 @@ type period struct {
 	damaged    []error
 }
 
+// inGroups is inParallel for work on days, each of which reads in parallel itself.
+func inGroups(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(daysAtOnce)
+	for i := range n {
+		group.Go(func() error { return do(ctx, i) })
+	}
+	return group.Wait()
+}
+
 // summariseAll trusts the settled summaries of the days before since.
 func (l *Ledger) summariseAll(ctx context.Context, days []string, since time.Time) (all period, err error) {
 	summaries := make([]summary, len(days))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(daysAtOnce)
-	for i, day := range days {
-		group.Go(func() (err error) {
-			summaries[i], err = l.summarise(ctx, day, day < dayOf(since))
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err = inGroups(ctx, len(days), func(ctx context.Context, i int) (err error) {
+		summaries[i], err = l.summarise(ctx, days[i], days[i] < dayOf(since))
+		return err
+	})
+	if err != nil {
 		return all, err
 	}
 	for _, day := range summaries {
@@ -99,131 +193,82 @@ func byAge(a, b *brief) int {
 	return cmp.Or(slices.Compare(a.id[:], b.id[:]), cmp.Compare(a.attempt, b.attempt))
 }
 
-// standing is a file after all its attempts, as the last one that said something about its rows.
-type standing struct {
-	brief
-	// first is the time of its first attempt, and last the number of its last.
-	first, last int64
+// findCorrected finds the files whose rows a replay has taken out with --resend replace.
+func (s *Survey) findCorrected() {
+	for i := range s.files {
+		if file := &s.files[i]; file.holds && file.effect == replacesOne && len(file.closes) > 0 && file.closes[0].Valid() {
+			if earlier := s.byID()[pack(file.closes[0])]; earlier != nil && earlier.holds {
+				earlier.by, earlier.loaded = file, 0
+			}
+		}
+	}
 }
 
-func filesOf(attempts []*brief) []standing {
-	several := map[packedID][]*brief{}
-	for _, b := range attempts {
-		if b.attempt > 1 {
-			several[b.id] = nil
-		}
-	}
-	files := make([]standing, 0, len(attempts))
-	for _, b := range attempts {
-		if others, found := several[b.id]; found {
-			several[b.id] = append(others, b)
-		} else {
-			files = append(files, standing{*b, b.at, b.attempt})
-		}
-	}
-	for _, own := range several {
-		slices.SortFunc(own, func(a, b *brief) int { return cmp.Compare(a.attempt, b.attempt) })
-		file := standing{*own[0], own[0].at, own[len(own)-1].attempt}
-		for _, later := range own[1:] {
-			file.follow(*later)
-		}
-		files = append(files, file)
-	}
-	return files
+// sameName is the files of one name that matter to its open rejects.
+type sameName struct {
+	// first and last have loaded, and sweeping is the last that closes all before it.
+	first, last, sweeping, lastRejected *standing
 }
 
-// follow takes in a file's next attempt.
-func (s *standing) follow(next brief) {
-	rest := s.outcome == Partial && next.read <= s.rejected
-	switch {
-	case next.outcome == Duplicate:
-		return
-	case next.outcome == Reject && s.outcome == Partial:
-		// Earlier versions called it a reject when the rest of a file loaded nothing.
-		next.outcome, next.loaded, next.rejected = Partial, s.loaded, s.rejected
-	case next.outcome.Loaded() && rest:
-		next.loaded += s.loaded
-	case next.outcome == Dismissed:
-		// It is dealt with, and otherwise as it was.
-		return
-	}
-	if s.outcome.Loaded() && next.outcome.Loaded() {
-		// The rest of a file, and its reload, leave closed what it has closed.
-		if s.closes == nil || next.closes == nil {
-			next.closes = nil
-		} else {
-			next.closes = append(slices.Clip(s.closes), next.closes...)
-		}
-	}
-	s.brief = next
-}
-
-func (s *standing) lacksRows() bool { return s.outcome == Reject || s.outcome == Partial }
-
-func (s *Survey) findOpen(ctx context.Context, l *Ledger, files []standing) error {
+// findMended closes the rejects that a later file of their name has made good.
+func (s *Survey) findMended(ctx context.Context, l *Ledger) error {
 	var bad []*standing
-	// newest has the last file of each name that has loaded, and sweeping the last that closes all before it.
-	newest, sweeping, closers := map[uint64]*standing{}, map[uint64]*standing{}, map[ID]*standing{}
-	for i := range files {
-		if file := &files[i]; file.lacksRows() {
+	for i := range s.files {
+		if file := &s.files[i]; file.open() {
 			bad = append(bad, file)
 		}
 	}
-	slices.SortFunc(bad, func(a, b *standing) int { return byAge(&b.brief, &a.brief) })
 	resentAs, err := s.laterNames(ctx, l, bad)
 	if err != nil {
 		return err
 	}
+	names, closers := map[uint64]*sameName{}, map[ID]*standing{}
 	for _, name := range slices.Concat(resentAs...) {
-		newest[name] = nil
+		names[name] = &sameName{}
 	}
-	for i := range files {
-		file := &files[i]
-		if _, wanted := newest[file.name]; !wanted || !file.outcome.Loaded() {
+	for i := range s.files {
+		file, name := &s.files[i], names[s.files[i].name]
+		if name == nil || !file.holds {
 			continue
 		}
-		if newest[file.name] = lastOf(newest[file.name], file); file.closes == nil {
-			sweeping[file.name] = lastOf(sweeping[file.name], file)
+		if name.first == nil || file.first < name.first.first {
+			name.first = file
+		}
+		if name.last = lastOf(name.last, file); file.closes == nil {
+			name.sweeping = lastOf(name.sweeping, file)
 		}
 		for _, id := range file.closes {
 			closers[id] = file
 		}
 	}
-	overtaken := make([]bool, len(bad))
-	err = inParallel(ctx, len(bad), func(ctx context.Context, i int) error {
-		if bad[i].last == bad[i].attempt {
-			return nil
-		}
-		stands, err := l.Stands(ctx, bad[i].key())
-		if errors.Is(err, errDamaged) {
-			return nil
-		}
-		overtaken[i] = !stands
-		return err
-	})
 	for i, file := range bad {
-		id, later, closer := file.id.unpack(), file, file
+		closer := file
 		for _, name := range resentAs[i] {
-			later, closer = lastOf(later, newest[name]), lastOf(closer, sweeping[name])
+			closer = lastOf(closer, names[name].sweeping)
 		}
-		switch closer = cmp.Or(closers[id], closer); {
-		case closer != file:
-			s.Replaced[id] = closer.id.unpack()
-		case !overtaken[i]:
-			if s.Open = append(s.Open, file.key()); later != file {
-				s.Followed[id] = later.id.unpack()
+		// A reject that is replayed after it has been closed stands by itself.
+		if named := closers[file.arrival()]; named != nil && (file.attempt == 1 || named.loadedAt > file.at) {
+			closer = named
+		}
+		if closer != file && (!file.holds || closer.loadedAt > file.loadedAt) {
+			file.by = closer
+		} else if !file.holds {
+			names[file.name].lastRejected = lastOf(names[file.name].lastRejected, file)
+		}
+	}
+	for i, file := range bad {
+		for _, hash := range resentAs[i] {
+			name := names[hash]
+			if lastOf(file, name.last) != file {
+				file.laterLoaded = lastOf(file.laterLoaded, name.last)
 			}
+			if lastOf(file, name.lastRejected) != file {
+				file.laterRejected = lastOf(file.laterRejected, name.lastRejected)
+			}
+			file.nameHadLoaded = file.nameHadLoaded || name.first != nil && name.first.first < file.first
 		}
 	}
-	return err
-}
-
-// lastOf returns the file that came later. Either may be nil.
-func lastOf(a, b *standing) *standing {
-	if a == nil || b != nil && b.first > a.first {
-		return b
-	}
-	return a
+	return nil
 }
 
 // tally holds totals by the number of their day since 1970.
@@ -231,31 +276,24 @@ type tally map[int64]Totals
 
 const nanosADay = int64(24 * time.Hour)
 
+// tallyOf leaves out undos and dismissals, which read no file.
 func tallyOf(attempts []*brief) tally {
 	t := tally{}
 	for _, b := range attempts {
-		t.add(b)
+		if b.outcome != Undone && b.outcome != Dismissed {
+			t.add(b, b.outcome)
+		}
 	}
 	return t
 }
 
-func (t tally) add(b *brief) {
-	one := Totals{RowsLoaded: b.loaded, RowsRejected: b.rejected}
-	switch b.outcome {
-	case Processed:
-		one.Processed = 1
-	case Partial:
-		one.Partial = 1
-	case Reject:
-		one.Reject = 1
-	case Duplicate:
-		one.Duplicate = 1
-	case Skipped:
-		one.Skipped = 1
-	default:
-		return
+func (t tally) add(b *brief, state Outcome) {
+	day := t[b.at/nanosADay]
+	if n := day.of(state); n != nil {
+		*n++
+		day.RowsLoaded, day.RowsRejected = day.RowsLoaded+b.loaded, day.RowsRejected+b.rejected
+		t[b.at/nanosADay] = day
 	}
-	t[b.at/nanosADay] = t[b.at/nanosADay].Plus(one)
 }
 
 func (t tally) from(since time.Time) (days []Day) {

@@ -37,7 +37,7 @@ func TestASurveyCountsEachFileAsItStands(t *testing.T) {
 		noError(t, l.folder(totals).Delete(t.Context(), "20260113.json", ""))
 		var versions [2]store.Object
 		for i := range versions {
-			_, err := l.Survey(t.Context(), january(1, 0))
+			_, err := l.Survey(t.Context(), january(1, 0), false)
 			noError(t, err)
 			versions[i], err = l.folder(totals).Stat(t.Context(), "20260113.json")
 			noError(t, err)
@@ -65,17 +65,17 @@ func surveyStandingFiles(t *testing.T, l *Ledger) {
 	noError(t, l.folder(history).Put(t.Context(), damaged.dated(), []byte("{"), store.Condition{}))
 
 	for range 2 {
-		s, err := l.Survey(t.Context(), january(10, 0))
+		s, err := l.Survey(t.Context(), january(10, 0), false)
 		noError(t, err)
 		var files Totals
 		for _, day := range s.Files {
 			files = files.Plus(day.Totals)
 		}
-		if want := (Totals{Processed: 3, Partial: 1, Reject: 3, RowsLoaded: 37, RowsRejected: 33}); files != want {
+		if want := (Totals{Processed: 3, Partial: 1, Reject: 1, Replaced: 1, Dismissed: 1, RowsLoaded: 37, RowsRejected: 33}); files != want {
 			t.Errorf("files: got %+v, want %+v", files, want)
 		}
-		if !slices.Equal(s.Open, []Key{newest, inVain, old}) || len(s.Replaced) != 1 || s.Replaced[replaced.ID] != resent.ID {
-			t.Errorf("open: %v, replaced: %v", s.Open, s.Replaced)
+		if got, _ := s.Of(replaced.ID); !slices.Equal(s.Open, []Key{newest, inVain, old}) || got.ReplacedBy != resent.ID {
+			t.Errorf("open: %v, replaced: %v", s.Open, got)
 		}
 		if len(s.Damaged) != 1 || s.Last.Key() != newest || !s.LastLoaded.Equal(january(11, 2)) {
 			t.Errorf("damaged: %v, last: %v, last loaded: %v", s.Damaged, s.Last, s.LastLoaded)
@@ -87,8 +87,40 @@ func TestOldDaysAreListedOnce(t *testing.T) {
 	l, w := watchedLedger()
 	fillMonth(t, l)
 	for _, listed := range []int{155, 0} {
-		_, err := l.Survey(t.Context(), time.Now())
+		_, err := l.Survey(t.Context(), time.Now(), false)
 		noError(t, err)
 		w.wantCalls(t, map[string]int{"listed": listed})
+	}
+}
+
+func TestHowAPartialFileStandsAfterMoreAttempts(t *testing.T) {
+	type attempt struct {
+		outcome          Outcome
+		loaded, rejected int64
+	}
+	for name, c := range map[string]struct {
+		later []attempt
+		want  attempt
+	}{
+		"given to load again":     {[]attempt{{Superseded, 0, 0}, {Duplicate, 10, 0}}, attempt{Partial, 7, 3}},
+		"its rest had loaded":     {[]attempt{{Duplicate, 3, 0}}, attempt{Processed, 7, 0}},
+		"its replay is rejected":  {[]attempt{{Reject, 0, 0}}, attempt{Partial, 7, 3}},
+		"and the next one loads":  {[]attempt{{Reject, 0, 0}, {Processed, 3, 0}}, attempt{Processed, 10, 0}},
+		"its replay is skipped":   {[]attempt{{Skipped, 0, 0}}, attempt{Skipped, 7, 3}},
+		"reloaded":                {[]attempt{{Partial, 9, 1}}, attempt{Partial, 9, 1}},
+		"dismissed":               {[]attempt{{Reject, 0, 0}, {Dismissed, 0, 0}}, attempt{Dismissed, 7, 3}},
+		"dismissed and undone":    {[]attempt{{Dismissed, 0, 0}, {Undone, 0, 0}}, attempt{Undone, 0, 0}},
+		"undone and loaded again": {[]attempt{{Undone, 0, 0}, {Processed, 10, 0}}, attempt{Processed, 10, 0}},
+	} {
+		l, _ := watchedLedger()
+		id := attempted(t, l, "a", 1, 1, 1, Partial, 7, 3).ID
+		for i, a := range c.later {
+			attempted(t, l, "a", 1, i+2, 2, a.outcome, a.loaded, a.rejected)
+		}
+		s, err := l.Survey(t.Context(), january(1, 0), false)
+		noError(t, err)
+		if got, _ := s.Of(id); (attempt{got.State, got.RowsLoaded, got.RowsRejected}) != c.want || (len(s.Open) == 1) != got.Open() {
+			t.Errorf("%s: got %+v with %d open, want %v", name, got, len(s.Open), c.want)
+		}
 	}
 }

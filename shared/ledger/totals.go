@@ -7,7 +7,10 @@ import (
 	"time"
 )
 
-// Totals counts attempts and their rows. Superseded attempts are left out.
+// States lists those that a file which has ended can be in, in the order in which reports give them.
+var States = []Outcome{Processed, Partial, Reject, Duplicate, Skipped, Replaced, Undone, Dismissed}
+
+// Totals counts attempts by their outcome or files by their state, and their rows. Superseded attempts are left out.
 type Totals struct {
 	Processed    int64 `json:"processed"`
 	Partial      int64 `json:"partial"`
@@ -16,18 +19,38 @@ type Totals struct {
 	Skipped      int64 `json:"skipped"`
 	RowsLoaded   int64 `json:"rows_loaded"`
 	RowsRejected int64 `json:"rows_rejected"`
+	// These count only files.
+	Replaced  int64 `json:"replaced,omitzero"`
+	Undone    int64 `json:"undone,omitzero"`
+	Dismissed int64 `json:"dismissed,omitzero"`
 }
 
-// Files is the number of attempts, whatever their outcome.
-func (t Totals) Files() int64 { return t.Processed + t.Partial + t.Reject + t.Duplicate + t.Skipped }
+// of returns nil for what is none of the States.
+func (t *Totals) of(state Outcome) *int64 {
+	if i := slices.Index(States, state); i >= 0 {
+		return [...]*int64{&t.Processed, &t.Partial, &t.Reject, &t.Duplicate, &t.Skipped, &t.Replaced, &t.Undone, &t.Dismissed}[i]
+	}
+	return nil
+}
+
+// Of is the count of one of the States.
+func (t Totals) Of(state Outcome) int64 { return *t.of(state) }
+
+// Files is the count of all.
+func (t Totals) Files() (n int64) {
+	for _, state := range States {
+		n += t.Of(state)
+	}
+	return n
+}
 
 // Plus returns the sum of both.
 func (t Totals) Plus(u Totals) Totals {
-	return Totals{
-		Processed: t.Processed + u.Processed, Partial: t.Partial + u.Partial, Reject: t.Reject + u.Reject,
-		Duplicate: t.Duplicate + u.Duplicate, Skipped: t.Skipped + u.Skipped,
-		RowsLoaded: t.RowsLoaded + u.RowsLoaded, RowsRejected: t.RowsRejected + u.RowsRejected,
+	for _, state := range States {
+		*t.of(state) += u.Of(state)
 	}
+	t.RowsLoaded, t.RowsRejected = t.RowsLoaded+u.RowsLoaded, t.RowsRejected+u.RowsRejected
+	return t
 }
 
 // Day is the totals of one day in UTC.

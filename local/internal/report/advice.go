@@ -4,12 +4,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path"
+	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/lakedrop/lakedrop/functions/describe"
+	"github.com/lakedrop/lakedrop/local/internal/term"
+	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -20,93 +27,267 @@ var (
 	// A reason that asks for the file again is not the setting's fault, even if it names one, unless it says to set it.
 	needsNewFile = regexp.MustCompile(`file is empty|cut short|damaged|checksum|is broken|never closed|past the limit|send (it|the file) again`)
 	saysToSet    = regexp.MustCompile(`\bset format\.[a-z]`)
+	saysToResend = regexp.MustCompile(`^have (?:all of )?(?:it|the file) sent(?: again)?(.*)`)
 	namesCommand = regexp.MustCompile(`\b(undo|replay|dismiss)\b`)
 	breaksRule   = regexp.MustCompile(`\b(minimum|maximum|allowed|pattern|required)\b`)
 )
 
-// Advice is the step that fits a rejected or partial file.
-type Advice struct {
-	Text string
-	// Command carries the step out, if a command does.
-	Command string
-	// Dismiss closes the reject, for when no replay and no later file of its name will.
-	Dismiss string
+// Speller spells commands with the flags that lead them to the same configuration and flow.
+type Speller interface {
+	Command(args ...string) string
+	// On spells a command that acts on one file. A replay or a load gets the flags of the entry's Given.
+	On(e ledger.Entry, verb string, flags ...string) string
+	// Answer is a term.Answerer.
+	Answer(answer question.Answer, files []ledger.Entry) []term.Step
 }
 
-// MendedBySetting reports whether a change of the configuration, and a replay, may load what was rejected.
-func MendedBySetting(e ledger.Entry) bool {
-	if RejectedWhole(e) {
-		return !needsNewFile.MatchString(e.Reason) || saysToSet.MatchString(e.Reason)
+// Advice says what to do about the file. Each step is safe to follow to the letter, also after more files have come.
+// Steps that start with "If" are alternatives.
+func (f *File) Advice(ctx context.Context, spell Speller) []term.Step {
+	switch s := f.Standing; {
+	case s.State == ledger.Replaced:
+		return []term.Step{{Text: fmt.Sprintf("A later file (%s) has taken its place, so nothing is left to do.", s.ReplacedBy)}}
+	case s.State == ledger.Dismissed:
+		return []term.Step{{Text: "It has been dismissed, so nothing is left to do."}}
+	case s.State == ledger.Skipped && strings.Contains(f.Reason, "replay --force"):
+		return term.If("this file is to stand in place of the newer one", run(spell.On(f.Entry, "replay", "--force")))
+	case !s.Open():
+		return nil
+	case describe.Target(f.flow.Flow).InPlace:
+		return term.Next(term.Step{Text: "mend the file or the configuration, and run", Lines: []string{spell.Command("run")}})
 	}
-	return namesSetting.MatchString(e.Reason) || breaksRule.MatchString(e.Reason)
-}
-
-// Advise says what to do about an attempt that stands. survey is that of its flow.
-func Advise(ctx context.Context, f *flow.Flow, survey *ledger.Survey, e ledger.Entry, spell Speller) Advice {
-	if later := survey.Replaced[e.ID]; later != "" {
-		text := "A later file of the same name has loaded as its correction, so nothing is left to do."
-		if f.ReplacesWhole() {
-			text = "A newer file has taken its place, so nothing is left to do."
+	a := adviser{File: f, spell: spell, given: f.Entry, record: &ledger.Record{}}
+	// Without the records the advice is still given, from the flow's settings.
+	if records, _ := f.flow.Ledger.Records(ctx, f.ID); len(records) >= f.Attempt {
+		a.record = records[f.Attempt-1]
+		// Whatever it was to replace, it has, or the answer has not done.
+		a.given.Given = a.record.Given
+		a.given.Given.Resend = ""
+		if ended, err := f.flow.Ledger.History(ctx, records[len(records)-1].Key); ended == nil && err == nil {
+			return term.Next(term.Step{Text: "it is under way again, so see what it waits for", Lines: []string{spell.Command("status", "--flow", f.Flow)}})
 		}
-		return Advice{Text: text, Command: spell("history", string(later))}
 	}
-	advice := step(ctx, f, e, spell)
-	if f.Source != nil {
-		advice.Dismiss = spell("dismiss", string(e.ID))
-	}
-	return advice
+	return a.steps(ctx)
 }
 
-func step(ctx context.Context, f *flow.Flow, e ledger.Entry, spell Speller) Advice {
-	target, id := describe.Target(f.Flow), string(e.ID)
-	if target.InPlace {
-		return Advice{Text: "Mend the file or the configuration. The next listing looks at it again.", Command: spell("run")}
+// adviser is what is known of one open reject.
+type adviser struct {
+	*File
+	spell Speller
+	// record is that of its entry, and given the entry with all that a command had said of the file.
+	record *ledger.Record
+	given  ledger.Entry
+}
+
+func run(command string) term.Step { return term.Step{Text: "run", Lines: []string{command}} }
+
+func (a adviser) dismiss() term.Step { return run(a.spell.On(a.Entry, "dismiss")) }
+
+func (a adviser) asks(keys ...question.Key) bool {
+	return a.Question != nil && slices.Contains(keys, a.Question.Key)
+}
+
+func (a adviser) steps(ctx context.Context) []term.Step {
+	var choices []term.Step
+	if a.takesTurns() && !a.asks(question.OrderBy, question.Duplicates) && a.overtaken(ctx) {
+		return append([]term.Step{{Text: "Newer changes have been applied, which its rows could set back."}}, term.Next(a.sendTodaysValues(ctx)...)...)
 	}
-	resend := "Have the sender mend the file and send all of it again."
-	if target.ResendAdds && partlyLoaded(ctx, f, e) {
-		resend = "Have the sender mend the rejected rows and send only those, as a new file: the good rows are in the table, and would load twice."
+	if older, found := a.olderReject(ctx); found {
+		text := fmt.Sprintf("deal first with the older file %s, which is rejected too and which this one has to follow", older.Order.Path)
+		return term.Next(term.Step{Text: text, Lines: []string{a.spell.On(ledger.Entry{ID: older.ID, Flow: a.Flow}, "rejects")}})
 	}
-	export := ""
-	if e.RowsRejected > 0 && !gone(ctx, f.Set, f.Origins.Locate(ctx, e.RejectsAt)) {
-		export = spell("rejects", id, "--csv")
+	notes := a.ofNamesakes()
+	lost := a.flow.Source != nil && lost(ctx, a.flow, a.Entry)
+	resend, setting := a.sendAgain(ctx), a.changeSetting()
+	if len(notes) > 0 {
+		notes = append(notes, term.Step{Text: "Otherwise:"})
 	}
 	switch {
-	case e.Question != nil && (f.Source == nil || !lost(ctx, f, e)):
-		return Advice{Text: "Take the answer in the reason that is true: change the setting, or add its flag, and replay the file.", Command: spell("replay", id)}
-	case e.Question == nil && RejectedWhole(e) && namesCommand.MatchString(e.Reason):
-		return Advice{Text: "Do as the reason says."}
-	case f.Source == nil && target.ResendAdds && partlyLoaded(ctx, f, e):
-		return Advice{Text: "Load only the mended rows, as a new file: the good rows are in the table, and would load twice.", Command: export}
-	case f.Source == nil && namesSetting.MatchString(e.Reason):
-		return Advice{Text: "Load the file again. Add the flags that you gave before, and the one for the setting that the reason names.", Command: spell("load", e.Source)}
-	case f.Source == nil:
-		return Advice{Text: "Mend the file, and load it again. Add the flags that you gave before.", Command: spell("load", e.Source)}
-	case !target.RejectsGoodFiles && !MendedBySetting(e) && RejectedWhole(e):
-		return Advice{Text: "The fault is in the file. Have the sender send a good file."}
-	case !target.RejectsGoodFiles && !MendedBySetting(e):
-		return Advice{Text: "The values are wrong. " + resend, Command: export}
-	case lost(ctx, f, e):
-		return Advice{Text: "The file is no longer kept, so it cannot be read again. " + resend, Command: export}
-	case target.RejectsGoodFiles:
-		return Advice{Text: "Remove the cause that the reason names, and then replay the file.", Command: spell("replay", id)}
-	case namesSetting.MatchString(e.Reason):
-		return Advice{Text: "If the file is as it should be, change the setting that the reason names, and replay it.", Command: spell("replay", id)}
-	case RejectedWhole(e):
-		return Advice{Text: "Have the sender send a good file. Or, if this one is as it should be, change the configuration and replay it.", Command: spell("replay", id)}
+	case a.asks(question.Resend) && !lost && a.write() == nil && a.flow.Ordered():
+		choices = append([]term.Step{{Text: "The flow now decides that by itself."}}, term.Next(run(a.spell.On(a.given, "replay")))...)
+	case a.Question != nil && !lost:
+		choices = term.Answers(a.Question, a.answerer(resend), []ledger.Entry{a.Entry})
+	case a.Question == nil && RejectedWhole(a.Entry) && namesCommand.MatchString(a.Reason):
+		choices = term.Next(term.Step{Text: "do as the reason says"})
+	case a.Question == nil && setting.Text == "":
+		choices = append([]term.Step{{Text: "The fault is in the file."}}, term.Next(resend...)...)
+	case lost:
+		choices = append([]term.Step{{Text: "The file is no longer kept, so it cannot be read again."}}, term.Next(resend...)...)
 	default:
-		return Advice{Text: "The file breaks a rule of its columns. " + resend + " Or, if the rule is too strict, change it and replay the file.", Command: spell("replay", id)}
+		choices = append(term.If("the file is as it should be", setting), term.If("the fault is in the file", resend...)...)
+	}
+	dismiss := a.dismiss()
+	if !slices.ContainsFunc(choices, func(s term.Step) bool { return slices.Equal(s.Lines, dismiss.Lines) }) {
+		choices = append(choices, term.If("its rejected rows are not needed", dismiss)...)
+	}
+	return append(notes, choices...)
+}
+
+// ofNamesakes gives the cases in which the file's rows have come under its name before, or since.
+func (a adviser) ofNamesakes() (steps []term.Step) {
+	s := a.Standing
+	if s.LaterLoaded != "" {
+		steps = append([]term.Step{{Text: fmt.Sprintf("A later file of its name (%s) has loaded.", s.LaterLoaded)}},
+			term.If("a later file that has loaded is a correction of this one", a.dismiss())...)
+	}
+	if s.LaterRejected != "" {
+		step := a.dismiss()
+		// While it is open, what is sent again is compared with it, and with the file before it.
+		if a.onlyAdds() {
+			step = term.Step{Text: "deal first with that one", Lines: []string{a.spell.Command("rejects", "--flow", a.Flow, "--name", path.Base(filepath.ToSlash(a.Source)))}}
+		}
+		steps = slices.Concat(steps, []term.Step{{Text: fmt.Sprintf("A later file of its name (%s) is rejected too.", s.LaterRejected)}},
+			term.If("a later file that is rejected is a correction of this one", step))
+	}
+	if s.NameHadLoaded && s.Outcome == ledger.Reject && a.onlyAdds() && !a.asksOfResend() && !a.asks(question.Resend, question.Duplicates) {
+		steps = append(steps, term.If("it repeats an earlier file of its name, whose rows would then load twice",
+			term.Step{Text: "have only its other rows sent"}, a.dismiss())...)
+	}
+	return steps
+}
+
+// answerer puts resend in place of an answer to have the file sent again, since a reader does not know what that does in this flow.
+func (a adviser) answerer(resend []term.Step) term.Answerer {
+	return func(answer question.Answer, files []ledger.Entry) []term.Step {
+		how := saysToResend.FindStringSubmatch(answer.Do)
+		if how == nil {
+			return a.spell.Answer(answer, files)
+		}
+		steps := slices.Clone(resend)
+		if how[1] != "" {
+			steps = slices.Insert(steps, 0, term.Step{Text: "it has to come" + how[1]})
+		}
+		// Elsewhere the open reject guards against doubled rows, or keeps its place in the order.
+		if answer.Dismiss && !a.onlyAdds() && !a.takesTurns() {
+			steps = append(steps, a.dismiss())
+		}
+		return steps
 	}
 }
 
-// partlyLoaded is also true of a partial file whose replay has loaded nothing more.
-func partlyLoaded(ctx context.Context, f *flow.Flow, e ledger.Entry) bool {
-	for key := e.Key(); e.Outcome != ledger.Partial && key.Attempt > 1; {
-		key.Attempt--
-		if earlier, _ := f.Ledger.History(ctx, key); earlier != nil {
-			e = *earlier
+// changeSetting is the step for a file that is as it should be. It has no text if no setting can load it.
+func (a adviser) changeSetting() term.Step {
+	whole, replay := RejectedWhole(a.Entry), []string{a.spell.On(a.given, "replay")}
+	switch named := namesSetting.MatchString(a.Reason); {
+	case describe.Target(a.flow.Flow).RejectsGoodFiles:
+		return term.Step{Text: "remove the cause that the reason names, and run", Lines: replay}
+	case whole && needsNewFile.MatchString(a.Reason) && !saysToSet.MatchString(a.Reason), !whole && !named && !breaksRule.MatchString(a.Reason):
+		return term.Step{}
+	case a.flow.Source == nil:
+		return term.Step{Text: "run this with the flag that lets it load", Lines: replay}
+	case named:
+		return term.Step{Text: "change the setting that the reason names, and run", Lines: replay}
+	case whole:
+		return term.Step{Text: "change the configuration, and run", Lines: replay}
+	}
+	return term.Step{Text: "loosen the rule that it breaks, and run", Lines: replay}
+}
+
+// sendAgain gives the steps for a file that is at fault. A file that is sent again is the newest, whatever it holds.
+func (a adviser) sendAgain(ctx context.Context) []term.Step {
+	partial := a.Outcome == ledger.Partial
+	switch {
+	// Once a name has been applied, a mended file may pass for the next one, and come after those that waited.
+	case a.takesTurns() && (partial || a.flow.Source == nil || a.Standing.NameHadLoaded && a.flow.Table.Resend != config.ResendReplace):
+		return a.sendTodaysValues(ctx)
+	case partial && a.onlyAdds() && (a.flow.Source == nil || !a.asksOfResend() || a.forgotten(ctx)):
+		return []term.Step{a.withRows(ctx, a.haveSent()+"only the rejected rows, mended, under a new name: the good ones have loaded"), a.dismiss()}
+	case a.flow.Source == nil:
+		return []term.Step{{Text: "mend the file, and run", Lines: []string{a.spell.On(a.given, "load")}}}
+	case a.flow.Table != nil && a.flow.Table.Replaces():
+		return []term.Step{a.withRows(ctx, "have the sender send all of it again under the same name, with today's rows: an old copy would replace newer ones")}
+	case partial && a.onlyAdds():
+		return []term.Step{a.withRows(ctx, "have the sender mend it and send all of it again under the same name, with any corrections since: it then asks whether to replace this one")}
+	case !a.takesTurns():
+		return []term.Step{a.withRows(ctx, "have the sender mend it and send all of it again under the same name, with any corrections since")}
+	}
+	return []term.Step{a.withRows(ctx, "have the sender mend it and send all of it again under the same name")}
+}
+
+// forgotten reports whether the next file of its name would not be compared with it. It is true in doubt.
+func (a adviser) forgotten(ctx context.Context) bool {
+	if a.Standing.LaterLoaded == "" {
+		return false
+	}
+	note, _ := a.flow.Ledger.Namesakes(ctx, a.Source)
+	return !slices.Contains(note.Unmended, a.ID)
+}
+
+func (a adviser) haveSent() string {
+	if a.flow.Source == nil {
+		return "load "
+	}
+	return "have the sender send "
+}
+
+func (a adviser) sendTodaysValues(ctx context.Context) []term.Step {
+	return []term.Step{a.withRows(ctx, a.haveSent()+"today's values of its keys, under a new name"), a.dismiss()}
+}
+
+// withRows adds the command that lists the rejected rows, if they are stored.
+func (a adviser) withRows(ctx context.Context, text string) term.Step {
+	if a.RowsRejected == 0 || gone(ctx, a.flow.Set, a.flow.Origins.Locate(ctx, a.RejectsAt)) {
+		return term.Step{Text: text}
+	}
+	return term.Step{Text: text + ". This lists the rejected rows", Lines: []string{a.spell.On(a.Entry, "rejects", "--csv")}}
+}
+
+func (a adviser) write() *ledger.Write {
+	if a.record.Load == nil {
+		return nil
+	}
+	return a.record.Load.Write
+}
+
+// onlyAdds reports whether a row that is sent twice would be there twice. The flow of load has no settings but its records'.
+func (a adviser) onlyAdds() bool {
+	if a.flow.Source == nil {
+		return a.write() == nil
+	}
+	return describe.Target(a.flow.Flow).ResendAdds || a.flow.Copy != nil && a.Outcome == ledger.Partial
+}
+
+func (a adviser) asksOfResend() bool {
+	if a.flow.Source == nil {
+		return !slices.Contains(a.given.Given.Flags, "--resend")
+	}
+	return a.flow.Copy == nil && !a.flow.Decided.Has(question.Resend)
+}
+
+// takesTurns reports whether an older file would overwrite the changes of a newer one.
+func (a adviser) takesTurns() bool {
+	if a.flow.Source == nil {
+		return slices.Contains(a.record.Requires, ledger.FeatureMerge)
+	}
+	return a.flow.Table != nil && a.flow.Table.InTurn()
+}
+
+// overtaken reports whether a newer file has been applied. It is true in doubt.
+func (a adviser) overtaken(ctx context.Context) bool {
+	if a.survey.Newest.ID == "" || a.survey.Newest.ID == a.ID {
+		return false
+	}
+	newest, _ := a.flow.Ledger.Record(ctx, a.survey.Newest)
+	if newest == nil || newest.Load == nil || newest.Load.Write == nil || a.write() == nil {
+		file, _ := a.survey.Of(a.survey.Newest.ID)
+		return newest == nil || file.Time.After(a.record.Came())
+	}
+	return a.write().Order.Compare(newest.Load.Write.Order) < 0
+}
+
+// olderReject finds the oldest open reject that a replay of this one would wait for.
+func (a adviser) olderReject(ctx context.Context) (oldest ledger.Hold, found bool) {
+	if !a.takesTurns() || a.write() == nil || a.asks(question.OrderBy) {
+		return oldest, false
+	}
+	holds, _ := a.flow.Ledger.Holds(ctx) // The replay would say so.
+	oldest.Order = a.write().Order
+	for _, hold := range holds {
+		if file, _ := a.survey.Of(hold.ID); file.Open() && hold.ID != a.ID && hold.Order.Compare(oldest.Order) < 0 {
+			oldest, found = hold, true
 		}
 	}
-	return e.Outcome == ledger.Partial
+	return oldest, found
 }
 
 // lost reports whether a replay would not find the file's bytes. It is false in doubt.

@@ -39,7 +39,7 @@ type Pending struct {
 	// Tries is how often the sweep has woken that step again, and NextTry from when it will do so next.
 	Tries   int       `json:"tries"`
 	NextTry time.Time `json:"next_try,omitzero"`
-	// Blocked says that it is stuck, Reason why, and Remedy what to do.
+	// Blocked says that it is stuck, Reason why, and Remedy what to do about that or about a wait of over a day.
 	Blocked bool   `json:"blocked"`
 	Reason  string `json:"reason,omitempty"`
 	Remedy  string `json:"remedy,omitempty"`
@@ -85,7 +85,9 @@ func (s *Status) readBacklog(ctx context.Context, now time.Time) error {
 		}
 		if !p.Blocked && now.Sub(b.waitsSince(p)) > day {
 			s.Overdue++
+			p.Remedy = b.overdueRemedy(p)
 		}
+		s.pending = append(s.pending, p.ID)
 		if s.Waiting++; s.Waiting == 1 || p.Since.Before(s.WaitingSince) {
 			s.WaitingSince = p.Since
 		}
@@ -95,6 +97,23 @@ func (s *Status) readBacklog(ctx context.Context, now time.Time) error {
 		s.Backlog[i] = *p
 	}
 	return nil
+}
+
+func (b *backlog) overdueRemedy(p *Pending) string {
+	switch {
+	case p.forSender:
+		return "Have its sender finish it, or remove it."
+	case p.Reason != "":
+		return "See to the file that it waits for."
+	case !b.swept():
+		return "Give the file to lakedrop load again."
+	}
+	return "Check that the timer runs, or take the file now with " + b.spell.Command("run") + "."
+}
+
+// overdue returns the files of the backlog that have waited for over a day.
+func (s *Status) overdue() []Pending {
+	return slices.DeleteFunc(slices.Clone(s.Backlog), func(p Pending) bool { return p.Blocked || p.Remedy == "" })
 }
 
 // waitsSince leaves out the time for which min_age has meant a file to wait.
@@ -233,7 +252,7 @@ func (b *backlog) readRebuild(ctx context.Context) (*ledger.Failure, error) {
 	}
 	return &ledger.Failure{
 		Step: string(ledger.Reload), Time: rebuild.Began,
-		Error: "the rebuild of the table has not finished; unless it is still running, finish it with " + b.spell(rebuild.Args(b.flow.Name)...),
+		Error: "the rebuild of the table has not finished; unless it is still running, finish it with " + b.spell.Command(rebuild.Args(b.flow.Name)...),
 	}, nil
 }
 
@@ -269,16 +288,19 @@ func (b *backlog) replaced(ctx context.Context, failure *ledger.Failure) bool {
 // advise finds the files that are stuck without a word, and gives each blocked one its way out.
 func (b *backlog) advise(p *Pending) {
 	switch wait, held := b.held[p.ID]; {
+	case wait.Rejected != "":
+		p.Blocked, p.Reason, p.NextTry = true, wait.Reason, time.Time{}
+		p.Remedy = "Deal with that file first, as " + b.spell.On(ledger.Entry{ID: wait.Rejected, Flow: b.flow.Name}, "rejects") + " says."
 	case held:
-		p.Blocked, p.Reason, p.Remedy = wait.Remedy != "", wait.Reason, wait.Remedy
+		p.Blocked, p.Reason, p.Remedy, p.NextTry = wait.Remedy != "", wait.Reason, wait.Remedy, time.Time{}
 	case p.Blocked && !b.swept():
 		p.Remedy = "Mend the cause, and give the file to lakedrop load again."
 	case p.Blocked:
-		p.Remedy = "Mend the cause. The file then goes on at its next try, or at once with " + b.spell("run") + "."
+		p.Remedy = "Mend the cause. The file then goes on at its next try, or at once with " + b.spell.Command("run") + "."
 	case p.Tries >= silentTries:
 		p.Blocked = true
 		p.Reason = fmt.Sprintf("woken %d more times with no result and no error: its events are lost, or it kills its handler by time or memory", p.Tries)
-		p.Remedy = fmt.Sprintf("Check the trigger, the log and the limits of the %s function. %s does the step without it.", p.Step, b.spell("run"))
+		p.Remedy = fmt.Sprintf("Check the trigger, the log and the limits of the %s function. %s does the step without it.", p.Step, b.spell.Command("run"))
 	}
 	// History and the figures lack the file until it is archived, which invites a second load.
 	if p.Blocked && p.Step == dispatch.Archive {

@@ -41,9 +41,11 @@ type feeds struct {
 	root    store.Folder
 }
 
-func (f *feeds) configure(flows string) {
+func (f *feeds) configure(flows string) { f.t.Helper(); f.configureWhole(feedsConfig + flows) }
+
+func (f *feeds) configureWhole(text string) {
 	f.t.Helper()
-	cfg, err := config.Parse([]byte(strings.ReplaceAll(feedsConfig+flows, "ROOT", f.url)), f.t.TempDir())
+	cfg, err := config.Parse([]byte(strings.ReplaceAll(text, "ROOT", f.url)), f.t.TempDir())
 	noError(f.t, err)
 	f.Runner, err = runner.New(f.t.Context(), cfg, flow.Options{Openers: store.Openers{store.Disk: disk.Open, store.S3: s3.Open}})
 	noError(f.t, err)
@@ -134,6 +136,7 @@ func TestThePageInABrowser(t *testing.T) {
 			root := root(t)
 			for name, story := range map[string]func(*feeds){
 				"top": theTopSaysWhoHasToAct, "causes": causesAndAdvice, "search": searchAndBack, "damage": damageIsSaid,
+				"states": eachFileHasOneState, "waiting": anOldFileThatWaits,
 			} {
 				t.Run(name, func(t *testing.T) { story(&feeds{t: t, browser: browser, url: root + "/site-" + name}) })
 			}
@@ -166,7 +169,7 @@ func theTopSaysWhoHasToAct(f *feeds) {
 	f.reads(row("c.csv")+"[data-open]", "date_order")
 
 	f.configure("  orders: {format: {date_order: dmy}}")
-	survey, err := f.Set.Flows[0].Ledger.Survey(f.t.Context(), time.Now())
+	survey, err := f.Set.Flows[0].Survey(f.t.Context(), time.Now())
 	noError(f.t, err)
 	_, err = f.Replay(f.t.Context(), f.Set.Flows[0], survey.Open[0].ID)
 	noError(f.t, err)
@@ -201,10 +204,10 @@ func causesAndAdvice(f *feeds) {
 	f.open(0)
 	f.reads("#verdict", "14 open rejects")
 	f.is(causes, wantCauses)
-	f.reads(row("latin-3.csv")+" .advice", "change the setting", "lakedrop replay 2", "-c feeds.yaml")
-	f.reads(row("empty.csv")+" .advice", "send a good file", "!replay")
-	f.reads(row("values.csv")+" .advice", "only those", "--csv -c feeds.yaml", "!replay")
-	f.reads(row("resent.csv")+" .advice", "A later file of the same name has loaded", "!replay")
+	f.reads(row("latin-3.csv")+" .advice", "windows-1252", "lakedrop replay 2", "-c feeds.yaml")
+	f.reads(row("empty.csv")+" .advice", "The fault is in the file", "!replay")
+	f.reads(row("values.csv")+" .advice", "under the same name", "--csv -c feeds.yaml", "!replay")
+	f.reads(row("resent.csv")+" .advice", "has taken its place", "!replay")
 
 	for _, key := range f.keys("archive") {
 		noError(f.t, f.root.Delete(f.t.Context(), key, ""))

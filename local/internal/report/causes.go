@@ -66,7 +66,7 @@ type Causes map[string]*Cause
 // Add counts a row of that attempt. An attempt's rows must come together.
 func (c Causes) Add(e ledger.Entry, row ledger.RejectedRow) {
 	if RejectedWhole(e) {
-		text := position.ReplaceAllString(row.Cause, "a $1")
+		text := position.ReplaceAllString(Unanswered(e).Reason, "a $1")
 		c.count(e, pattern(text), text, 0)
 	} else {
 		c.count(e, row.Cause, row.Cause, 1)

@@ -69,7 +69,7 @@ func newChart(counted []ledger.Day, since, now time.Time) chart {
 
 func (b *bar) stack(top int64) {
 	y, classes := 100.0, []string{"processed", "other", "partial", "reject"}
-	for i, n := range []int64{b.Processed, b.Duplicate + b.Skipped, b.Partial, b.Reject} {
+	for i, n := range []int64{b.Processed, b.Files() - b.Processed - b.Partial - b.Reject, b.Partial, b.Reject} {
 		if n > 0 {
 			height := max(100*float64(n)/float64(top), leastPart)
 			y -= height

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"path/filepath"
@@ -8,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -88,13 +88,11 @@ func (p *page) pickUnended() {
 	p.UnendedLeft -= len(p.Unended)
 }
 
-// endedFile is an attempt in the page's list.
+// endedFile is a file in the page's list.
 type endedFile struct {
-	ledger.Entry
-	// Open says that it is an open reject, and Replaced that a later file has its name.
-	Open, Replaced bool
-	Advice         Advice
-	Rows           []ledger.RejectedRow
+	*File
+	Steps []term.Step
+	Rows  []ledger.RejectedRow
 	// Unread says why its rejected rows could not be read.
 	Unread string
 
@@ -102,116 +100,87 @@ type endedFile struct {
 	causes Causes
 }
 
-// pickEnded takes the open rejects, however old, and then the newest attempts of the period.
-func (p *page) pickEnded(ctx context.Context, since time.Time) error {
-	listed, err := p.pickOpen(ctx)
-	if err != nil {
-		return err
-	}
-	var ledgers []*ledger.Ledger
-	statuses := map[string]*Status{}
-	var attempts ledger.Totals
+func newestFirst(a, b *endedFile) int {
+	return cmp.Or(b.Standing.Time.Compare(a.Standing.Time), cmp.Compare(a.status.Flow, b.status.Flow), cmp.Compare(a.Standing.ID, b.Standing.ID))
+}
+
+// pickEnded takes the open rejects, however old, and then the newest other files of the period.
+func (p *page) pickEnded() {
+	p.pickOpen()
+	var others []*endedFile
 	for _, s := range p.Flows {
-		ledgers, statuses[s.Flow], attempts = append(ledgers, s.flow.Ledger), s, attempts.Plus(s.Totals)
+		files := slices.DeleteFunc(s.survey.InPeriod(), ledger.Standing.Open)
+		slices.SortFunc(files, func(a, b ledger.Standing) int { return b.Time.Compare(a.Time) })
+		taken := map[ledger.Outcome]int{}
+		for _, file := range files {
+			if taken[file.State]++; taken[file.State] <= pageGoodFiles {
+				others = append(others, &endedFile{File: &File{Standing: file}, status: s})
+			}
+		}
+		p.OthersLeft += len(files)
 	}
-	p.BadLeft = attempts.Partial + attempts.Reject
-	p.GoodLeft = attempts.Files() - p.BadLeft
-	for _, file := range p.Ended {
-		if !file.Time.Before(since) {
-			p.BadLeft--
-		}
-	}
-	goodRoom, badRoom := min(p.GoodLeft, pageGoodFiles), min(p.BadLeft, int64(pageBadFiles-len(p.Ended)))
-	query := ledger.Query{Since: since, NewestFirst: true, SkipDamaged: true, Keep: func(e ledger.Entry) bool {
-		return !e.Void() && !listed[fileKey{e.Flow, e.Key()}] && statuses[e.Flow] != nil
-	}}
-	for e, err := range ledger.Entries(ctx, ledgers, query) {
-		if err != nil {
-			return err
-		}
-		room, left := &goodRoom, &p.GoodLeft
-		switch e.Outcome {
-		case ledger.Reject, ledger.Partial:
-			room, left = &badRoom, &p.BadLeft
-		case ledger.Processed, ledger.Duplicate, ledger.Skipped:
-		default:
-			// What an operator did to a file is in no total.
-			room, left = new(int64(pageGoodFiles+pageBadFiles-len(p.Ended))), new(int64)
-		}
-		if *room > 0 {
-			s := statuses[e.Flow]
-			*room, *left = *room-1, *left-1
-			p.Ended = append(p.Ended, &endedFile{Entry: e, Replaced: HasRejects(e) && s.survey.Replaced[e.ID] != "", status: s})
-		}
-		if goodRoom <= 0 && badRoom <= 0 {
-			break
+	slices.SortFunc(others, newestFirst)
+	room := map[bool]int{true: pageGoodFiles, false: pageBadFiles}
+	for _, file := range others {
+		if usual := file.Standing.State == ledger.Processed || file.Standing.State == ledger.Duplicate; room[usual] > 0 {
+			room[usual]--
+			p.Ended, p.OthersLeft = append(p.Ended, file), p.OthersLeft-1
 		}
 	}
-	return nil
 }
 
 // pickOpen takes from each flow in turn, so that one flow's many rejects hide no other's few.
-func (p *page) pickOpen(ctx context.Context) (map[fileKey]bool, error) {
-	listed := map[fileKey]bool{}
+func (p *page) pickOpen() {
 	for turn, more := 0, true; more; turn++ {
 		more = false
 		for _, s := range p.Flows {
 			if turn < len(s.survey.Open) && len(p.Ended) < pageBadFiles {
-				key := s.survey.Open[turn]
-				p.Ended = append(p.Ended, &endedFile{Entry: ledger.Entry{ID: key.ID, Attempt: key.Attempt, Flow: s.Flow}, Open: true, status: s})
-				listed[fileKey{s.Flow, key}], more = true, true
+				file, _ := s.survey.Of(s.survey.Open[turn].ID)
+				p.Ended, more = append(p.Ended, &endedFile{File: &File{Standing: file}, status: s}), true
 			}
 		}
 	}
-	err := eachFile(ctx, p.Ended, func(ctx context.Context, file *endedFile) error {
-		e, err := file.status.flow.Ledger.History(ctx, file.Key())
-		if e != nil {
-			file.Entry = *e
-		}
-		return err
-	})
-	slices.SortStableFunc(p.Ended, func(a, b *endedFile) int { return b.Time.Compare(a.Time) })
+	slices.SortFunc(p.Ended, newestFirst)
 	p.OpenLeft = p.OpenRejects - len(p.Ended)
-	return listed, err
 }
 
-func eachFile(ctx context.Context, files []*endedFile, do func(context.Context, *endedFile) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(filesAtOnce)
-	for _, file := range files {
-		group.Go(func() error { return do(ctx, file) })
-	}
-	return group.Wait()
-}
-
-func (p *page) readRejects(ctx context.Context) error {
+func (p *page) readEnded(ctx context.Context) error {
 	var mu sync.Mutex
 	all := Causes{}
-	err := eachFile(ctx, p.Ended, func(ctx context.Context, file *endedFile) error {
-		if HasRejects(file.Entry) {
-			file.read(ctx)
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		all.merge(file.causes)
-		return ctx.Err()
-	})
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(filesAtOnce)
+	for _, file := range p.Ended {
+		group.Go(func() (err error) {
+			s := file.status
+			if file.File, err = ReadFile(ctx, s.flow, s.survey, file.Standing); err != nil {
+				return err
+			}
+			if file.Steps = file.Advice(ctx, s.spell); HasRejects(file.Entry) {
+				file.readRows(ctx)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			all.merge(file.causes)
+			return ctx.Err()
+		})
+	}
+	err := group.Wait()
 	p.Causes = all.Commonest()[:min(len(all), pageCauses)]
 	p.CausesLeft = len(all) - len(p.Causes)
 	return err
 }
 
-// read keeps the file's first rows. Of an open reject it counts the causes of all.
-func (f *endedFile) read(ctx context.Context) {
-	s := f.status
+// readRows keeps the file's first rejected rows. Of an open reject it counts the causes of all.
+func (f *endedFile) readRows(ctx context.Context) {
 	f.causes = Causes{}
-	for row, err := range RejectedRows(ctx, s.flow.Set, f.Entry) {
+	open := f.Standing.Open()
+	for row, err := range RejectedRows(ctx, f.flow.Set, f.Entry) {
 		if err != nil {
 			// The archive may be closed to someone who can read the work area.
 			f.Unread = err.Error()
 			break
 		}
-		if f.Open {
+		if open {
 			f.causes.Add(f.Entry, row)
 		} else if len(f.Rows) == pageRows {
 			break
@@ -221,15 +190,20 @@ func (f *endedFile) read(ctx context.Context) {
 			f.Rows = append(f.Rows, row)
 		}
 	}
-	if f.Open && len(f.causes) == 0 {
+	if open && len(f.causes) == 0 {
 		f.causes.AddUnstored(f.Entry)
-	}
-	if f.Open || f.Replaced {
-		f.Advice = Advise(ctx, s.flow, s.survey, f.Entry, s.spell)
 	}
 }
 
 func (f *endedFile) Name() string { return f.status.name(f.Source) }
+
+// AllRows is the command that lists its rejected rows.
+func (f *endedFile) AllRows() string {
+	if f.Standing.Open() {
+		return f.status.spell.On(f.Entry, "rejects")
+	}
+	return f.status.spell.On(f.Entry, "rejects", "--all")
+}
 
 // Causes are those of all its stored rows, if they are more than its first rows show.
 func (f *endedFile) Causes() []*Cause {
@@ -249,9 +223,6 @@ func (f *endedFile) Search() string {
 	}
 	return searchText(f.Name(), texts...)
 }
-
-// DealtWith reports whether it had rejects, and is no longer open.
-func (f *endedFile) DealtWith() bool { return HasRejects(f.Entry) && !f.Open }
 
 // RowsLeft counts the rejected rows that the page does not show.
 func (f *endedFile) RowsLeft() int64 { return f.RowsRejected - int64(len(f.Rows)) }

@@ -46,16 +46,16 @@ type page struct {
 	// Unread says why other flows are missing.
 	Unread []string
 
-	Files                               ledger.Totals
-	Late, Blocked, Waiting, OpenRejects int
-	Chart                               chart
-	Causes                              []*Cause
-	Unended                             []unendedFile
-	Ended                               []*endedFile
+	// Files counts those of the period, and Earlier the open rejects from before it.
+	Files, Earlier                                        ledger.Totals
+	Late, Blocked, Waiting, Overdue, LeftOut, OpenRejects int
+	Chart                                                 chart
+	Causes                                                []*Cause
+	Unended                                               []unendedFile
+	Ended                                                 []*endedFile
 
 	// These count what there is no room for.
-	CausesLeft, UnendedLeft, OpenLeft int
-	GoodLeft, BadLeft                 int64
+	CausesLeft, UnendedLeft, OpenLeft, OthersLeft int
 }
 
 // WritePage writes the statuses, and the files of their period, as one page that needs nothing else.
@@ -73,16 +73,15 @@ func (l Look) WritePage(ctx context.Context, w io.Writer, statuses []*Status, un
 	for _, s := range statuses {
 		p.Files, days = p.Files.Plus(s.Files), append(days, s.survey.Files...)
 		p.Blocked, p.Waiting, p.OpenRejects = p.Blocked+s.Blocked, p.Waiting+s.Waiting, p.OpenRejects+s.OpenRejects
+		p.Earlier, p.Overdue, p.LeftOut = p.Earlier.Plus(s.earlier), p.Overdue+s.Overdue, p.LeftOut+s.LeftOut
 		if s.Late {
 			p.Late++
 		}
 	}
 	p.Chart = newChart(days, l.Since, l.Now)
 	p.pickUnended()
-	if err := p.pickEnded(ctx, l.Since); err != nil {
-		return err
-	}
-	if err := p.readRejects(ctx); err != nil {
+	p.pickEnded()
+	if err := p.readEnded(ctx); err != nil {
 		return err
 	}
 	layout, err := template.New("page").Funcs(p.functions()).Parse(pageTemplate)
@@ -111,8 +110,16 @@ func (p *page) Headline() Trouble {
 // FoldCalm reports whether the calm flows would push the rest of the page out of sight.
 func (p *page) FoldCalm() bool { return len(p.Calm) > pageCalmFlows }
 
-// EndedLeft counts the attempts of the period that the page has no room for.
-func (p *page) EndedLeft() int64 { return p.GoodLeft + p.BadLeft }
+// EndedLeft counts the files that have ended, and that the list has no room for.
+func (p *page) EndedLeft() int64 { return int64(p.OpenLeft + p.OthersLeft) }
+
+// Listed counts the files that the list has, or would have if it were not cut.
+func (p *page) Listed() ledger.Totals { return p.Files.Plus(p.Earlier) }
+
+// OnlyCopies reports whether no flow has rows to count.
+func (p *page) OnlyCopies() bool {
+	return p.Files.RowsLoaded == 0 && len(p.Flows) > 0 && !slices.ContainsFunc(p.Flows, func(s *Status) bool { return s.flow.Copy == nil })
+}
 
 // Policy lets the page's own style and script work, and nothing else.
 func (*page) Policy() string {
@@ -138,7 +145,8 @@ func (p *page) functions() template.FuncMap {
 		// text also spells out the controls that would hide or reorder a name.
 		"text":     term.Escape,
 		"name":     func(s *Status, url string) string { return term.Escape(s.name(url)) },
-		"command":  func(args ...string) string { return term.Escape(p.Spell(args...)) },
+		"command":  func(args ...string) string { return term.Escape(p.Spell.Command(args...)) },
+		"states":   func() []ledger.Outcome { return ledger.States },
 		"number":   term.Number[int64],
 		"count":    term.Count[int64],
 		"long":     func(n int) int64 { return int64(n) },
@@ -157,6 +165,7 @@ func (p *page) functions() template.FuncMap {
 		"examples":   func(b Blockage) []Pending { return firstOf(b, pageExamples) },
 		"damaged":    func(s *Status) []string { return firstOf(s.Damaged, pageExamples) },
 		"overlooked": func(s *Status) []LeftOut { return firstOf(s.LeftOutFiles, min(s.overlooked, pageExamples)) },
+		"overdue":    func(s *Status) []Pending { return firstOf(s.overdue(), pageExamples) },
 		"lastLoaded": func(s *Status) string { return s.lastLoaded(p.Now) },
 
 		"sourceErrorTitle": func() string { return sourceErrorTitle },

@@ -4,15 +4,24 @@ const STEP = 25;
 const [search, outcome, found, more, none, controls] =
   ["search", "outcome", "found", "more", "none", "controls"].map((id) => document.getElementById(id));
 const fold = (text) => text.normalize("NFC").toLowerCase();
-const files = [...document.querySelectorAll(".file")].map((element) => ({ element, text: fold(element.dataset.text) }));
+const slashes = (text) => fold(text).replaceAll("\\", "/");
+const files = [...document.querySelectorAll(".file")].map((element) =>
+  ({ element, text: fold(element.dataset.text), source: slashes(element.dataset.source) }));
+
+// Text with a slash may be a path as a command prints it: relative, quoted, or cut at its start.
+function isPath(file, text) {
+  const path = slashes(text).trim().replace(/^["']?(…|(\.\.?\/)+)?|["':,]+$/g, "");
+  return path.includes("/") && file.source.includes(path);
+}
 
 // A word such as flow:orders picks that flow alone.
 function matching() {
   const words = fold(search.value).split(/\s+/);
   const hasOutcome = ({ dataset }) =>
-    outcome.value === "open" ? "open" in dataset : outcome.value === "" || outcome.value === dataset.outcome;
-  const has = (file, word) => word === "flow:" + fold(file.element.dataset.flow) || file.text.includes(word);
-  return files.filter((file) => hasOutcome(file.element) && words.every((word) => has(file, word)));
+    ["", dataset.outcome].includes(outcome.value) ||
+    (outcome.value === "open" && "open" in dataset) || (outcome.value === "waiting" && dataset.outcome === "blocked");
+  const has = (file, word) => word === "flow:" + fold(file.element.dataset.flow) || file.text.includes(word) || isPath(file, word);
+  return files.filter((file) => hasOutcome(file.element) && (isPath(file, search.value) || words.every((word) => has(file, word))));
 }
 
 let room = STEP;

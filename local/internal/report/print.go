@@ -37,7 +37,7 @@ func (s *Status) Print(p *term.Printer, now time.Time) {
 		line("next due", "%s", moment(s.Due, now))
 	}
 	if s.OpenRejects > 0 {
-		line("rejects", "%s not dealt with: see %s", term.Count(s.OpenRejects, "file"), s.spell("rejects", "--flow", s.Flow))
+		line("rejects", "%s not dealt with%s: see %s", term.Count(s.OpenRejects, "file"), s.FromEarlier(), s.spell.Command("rejects", "--flow", s.Flow))
 	}
 	if s.LeftOut > 0 {
 		line("left out", "%s", term.Count(s.LeftOut, "file"))
@@ -48,7 +48,7 @@ func (s *Status) Print(p *term.Printer, now time.Time) {
 	if s.Last == nil {
 		line("last file", "none yet")
 	} else {
-		line("last file", "%s: %s, %s", p.Path(s.Last.Source), term.Outcome(s.Last.Outcome), moment(s.Last.Time, now))
+		line("last file", "%s: %s, %s", p.Path(s.Last.Source), term.Outcome(s.LastState()), moment(s.Last.Time, now))
 	}
 	if s.Files.Files() == 0 {
 		line("files", "none since %s", s.Since)
@@ -76,7 +76,9 @@ func (s *Status) printTrouble(p *term.Printer, now time.Time) {
 	if s.Failure != nil {
 		p.Printf("\n  %s\n", term.Cell{Text: failureTitle(s.Failure, now), Style: term.Red})
 		p.Paragraph(indent, term.Cell{Text: s.Failure.Error})
-		p.Paragraph(indent, term.Cell{Text: s.failureRemedy()})
+		if remedy := s.failureRemedy(); remedy != "" {
+			p.Paragraph(indent, term.Cell{Text: remedy})
+		}
 	}
 	named := s.printBlocked(p, now) + s.printWaiting(p)
 	if left := s.Waiting - named; left > 0 {
@@ -129,6 +131,9 @@ func (s *Status) printWaiting(p *term.Printer) (files int) {
 			p.Paragraph("  ", term.Cell{Text: p.Path(file.Source) + ": " + file.Reason})
 		}
 	}
+	if overdue := s.overdue(); len(overdue) > 0 {
+		p.Paragraph("  ", term.Cell{Text: p.Path(overdue[0].Source) + " has waited for over a day. " + overdue[0].Remedy})
+	}
 	return len(waiting)
 }
 
@@ -154,6 +159,14 @@ const (
 	damageRemedy     = "Restore each from a backup. Or forget that attempt: delete the file of the same name under records/, and then this one."
 )
 
+// FromEarlier says how many of the open rejects are older than the totals, if any are.
+func (s *Status) FromEarlier() string {
+	if s.earlier.Files() == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", %s of them from before %s", term.Number(s.earlier.Files()), s.Since)
+}
+
 // OtherSourceError is SourceError, unless the flow's own listing has failed in the same words.
 func (s *Status) OtherSourceError() string {
 	if s.Failure != nil && s.Failure.Error == s.SourceError {
@@ -163,7 +176,10 @@ func (s *Status) OtherSourceError() string {
 }
 
 func (s *Status) failureRemedy() string {
-	return "Mend the cause. Each listing tries again, and so does " + s.spell("run") + "."
+	if s.Failure.Step == string(ledger.Reload) {
+		return "" // Its error ends with the command.
+	}
+	return "Mend the cause. Each listing tries again, and so does " + s.spell.Command("run") + "."
 }
 
 func (s *Status) lastLoaded(now time.Time) string {
@@ -185,10 +201,9 @@ func failureTitle(failure *ledger.Failure, now time.Time) string {
 // byOutcome gives "3 processed, 1 reject", or nothing.
 func byOutcome(t ledger.Totals) string {
 	var parts []string
-	outcomes := []ledger.Outcome{ledger.Processed, ledger.Partial, ledger.Reject, ledger.Duplicate, ledger.Skipped}
-	for i, n := range []int64{t.Processed, t.Partial, t.Reject, t.Duplicate, t.Skipped} {
-		if n > 0 {
-			parts = append(parts, term.Number(n)+" "+string(outcomes[i]))
+	for _, state := range ledger.States {
+		if n := t.Of(state); n > 0 {
+			parts = append(parts, term.Number(n)+" "+string(state))
 		}
 	}
 	return strings.Join(parts, ", ")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -62,10 +63,11 @@ type Status struct {
 	spell  Speller
 	// overlooked counts the files that are left out unexpectedly.
 	overlooked int
+	// pending names all files that have not ended.
+	pending []ledger.ID
+	// earlier counts the open rejects from before Since, which Files lacks.
+	earlier ledger.Totals
 }
-
-// Speller spells a command line with the flags that lead it to the same flows, such as -c.
-type Speller func(args ...string) string
 
 // Look is one look at some flows.
 type Look struct {
@@ -104,17 +106,25 @@ func (l Look) statusOf(ctx context.Context, f *flow.Flow) (*Status, error) {
 	var parts sync.WaitGroup
 	parts.Go(func() { backlogErr = s.readBacklog(ctx, l.Now) })
 	parts.Go(func() { s.readLeftOut(ctx, l.Now) })
-	parts.Go(func() { historyErr = s.readHistory(ctx, l) })
+	parts.Go(func() { s.survey, historyErr = f.Survey(ctx, l.Since) })
 	parts.Go(func() { s.Postponed, s.PostponedSince, outboxErr = f.Ledger.Outbox(ctx) })
 	parts.Wait()
-	return s, errors.Join(backlogErr, historyErr, outboxErr)
+	if err := errors.Join(backlogErr, historyErr, outboxErr); err != nil {
+		return s, err
+	}
+	s.count()
+	return s, s.readLateness(ctx, l.Now)
 }
 
-func (s *Status) readHistory(ctx context.Context, l Look) (err error) {
-	if s.survey, err = s.flow.Survey(ctx, l.Since); err != nil {
-		return err
+// count takes the figures from the survey. A file that is being replayed counts as waiting, and as nothing else.
+func (s *Status) count() {
+	s.survey.SetAside(s.pending)
+	s.Last, s.OpenRejects = s.survey.Last, len(s.survey.Open)
+	for _, key := range s.survey.Open {
+		if file, _ := s.survey.Of(key.ID); file.State == ledger.Reject {
+			s.OpenWhole++
+		}
 	}
-	s.Last, s.OpenRejects, s.OpenWhole = s.survey.Last, len(s.survey.Open), s.survey.OpenWhole()
 	for _, day := range s.survey.Attempts {
 		s.Days, s.Totals = append(s.Days, day), s.Totals.Plus(day.Totals)
 	}
@@ -124,7 +134,15 @@ func (s *Status) readHistory(ctx context.Context, l Look) (err error) {
 	for _, damage := range s.survey.Damaged {
 		s.Damaged = append(s.Damaged, damage.Error())
 	}
-	return s.readLateness(ctx, l.Now)
+	s.earlier = ledger.Totals{Reject: int64(s.OpenWhole) - s.Files.Reject, Partial: int64(s.OpenRejects-s.OpenWhole) - s.Files.Partial}
+}
+
+// LastState is how the file of the newest attempt stands.
+func (s *Status) LastState() ledger.Outcome {
+	if slices.Contains(s.pending, s.Last.ID) {
+		return "under way again"
+	}
+	return s.survey.LastState
 }
 
 func (s *Status) readLateness(ctx context.Context, now time.Time) error {

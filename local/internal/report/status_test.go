@@ -3,6 +3,7 @@ package report
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/disk"
 )
@@ -73,10 +75,22 @@ func (s *site) fail(step string, file ledger.File) {
 	_ = s.flow().Fail(s.t.Context(), step, file.ID(), file.URL(), errors.New("the disk is full")) // It returns that error.
 }
 
+type speller struct{}
+
+func (speller) Command(args ...string) string {
+	return "lakedrop " + strings.Join(args, " ") + " -c feeds.yaml"
+}
+
+func (s speller) On(e ledger.Entry, verb string, flags ...string) string {
+	return s.Command(append([]string{verb, string(e.ID)}, flags...)...)
+}
+
+func (s speller) Answer(answer question.Answer, files []ledger.Entry) []term.Step {
+	return []term.Step{{Text: fmt.Sprint("take ", answer.Settings), Lines: []string{s.On(files[0], "replay")}}}
+}
+
 func look() Look {
-	return Look{Since: time.Now().AddDate(0, 0, -29), Now: time.Now(), Spell: func(args ...string) string {
-		return "lakedrop " + strings.Join(args, " ") + " -c feeds.yaml"
-	}}
+	return Look{Since: time.Now().AddDate(0, 0, -29), Now: time.Now(), Spell: speller{}}
 }
 
 func (s *site) statuses() []*Status {

@@ -27,7 +27,11 @@ func Complete(e ledger.Entry) ledger.Entry {
 func (p *Printer) EntryJSON(e ledger.Entry) { p.JSON(Complete(e)) }
 
 // EntryColumns chooses the columns that not every table of files has.
-type EntryColumns struct{ Time, ID bool }
+type EntryColumns struct {
+	Time, ID bool
+	// Now, unless nil, gives the state that a line's file is in today.
+	Now func(ledger.Entry) ledger.Outcome
+}
 
 func manyFlows(entries []ledger.Entry) bool {
 	return slices.ContainsFunc(entries, func(e ledger.Entry) bool { return e.Flow != entries[0].Flow })
@@ -50,13 +54,26 @@ func (p *Printer) EntryTable(entries []ledger.Entry, with EntryColumns) {
 	add(with.ID, Column{Title: "ID", Whole: true}, func(e ledger.Entry) Cell { return Cell{Text: string(e.ID)} })
 	add(manyFlows(entries), Column{Title: "FLOW"}, func(e ledger.Entry) Cell { return Cell{Text: e.Flow} })
 	add(true, Column{Title: "FILE", KeepEnd: true}, func(e ledger.Entry) Cell { return Cell{Text: p.Path(e.Source)} })
-	add(true, Column{Title: "OUTCOME"}, func(e ledger.Entry) Cell { return Outcome(e.Outcome) })
+	outdated := func(e ledger.Entry) bool { return with.Now != nil && with.Now(e) != e.Outcome }
+	add(true, Column{Title: "OUTCOME"}, func(e ledger.Entry) Cell {
+		if outdated(e) {
+			return Cell{Text: string(e.Outcome), Style: Faint}
+		}
+		return Outcome(e.Outcome)
+	})
+	add(slices.ContainsFunc(entries, outdated), Column{Title: "NOW"}, func(e ledger.Entry) Cell { return Outcome(with.Now(e)) })
 	// A copy of bytes has no rows to count.
 	counted := slices.ContainsFunc(entries, func(e ledger.Entry) bool { return e.RowsRead > 0 }) ||
 		!slices.ContainsFunc(entries, func(e ledger.Entry) bool { return len(e.DeliveredTo) > 0 })
-	add(counted, Column{Title: "READ", Right: true}, func(e ledger.Entry) Cell { return Cell{Text: Number(e.RowsRead)} })
-	add(counted, Column{Title: "LOADED", Right: true}, func(e ledger.Entry) Cell { return Cell{Text: Number(e.RowsLoaded)} })
-	add(counted, Column{Title: "REJECTED", Right: true}, func(e ledger.Entry) Cell { return Cell{Text: Number(e.RowsRejected)} })
+	count := func(e ledger.Entry, n int64) Cell {
+		if e.RowsRead == 0 && len(e.DeliveredTo) > 0 {
+			return Cell{Text: "-"}
+		}
+		return Cell{Text: Number(n)}
+	}
+	add(counted, Column{Title: "READ", Right: true}, func(e ledger.Entry) Cell { return count(e, e.RowsRead) })
+	add(counted, Column{Title: "LOADED", Right: true}, func(e ledger.Entry) Cell { return count(e, e.RowsLoaded) })
+	add(counted, Column{Title: "REJECTED", Right: true}, func(e ledger.Entry) Cell { return count(e, e.RowsRejected) })
 	committed := slices.ContainsFunc(entries, func(e ledger.Entry) bool { return e.TableVersion != nil })
 	add(committed, Column{Title: "VERSION", Right: true}, func(e ledger.Entry) Cell {
 		if e.TableVersion == nil {
@@ -122,7 +139,8 @@ func (p *Printer) EntryNotes(entries []ledger.Entry) {
 func (p *Printer) Explain(files ...ledger.Entry) {
 	e := files[0]
 	if e.Question != nil && p.steps != nil {
-		p.ask(e.Question, files)
+		p.Paragraph("  ", Cell{Text: e.Question.Evidence})
+		p.Steps(Answers(e.Question, p.steps, files))
 	} else if e.Reason != "" {
 		p.Paragraph("  ", Cell{Text: e.Reason})
 	}
