@@ -22,7 +22,7 @@ const LoadedBefore = "the same file was loaded into the table before"
 
 // NewLoad starts the part of a record that belongs to a target which loads rows.
 func NewLoad(table string, earlier []*ledger.Record) *ledger.Load {
-	load := &ledger.Load{Table: table, ReadVersion: -1}
+	load := &ledger.Load{Table: table, Mode: ledger.Append, ReadVersion: -1}
 	for _, before := range earlier {
 		if before.Load != nil && before.Load.Identity != "" {
 			load.Identity = before.Load.Identity

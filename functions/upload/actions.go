@@ -51,9 +51,7 @@ func Ask(ctx context.Context, f *flow.Flow, id ledger.ID, q Request) (Answer, er
 	}
 	next := newAttempt(f, file.records[0].Source, file.records)
 	r := next.record
-	if r.Action, r.Force = q.Action, q.Force; q.Action != "" {
-		r.Require(ledger.FeatureAction)
-	}
+	r.Action, r.Force = q.Action, q.Force
 	var answer Answer
 	switch q.Action {
 	case ledger.Undo:
@@ -200,7 +198,8 @@ func (a attempt) dismiss(ctx context.Context, file story, q Request) (Answer, er
 		return Answer{}, moot("it has no rejected rows: its outcome is %s", last.Outcome)
 	}
 	r := a.record
-	r.Verdict, r.Move, r.Load, r.Delivery = ledger.Dismissed, ledger.Move{Source: r.Source}, nil, nil
+	r.Verdict, r.Move = ledger.Dismissed, ledger.Move{Source: r.Source}
+	r.Kind, r.Load, r.Delivery = ledger.NoEffect, nil, nil
 	if q.DryRun {
 		return Answer{Forecast: new(r.Entry(a.flow.Name, r.Verdict, ""))}, nil
 	}
@@ -218,7 +217,7 @@ func (a attempt) start(ctx context.Context) (Answer, error) {
 
 // readAgain runs an attempt on the file as it arrived.
 func (a attempt) readAgain(ctx context.Context, file story, q Request) (Answer, error) {
-	a.record.Give(q.Given.Over(file.loadedWith()))
+	a.record.Given = q.Given.Over(file.loadedWith())
 	if _, err := target.EnvOf(a.flow).For(a.record); err != nil {
 		return Answer{}, err
 	}

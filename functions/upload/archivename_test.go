@@ -11,7 +11,7 @@ func TestAnArchivedFileKeepsItsWholeEnding(t *testing.T) {
 	for _, ending := range []string{".csv", ".jsonl.gz", ".jsonl.gzip", ".json.zstd", ".ndjson.BZ2"} {
 		r := &ledger.Record{Key: ledger.Key{ID: "id", Attempt: 1}}
 		r.Source.Key = "in/a" + ending
-		if got := archiveName(r); !strings.HasSuffix(got, "/in/a.id"+ending) {
+		if got := archiveName(r, r.Source); !strings.HasSuffix(got, "/in/a.id"+ending) {
 			t.Errorf("a%s is archived as %s", ending, got)
 		}
 	}

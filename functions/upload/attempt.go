@@ -35,7 +35,7 @@ func newAttempt(f *flow.Flow, file ledger.File, earlier []*ledger.Record) attemp
 		Move: ledger.Move{Source: file},
 	}
 	if f.Archive != nil {
-		r.Archive, r.ArchiveName = f.Archive.URL, archiveName(r)
+		r.Archive, r.ArchiveName = f.Archive.URL, archiveName(r, file)
 	}
 	a := attempt{flow: f, target: kinds.Of(f), record: r}
 	if len(earlier) > 0 {
@@ -47,8 +47,8 @@ func newAttempt(f *flow.Flow, file ledger.File, earlier []*ledger.Record) attemp
 }
 
 // archiveName is <date>/<relative path>, with the id before the extension.
-func archiveName(r *ledger.Record) string {
-	segments := strings.Split(r.Source.Key, "/")
+func archiveName(r *ledger.Record, file ledger.File) string {
+	segments := strings.Split(file.Key, "/")
 	for i, segment := range segments {
 		// A bucket allows these, and on a disk they would lead elsewhere.
 		if segment == "" || segment == "." || segment == ".." {
@@ -113,7 +113,7 @@ func (a attempt) prepare(ctx context.Context) error {
 // closeMended finds the rejects that a copy is the correction of. A target that loads rows has done so itself.
 func (a attempt) closeMended(ctx context.Context) error {
 	r := a.record
-	if r.Delivery == nil || !r.Verdict.Loaded() || r.Delivery.Conflict == string(config.ConflictReplace) {
+	if r.Kind != ledger.KindCopy || !r.Verdict.Loaded() || r.Delivery.Conflict == string(config.ConflictReplace) {
 		return nil
 	}
 	comparison := target.Comparison{Reading: target.Reading{Env: target.EnvOf(a.flow), Record: r}}
@@ -142,8 +142,8 @@ func (a attempt) noteOverwritten(ctx context.Context) (ledger.Key, error) {
 		return ledger.Key{}, err
 	}
 	a.record = &ledger.Record{
-		Key: was.Key, Nonce: was.Nonce, Time: was.Time, FirstRead: was.FirstRead, Move: ledger.Move{Source: was.Source},
-		Verdict: ledger.Skipped, Reason: "it was overwritten in the source while it waited; the file that took its name is a new one",
+		Key: was.Key, Nonce: was.Nonce, Time: was.Time, Move: ledger.Move{Source: was.Source}, Before: ledger.Before{FirstRead: was.FirstRead},
+		Result: ledger.Result{Verdict: ledger.Skipped, Reason: "it was overwritten in the source while it waited; the file that took its name is a new one"},
 	}
 	answer, err := a.start(ctx)
 	return answer.Key, err

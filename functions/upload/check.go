@@ -11,7 +11,7 @@ import (
 // row. For a copy flow it does not run the command.
 func Check(ctx context.Context, f *flow.Flow, file ledger.File, given ledger.Given, rejected func(ledger.RejectedRow) error) (ledger.Entry, error) {
 	a := newAttempt(f, file, nil)
-	a.record.Give(given)
+	a.record.Given = given
 	warnings, err := a.rehearsePair(ctx)
 	if err != nil {
 		return ledger.Entry{}, err

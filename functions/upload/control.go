@@ -40,7 +40,7 @@ func (a attempt) setControl(c *ledger.Control) {
 		return
 	}
 	if r.Control = new(*c); r.Archive != "" {
-		r.Control.ArchiveName = archiveName(&ledger.Record{Key: r.Key, Time: r.Time, Move: ledger.Move{Source: c.File}})
+		r.Control.ArchiveName = archiveName(r, c.File)
 	}
 }
 

@@ -35,7 +35,7 @@ func (a attempt) replay(ctx context.Context, file story, q Request) (Answer, err
 		return Answer{}, nil
 	}
 	r := a.record
-	a.replayLike(&ledger.Record{Move: last.Move, Load: last.Load, Force: q.Force})
+	a.replayLike(last, ledger.Request{Force: q.Force})
 	if ended.Outcome == ledger.Partial && r.Load != nil {
 		r.Load.Only = last.Load.Rejected
 	}
@@ -67,15 +67,12 @@ func (a attempt) checkResend(resend config.Resend) error {
 }
 
 // replayLike makes the attempt a replay or a reload of the same rows, from the same place, as r.
-func (a attempt) replayLike(r *ledger.Record) {
-	a.record.Replay, a.record.From, a.record.Force = true, r.From, r.Force
-	a.record.Give(r.Given)
-	if a.record.Action = r.Action; r.Action != "" {
-		a.record.Require(ledger.FeatureAction)
-	}
+func (a attempt) replayLike(r *ledger.Record, q ledger.Request) {
+	q.Replay = true
+	a.record.Request, a.record.From = q, r.From
 	if a.record.Load != nil && r.Load != nil {
 		a.record.Load.Only, a.record.Load.FileRows = r.Load.Only, r.Load.FileRows
-		if a.record.Load.Repeats = r.Load.Repeats; r.Action == ledger.Reload {
+		if a.record.Load.Repeats = r.Load.Repeats; q.Action == ledger.Reload {
 			a.record.Load.Replaces = r.Load.Replaces
 		}
 	}

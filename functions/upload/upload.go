@@ -115,7 +115,7 @@ func advance(ctx context.Context, f *flow.Flow, file ledger.File, given ledger.G
 		return ledger.Key{}, err
 	}
 	next := newAttempt(f, file, earlier)
-	next.record.Give(given)
+	next.record.Given = given
 	waited := len(earlier) == 0
 	if len(earlier) > 0 {
 		last := earlier[len(earlier)-1]
@@ -126,9 +126,9 @@ func advance(ctx context.Context, f *flow.Flow, file ledger.File, given ledger.G
 		case ended == nil:
 			return last.Key, resume(ctx, f, last)
 		case ended.Outcome == ledger.Superseded && last.Replay:
-			next.replayLike(last)
+			next.replayLike(last, last.Request)
 		case ended.Outcome == ledger.Superseded && f.Source == nil && len(given.Flags)+len(given.Accept) == 0:
-			next.record.Give(last.Given)
+			next.record.Given = last.Given
 		case ended.Outcome == ledger.Undone && f.Source != nil && !slices.ContainsFunc(earlier, func(r *ledger.Record) bool { return r.Archive != "" }):
 			// It has lain in the source all along, so its being there is no resend.
 			return ledger.Key{}, nil

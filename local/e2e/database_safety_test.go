@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os/exec"
 
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/testenv"
@@ -76,4 +77,14 @@ func restOfAForgottenFile(s dbSite) {
 	ended, err := s.ask(partial.ID, "")
 	contains(s.t, fmt.Sprint(ended, err), "could be doubled")
 	equal(s.t, "rows", s.sql("SELECT id FROM forgotten ORDER BY 1"), "1", "2")
+}
+
+func undoneFileInACopiedProject(s dbSite) {
+	s.flow(fromLanding, fmt.Sprintf("database: {url: %q, table: copied, file_id: true, columns: [{name: id, type: long}]}", s.db.url))
+	_, err := s.ask(s.loads(ledger.Processed, "a.csv", 1, "1").ID, ledger.Undo)
+	must(s.t, err)
+	s.move("landing", "first")
+	must(s.t, exec.CommandContext(s.t.Context(), "cp", "-a", s.root.URL("first"), s.root.URL("landing")).Run())
+	contains(s.t, s.run(ledger.Skipped)[0].Reason, "undone")
+	equal(s.t, "rows", s.sql("SELECT id FROM copied"))
 }

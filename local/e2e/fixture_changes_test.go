@@ -9,7 +9,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
-// changingFlows write records of format 2. All of a fixture's files have one time, so their names order them.
+// changingFlows write records that change earlier rows. All of a fixture's files have one time, so their names order them.
 const changingFlows = `flows:
   snapshot:
     source: {url: @/landing/snapshot}

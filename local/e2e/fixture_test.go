@@ -90,12 +90,12 @@ func (s *site) fixtureFlows(rule string) {
 	notify: {webhook: 'http://127.0.0.1:1/', on: [reject]}`)
 }
 
-// stops are the calls at which a file of the fixture is stopped: a call, and a part of its key, in which ID is the file's.
+// stops are the calls at which a file of the fixture is stopped: a call or "" for any, and a part of its key, in which ID is the file's.
 var stops = []struct{ name, call, key string }{
 	{"listed", "publish", "/name=listed/"},
 	{"recorded", "put", "/staged/f/ID"},
 	{"committed", "put", "/settled/f/ID"},
-	{"settled", "copy", ".ID"},
+	{"settled", "", ".ID"},
 	{"copied", "delete", "/landing/copied"},
 	{"removed", "put", "/history/f/20260131/ID"},
 	{"ended", "delete", "/settled/f/ID"},
@@ -120,7 +120,9 @@ func writeFixture(t *testing.T, file string) {
 
 	failing := [][2]string{{"publish", "/out/unsent"}}
 	s.inject(func(call, key string) bool {
-		return slices.ContainsFunc(failing, func(f [2]string) bool { return f[0] == call && strings.Contains(key, f[1]) })
+		return slices.ContainsFunc(failing, func(f [2]string) bool {
+			return (f[0] == call || f[0] == "") && strings.Contains(key, f[1])
+		})
 	})
 	s.put("outbox/unsent.txt", "unsent")
 	for _, stop := range stops {

@@ -191,7 +191,7 @@ func (w *world) sawRecord(by *invocation, key string) {
 		w.violate("%s was created before the attempt before it had ended", key)
 	}
 	s := by.process.settings
-	if r := unwrap[ledger.Record](w.get(key)); r.Load == nil && r.Delivery == nil {
+	if r := unwrap[ledger.Record](w.get(key)); r.Kind == ledger.NoEffect {
 		if w.seen["overwritten while it waited"]++; !a.withdrawn && !a.restored {
 			w.violate("%s is given up as overwritten, though its sender left it alone", a.id)
 		}

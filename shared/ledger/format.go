@@ -1,64 +1,112 @@
 package ledger
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 )
 
-// The work area's folder is v1 whatever its blobs hold, since deployed event filters name it. Each
-// blob has a format of its own. Readers ignore fields that they do not know, so a blob whose new
-// fields change its meaning gets format 2 and names those features, and a reader that lacks one refuses it.
+// The work area's folder is v1 whatever its blobs hold, since deployed event filters name it. Each blob
+// names its format, and a reader refuses one that is newer than its own. Only records differ among formats 1 to 3.
 const (
-	areaFormat    = 1
-	plainFormat   = 1
-	featureFormat = 2
+	areaFormat = 1
+	blobFormat = 3
 )
 
-// Feature names something in a record that a lakedrop without it would misread.
-type Feature string
-
-// FeatureDatabase marks a record whose Load is for a table of a SQL database.
-const FeatureDatabase Feature = "database"
-
-// knownFeatures are those that this lakedrop can read.
-var knownFeatures = []Feature{FeatureDatabase, FeatureMerge, FeatureReplace, FeatureAction, FeatureGiven}
-
-// Require marks the record as one that only a lakedrop with the feature may read.
-func (r *Record) Require(feature Feature) {
-	if !slices.Contains(r.Requires, feature) {
-		r.Requires = append(r.Requires, feature)
-	}
+// storedRecord is a Record in format 3. A reader refuses more inputs or effects, or other kinds and modes, than it can apply.
+type storedRecord struct {
+	Key
+	Nonce   string         `json:"nonce"`
+	Time    time.Time      `json:"time"`
+	Request Request        `json:"request,omitzero"`
+	Inputs  []storedInput  `json:"inputs"`
+	Result  Result         `json:"result"`
+	Effects []storedEffect `json:"effects"`
 }
 
-// demanding is a blob that may need features of its reader.
-type demanding interface{ features() []Feature }
+type storedInput struct {
+	Move
+	Before
+}
 
-func (r *Record) features() []Feature { return r.Requires }
+type storedEffect struct {
+	Kind     Kind      `json:"kind"`
+	Load     *Load     `json:"load,omitempty"`
+	Delivery *Delivery `json:"delivery,omitempty"`
+}
 
-func featuresOf[T any](value T) []Feature {
-	if blob, ok := any(value).(demanding); ok {
-		return blob.features()
+// MarshalJSON writes format 3.
+func (r *Record) MarshalJSON() ([]byte, error) {
+	stored := storedRecord{
+		Key: r.Key, Nonce: r.Nonce, Time: r.Time, Request: r.Request, Result: r.Result,
+		Inputs: []storedInput{{r.Move, r.Before}}, Effects: []storedEffect{},
+	}
+	if r.Kind != NoEffect {
+		stored.Effects = []storedEffect{{r.Kind, r.Load, r.Delivery}}
+	}
+	return json.Marshal(stored)
+}
+
+// UnmarshalJSON reads every format. Only 3 has inputs.
+func (r *Record) UnmarshalJSON(data []byte) error {
+	var stored storedRecord
+	err := json.Unmarshal(data, &stored)
+	if stored.Inputs == nil && err == nil {
+		stored, err = upgrade(data)
+	}
+	if err != nil {
+		return err
+	}
+	if len(stored.Inputs) != 1 || len(stored.Effects) > 1 {
+		return fmt.Errorf("has %d inputs and %d effects, and this lakedrop takes one of each: %w", len(stored.Inputs), len(stored.Effects), ErrNewerFormat)
+	}
+	input := stored.Inputs[0]
+	*r = Record{Key: stored.Key, Nonce: stored.Nonce, Time: stored.Time, Request: stored.Request, Move: input.Move, Before: input.Before, Result: stored.Result}
+	for _, effect := range stored.Effects {
+		r.Kind, r.Load, r.Delivery, err = effect.Kind, effect.Load, effect.Delivery, effect.check()
+	}
+	return err
+}
+
+func (e storedEffect) check() error {
+	switch {
+	case !slices.Contains([]Kind{KindTable, KindDatabase, KindCopy}, e.Kind):
+		return fmt.Errorf("is of the kind %q, which this lakedrop lacks: %w", e.Kind, ErrNewerFormat)
+	case (e.Kind == KindCopy) != (e.Delivery != nil), (e.Kind == KindCopy) != (e.Load == nil):
+		return errors.New("its effect does not fit its kind")
+	case e.Load != nil && !slices.Contains([]Mode{Append, Replace, Merge}, e.Load.Mode):
+		return fmt.Errorf("has the mode %q, which this lakedrop lacks: %w", e.Load.Mode, ErrNewerFormat)
 	}
 	return nil
 }
 
-func formatOf[T any](value T) int {
-	if len(featuresOf(value)) > 0 {
-		return featureFormat
+// upgrade reads formats 1 and 2, in which a record was flat, and its kind and mode followed from the parts that it had.
+func upgrade(data []byte) (stored storedRecord, err error) {
+	var input storedInput
+	var flat struct {
+		storedEffect
+		Requires []string `json:"requires"`
 	}
-	return plainFormat
-}
-
-// checkBlob refuses a blob that only a later lakedrop can read.
-func checkBlob[T any](url string, blob *envelope[T]) error {
-	features := featuresOf(&blob.Data)
-	if blob.Format > featureFormat || blob.Format == featureFormat && len(features) == 0 {
-		return newerFormat(url, blob.Format)
+	for _, part := range []any{&stored, &stored.Request, &stored.Result, &input, &flat} {
+		err = errors.Join(err, json.Unmarshal(data, part))
 	}
-	for _, feature := range features {
-		if !slices.Contains(knownFeatures, feature) {
-			return fmt.Errorf("%s uses the feature %q, which this lakedrop lacks: %w", url, feature, ErrNewerFormat)
-		}
+	stored.Inputs = []storedInput{input}
+	switch {
+	case flat.Delivery != nil:
+		flat.Kind = KindCopy
+	case flat.Load == nil:
+		return stored, err
+	case slices.Contains(flat.Requires, "database"):
+		flat.Kind, flat.Load.Mode = KindDatabase, Append
+	case flat.Load.Write == nil:
+		flat.Kind, flat.Load.Mode = KindTable, Append
+	case flat.Load.Write.Group == "m":
+		flat.Kind, flat.Load.Mode = KindTable, Merge
+	default:
+		flat.Kind, flat.Load.Mode = KindTable, Replace
 	}
-	return nil
+	stored.Effects = []storedEffect{flat.storedEffect}
+	return stored, err
 }

@@ -7,9 +7,6 @@ import (
 	"github.com/lakedrop/lakedrop/shared/question"
 )
 
-// FeatureGiven marks a record that was read under other settings than its flow's.
-const FeatureGiven Feature = "given"
-
 // Given is what a command has said of one file, over its flow's settings.
 type Given struct {
 	Accept question.Decided `json:"accept,omitempty"`
@@ -29,13 +26,6 @@ func (g Given) Over(earlier Given) Given {
 	})
 	g.Accept, g.Format = earlier.Accept.With(g.Accept...), append(kept, g.Format...)
 	return g
-}
-
-// Give sets what the attempt was given.
-func (r *Record) Give(g Given) {
-	if r.Given = g; len(g.Accept)+len(g.Format)+len(g.Resend)+len(g.Together) > 0 {
-		r.Require(FeatureGiven)
-	}
 }
 
 // Ask rejects the file as a whole with a question.

@@ -7,9 +7,6 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-// FeatureMerge marks a record whose files are staged rows, which must never join the table as they are.
-const FeatureMerge Feature = "merge"
-
 // Hold is the note of a rejected file for which the later files of a merge wait.
 type Hold struct {
 	ID     ID     `json:"id"`

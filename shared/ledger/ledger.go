@@ -52,14 +52,14 @@ func CheckFormat(ctx context.Context, work store.Folder) error {
 		}
 		var found int
 		if _, err := fmt.Sscanf(object.Key, "v%d/", &found); err == nil && found > areaFormat {
-			return newerFormat(work.URL(""), found)
+			return newerFormat(work.URL(""), found, areaFormat)
 		}
 	}
 	return nil
 }
 
-func newerFormat(url string, found int) error {
-	return fmt.Errorf("%s is in work area format v%d, and this lakedrop knows v%d: %w", url, found, areaFormat, ErrNewerFormat)
+func newerFormat(url string, found, known int) error {
+	return fmt.Errorf("%s is in work area format v%d, and this lakedrop knows v%d: %w", url, found, known, ErrNewerFormat)
 }
 
 func (l *Ledger) folder(kind string) store.Folder {
@@ -72,7 +72,7 @@ type envelope[T any] struct {
 }
 
 func put[T any](ctx context.Context, folder store.Folder, key string, value T, when store.Condition) error {
-	data, err := json.Marshal(envelope[T]{Format: formatOf(value), Data: value})
+	data, err := json.Marshal(envelope[T]{Format: blobFormat, Data: value})
 	if err != nil {
 		return err
 	}
@@ -91,9 +91,11 @@ func get[T any](ctx context.Context, folder store.Folder, key string) (*T, error
 	// A field of another type does not stop the decoder, so a newer format is still recognised.
 	var blob envelope[T]
 	err = json.Unmarshal(data, &blob)
-	switch newer := checkBlob(folder.URL(key), &blob); {
-	case newer != nil:
-		return nil, newer
+	switch {
+	case blob.Format > blobFormat:
+		return nil, newerFormat(folder.URL(key), blob.Format, blobFormat)
+	case errors.Is(err, ErrNewerFormat):
+		return nil, fmt.Errorf("%s %w", folder.URL(key), err)
 	case err != nil:
 		return nil, fmt.Errorf("%s %w: %w", folder.URL(key), errDamaged, err)
 	case blob.Format < 1:

@@ -71,10 +71,10 @@ func TestFirstRecordAndFirstOutcomeStand(t *testing.T) {
 
 func TestBlobsThatCannotBeTrustedAreErrors(t *testing.T) {
 	l, key := emptyLedger(), recordOf("a").Key
-	for blob, want := range map[string]string{`{"format":2,"data":[]}`: "format v2", `{"format":1,"da`: "damaged", `{}`: "damaged"} {
+	for blob, want := range map[string]string{`{"format":4,"data":[]}`: "format v4", `{"format":1,"da`: "damaged", `{}`: "damaged"} {
 		noError(t, l.folder(records).Put(t.Context(), key.dated(), []byte(blob), store.Condition{}))
 		_, err := l.Record(t.Context(), key)
-		if err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, ErrNewerFormat) != (want == "format v2") {
+		if err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, ErrNewerFormat) != (want == "format v4") {
 			t.Errorf("%s: %v", blob, err)
 		}
 	}

@@ -27,7 +27,7 @@ type claim struct {
 }
 
 func claimOf(r *Record) claim {
-	if r == nil || r.Load == nil || r.Load.Write == nil || slices.Contains(r.Requires, FeatureMerge) {
+	if r == nil || r.Load == nil || r.Load.Mode != Replace {
 		return claim{}
 	}
 	w := r.Load.Write

@@ -11,31 +11,65 @@ import (
 
 const records = "records"
 
-// Record fixes everything about an attempt that a retry must not decide afresh.
+// Record fixes everything about an attempt that a retry must not decide afresh: what was asked, what was
+// read, what that came to, and the effect that it is to have. Once it is stored it never changes.
 type Record struct {
 	Key
 	// Nonce tells the writer of a record whether the one that stands is its own.
-	Nonce string    `json:"nonce"`
-	Time  time.Time `json:"time"`
+	Nonce string
+	Time  time.Time
+	Request
 	Move
-	// Requires names the features that a reader must have. Set it with Require.
-	Requires []Feature `json:"requires,omitempty"`
-	// First is the name under which the flow first met the file, if that is not its Source.
-	First *File `json:"first,omitempty"`
-	// Replay marks an attempt that an operator asked for.
+	Before
+	Result
+
+	// Kind says which of Load and Delivery is set.
+	Kind     Kind
+	Load     *Load
+	Delivery *Delivery
+}
+
+// Kind is what an attempt takes effect on.
+type Kind string
+
+// The kinds. A dismissal has no effect, and nor has the attempt at a file that was overwritten while it waited.
+const (
+	NoEffect     Kind = ""
+	KindTable    Kind = "table"
+	KindDatabase Kind = "database"
+	KindCopy     Kind = "copy"
+)
+
+// Mode is how a load changes its table. An undo has the mode of what it takes back.
+type Mode string
+
+// The modes. Replace is for snapshots, partitions and corrections, whose files are versions of each other.
+const (
+	Append  Mode = "append"
+	Replace Mode = "replace"
+	Merge   Mode = "merge"
+)
+
+// Request is what an operator has said of an attempt. It is zero for a file that has simply arrived.
+type Request struct {
+	// Replay marks an attempt that reads a file again.
 	Replay bool `json:"replay,omitempty"`
-	// Action is set if that was more than a replay, and Force if the operator insisted.
+	// Action is set for more than a replay, and Force if the operator insisted.
 	Action Action `json:"action,omitempty"`
 	Force  bool   `json:"force,omitempty"`
-	// Given is set with Give.
-	Given Given `json:"given,omitzero"`
+	Given  Given  `json:"given,omitzero"`
+}
+
+// Before is what the flow knew of a file before an attempt.
+type Before struct {
+	// First is the name under which the flow first met the file, if that is not its Source.
+	First *File `json:"first,omitempty"`
 	// FirstRead is the time of the arrival's first attempt, if this is a later one.
 	FirstRead time.Time `json:"first_read,omitzero"`
-	// Closes is as in an Entry.
-	Closes []ID `json:"closes,omitzero"`
-	// FollowsCopy says that the last file of its name was a copy of another.
-	FollowsCopy bool `json:"follows_copy,omitempty"`
+}
 
+// Result is what the reading of a file came to.
+type Result struct {
 	// Verdict is the outcome, unless the commit or the publish finds otherwise.
 	Verdict      Outcome  `json:"verdict"`
 	Reason       string   `json:"reason,omitempty"`
@@ -44,10 +78,10 @@ type Record struct {
 	RowsRejected int64    `json:"rows_rejected"`
 	// Question is set if Reason is one.
 	Question *question.Question `json:"question,omitempty"`
-
-	// One of Load and Delivery is set, by the kind of flow.
-	Load     *Load     `json:"load,omitempty"`
-	Delivery *Delivery `json:"delivery,omitempty"`
+	// Closes is as in an Entry.
+	Closes []ID `json:"closes,omitzero"`
+	// FollowsCopy says that the last file of its name was a copy of another.
+	FollowsCopy bool `json:"follows_copy,omitempty"`
 }
 
 // FirstName is the name by which duplicates and resends are told. On a disk it survives links, renames and moves.
@@ -63,13 +97,14 @@ func (r *Record) Came() time.Time {
 
 // Destination is the URL of the table or the folder that the attempt wrote to.
 func (r *Record) Destination() string {
-	switch {
-	case r.Load != nil:
-		return r.Load.Table
-	case r.Delivery != nil:
+	switch r.Kind {
+	case NoEffect:
+		return ""
+	case KindCopy:
 		return r.Delivery.Target
+	default:
+		return r.Load.Table
 	}
-	return ""
 }
 
 // Move is what the archive step needs of a record.
@@ -97,9 +132,10 @@ func (m Move) Input() File {
 	return m.Source
 }
 
-// Load is the part of a record that belongs to a table flow.
+// Load is the part of a record that belongs to a table or a database.
 type Load struct {
 	Table string `json:"table"`
+	Mode  Mode   `json:"mode"`
 	// Identity is the hash of the duplicate key. Later attempts inherit it, so that a change of
 	// the duplicates setting cannot load an arrival twice.
 	Identity string `json:"identity,omitempty"`

@@ -252,7 +252,7 @@ func (l *Ledger) gather(ctx context.Context, day string) (briefs []brief, odd []
 			return
 		}
 		var blob envelope[briefEntry]
-		plain := json.Unmarshal(data, &blob) == nil && blob.Format == plainFormat
+		plain := json.Unmarshal(data, &blob) == nil && blob.Format >= 1 && blob.Format <= blobFormat
 		c := candidate{key: key, stamp: stampOf(object)}
 		b := blob.Data.brief(c, day)
 		mu.Lock()

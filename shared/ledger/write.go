@@ -31,12 +31,6 @@ func (r *Record) LoadedNoMore() bool {
 	return r.Load != nil && r.Load.Only != "" && r.RowsRead > 0 && r.RowsRejected == r.RowsRead
 }
 
-// The features of records that do more than add rows.
-const (
-	FeatureReplace Feature = "replace"
-	FeatureAction  Feature = "action"
-)
-
 // Void reports whether the attempt says nothing about the file's rows, which stay as the attempts before left them.
 func (e Entry) Void() bool {
 	return e.Outcome == Superseded || e.Action != "" && (e.Outcome == Reject || e.Outcome == Skipped || e.Outcome == Duplicate)

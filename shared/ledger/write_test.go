@@ -2,8 +2,6 @@ package ledger
 
 import (
 	"cmp"
-	"errors"
-	"strings"
 	"testing"
 	"time"
 )
@@ -31,23 +29,6 @@ func TestOrder(t *testing.T) {
 					t.Errorf("%s: %+v against %+v gives %d", name, a, b, got)
 				}
 			}
-		}
-	}
-}
-
-func TestARecordNamesTheFeaturesThatItNeeds(t *testing.T) {
-	for feature, format := range map[Feature]string{"": `{"format":1,`, FeatureReplace: `{"format":2,`, "time travel": `{"format":2,`} {
-		l, r := emptyLedger(), recordOf("a")
-		if feature != "" {
-			r.Require(feature)
-		}
-		_, err := l.CreateRecord(t.Context(), r)
-		noError(t, err)
-		blob, err := l.folder(records).Get(t.Context(), r.dated())
-		noError(t, err)
-		_, err = l.Record(t.Context(), r.Key)
-		if !strings.HasPrefix(string(blob), format) || errors.Is(err, ErrNewerFormat) != (feature == "time travel") {
-			t.Errorf("%q: stored as %.12s, and read with %v", feature, blob, err)
 		}
 	}
 }

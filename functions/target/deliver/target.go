@@ -31,7 +31,7 @@ func (*Target) Stage() ledger.Stage { return ledger.Listed }
 
 // Begin implements target.Target.
 func (t *Target) Begin(r *ledger.Record, earlier []*ledger.Record) {
-	r.Delivery = &ledger.Delivery{Target: t.Copy.URL, Conflict: string(t.Copy.Conflict), NamedAt: r.Time}
+	r.Kind, r.Delivery = ledger.KindCopy, &ledger.Delivery{Target: t.Copy.URL, Conflict: string(t.Copy.Conflict), NamedAt: r.Time}
 	if len(earlier) > 0 {
 		r.Delivery.NamedAt = earlier[0].Time
 	}

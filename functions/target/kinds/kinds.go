@@ -2,8 +2,6 @@
 package kinds
 
 import (
-	"slices"
-
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/deliver"
 	"github.com/lakedrop/lakedrop/functions/target/register"
@@ -38,11 +36,12 @@ func configured(env target.Env, f *flow.Flow) target.Target {
 // For returns the target that applies a record. The configuration may have named another since.
 func For(f *flow.Flow, r *ledger.Record) target.Target {
 	env := target.EnvOf(f)
-	if slices.Contains(r.Requires, ledger.FeatureDatabase) {
+	switch r.Kind {
+	case ledger.KindDatabase:
 		return sqltable.New(env)
-	}
-	if r.Delivery != nil {
+	case ledger.KindCopy:
 		return deliver.New(env, f.Namer, f.Command)
+	default:
+		return table.New(env)
 	}
-	return table.New(env)
 }

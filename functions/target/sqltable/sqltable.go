@@ -23,8 +23,7 @@ func (*Target) Stage() ledger.Stage { return ledger.Staged }
 
 // Begin implements target.Target.
 func (t *Target) Begin(r *ledger.Record, earlier []*ledger.Record) {
-	r.Load = target.NewLoad(t.Database.Place(), earlier)
-	r.Require(ledger.FeatureDatabase)
+	r.Kind, r.Load = ledger.KindDatabase, target.NewLoad(t.Database.Place(), earlier)
 }
 
 // Describe implements target.Target.

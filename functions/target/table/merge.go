@@ -14,13 +14,12 @@ import (
 
 // merges reports whether an attempt was made under mode: merge, or takes back one that was.
 func merges(r *ledger.Record) bool {
-	return r.Load != nil && r.Load.Write != nil && r.Load.Write.Group == mergeGroup
+	return r.Load != nil && r.Load.Mode == ledger.Merge
 }
 
 // beginMerge follows beginWrite. A later attempt keeps the place that its file has taken from a rejected one.
 func beginMerge(r *ledger.Record, earlier []*ledger.Record) {
-	r.Require(ledger.FeatureMerge)
-	r.Load.Write.Group = mergeGroup
+	r.Load.Mode, r.Load.Write.Group = ledger.Merge, mergeGroup
 	for _, before := range earlier {
 		if merges(before) && before.Action != ledger.Undo {
 			r.Load.Write.Order.Modified, r.Closes = before.Load.Write.Order.Modified, before.Closes

@@ -96,8 +96,8 @@ func (t *Target) beginWrite(r *ledger.Record, earlier []*ledger.Record) {
 	if len(earlier) > 0 {
 		order.Modified, order.Seen = earlier[0].Source.Modified.UTC(), earlier[0].Time
 	}
-	r.Load.Write = &ledger.Write{Setting: t.setting(), Order: order}
-	if r.Require(ledger.FeatureReplace); t.Table.Mode == config.Merge {
+	r.Load.Mode, r.Load.Write = ledger.Replace, &ledger.Write{Setting: t.setting(), Order: order}
+	if t.Table.Mode == config.Merge {
 		beginMerge(r, earlier)
 	}
 }

@@ -20,7 +20,7 @@ func (*Target) Stage() ledger.Stage { return ledger.Staged }
 
 // Begin implements target.Target.
 func (t *Target) Begin(r *ledger.Record, earlier []*ledger.Record) {
-	r.Load = target.NewLoad(t.Table.URL, earlier)
+	r.Kind, r.Load = ledger.KindTable, target.NewLoad(t.Table.URL, earlier)
 	if t.Table.Ordered() {
 		t.beginWrite(r, earlier)
 	}

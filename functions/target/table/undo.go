@@ -17,7 +17,7 @@ var _ target.Amender = (*Target)(nil)
 
 // PlanUndo implements target.Amender.
 func (t *Target) PlanUndo(ctx context.Context, r *ledger.Record) (ledger.Entry, error) {
-	r.Load.Write = nil
+	r.Load.Mode, r.Load.Write = ledger.Append, nil
 	snapshot, err := t.snapshot(ctx, r)
 	if err != nil {
 		return ledger.Entry{}, err
@@ -32,7 +32,7 @@ func (t *Target) PlanUndo(ctx context.Context, r *ledger.Record) (ledger.Entry, 
 		return ledger.Entry{}, err
 	}
 	if past.write != nil {
-		r.Load.Write = &ledger.Write{Group: past.write.Group}
+		r.Load.Mode, r.Load.Write = ledger.Replace, &ledger.Write{Group: past.write.Group}
 	}
 	return t.forecast(ctx, r, true)
 }

@@ -12,8 +12,7 @@ import (
 
 // forecastUnmerge completes the record of the undo of a merged file, and says what it would come to.
 func (t *Target) forecastUnmerge(ctx context.Context, r *ledger.Record) (line ledger.Entry, err error) {
-	r.Require(ledger.FeatureMerge)
-	r.Load.Write = &ledger.Write{Group: mergeGroup}
+	r.Load.Mode, r.Load.Write = ledger.Merge, &ledger.Write{Group: mergeGroup}
 	table, _, err := t.Stores.Delta(ctx, r.Load.Table)
 	if err != nil {
 		return line, err

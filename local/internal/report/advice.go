@@ -257,7 +257,7 @@ func (a adviser) asksOfResend() bool {
 // takesTurns reports whether an older file would overwrite the changes of a newer one.
 func (a adviser) takesTurns() bool {
 	if a.flow.Source == nil {
-		return slices.Contains(a.record.Requires, ledger.FeatureMerge)
+		return a.record.Load != nil && a.record.Load.Mode == ledger.Merge
 	}
 	return a.flow.Table != nil && a.flow.Table.InTurn()
 }
