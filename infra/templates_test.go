@@ -14,10 +14,10 @@ import (
 	"testing"
 
 	"github.com/lakedrop/lakedrop/infra/internal/plan"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/memory"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 var woken = map[ledger.Stage]string{ledger.Listed: "upload", ledger.Staged: "deltalog", ledger.Settled: "archive"}

@@ -21,7 +21,7 @@ const (
 // Settled handles a settled marker.
 func Settled(ctx context.Context, f *flow.Flow, key ledger.Key) error {
 	ref := ledger.Ref{Stage: ledger.Settled, Key: key}
-	marker, err := f.Ledger.Recall().Marker(ctx, ref)
+	marker, err := f.Ledger.Cache().Marker(ctx, ref)
 	if marker == nil {
 		return f.Fail(ctx, step, key.ID, "", err)
 	}

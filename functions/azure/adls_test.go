@@ -15,11 +15,11 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azdatalake/filesystem"
 
 	"github.com/lakedrop/lakedrop/functions/internal/app"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/adls"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 const adlsConfig = `work: %[1]swork

@@ -4,7 +4,6 @@ package deltalog
 
 import (
 	"context"
-	"log/slog"
 	"slices"
 
 	"github.com/lakedrop/lakedrop/functions/target"
@@ -23,7 +22,7 @@ const (
 
 // Staged handles a staged marker, together with others that wait.
 func Staged(ctx context.Context, f *flow.Flow, key ledger.Key) error {
-	marker, err := f.Ledger.Recall().Marker(ctx, staged(key))
+	marker, err := f.Ledger.Cache().Marker(ctx, staged(key))
 	if marker == nil {
 		return f.Fail(ctx, step, key.ID, "", err)
 	}
@@ -36,9 +35,6 @@ func Staged(ctx context.Context, f *flow.Flow, key ledger.Key) error {
 		return kinds.For(f, own).Apply(ctx, own, q)
 	})
 }
-
-// Registrable reports whether a key below a table's folder could be one of its data files.
-func Registrable(key string) bool { return register.Registrable(key) }
 
 // Register adds the Parquet files in a table's folder that its log has never named. A file that
 // does not fit stays where it is with a line of history, and is looked at again each time.
@@ -62,7 +58,7 @@ type queue struct {
 // returns nil: an attempt that history calls superseded must not be committed after all.
 func (q queue) unfinished(ctx context.Context, key ledger.Key) (*ledger.Record, error) {
 	f := q.flow
-	if record := f.Ledger.Recall().Unfinished(key); record != nil && kinds.For(f, record).Stage() == ledger.Staged {
+	if record := f.Ledger.Cache().Unfinished(key); record != nil && kinds.For(f, record).Stage() == ledger.Staged {
 		return record, nil
 	}
 	record, err := f.Ledger.Record(ctx, key)
@@ -109,10 +105,6 @@ func (q queue) Settle(ctx context.Context, r *ledger.Record, e ledger.Entry) err
 	if err := f.Ledger.Settle(ctx, r, e); err != nil {
 		return err
 	}
-	attrs := []slog.Attr{slog.String("outcome", string(e.Outcome))}
-	if e.TableVersion != nil {
-		attrs = append(attrs, slog.Int64("table_version", *e.TableVersion))
-	}
-	f.Step(ctx, step, r.Key, e.Source, attrs...)
+	f.Report(ctx, flow.Event{Step: step, Key: r.Key, Source: e.Source, Settled: &e})
 	return f.Ledger.Unmark(ctx, staged(r.Key))
 }

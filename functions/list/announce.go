@@ -40,7 +40,7 @@ func (a *announcer) announce(ctx context.Context, batch []store.Object) error {
 	for i, object := range batch {
 		files[i] = ledger.File{Folder: a.source.URL(""), Object: object}
 	}
-	f.Ledger.Recall().Survey(ctx, files)
+	f.Ledger.Cache().Survey(ctx, files)
 	if a.before != nil {
 		a.before(files)
 	}
@@ -59,7 +59,7 @@ func (a *announcer) announce(ctx context.Context, batch []store.Object) error {
 		if err := f.Ledger.Mark(ctx, ledger.Ref{Stage: ledger.Listed, Key: key}, file); err != nil {
 			return err
 		}
-		f.Step(ctx, step, key, file.URL())
+		f.Report(ctx, flow.Event{Step: step, Key: key, Source: file.URL()})
 		marked[i] = key.ID
 		return nil
 	})

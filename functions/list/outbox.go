@@ -36,7 +36,7 @@ func (s *sweep) send(ctx context.Context, key ledger.Key) error {
 	if entry == nil {
 		return err
 	}
-	if err := s.flow.Notify(ctx, *entry); err != nil {
+	if err := s.flow.Reporter.Notify(ctx, *entry); err != nil {
 		return err
 	}
 	return s.flow.Ledger.Sent(ctx, key)

@@ -14,7 +14,7 @@ import (
 
 // Namesakes returns the note of the attempt's name, with what was noted before its source was moved.
 func (e Env) Namesakes(ctx context.Context, r *ledger.Record) (ledger.Namesakes, error) {
-	note, err := e.Ledger.Recall().Namesakes(ctx, r.Source.URL())
+	note, err := e.Ledger.Cache().Namesakes(ctx, r.Source.URL())
 	if err != nil || e.Source == nil {
 		return note, err
 	}

@@ -106,7 +106,7 @@ func (g Reading) Job(ctx context.Context, rejected func(ledger.RejectedRow) erro
 	if err != nil {
 		return job, nil, err
 	}
-	job.File.Folder = admission.Reading(ctx, job.File.Folder)
+	job.File.Folder = admission.Lending(ctx, job.File.Folder)
 	job.Outgrow = func() error { return admission.Grow(ctx) }
 	return job, admission.Release, nil
 }

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/lakedrop/lakedrop/functions/describe"
+	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -43,7 +43,7 @@ func Open(ctx context.Context, set *flow.Set, url string) (*Table, error) {
 
 func (t *Table) registers() bool {
 	for _, f := range t.flows {
-		if describe.Target(f.Flow).InPlace {
+		if kinds.Describe(f.Flow).InPlace {
 			return true
 		}
 	}

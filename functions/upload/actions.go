@@ -39,7 +39,7 @@ type Answer struct {
 // Ask starts a replay, an undo, a reload or a dismissal as the file's next attempt. Where the right
 // result cannot be had, its error says why and what to do, and nothing has changed.
 func Ask(ctx context.Context, f *flow.Flow, id ledger.ID, q Request) (Answer, error) {
-	file, err := recall(ctx, f, id)
+	file, err := storyOf(ctx, f, id)
 	if err != nil {
 		return Answer{}, err
 	}
@@ -81,7 +81,7 @@ type story struct {
 	ended   []ledger.Entry
 }
 
-func recall(ctx context.Context, f *flow.Flow, id ledger.ID) (s story, err error) {
+func storyOf(ctx context.Context, f *flow.Flow, id ledger.ID) (s story, err error) {
 	if s.records, err = f.Ledger.Records(ctx, id); err == nil && len(s.records) == 0 {
 		err = ErrUnknownID
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"strings"
 	"time"
 
@@ -155,7 +154,6 @@ func (a attempt) write(ctx context.Context) (standing *ledger.Record, ours bool,
 	if standing, err = a.flow.Ledger.CreateRecord(ctx, r); err != nil || standing.Nonce != r.Nonce {
 		return standing, false, err
 	}
-	a.flow.Step(ctx, step, r.Key, r.Source.URL(), slog.String("verdict", string(r.Verdict)),
-		slog.Int64("bytes", r.Source.Size), slog.Int64("rows_read", r.RowsRead), slog.Int64("rows_rejected", r.RowsRejected))
+	a.flow.Report(ctx, flow.Event{Step: step, Key: r.Key, Source: r.Source.URL(), Read: r})
 	return standing, true, nil
 }

@@ -70,7 +70,7 @@ func planRebuild(ctx context.Context, f *flow.Flow, ids []ledger.ID, q Request) 
 	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
 	loads := make([]*ledger.Record, len(ids))
 	err = f.Each(len(ids), func(i int) error {
-		file, err := recall(ctx, f, ids[i])
+		file, err := storyOf(ctx, f, ids[i])
 		loads[i] = file.lastLoad()
 		return err
 	})

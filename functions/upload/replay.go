@@ -9,7 +9,6 @@ import (
 
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/shared/config"
-	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -17,13 +16,6 @@ import (
 
 // ErrUnknownID means that the flow has no record of the arrival.
 var ErrUnknownID = errors.New("no file has that id")
-
-// Replay runs a rejected file again under today's configuration; of a partial file, only the rows
-// that are still rejected. It returns the attempt that is now under way, or none if no row is left.
-func Replay(ctx context.Context, f *flow.Flow, id ledger.ID) (ledger.Key, error) {
-	answer, err := Ask(ctx, f, id, Request{})
-	return answer.Key, err
-}
 
 func (a attempt) replay(ctx context.Context, file story, q Request) (Answer, error) {
 	last, ended := file.standing()

@@ -60,7 +60,7 @@ func takeIfFinished(ctx context.Context, f *flow.Flow, source store.Folder, file
 // Listed handles a listed marker. It returns the attempt that is now under way, if there is one.
 func Listed(ctx context.Context, f *flow.Flow, key ledger.Key) (ledger.Key, error) {
 	ref := ledger.Ref{Stage: ledger.Listed, Key: key}
-	marker, err := f.Ledger.Recall().Marker(ctx, ref)
+	marker, err := f.Ledger.Cache().Marker(ctx, ref)
 	if marker == nil {
 		return ledger.Key{}, f.Fail(ctx, step, key.ID, "", err)
 	}
@@ -110,7 +110,7 @@ func takeFromSource(ctx context.Context, f *flow.Flow, file ledger.File) (ledger
 // advance does what is still missing for an arrival. If its last attempt has ended, again says
 // whether the file's being there calls for another, as it does when the flow had moved it away.
 func advance(ctx context.Context, f *flow.Flow, file ledger.File, given ledger.Given, again bool) (ledger.Key, error) {
-	earlier, err := f.Ledger.Recall().Records(ctx, file.ID())
+	earlier, err := f.Ledger.Cache().Records(ctx, file.ID())
 	if err != nil {
 		return ledger.Key{}, err
 	}

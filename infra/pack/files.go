@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/lakedrop/lakedrop/functions/describe"
+	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/infra/internal/bundle"
 	"github.com/lakedrop/lakedrop/shared/config"
 )
@@ -37,7 +37,7 @@ func configFiles(path string, cfg *config.Config, keys bool) (files []bundle.Fil
 	}
 	g.files = []bundle.File{{Name: "lakedrop.yaml", Data: g.text}}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Flows)) {
-		for _, file := range describe.Target(cfg.Flows[name]).Files {
+		for _, file := range kinds.Describe(cfg.Flows[name]).Files {
 			if !file.Required {
 				g.addOrNote(file.What, file.Path, file.Executable)
 			} else if !g.add(file.Path, file.Executable) {

@@ -14,7 +14,7 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 	"github.com/klauspost/compress/flate"
 
-	"github.com/lakedrop/lakedrop/shared/emulator"
+	"github.com/lakedrop/lakedrop/local/testkit/emulator"
 )
 
 // wrapping writes its content through what it returns, and closes that.

@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/lakedrop/lakedrop/shared/emulator"
+	"github.com/lakedrop/lakedrop/local/testkit/emulator"
 )
 
 const distance = 20 * time.Millisecond

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lakedrop/lakedrop/shared/emulator"
+	"github.com/lakedrop/lakedrop/local/testkit/emulator"
 )
 
 var sqlTypes = strings.NewReplacer("long", "bigint", "string", "text", "double", "double precision", "timestamp_ntz", "timestamp", "timestamp", "timestamptz")

@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/ledger"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 func (s *site) copyFlow(keys string) { s.flow(fromLanding, toArchive, "copy: {url: @/out, "+keys+"}") }

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/lakedrop/lakedrop/functions/upload"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/ledger"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 // enginesRead has delta-rs and Spark read some columns of the table.

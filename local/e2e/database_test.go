@@ -13,13 +13,13 @@ import (
 	"time"
 
 	"github.com/lakedrop/lakedrop/functions/upload"
+	"github.com/lakedrop/lakedrop/local/testkit/emulator"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	_ "github.com/lakedrop/lakedrop/shared/database/mysql"
 	_ "github.com/lakedrop/lakedrop/shared/database/postgres"
 	_ "github.com/lakedrop/lakedrop/shared/database/sqlserver"
-	"github.com/lakedrop/lakedrop/shared/emulator"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 // sqlServer is a database of any kind, as its own client sees it.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lakedrop/lakedrop/shared/testenv"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 )
 
 func TestFullDiskLeavesTheSource(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/ledger"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 // samples gives each Delta type one value, as JSON spells it and as pyarrow returns it.

@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lakedrop/lakedrop/functions/upload"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -198,7 +199,7 @@ func TestReleasedFormatsOpenAndFinish(t *testing.T) {
 			s.fixtureFlows("min: -9")
 			for _, name := range []string{"partial.csv", "reject.csv"} {
 				r, _ := s.open()
-				_, err := r.Replay(t.Context(), r.Set.Flow("f"), s.arrival(name).ID())
+				_, _, err := r.Ask(t.Context(), r.Set.Flow("f"), s.arrival(name).ID(), upload.Request{})
 				must(t, err)
 			}
 			equal(t, "rows", query(t, s.copyOf("lake").root.URL("lake"), "select id, name from t order by id, name"), "-3|reject", "-2|partial",

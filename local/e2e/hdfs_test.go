@@ -10,9 +10,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/lakedrop/lakedrop/shared/emulator"
+	"github.com/lakedrop/lakedrop/local/testkit/emulator"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/ledger"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 // readOnHDFS has a Spark of its own sign in and read a table through Hadoop's native client.

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/ledger"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 // randomFeed makes change files for a table that is keyed by id and shop, and keeps what it should hold.

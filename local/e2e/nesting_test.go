@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/ledger"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 func TestNoRecordMakesTheTableUnreadable(t *testing.T) {

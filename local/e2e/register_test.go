@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/ledger"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 const registering = "table: {url: @/lake, register: true}"

@@ -6,11 +6,11 @@ import (
 	"github.com/fsouza/fake-gcs-server/fakestorage"
 
 	"github.com/lakedrop/lakedrop/functions/dispatch"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/event"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 type fakeGCS struct{ endpoint string }

@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/lakedrop/lakedrop/functions/upload"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/question"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 var (

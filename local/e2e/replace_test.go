@@ -10,8 +10,8 @@ import (
 
 	"github.com/lakedrop/lakedrop/functions/upload"
 	"github.com/lakedrop/lakedrop/local/internal/inspect"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/ledger"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 const (

@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/lakedrop/lakedrop/local/internal/runner"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -26,7 +27,6 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store/hdfs"
 	"github.com/lakedrop/lakedrop/shared/store/s3"
 	"github.com/lakedrop/lakedrop/shared/store/sftp"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 func allOpeners() store.Openers {

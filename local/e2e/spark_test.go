@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/ledger"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 // reader is Spark or Trino.

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/lakedrop/lakedrop/functions/upload"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -250,7 +251,7 @@ func TestReplayLoadsOnlyWhatIsLeft(t *testing.T) {
 
 	replay := func() string {
 		r, _ := s.open()
-		e, err := r.Replay(t.Context(), r.Set.Flow("f"), id)
+		e, _, err := r.Ask(t.Context(), r.Set.Flow("f"), id, upload.Request{})
 		if must(t, err); e == nil {
 			return "nothing"
 		}
@@ -279,6 +280,8 @@ type receiver struct {
 	down bool
 	got  []string
 }
+
+func (*receiver) Alert(context.Context, ledger.Alert) error { return nil }
 
 func (r *receiver) Notify(_ context.Context, e ledger.Entry) error {
 	if r.down {

@@ -13,11 +13,11 @@ import (
 
 	"github.com/lakedrop/lakedrop/functions/dispatch"
 	"github.com/lakedrop/lakedrop/functions/upkeep"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/event"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 func customersWith(keys string) string {

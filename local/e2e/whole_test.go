@@ -10,9 +10,9 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/appendblob"
 
 	"github.com/lakedrop/lakedrop/functions/dispatch"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/event"
 	"github.com/lakedrop/lakedrop/shared/flow"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 func TestTheTimerLeavesAYoungFileWhoseWriterCannotBeSeen(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
-	"github.com/lakedrop/lakedrop/shared/emulator"
+	"github.com/lakedrop/lakedrop/local/testkit/emulator"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/s3"
 )

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/store"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 // BenchmarkGigabyteThroughLambda reports the functions' peak memory, and what they wrote to disk,

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lakedrop/lakedrop/shared/testenv"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 )
 
 // distantCloud has 20 ms between the functions and their bucket.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/fsouza/fake-gcs-server/fakestorage"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/blob"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 const otherStores = `work: ROOT/work

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lakedrop/lakedrop/functions/describe"
+	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/functions/upload"
 	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/shared/flow"
@@ -106,7 +106,7 @@ func (a *app) check(ctx context.Context, name, flowName string, limit int, given
 }
 
 // inPlace reports whether the flow leaves its files where they lie, and reads no rows.
-func inPlace(f *flow.Flow) bool { return describe.Target(f.Flow).InPlace }
+func inPlace(f *flow.Flow) bool { return kinds.Describe(f.Flow).InPlace }
 
 func keyInSource(f *flow.Flow, file ledger.File) (key string, inside bool) {
 	return f.Inbox.Rel(locationOf(file))

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lakedrop/lakedrop/shared/testenv"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 )
 
 func TestPeriodsAreInUTC(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"unicode"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/store"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 func TestANewcomerGetsFromInitToRowsByTheMessages(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lakedrop/lakedrop/local/internal/term"
-	"github.com/lakedrop/lakedrop/shared/testenv"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 )
 
 const commandsPage = "../../docs/commands.md"

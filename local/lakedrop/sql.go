@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lakedrop/lakedrop/functions/describe"
+	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/local/internal/catalog"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -99,7 +99,7 @@ func (a *app) sql(flags sqlFlags) error {
 // namedTables refuses all if it refuses one, so that no script lacks a table unnoticed.
 func namedTables(cfg *config.Config, flags sqlFlags) (tables []namedTable, err error) {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Flows)) {
-		target := describe.Target(cfg.Flows[name])
+		target := kinds.Describe(cfg.Flows[name])
 		if target.Delta == "" && len(flags.flows) > 0 {
 			return nil, usagef("flow %s %s, and has no Delta table", name, target.Does)
 		} else if target.Delta == "" {

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lakedrop/lakedrop/shared/testenv"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 )
 
 // queryByName runs an engine's statements for a flow whose name and folder need care, and then

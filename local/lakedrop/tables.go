@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lakedrop/lakedrop/functions/describe"
+	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -37,7 +37,7 @@ func (a *app) nameTable(name string) (tableArgument, error) {
 		}
 	}
 	if f := t.cfg.Flows[name]; f != nil {
-		target := describe.Target(f)
+		target := kinds.Describe(f)
 		if t.url = target.Delta; t.url == "" {
 			return t, usagef("flow %s %s, and has no table", name, target.Does)
 		}

@@ -100,7 +100,7 @@ func (w *world) handle(d delivery) {
 func (w *world) replay(a *arrival) {
 	w.seen["replay"]++
 	w.start("replay", string(a.id), func(ctx context.Context, set *flow.Set) error {
-		_, err := upload.Replay(ctx, set.Flow(w.settings.flowOf(a.name)), a.id)
+		_, err := upload.Ask(ctx, set.Flow(w.settings.flowOf(a.name)), a.id, upload.Request{})
 		return err
 	})
 }
@@ -140,7 +140,7 @@ func (w *world) someProcess() *process {
 	// Half of the processes remember what they write and list, as a local run does.
 	if w.seen["cold start"]%2 == 0 {
 		for _, f := range p.set.Flows {
-			f.Ledger.Recall().Enable(1)
+			f.Ledger.Cache().Enable(1)
 		}
 	}
 	w.processes = append(w.processes, p)
@@ -184,6 +184,8 @@ func (w *world) ended(in *invocation) {
 
 // receiver takes notifications, and fails as a store does.
 type receiver struct{ *world }
+
+func (receiver) Alert(context.Context, ledger.Alert) error { return nil }
 
 func (r receiver) Notify(ctx context.Context, e ledger.Entry) error {
 	return r.ask(ctx, &call{op: "notify", key: string(e.ID), run: func() error {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lakedrop/lakedrop/shared/emulator"
-	"github.com/lakedrop/lakedrop/shared/testenv"
+	"github.com/lakedrop/lakedrop/local/testkit/emulator"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 )
 
 const exportedColumns = `[{name: id, type: long}, {name: n, type: long}, {name: amount, type: "decimal(38,10)"}, {name: ratio, type: double},

@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/question"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 func TestDialects(t *testing.T) {

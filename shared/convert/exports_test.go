@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/schema"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 // flowOf gives a job a format and columns, as a configuration spells them.

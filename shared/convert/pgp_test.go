@@ -12,10 +12,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/internal/loadtest"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 // gnupg is a home of GnuPG's with the keys rsa, curve, sender and stranger. Only curve has a passphrase.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/config"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 func readSample(t *testing.T, path string) string {

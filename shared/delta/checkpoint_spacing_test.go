@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/lakedrop/lakedrop/shared/testenv"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 )
 
 // logOf gives the versions of the log's checkpoints, and the day on which each entry was written.

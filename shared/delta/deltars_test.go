@@ -11,9 +11,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/parquet/file"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/parquet/datafile"
 	"github.com/lakedrop/lakedrop/shared/schema"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 func footerRows(data []byte) int64 {

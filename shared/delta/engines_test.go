@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/schema"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 func unpack(archive, dir string) {

@@ -5,10 +5,10 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/blob"
 	"github.com/lakedrop/lakedrop/shared/store/s3"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 func TestRacingWritersOnServers(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 // lendAfter is how long a large file may wait for its server before other flows stop waiting for it.
 const lendAfter = 3 * time.Second
 
-// Reading returns the folder that the admitted file is read from. While its download stands still,
+// Lending returns the folder that the admitted file is read from. While its download stands still,
 // another flow's large file may go first. The stalled one keeps what it has in memory, so only one at a time lends.
-func (a *Admission) Reading(ctx context.Context, source store.Folder) store.Folder {
+func (a *Admission) Lending(ctx context.Context, source store.Folder) store.Folder {
 	return source.Telling(&lender{ctx: ctx, admission: a})
 }
 

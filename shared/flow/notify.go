@@ -7,15 +7,8 @@ import (
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
-// Alerter is a Notifier that can also say that a flow is late or blocked.
-type Alerter interface {
-	Alert(ctx context.Context, a ledger.Alert) error
-}
-
 // Notify sends an outcome, if the configuration asks for it or for the file's warnings.
-func (f *Flow) Notify(ctx context.Context, e ledger.Entry) error { return f.notify(ctx, e) }
-
-func (r *Reporter) notify(ctx context.Context, e ledger.Entry) error {
+func (r *Reporter) Notify(ctx context.Context, e ledger.Entry) error {
 	wanted := r.receiver.Wants(string(e.Outcome)) || len(e.Warnings) > 0 && r.receiver.Wants(config.OnWarning)
 	if r.set.options.Notifier == nil || !wanted {
 		return nil
@@ -25,14 +18,13 @@ func (r *Reporter) notify(ctx context.Context, e ledger.Entry) error {
 
 // Alerts reports whether alerts of a kind are asked for, and can be sent.
 func (r *Reporter) Alerts(kind string) bool {
-	_, able := r.set.options.Notifier.(Alerter)
-	return able && r.receiver.Wants(kind)
+	return r.set.options.Notifier != nil && r.receiver.Wants(kind)
 }
 
 // Alert sends an alert, if its kind is asked for.
 func (r *Reporter) Alert(ctx context.Context, a ledger.Alert) error {
-	if alerter, able := r.set.options.Notifier.(Alerter); able && r.Alerts(a.Kind) {
-		return alerter.Alert(ctx, a)
+	if r.Alerts(a.Kind) {
+		return r.set.options.Notifier.Alert(ctx, a)
 	}
 	return nil
 }

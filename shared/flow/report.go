@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/config"
@@ -39,14 +38,6 @@ func (r *Reporter) Guard(ctx context.Context, step string, id ledger.ID, source 
 	return r.Fail(ctx, step, id, source, panics.Catch(do))
 }
 
-// Step writes the one log line of a file's step.
-func (r *Reporter) Step(ctx context.Context, step string, key ledger.Key, source string, more ...slog.Attr) {
-	attrs := []slog.Attr{
-		slog.String("flow", r.name), slog.String("id", string(key.ID)), slog.Int("attempt", key.Attempt), slog.String("source", source),
-	}
-	r.set.Log.LogAttrs(ctx, slog.LevelInfo, step, append(attrs, more...)...)
-}
-
 // Warn logs a failure that holds no file up.
 func (r *Reporter) Warn(ctx context.Context, what string, err error) {
 	if err != nil {
@@ -65,7 +56,7 @@ func (r *Reporter) Fail(ctx context.Context, step string, id ledger.ID, source s
 	}
 	// Being told to stop is nobody's fault.
 	if !errors.Is(ctx.Err(), context.Canceled) {
-		r.set.Log.ErrorContext(ctx, step, "flow", r.name, "id", string(id), "source", source, "error", err.Error())
+		r.Report(ctx, Event{Step: step, Key: ledger.Key{ID: id}, Source: source, Err: err})
 		noteCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), noteTime)
 		defer cancel()
 		failure := ledger.Failure{ID: id, Source: source, Step: step, Error: err.Error(), Time: time.Now().UTC()}
@@ -80,7 +71,7 @@ func (r *Reporter) Fail(ctx context.Context, step string, id ledger.ID, source s
 // End sends an attempt's notification and writes its history. It returns the line that stands.
 // A receiver that is down delays nothing: its message is left for the sweep.
 func (r *Reporter) End(ctx context.Context, step string, e ledger.Entry) (ledger.Entry, error) {
-	if err := r.notify(ctx, e); err != nil {
+	if err := r.Notify(ctx, e); err != nil {
 		r.Warn(ctx, "the notification is postponed", err)
 		if err := r.notes.Postpone(ctx, e); err != nil {
 			return e, err
@@ -90,9 +81,6 @@ func (r *Reporter) End(ctx context.Context, step string, e ledger.Entry) (ledger
 	if err != nil || !ours {
 		return standing, err
 	}
-	r.Step(ctx, step, e.Key(), e.Source, slog.String("outcome", string(e.Outcome)), slog.String("archived_to", e.ArchivedTo))
-	if r.set.options.Ended != nil {
-		r.set.options.Ended(e)
-	}
+	r.Report(ctx, Event{Step: step, Key: e.Key(), Source: e.Source, Ended: &e})
 	return e, nil
 }

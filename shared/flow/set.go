@@ -19,9 +19,10 @@ import (
 
 const defaultRequests = 16
 
-// Notifier tells a receiver what became of a file.
+// Notifier tells a receiver what became of a file, and that a flow is late or blocked.
 type Notifier interface {
 	Notify(ctx context.Context, e ledger.Entry) error
+	Alert(ctx context.Context, a ledger.Alert) error
 }
 
 // Options is what the program round the handlers decides. Only Openers is required.

@@ -18,8 +18,8 @@ const (
 	olderEachTime = 5000
 	// beforeAll is below every record's key. Unlike "", it has ADLS list one day at a time.
 	beforeAll = "0"
-	// staleReading is well past any reading and the wait after it.
-	staleReading = 3 * 24 * time.Hour
+	// staleLease is well past any reading and the wait after it.
+	staleLease = 3 * 24 * time.Hour
 )
 
 type auditState struct {
@@ -117,9 +117,9 @@ func (a *audit) tidy(ctx context.Context, roundEnded bool) {
 	for _, kind := range kinds {
 		a.problems = append(a.problems, a.ledger.folder(kind).RemoveAbandonedPuts(ctx))
 	}
-	notes := a.ledger.folder(reading)
+	notes := a.ledger.folder(leases)
 	for note, err := range notes.List(ctx, store.ListOptions{}) {
-		if err == nil && time.Since(note.Modified) > staleReading {
+		if err == nil && time.Since(note.Modified) > staleLease {
 			err = notes.Delete(ctx, note.Key, "")
 		}
 		a.problems = append(a.problems, err)

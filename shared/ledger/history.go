@@ -125,7 +125,7 @@ func (r *Record) Entry(flow string, outcome Outcome, reason string) Entry {
 // CreateHistory ends an attempt. It returns the entry that stands, and whether this call wrote it.
 func (l *Ledger) CreateHistory(ctx context.Context, e Entry) (standing Entry, ours bool, err error) {
 	key := e.Key()
-	l.recall.take(subject{history, key.dated()})
+	l.cache.take(subject{history, key.dated()})
 	if day := e.Time.UTC().Format(dayLayout); day != e.ID.day() {
 		if err := put(ctx, l.folder(late), day+"/"+key.fileName(), key, store.Condition{}); err != nil {
 			return Entry{}, false, err

@@ -28,9 +28,9 @@ var errDamaged = errors.New("is damaged")
 
 // Ledger is one flow's part of a work area.
 type Ledger struct {
-	work   store.Folder
-	flow   string
-	recall *Recall
+	work  store.Folder
+	flow  string
+	cache *Cache
 
 	// unprinted is nil until it has been read, which takes the turn of indexing.
 	indexing  *semaphore.Weighted
@@ -40,7 +40,7 @@ type Ledger struct {
 // New returns the ledger of a flow in the work area.
 func New(work store.Folder, flow string) *Ledger {
 	l := &Ledger{work: work, flow: flow, indexing: semaphore.NewWeighted(1)}
-	l.recall = &Recall{ledger: l}
+	l.cache = &Cache{ledger: l}
 	return l
 }
 

@@ -53,14 +53,14 @@ func (l *Ledger) Mark(ctx context.Context, ref Ref, source File) error {
 // PutMarker writes a marker, which raises its event anew if it was there already.
 func (l *Ledger) PutMarker(ctx context.Context, ref Ref, m Marker) error {
 	if ref.Stage == Listed {
-		l.recall.note(subject{listedAt, string(ref.ID)}, nil)
+		l.cache.note(subject{listedAt, string(ref.ID)}, nil)
 	}
 	return l.putMarker(ctx, ref, m, store.Condition{})
 }
 
 func (l *Ledger) putMarker(ctx context.Context, ref Ref, m Marker, when store.Condition) error {
 	kind := string(ref.Stage)
-	return l.recall.wrote(kind, ref.fileName(), m, put(ctx, l.folder(kind), ref.fileName(), m, when))
+	return l.cache.wrote(kind, ref.fileName(), m, put(ctx, l.folder(kind), ref.fileName(), m, when))
 }
 
 // Settle puts the settled marker. Of racing outcomes the first stands.
@@ -89,7 +89,7 @@ func (l *Ledger) Marker(ctx context.Context, ref Ref) (*Marker, error) {
 
 // Unmark deletes a marker whose successor exists.
 func (l *Ledger) Unmark(ctx context.Context, ref Ref) error {
-	l.recall.take(subject{string(ref.Stage), ref.fileName()})
+	l.cache.take(subject{string(ref.Stage), ref.fileName()})
 	return l.folder(string(ref.Stage)).Delete(ctx, ref.fileName(), "")
 }
 

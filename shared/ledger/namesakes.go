@@ -59,6 +59,6 @@ func (l *Ledger) noteNamesake(ctx context.Context, r *Record, e Entry) error {
 	if note.Copied == was.Copied && slices.Equal(note.Unmended, was.Unmended) {
 		return nil
 	}
-	l.recall.take(subject{partials, namesakesKey(e.Source)})
+	l.cache.take(subject{partials, namesakesKey(e.Source)})
 	return put(ctx, l.folder(partials), namesakesKey(e.Source), note, store.Condition{})
 }

@@ -3,7 +3,6 @@ package ledger
 import (
 	"context"
 	"errors"
-	"iter"
 	"strings"
 	"time"
 
@@ -71,25 +70,6 @@ func (l *Ledger) Failure(ctx context.Context, id ID) (*Failure, error) {
 // Postpone keeps a notification that could not be sent, for the sweep.
 func (l *Ledger) Postpone(ctx context.Context, e Entry) error {
 	return put(ctx, l.folder(outbox), e.Key().fileName(), e, store.Condition{})
-}
-
-// Postponed yields the notifications that are still to be sent.
-func (l *Ledger) Postponed(ctx context.Context) iter.Seq2[Entry, error] {
-	return func(yield func(Entry, error) bool) {
-		for found, err := range keys(ctx, l.folder(outbox), "", nil) {
-			var entry *Entry
-			if err == nil {
-				entry, err = get[Entry](ctx, l.folder(outbox), found.object.Key)
-			}
-			if err != nil {
-				yield(Entry{}, err)
-				return
-			}
-			if entry != nil && !yield(*entry, nil) {
-				return
-			}
-		}
-	}
 }
 
 // Sent forgets a postponed notification.

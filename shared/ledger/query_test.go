@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -146,8 +147,9 @@ func TestADamagedEntryIsNotPassedOver(t *testing.T) {
 	var failure error
 	for _, failure = range Entries(t.Context(), []*Ledger{l}, Query{}) {
 	}
-	_, _, totalsFailure := l.Totals(t.Context(), january(1, 0))
-	for _, err := range []error{failure, totalsFailure} {
+	survey, err := l.Survey(t.Context(), january(1, 0), false)
+	noError(t, err)
+	for _, err := range []error{failure, errors.Join(survey.Damaged...)} {
 		if err == nil || !strings.Contains(err.Error(), string(e.ID)+".1.json is damaged") {
 			t.Errorf("got %v", err)
 		}

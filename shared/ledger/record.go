@@ -191,10 +191,10 @@ type Output struct {
 
 // CreateRecord returns the record that stands for the attempt: r, or that of a racing upload.
 func (l *Ledger) CreateRecord(ctx context.Context, r *Record) (*Record, error) {
-	l.recall.take(subject{records, r.dated()})
+	l.cache.take(subject{records, r.dated()})
 	standing, err := create(ctx, l.folder(records), r.dated(), r)
 	if standing == r {
-		l.recall.note(subject{records, r.dated()}, r)
+		l.cache.note(subject{records, r.dated()}, r)
 	}
 	return standing, err
 }

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 )
@@ -58,26 +57,6 @@ type Day struct {
 	// Date is spelt as 2026-01-31.
 	Date string `json:"date"`
 	Totals
-}
-
-// Totals returns, in order, the days from that of since on which attempts were made, and the last
-// attempt, even if it is older; that is nil if there has never been one. It lists those days, and
-// reads only the entries that no earlier call has summed.
-func (l *Ledger) Totals(ctx context.Context, since time.Time) ([]Day, *Entry, error) {
-	days, err := l.days(ctx, time.Time{}, time.Time{})
-	if err != nil {
-		return nil, nil, err
-	}
-	first, _ := slices.BinarySearch(days, dayOf(since))
-	all, err := l.summariseAll(ctx, days[first:], since)
-	for ; first > 0 && len(all.attempts) == 0 && err == nil; first-- {
-		all, err = l.summariseAll(ctx, days[first-1:first], since)
-	}
-	if err = errors.Join(err, errors.Join(all.damaged...)); err != nil || len(all.attempts) == 0 {
-		return nil, nil, err
-	}
-	last, err := l.History(ctx, slices.MaxFunc(all.attempts, byAge).key())
-	return tallyOf(all.attempts).from(since), last, err
 }
 
 // Outbox counts the postponed notifications, and says when the oldest was put off.

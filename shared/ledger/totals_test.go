@@ -9,10 +9,10 @@ import (
 
 func wantTotals(t *testing.T, l *Ledger, since time.Time, want Totals, wantLast string) {
 	t.Helper()
-	days, last, err := l.Totals(t.Context(), since)
+	survey, err := l.Survey(t.Context(), since, false)
 	noError(t, err)
-	var got Totals
-	for _, day := range days {
+	got, last := Totals{}, survey.Last
+	for _, day := range survey.Attempts {
 		got = got.Plus(day.Totals)
 	}
 	if got != want || last == nil || last.Source != wantLast {
@@ -23,31 +23,30 @@ func wantTotals(t *testing.T, l *Ledger, since time.Time, want Totals, wantLast 
 func processed(n int64) Totals { return Totals{Processed: n, RowsLoaded: 10 * n, RowsRejected: n} }
 
 // Each call also reads the last entry.
-func TestTotalsReadOnlyWhatIsNewInThePeriod(t *testing.T) {
+func TestTotalsReadOnlyWhatIsNew(t *testing.T) {
 	l, w := watchedLedger()
 	fillMonth(t, l)
 	wantTotals(t, l, january(29, 13), processed(15), "31-4")
-	w.wantCalls(t, map[string]int{"read v1/history": 15 + 1, "listed": 15, "put v1/totals": 3})
+	w.wantCalls(t, map[string]int{"read v1/history": 31*5 + 1, "put v1/totals": 31})
 
 	wantTotals(t, l, january(29, 0), processed(15), "31-4")
-	w.wantCalls(t, map[string]int{"read": 3 + 1, "listed": 15, "put": 0})
+	w.wantCalls(t, map[string]int{"read v1/history": 1, "put": 0})
 
 	// One is a replay of an old file, and the other ends on a day that has been summed already.
 	ended(t, l, "1-0", 1, 2, january(31, 9), Processed)
 	ended(t, l, "slow", 29, 1, january(29, 23), Processed)
 	wantTotals(t, l, january(29, 0), processed(17), "1-0")
-	w.wantCalls(t, map[string]int{"read v1/history": 2 + 1, "listed": 17, "put v1/totals": 2})
+	w.wantCalls(t, map[string]int{"read v1/history": 2 + 1, "put v1/totals": 2})
 }
 
 func TestTheLastFileIsFoundBeforeThePeriod(t *testing.T) {
-	l, w := watchedLedger()
-	if days, last, err := l.Totals(t.Context(), january(1, 0)); days != nil || last != nil || err != nil {
-		t.Errorf("of no history: %v, %v, %v", days, last, err)
+	l, _ := watchedLedger()
+	if survey, err := l.Survey(t.Context(), january(1, 0), false); err != nil || survey.Attempts != nil || survey.Last != nil {
+		t.Errorf("of no history: %+v, %v", survey, err)
 	}
 	fillMonth(t, l)
 	ended(t, l, "again", 32, 1, january(32, 0), Superseded)
 	wantTotals(t, l, january(60, 0), Totals{}, "31-4")
-	w.wantCalls(t, map[string]int{"read v1/history": 6 + 1, "listed": 6})
 }
 
 func TestTotalsCountEachOutcomeOnTheDayOfItsAttempt(t *testing.T) {

@@ -16,8 +16,8 @@ import (
 
 	"github.com/twmb/avro/ocf"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/store"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 var sample = []Entry{

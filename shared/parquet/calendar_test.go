@@ -10,8 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	lt "github.com/lakedrop/lakedrop/shared/internal/loadtest"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 func TestSparksLegacyCalendarIsRebasedOrRejected(t *testing.T) {

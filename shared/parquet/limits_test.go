@@ -13,9 +13,9 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	lt "github.com/lakedrop/lakedrop/shared/internal/loadtest"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 func dryRun(t *testing.T, data []byte) (_ convert.Result, allocated uint64) {

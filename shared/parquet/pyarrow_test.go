@@ -12,10 +12,10 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	lt "github.com/lakedrop/lakedrop/shared/internal/loadtest"
 	"github.com/lakedrop/lakedrop/shared/schema"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 func script(name string) string { return string(lt.Must(os.ReadFile(filepath.Join("testdata", name)))) }

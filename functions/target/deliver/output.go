@@ -74,7 +74,7 @@ func (d *delivery) write(ctx context.Context, create draftMaker) error {
 	if err != nil {
 		return err
 	}
-	file.Folder = admission.Reading(ctx, file.Folder)
+	file.Folder = admission.Lending(ctx, file.Folder)
 	if d.Copy.Input == inputRecords {
 		return d.writeRecords(ctx, file, create)
 	}

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"log/slog"
 	"slices"
 	"time"
 
 	"github.com/lakedrop/lakedrop/functions/target"
+	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/question"
 )
@@ -172,7 +172,7 @@ func (d *draining) inOrder(ctx context.Context, own *ledger.Record) error {
 func (t *Target) waits(ctx context.Context, l *line, r *ledger.Record) bool {
 	first, held := l.heldBy(r)
 	if held {
-		t.Step(ctx, mergeStep, r.Key, r.Source.URL(), slog.String("waits_for", string(first.ID)))
+		t.Report(ctx, flow.Event{Step: mergeStep, Key: r.Key, Source: r.Source.URL(), WaitsFor: first.ID})
 	}
 	return held
 }

@@ -143,7 +143,7 @@ func (c *conversion) aimAtTable(ctx context.Context, job *convert.Job) error {
 	if err != nil {
 		return err
 	}
-	switch snapshot, err := table.SnapshotSince(ctx, c.Ledger.Recall().ListedAt(c.Record.ID)); {
+	switch snapshot, err := table.SnapshotSince(ctx, c.Ledger.Cache().ListedAt(c.Record.ID)); {
 	case errors.Is(err, delta.ErrNoTable):
 	case err != nil:
 		return err

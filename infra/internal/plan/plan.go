@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lakedrop/lakedrop/functions/describe"
+	"github.com/lakedrop/lakedrop/functions/target"
+	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -31,7 +32,7 @@ var (
 	watched = []use{source, registered}
 	written = []use{work, table, copyTarget, archive, listing}
 
-	targetUses = map[describe.Use][]use{describe.Table: {table}, describe.WatchedTable: {table, registered}, describe.Copies: {copyTarget}}
+	targetUses = map[target.Use][]use{target.Table: {table}, target.WatchedTable: {table, registered}, target.Copies: {copyTarget}}
 )
 
 type place struct {
@@ -71,7 +72,7 @@ func placesOf(cfg *config.Config) Plan {
 				add(flow.Archive.URL, archive)
 			}
 		}
-		for _, folder := range describe.Target(flow).Folders {
+		for _, folder := range kinds.Describe(flow).Folders {
 			add(folder.URL, targetUses[folder.Use]...)
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lakedrop/lakedrop/functions/describe"
 	"github.com/lakedrop/lakedrop/functions/dispatch"
+	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -72,7 +72,7 @@ func (d *deployment) checks() (checks []check) {
 	checks = append(checks, check{"", "timer", d.cfg.Work, d.tryTimer})
 	for _, name := range slices.Sorted(maps.Keys(d.cfg.Flows)) {
 		f := d.cfg.Flows[name]
-		if target := describe.Target(f); target.InPlace {
+		if target := kinds.Describe(f); target.InPlace {
 			checks = append(checks, check{name, "events", target.Delta, d.tryInbox})
 		} else if f.Source != nil {
 			checks = append(checks, check{name, "events", f.Source.URL, d.tryInbox})

@@ -11,7 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lakedrop/lakedrop/functions/describe"
+	"github.com/lakedrop/lakedrop/functions/target"
+	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
@@ -46,7 +47,7 @@ type check struct {
 }
 
 // fixable gives a failure its remedy.
-func fixable(err error, fix string) error { return describe.FixableError{Err: err, Fix: fix} }
+func fixable(err error, fix string) error { return target.FixableError{Err: err, Fix: fix} }
 
 // Examine yields a finding for each check as it ends. It leaves nothing behind in any store.
 func Examine(ctx context.Context, cfg *config.Config, openers store.Openers) iter.Seq[Finding] {
@@ -99,7 +100,7 @@ func checksOf(cfg *config.Config, resolver *store.Resolver) []check {
 		if f.Source != nil && f.Source.Listing != nil {
 			add("listing", f.Source.Listing.URL, tryOutput)
 		}
-		for _, c := range describe.Target(f).Checks {
+		for _, c := range kinds.Describe(f).Checks {
 			checks = append(checks, check{name, c.Name, c.URL, func(ctx context.Context, folder store.Folder) (string, error) {
 				return c.Try(ctx, trial(folder, cfg.Stores))
 			}})
@@ -155,7 +156,7 @@ func (c check) within(ctx context.Context, resolver *store.Resolver, limit time.
 }
 
 func remedy(url string, err error) string {
-	if known, ok := errors.AsType[describe.FixableError](err); ok {
+	if known, ok := errors.AsType[target.FixableError](err); ok {
 		return known.Fix
 	}
 	at, _ := store.Parse(url)

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/lakedrop/lakedrop/functions/describe"
+	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -24,7 +24,7 @@ func tryLinks(ctx context.Context, cfg *config.Config, f *config.Flow, resolver 
 	var found error
 	check := func(key string) {
 		if err := bounds.Check(ctx, key); found == nil && errors.Is(err, flow.ErrOutOfBounds) {
-			found = describe.FixableError{Err: err, Fix: "take it out of the source, or leave it out with source.filter"}
+			found = target.FixableError{Err: err, Fix: "take it out of the source, or leave it out with source.filter"}
 		}
 	}
 	skip := func(dir string) bool {

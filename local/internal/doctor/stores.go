@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/lakedrop/lakedrop/functions/describe"
+	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -38,8 +38,8 @@ func tryOutput(ctx context.Context, folder store.Folder, _ *config.Flow) (string
 }
 
 // trial lets a target's own check try its folder.
-func trial(folder store.Folder, settings []store.Settings) describe.Trial {
-	return describe.Trial{Folder: folder, Settings: settings, Write: func(ctx context.Context, tempDir string) (string, bool, error) {
+func trial(folder store.Folder, settings []store.Settings) target.Trial {
+	return target.Trial{Folder: folder, Settings: settings, Write: func(ctx context.Context, tempDir string) (string, bool, error) {
 		access, err := tryWriting(ctx, folder, tempDir)
 		return access, access == allAllowed, err
 	}}

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lakedrop/lakedrop/functions/describe"
+	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
@@ -53,7 +53,7 @@ func (f *File) Advice(ctx context.Context, spell Speller) []term.Step {
 		return term.If("this file is to stand in place of the newer one", run(spell.On(f.Entry, "replay", "--force")))
 	case !s.Open():
 		return nil
-	case describe.Target(f.flow.Flow).InPlace:
+	case kinds.Describe(f.flow.Flow).InPlace:
 		return term.Next(term.Step{Text: "mend the file or the configuration, and run", Lines: []string{spell.Command("run")}})
 	}
 	a := adviser{File: f, spell: spell, given: f.Entry, record: &ledger.Record{}}
@@ -169,7 +169,7 @@ func (a adviser) answerer(resend []term.Step) term.Answerer {
 func (a adviser) changeSetting() term.Step {
 	whole, replay := RejectedWhole(a.Entry), []string{a.spell.On(a.given, "replay")}
 	switch named := namesSetting.MatchString(a.Reason); {
-	case describe.Target(a.flow.Flow).RejectsGoodFiles:
+	case kinds.Describe(a.flow.Flow).RejectsGoodFiles:
 		return term.Step{Text: "remove the cause that the reason names, and run", Lines: replay}
 	case whole && needsNewFile.MatchString(a.Reason) && !saysToSet.MatchString(a.Reason), !whole && !named && !breaksRule.MatchString(a.Reason):
 		return term.Step{}
@@ -244,7 +244,7 @@ func (a adviser) onlyAdds() bool {
 	if a.flow.Source == nil {
 		return a.write() == nil
 	}
-	return describe.Target(a.flow.Flow).ResendAdds || a.flow.Copy != nil && a.Outcome == ledger.Partial
+	return kinds.Describe(a.flow.Flow).ResendAdds || a.flow.Copy != nil && a.Outcome == ledger.Partial
 }
 
 func (a adviser) asksOfResend() bool {

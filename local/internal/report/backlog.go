@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/lakedrop/lakedrop/functions/deltalog"
-	"github.com/lakedrop/lakedrop/functions/describe"
 	"github.com/lakedrop/lakedrop/functions/dispatch"
 	"github.com/lakedrop/lakedrop/functions/list"
+	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -207,7 +207,7 @@ func (b *backlog) readMarkers(ctx context.Context) error {
 }
 
 // swept is false for the flow of load, which has no timer.
-func (b *backlog) swept() bool { return b.flow.Source != nil || describe.Target(b.flow.Flow).InPlace }
+func (b *backlog) swept() bool { return b.flow.Source != nil || kinds.Describe(b.flow.Flow).InPlace }
 
 // readFailures marks the files whose failure still holds, and returns that of the flow.
 func (b *backlog) readFailures(ctx context.Context) (ofFlow *ledger.Failure, err error) {

@@ -13,14 +13,15 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/lakedrop/lakedrop/functions/upload"
 	"github.com/lakedrop/lakedrop/local/internal/runner"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/disk"
 	"github.com/lakedrop/lakedrop/shared/store/s3"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 const feedsConfig = `
@@ -171,7 +172,7 @@ func theTopSaysWhoHasToAct(f *feeds) {
 	f.configure("  orders: {format: {date_order: dmy}}")
 	survey, err := f.Set.Flows[0].Survey(f.t.Context(), time.Now())
 	noError(f.t, err)
-	_, err = f.Replay(f.t.Context(), f.Set.Flows[0], survey.Open[0].ID)
+	_, _, err = f.Ask(f.t.Context(), f.Set.Flows[0], survey.Open[0].ID, upload.Request{})
 	noError(f.t, err)
 	f.open(0)
 	f.is(`[...document.querySelectorAll(".figures dd")].map(e => e.innerText)`, "0,0,0,1,2,2")

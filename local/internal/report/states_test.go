@@ -65,7 +65,7 @@ func eachFileHasOneState(f *feeds) {
 
 	// A replay that is under way.
 	again := f.send("orders/replaying.csv", "id,day\nz,\n")
-	_, err := upload.Replay(f.t.Context(), f.Set.Flow("orders"), again)
+	_, err := upload.Ask(f.t.Context(), f.Set.Flow("orders"), again, upload.Request{})
 	noError(f.t, err)
 
 	f.open(0)

@@ -112,12 +112,6 @@ func (r *Runner) Reload(ctx context.Context, f *flow.Flow, ids []ledger.ID, q up
 	return r.drain(ctx)
 }
 
-// Replay runs an arrival again. It returns what became of it, or nil if it had no row left to load.
-func (r *Runner) Replay(ctx context.Context, f *flow.Flow, id ledger.ID) (*ledger.Entry, error) {
-	entry, _, err := r.Ask(ctx, f, id, upload.Request{})
-	return entry, err
-}
-
 // start is an upload that no event has asked for.
 type start struct {
 	id  ledger.ID

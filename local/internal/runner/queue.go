@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lakedrop/lakedrop/functions/describe"
 	"github.com/lakedrop/lakedrop/functions/dispatch"
+	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
@@ -74,7 +74,7 @@ func newQueue(flows []*flow.Flow) *queue {
 	q := &queue{flows: flows, changed: make(chan struct{}, 1), lanes: map[*flow.Flow]*lane{}, queued: map[dispatch.Task]bool{}}
 	for _, f := range flows {
 		q.lanes[f] = &lane{
-			waiting: map[dispatch.Function][]job{}, running: map[dispatch.Function]int{}, collects: describe.Target(f.Flow).InPlace,
+			waiting: map[dispatch.Function][]job{}, running: map[dispatch.Function]int{}, collects: kinds.Describe(f.Flow).InPlace,
 			behind: map[ledger.ID]ledger.ID{}, reading: map[ledger.ID]int{},
 		}
 	}

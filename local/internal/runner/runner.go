@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lakedrop/lakedrop/functions/describe"
 	"github.com/lakedrop/lakedrop/functions/dispatch"
 	"github.com/lakedrop/lakedrop/functions/list"
+	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/functions/upkeep"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/delta"
@@ -50,9 +50,9 @@ func New(ctx context.Context, cfg *config.Config, o flow.Options) (*Runner, erro
 	for _, f := range set.Flows {
 		switch set.Work().Location().Scheme {
 		case store.S3, store.Blob, store.GCS:
-			f.Ledger.Recall().Enable(surveyBatch)
+			f.Ledger.Cache().Enable(surveyBatch)
 		case store.ADLS: // Its listings cannot stop after a page.
-			f.Ledger.Recall().Enable(math.MaxInt)
+			f.Ledger.Cache().Enable(math.MaxInt)
 		}
 	}
 	return r, nil
@@ -120,7 +120,7 @@ func (r *Runner) list(ctx context.Context, f *flow.Flow, o list.Options) ([]ledg
 	}
 	o.Announcing = func(files []ledger.File) { r.queue.lineUp(f, files) }
 	overdue, err := list.Run(ctx, f, o)
-	if describe.Target(f.Flow).InPlace {
+	if kinds.Describe(f.Flow).InPlace {
 		r.queue.add(job{Task: dispatch.Task{Flow: f}})
 	}
 	r.oldestFirst(ctx, f)
@@ -129,7 +129,7 @@ func (r *Runner) list(ctx context.Context, f *flow.Flow, o list.Options) ([]ledg
 
 // noteTable makes a flow's files go one by one for as long as the next would decide the table's columns.
 func (r *Runner) noteTable(ctx context.Context, f *flow.Flow) {
-	target := describe.Target(f.Flow)
+	target := kinds.Describe(f.Flow)
 	if target.InfersColumns && target.Missing != nil {
 		missing := target.Missing(ctx, r.Set.Settings())
 		r.queue.edit(f, func(l *lane) { l.single = missing })

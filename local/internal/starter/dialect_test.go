@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/memory"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 // started gives the configuration that a sample leads to, what is said of it, and a dry run of the sample under it.

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lakedrop/lakedrop/shared/emulator"
+	"github.com/lakedrop/lakedrop/local/testkit/emulator"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 

@@ -16,9 +16,9 @@ import (
 	"github.com/johannesboyne/gofakes3"
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/storetest"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 func must(t testing.TB, err error) {

@@ -23,9 +23,9 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/storetest"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 const password = "s3cret-words"

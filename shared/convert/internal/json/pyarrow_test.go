@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	lt "github.com/lakedrop/lakedrop/shared/internal/loadtest"
 	"github.com/lakedrop/lakedrop/shared/schema"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 func randomType(random *rand.Rand, depth int) string {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/internal/loadtest"
 	"github.com/lakedrop/lakedrop/shared/question"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 // sheetOf makes a workbook in which strings are typed text, and numbers real ones.

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/internal/loadtest"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 func job(t *testing.T, data []byte, columns string) convert.Job {

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lakedrop/lakedrop/shared/emulator/adlssim"
+	"github.com/lakedrop/lakedrop/local/testkit/emulator/adlssim"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/store"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 func TestADraftIsCreatedAppendedClosedAndRenamed(t *testing.T) {

@@ -7,12 +7,12 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/lakedrop/lakedrop/shared/emulator/adlssim"
+	"github.com/lakedrop/lakedrop/local/testkit/emulator/adlssim"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/adls"
 	"github.com/lakedrop/lakedrop/shared/store/blob"
 	"github.com/lakedrop/lakedrop/shared/store/storetest"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 // The two back ends are tested together, since most of what is asked of them is the same.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lakedrop/lakedrop/shared/emulator/adlssim"
+	"github.com/lakedrop/lakedrop/local/testkit/emulator/adlssim"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 

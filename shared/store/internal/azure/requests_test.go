@@ -8,9 +8,9 @@ import (
 	"net/url"
 	"testing"
 
-	"github.com/lakedrop/lakedrop/shared/emulator/adlssim"
+	"github.com/lakedrop/lakedrop/local/testkit/emulator/adlssim"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/store"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 // behind puts a check before the simulation. A request that fails it gets 400.

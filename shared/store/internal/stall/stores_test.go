@@ -19,13 +19,13 @@ import (
 	"github.com/johannesboyne/gofakes3"
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/adls"
 	"github.com/lakedrop/lakedrop/shared/store/blob"
 	"github.com/lakedrop/lakedrop/shared/store/gcs"
 	"github.com/lakedrop/lakedrop/shared/store/internal/stall"
 	"github.com/lakedrop/lakedrop/shared/store/s3"
-	"github.com/lakedrop/lakedrop/shared/testenv"
 )
 
 // limit is long enough for a request that is not meant to stall, on a busy machine.

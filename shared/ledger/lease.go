@@ -8,11 +8,11 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-const reading = "reading"
+const leases = "reading"
 
-// Reading is a note that a function is reading a large file. It only saves work: nothing goes
+// Lease is a note that a function is reading a large file. It only saves work: nothing goes
 // wrong if two read a file, and a note that stays behind runs out.
-type Reading struct {
+type Lease struct {
 	// By tells one call from another.
 	By string `json:"by"`
 	// Until is when that call will have ended.
@@ -22,13 +22,13 @@ type Reading struct {
 }
 
 // NextTry is when the file may be read again, should the note still be there.
-func (r Reading) NextTry(backoff func(tries int) time.Duration) time.Time {
-	return r.Until.Add(backoff(r.CutOff))
+func (held Lease) NextTry(backoff func(tries int) time.Duration) time.Time {
+	return held.Until.Add(backoff(held.CutOff))
 }
 
-// BeginReading notes a reading, and returns the one that stands: another's, until its next try is due.
-func (l *Ledger) BeginReading(ctx context.Context, id ID, mine Reading, backoff func(tries int) time.Duration) (Reading, error) {
-	folder, name := l.folder(reading), string(id)+".json"
+// TakeLease notes a reading, and returns the one that stands: another's, until its next try is due.
+func (l *Ledger) TakeLease(ctx context.Context, id ID, mine Lease, backoff func(tries int) time.Duration) (Lease, error) {
+	folder, name := l.folder(leases), string(id)+".json"
 	if err := put(ctx, folder, name, mine, store.IfAbsent()); !errors.Is(err, store.ErrExists) {
 		return mine, err
 	}
@@ -36,13 +36,13 @@ func (l *Ledger) BeginReading(ctx context.Context, id ID, mine Reading, backoff 
 	if err != nil {
 		return mine, err
 	}
-	standing, err := l.Reading(ctx, id)
+	standing, err := l.Lease(ctx, id)
 	if standing != nil && time.Now().After(standing.NextTry(backoff)) {
 		mine.CutOff = standing.CutOff + 1
 		if err := put(ctx, folder, name, mine, store.IfVersion(seen.Version)); !errors.Is(err, store.ErrChanged) {
 			return mine, err
 		}
-		standing, err = l.Reading(ctx, id)
+		standing, err = l.Lease(ctx, id)
 	}
 	if standing == nil {
 		return mine, err
@@ -50,12 +50,12 @@ func (l *Ledger) BeginReading(ctx context.Context, id ID, mine Reading, backoff 
 	return *standing, nil
 }
 
-// Reading returns the note of an arrival, or nil.
-func (l *Ledger) Reading(ctx context.Context, id ID) (*Reading, error) {
-	return get[Reading](ctx, l.folder(reading), string(id)+".json")
+// Lease returns the note of an arrival, or nil.
+func (l *Ledger) Lease(ctx context.Context, id ID) (*Lease, error) {
+	return get[Lease](ctx, l.folder(leases), string(id)+".json")
 }
 
-// EndReading removes the note.
-func (l *Ledger) EndReading(ctx context.Context, id ID) error {
-	return l.folder(reading).Delete(ctx, string(id)+".json", "")
+// EndLease removes the note.
+func (l *Ledger) EndLease(ctx context.Context, id ID) error {
+	return l.folder(leases).Delete(ctx, string(id)+".json", "")
 }

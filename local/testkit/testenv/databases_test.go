@@ -3,8 +3,8 @@ package testenv_test
 import (
 	"testing"
 
-	"github.com/lakedrop/lakedrop/shared/emulator"
-	"github.com/lakedrop/lakedrop/shared/testenv"
+	"github.com/lakedrop/lakedrop/local/testkit/emulator"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 )
 
 func TestDatabasesKeepTheirRowsThroughACrash(t *testing.T) {

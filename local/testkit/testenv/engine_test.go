@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lakedrop/lakedrop/shared/testenv"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 )
 
 func TestTrinoReadsWhatSparkWrote(t *testing.T) {

@@ -41,7 +41,7 @@ func Occupied(ctx context.Context, f *flow.Flow, file ledger.File) bool {
 	if !noted(ctx, file) {
 		return false
 	}
-	note, _ := f.Ledger.Reading(ctx, file.ID()) // The upload meets the same error, and reports it.
+	note, _ := f.Ledger.Lease(ctx, file.ID()) // The upload meets the same error, and reports it.
 	return note != nil && time.Now().Before(note.NextTry(f.Backoff))
 }
 
@@ -52,8 +52,8 @@ func once(ctx context.Context, f *flow.Flow, file ledger.File, read func() error
 		return read()
 	}
 	deadline, _ := ctx.Deadline()
-	mine := ledger.Reading{By: uuid.NewString(), Until: time.Now().UTC().Add(min(time.Until(deadline), longestReading))}
-	standing, err := f.Ledger.BeginReading(ctx, file.ID(), mine, f.Backoff)
+	mine := ledger.Lease{By: uuid.NewString(), Until: time.Now().UTC().Add(min(time.Until(deadline), longestReading))}
+	standing, err := f.Ledger.TakeLease(ctx, file.ID(), mine, f.Backoff)
 	switch {
 	case err != nil:
 		f.Warn(ctx, "the reading could not be noted", err)
@@ -67,7 +67,7 @@ func once(ctx context.Context, f *flow.Flow, file ledger.File, read func() error
 	err = read()
 	// The note of a reading that was cut off stays, to space out the next ones.
 	if err == nil || ctx.Err() == nil {
-		f.Warn(ctx, "the note of the reading remains", f.Ledger.EndReading(ctx, file.ID()))
+		f.Warn(ctx, "the note of the reading remains", f.Ledger.EndLease(ctx, file.ID()))
 	}
 	return err
 }

@@ -3,7 +3,7 @@ package testenv
 import (
 	"testing"
 
-	"github.com/lakedrop/lakedrop/shared/emulator"
+	"github.com/lakedrop/lakedrop/local/testkit/emulator"
 )
 
 // HDFS starts a KDC, a name node and a data node, until the test ends. That takes several seconds,

@@ -3,7 +3,7 @@ package testenv
 import (
 	"testing"
 
-	"github.com/lakedrop/lakedrop/shared/emulator"
+	"github.com/lakedrop/lakedrop/local/testkit/emulator"
 )
 
 // PostgreSQL starts a server of the test's own, until the test ends.

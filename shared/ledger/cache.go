@@ -12,22 +12,22 @@ import (
 )
 
 const (
-	recallTime = 5 * time.Minute
-	// recallBytes bounds the memory, of which each fact takes about factBytes besides its blob.
-	recallBytes = 8 << 20
-	factBytes   = 200
+	cacheTime = 5 * time.Minute
+	// cacheBytes bounds the memory, of which each fact takes about factBytes besides its blob.
+	cacheBytes = 8 << 20
+	factBytes  = 200
 	// surveyKeys is one page of a listing.
 	surveyKeys = 1000
 	listedAt   = "listed at"
 )
 
-// Recall is what a process has just learned of a work area, by writing to it or by listing it. A
+// Cache is what a process has just learned of a work area, by writing to it or by listing it. A
 // handler asks it first, and so saves a request.
 //
 // Each answer is given once, and is what the handler would have read had it begun a little earlier
 // and then paused, which the invariants allow at any point. So nothing here may stand in for a
 // look that has to come after another, as archive's at history does after its marker.
-type Recall struct {
+type Cache struct {
 	ledger *Ledger
 	// least is the number of arrivals for which a listing is cheaper than a look for each. Zero remembers nothing.
 	least int
@@ -45,88 +45,88 @@ type fact struct {
 	at   time.Time
 }
 
-// Recall returns the ledger's memory, which stays empty unless [Recall.Enable] is called.
-func (l *Ledger) Recall() *Recall { return l.recall }
+// Cache returns the ledger's memory, which stays empty unless [Cache.Enable] is called.
+func (l *Ledger) Cache() *Cache { return l.cache }
 
 // Enable is for a process that runs all of a file's steps itself. It is called before any of them.
-// least is the smallest batch of arrivals that is worth a [Recall.Survey].
-func (r *Recall) Enable(least int) { r.least, r.facts = least, map[subject]fact{} }
+// least is the smallest batch of arrivals that is worth a [Cache.Survey].
+func (c *Cache) Enable(least int) { c.least, c.facts = least, map[subject]fact{} }
 
-func (r *Recall) note(s subject, value any) {
-	if r.least == 0 {
+func (c *Cache) note(s subject, value any) {
+	if c.least == 0 {
 		return
 	}
 	f := fact{at: time.Now()}
 	if value != nil {
 		f.data, _ = json.Marshal(value) // It has just been stored in this form.
 	}
-	r.take(s)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.bytes > recallBytes {
+	c.take(s)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.bytes > cacheBytes {
 		// Those that were asked for are gone, so these are mostly too old by the time that anybody would.
-		clear(r.facts)
-		r.bytes = 0
+		clear(c.facts)
+		c.bytes = 0
 	}
-	r.facts[s], r.bytes = f, r.bytes+factBytes+len(f.data)
+	c.facts[s], c.bytes = f, c.bytes+factBytes+len(f.data)
 }
 
 // take forgets a fact, and returns it unless it is too old.
-func (r *Recall) take(s subject) (_ fact, known bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	f, known := r.facts[s]
+func (c *Cache) take(s subject) (_ fact, known bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f, known := c.facts[s]
 	if known {
-		delete(r.facts, s)
-		r.bytes -= factBytes + len(f.data)
+		delete(c.facts, s)
+		c.bytes -= factBytes + len(f.data)
 	}
-	return f, known && time.Since(f.at) < recallTime
+	return f, known && time.Since(f.at) < cacheTime
 }
 
 // absent reports whether the blob is known not to be there.
-func (r *Recall) absent(kind, key string) bool {
-	f, known := r.take(subject{kind, key})
+func (c *Cache) absent(kind, key string) bool {
+	f, known := c.take(subject{kind, key})
 	return known && f.data == nil
 }
 
-func recalled[T any](r *Recall, kind, key string) *T {
+func cached[T any](c *Cache, kind, key string) *T {
 	value := new(T)
-	if f, known := r.take(subject{kind, key}); !known || json.Unmarshal(f.data, value) != nil {
+	if f, known := c.take(subject{kind, key}); !known || json.Unmarshal(f.data, value) != nil {
 		return nil
 	}
 	return value
 }
 
 // wrote notes the result of a write, and returns its error.
-func (r *Recall) wrote(kind, key string, value any, err error) error {
+func (c *Cache) wrote(kind, key string, value any, err error) error {
 	if err != nil {
-		r.take(subject{kind, key})
+		c.take(subject{kind, key})
 		return err
 	}
-	r.note(subject{kind, key}, value)
+	c.note(subject{kind, key}, value)
 	return nil
 }
 
 // Survey learns from three listings which of these new files have no record, no history and no
 // note of their namesakes. It is called after they were seen in the source.
-func (r *Recall) Survey(ctx context.Context, files []File) {
-	if r.least == 0 || len(files) < r.least {
+func (c *Cache) Survey(ctx context.Context, files []File) {
+	if c.least == 0 || len(files) < c.least {
 		return
 	}
 	attempts, names := map[string]bool{}, map[string]bool{}
 	for _, file := range files {
 		attempts[Key{ID: file.ID(), Attempt: 1}.dated()], names[namesakesKey(file.URL())] = true, true
 	}
-	r.survey(ctx, records, maps.Clone(attempts))
-	r.survey(ctx, history, attempts)
-	r.survey(ctx, partials, names)
+	c.survey(ctx, records, maps.Clone(attempts))
+	c.survey(ctx, history, attempts)
+	c.survey(ctx, partials, names)
 }
 
 // survey learns nothing of the keys beyond its one page, or from a listing that fails.
-func (r *Recall) survey(ctx context.Context, kind string, unseen map[string]bool) {
+func (c *Cache) survey(ctx context.Context, kind string, unseen map[string]bool) {
 	first := slices.Min(slices.Collect(maps.Keys(unseen)))
 	count := 0
-	for object, err := range r.ledger.folder(kind).List(ctx, store.ListOptions{Recursive: true, After: first[:len(first)-1]}) {
+	for object, err := range c.ledger.folder(kind).List(ctx, store.ListOptions{Recursive: true, After: first[:len(first)-1]}) {
 		if err != nil {
 			return
 		}
@@ -137,45 +137,45 @@ func (r *Recall) survey(ctx context.Context, kind string, unseen map[string]bool
 		}
 	}
 	for key := range unseen {
-		r.note(subject{kind, key}, nil)
+		c.note(subject{kind, key}, nil)
 	}
 }
 
 // Marker is [Ledger.Marker] for the handler that the marker wakes.
-func (r *Recall) Marker(ctx context.Context, ref Ref) (*Marker, error) {
-	if marker := recalled[Marker](r, string(ref.Stage), ref.fileName()); marker != nil {
+func (c *Cache) Marker(ctx context.Context, ref Ref) (*Marker, error) {
+	if marker := cached[Marker](c, string(ref.Stage), ref.fileName()); marker != nil {
 		return marker, nil
 	}
-	return r.ledger.Marker(ctx, ref)
+	return c.ledger.Marker(ctx, ref)
 }
 
 // Records is [Ledger.Records] for the start of an upload.
-func (r *Recall) Records(ctx context.Context, id ID) ([]*Record, error) {
-	if r.absent(records, Key{ID: id, Attempt: 1}.dated()) {
+func (c *Cache) Records(ctx context.Context, id ID) ([]*Record, error) {
+	if c.absent(records, Key{ID: id, Attempt: 1}.dated()) {
 		return nil, nil
 	}
-	return r.ledger.Records(ctx, id)
+	return c.ledger.Records(ctx, id)
 }
 
 // Unfinished returns a record that this process created when its attempt had no history, or else nil.
-func (r *Recall) Unfinished(key Key) *Record {
-	if record := recalled[Record](r, records, key.dated()); r.absent(history, key.dated()) {
+func (c *Cache) Unfinished(key Key) *Record {
+	if record := cached[Record](c, records, key.dated()); c.absent(history, key.dated()) {
 		return record
 	}
 	return nil
 }
 
 // Namesakes is [Ledger.Namesakes] for a file that has been read.
-func (r *Recall) Namesakes(ctx context.Context, source string) (Namesakes, error) {
-	if r.absent(partials, namesakesKey(source)) {
+func (c *Cache) Namesakes(ctx context.Context, source string) (Namesakes, error) {
+	if c.absent(partials, namesakesKey(source)) {
 		return Namesakes{}, nil
 	}
-	return r.ledger.Namesakes(ctx, source)
+	return c.ledger.Namesakes(ctx, source)
 }
 
 // ListedAt returns when this process put the arrival's listed marker, or else the present.
-func (r *Recall) ListedAt(id ID) time.Time {
-	if f, known := r.take(subject{listedAt, string(id)}); known {
+func (c *Cache) ListedAt(id ID) time.Time {
+	if f, known := c.take(subject{listedAt, string(id)}); known {
 		return f.at
 	}
 	return time.Now()

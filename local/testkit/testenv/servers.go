@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lakedrop/lakedrop/shared/emulator"
-	"github.com/lakedrop/lakedrop/shared/emulator/adlssim"
+	"github.com/lakedrop/lakedrop/local/testkit/emulator"
+	"github.com/lakedrop/lakedrop/local/testkit/emulator/adlssim"
 )
 
 // MinIO starts a server with one bucket, until the test ends. Its Env is set for as long, so the

@@ -3,7 +3,7 @@ package testenv
 import (
 	"testing"
 
-	"github.com/lakedrop/lakedrop/shared/emulator"
+	"github.com/lakedrop/lakedrop/local/testkit/emulator"
 )
 
 // SSHD starts OpenSSH for SFTP, until the test ends. Debian has it in /usr/sbin, which must be on PATH.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lakedrop/lakedrop/shared/emulator"
-	"github.com/lakedrop/lakedrop/shared/testenv"
+	"github.com/lakedrop/lakedrop/local/testkit/emulator"
+	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 )
 
 const writeAndRead = `
