@@ -51,14 +51,10 @@ type look struct {
 // Questions returns at most one forecast for each question. Those that were found come with an error too.
 func Questions(ctx context.Context, f *flow.Flow) ([]Forecast, error) {
 	l := &look{Hindsight: target.Hindsight{Env: target.EnvOf(f)}, found: map[question.Key]Forecast{}}
-	switch {
-	case f.Database != nil:
-		l.Settings = f.Database.Rows()
-	case f.Table != nil && !f.Registers():
-		l.Settings = *f.Table
-	default:
+	if f.Copy != nil || f.Registers() {
 		return nil, nil
 	}
+	l.Settings = f.Loading()
 	err := l.readHistory(ctx)
 	if err == nil {
 		l.findRemovals()

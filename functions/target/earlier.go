@@ -109,7 +109,7 @@ func (c *Comparison) OfContent(ctx context.Context, result convert.Result) iter.
 			return true
 		}
 		pattern, _ := c.Source.PathPattern() // The file has been read with it.
-		values, _, _ := convert.PathValues(convert.Job{Path: e.Loads[0].Source.Key, PathPattern: pattern, Format: c.Format, Table: c.Settings})
+		values, _, _ := convert.PathValues(e.Loads[0].Source.Key, pattern, c.Format, c.Settings.Columns)
 		return maps.Equal(values, result.PathValues)
 	})
 }
@@ -230,7 +230,7 @@ func (c *Comparison) readRows(ctx context.Context, r *ledger.Record, file conver
 		return err
 	}
 	job.File, job.Watch, job.Outgrow, job.Layout = file, start, c.Grow, new(c.Layout)
-	job.Table.NewColumns, job.Table.MissingColumns = config.IgnoreNewColumns, config.WarnOfMissingColumns
+	job.Settings.NewColumns, job.Settings.MissingColumns = config.IgnoreNewColumns, config.WarnOfMissingColumns
 	job.Decided = job.Decided.With(question.NewColumns, question.MissingColumns)
 	job.Extend = func(added []schema.Field) (schema.Layout, error) {
 		layout := c.Layout

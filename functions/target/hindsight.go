@@ -20,7 +20,7 @@ import (
 type Hindsight struct {
 	Env
 	// Settings are the flow's columns and rules.
-	Settings config.Table
+	Settings config.Loading
 }
 
 func (h Hindsight) reading(r *ledger.Record) Reading {

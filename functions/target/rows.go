@@ -36,7 +36,7 @@ type Reading struct {
 	Env
 	Record *ledger.Record
 	// Settings are the columns and the rules to read by.
-	Settings config.Table
+	Settings config.Loading
 	// Rehearsal says that nothing may be written.
 	Rehearsal bool
 }
@@ -66,8 +66,8 @@ func (g Reading) describe(r *ledger.Record, only string) (job convert.Job, err e
 	if g.Env, err = g.For(r); err != nil {
 		return job, err
 	}
-	job = convert.Job{Name: r.Source.URL(), Format: g.Format, Table: g.Settings, Decided: g.Decided, Now: r.Time}
-	job.Path, job.FileID, job.HideValues = r.Source.Key, string(r.ID), g.HidesValues()
+	job.Input = convert.Input{Name: r.Source.URL(), Path: r.Source.Key, FileID: string(r.ID), Now: r.Time}
+	job.Recipe = convert.Recipe{Format: g.Format, Settings: g.Settings, Decided: g.Decided, HideValues: g.HidesValues()}
 	job.Workers, job.Memory = g.Budget()
 	if job.PathPattern, err = g.Source.PathPattern(); err == nil && only != "" {
 		job.Only = new(convert.RowSet)

@@ -4,6 +4,8 @@
 package config
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/question"
@@ -158,40 +160,39 @@ func DefaultFormat() Format {
 
 // Table is the Delta table that a flow loads.
 type Table struct {
-	URL        string   `yaml:"url"`
-	Columns    []Column `yaml:"columns"`
-	SchemaFile string   `yaml:"schema_file"`
-	// Fields are the declared columns that are stored, from Columns or SchemaFile. A required one is not nullable.
-	Fields      []schema.Field `yaml:"-"`
-	PartitionBy []string       `yaml:"partition_by"`
-	NewColumns  NewColumns     `yaml:"new_columns"`
-	Duplicates  Duplicates     `yaml:"duplicates"`
-	Lineage     bool           `yaml:"lineage"`
-	Register    bool           `yaml:"register"`
+	URL      string `yaml:"url"`
+	Loading  `yaml:",inline"`
+	Register bool `yaml:"register"`
+	Upkeep   `yaml:",inline"`
+}
 
-	Mode   Mode   `yaml:"mode"`
-	Resend Resend `yaml:"resend"`
-	// ResendKey and OrderBy name from_path columns. OrderBy may also be FileDate.
-	ResendKey []string `yaml:"resend_key"`
-	OrderBy   string   `yaml:"order_by"`
-	// MaxShrink is a share. Empty asks about a file with under half the rows.
-	MaxShrink Threshold `yaml:"max_shrink"`
-	TakeOver  bool      `yaml:"take_over"`
-	// Keys, SequenceBy and DeleteWhen belong to mode: merge. DeleteWhen is SQL, as in a CHECK constraint.
-	Keys       []string `yaml:"keys"`
-	SequenceBy string   `yaml:"sequence_by"`
-	DeleteWhen string   `yaml:"delete_when"`
-	// RepeatedKeys is LastKeyWins, or empty to ask.
-	RepeatedKeys string `yaml:"repeated_keys" json:",omitempty"`
+// Loading says what a file's rows become in a target. A database has only the Rows.
+type Loading struct {
+	Rows        `yaml:",inline"`
+	SchemaFile  string   `yaml:"schema_file"`
+	PartitionBy []string `yaml:"partition_by"`
+	Write       `yaml:",inline"`
+}
 
-	// Properties are set on the table. Compact and Vacuum ask the timer for that upkeep.
-	Properties map[string]string `yaml:"properties"`
-	Compact    bool              `yaml:"compact"`
-	Vacuum     bool              `yaml:"vacuum"`
-
+// Rows says which columns a file's rows get, and which files count as loaded, for any target.
+type Rows struct {
+	Columns []Column `yaml:"columns"`
+	// Fields are the declared columns that are stored, from Columns or a schema file. A required one is not nullable.
+	Fields     []schema.Field `yaml:"-"`
+	NewColumns NewColumns     `yaml:"new_columns"`
 	// MissingColumns is warn if empty.
 	MissingColumns MissingColumns `yaml:"missing_columns"`
+	Duplicates     Duplicates     `yaml:"duplicates"`
+	Lineage        bool           `yaml:"lineage"`
 	FileID         bool           `yaml:"file_id"`
+}
+
+// Declared is the zero value for a column that the flow does not list.
+func (r *Rows) Declared(name string) Column {
+	if i := slices.IndexFunc(r.Columns, func(c Column) bool { return strings.EqualFold(c.Name, name) }); i >= 0 {
+		return r.Columns[i]
+	}
+	return Column{}
 }
 
 // Column is a declared column with its row rules.

@@ -5,7 +5,6 @@ import (
 	"unicode"
 
 	"github.com/lakedrop/lakedrop/shared/internal/dburl"
-	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -13,17 +12,10 @@ import (
 type Database struct {
 	URL string `yaml:"url"`
 	// Table may start with its schema and a dot.
-	Table   string   `yaml:"table"`
-	Columns []Column `yaml:"columns"`
-	// Fields are the declared columns that are stored.
-	Fields         []schema.Field `yaml:"-"`
-	NewColumns     NewColumns     `yaml:"new_columns"`
-	MissingColumns MissingColumns `yaml:"missing_columns"`
-	Duplicates     Duplicates     `yaml:"duplicates"`
+	Table string `yaml:"table"`
+	Rows  `yaml:",inline"`
 	// Resend can only be add.
-	Resend  Resend `yaml:"resend"`
-	Lineage bool   `yaml:"lineage"`
-	FileID  bool   `yaml:"file_id"`
+	Resend Resend `yaml:"resend"`
 	// Mode can only be append.
 	Mode        Mode        `yaml:"mode"`
 	DroppedRows DroppedRows `yaml:"dropped_rows"`
@@ -40,10 +32,6 @@ const (
 
 var droppedRowModes = []string{string(AllowDroppedRows), string(RejectDroppedRows)}
 
-func defaultDatabase() *Database {
-	return &Database{NewColumns: IgnoreNewColumns, MissingColumns: WarnOfMissingColumns, Duplicates: SameName}
-}
-
 // Place names the table in records and messages: the URL, a # and its name.
 func (d *Database) Place() string { return d.URL + "#" + d.Table }
 
@@ -51,14 +39,6 @@ func (d *Database) Place() string { return d.URL + "#" + d.Table }
 func (d *Database) Scheme() string {
 	scheme, _, _ := strings.Cut(d.URL, ":")
 	return scheme
-}
-
-// Rows gives the columns and the rules that files are read by, as those of a table.
-func (d *Database) Rows() Table {
-	return Table{
-		Columns: d.Columns, Fields: d.Fields, NewColumns: d.NewColumns, MissingColumns: d.MissingColumns,
-		Duplicates: d.Duplicates, Lineage: d.Lineage, FileID: d.FileID,
-	}
 }
 
 // checkDatabase also fills in Fields.
@@ -91,10 +71,8 @@ func (c *checker) checkDatabase(key string, flow *Flow) {
 	if d.DroppedRows != "" {
 		c.oneOf(at+".dropped_rows", string(d.DroppedRows), droppedRowModes)
 	}
-	rows := d.Rows()
-	c.checkColumns(at, &rows, addDatabaseName)
+	c.checkColumns(at, &d.Rows, addDatabaseName)
 	c.checkPathPattern(key, flow.Source, at+".columns", d.Columns)
-	d.Fields = rows.Fields
 }
 
 // addDatabaseName allows the spaces and signs that Delta does not.

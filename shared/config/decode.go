@@ -135,9 +135,9 @@ func (d *decoder) decodeList(key string, node ast.Node, out reflect.Value) {
 func (d *decoder) decodeStruct(key string, node ast.Node, out reflect.Value) {
 	var names []string
 	fields := map[string]reflect.Value{}
-	for field, value := range out.Fields() {
-		if name := field.Tag.Get("yaml"); name != "-" {
-			names, fields[name] = append(names, name), value
+	for _, field := range reflect.VisibleFields(out.Type()) {
+		if name := field.Tag.Get("yaml"); name != "-" && !field.Anonymous {
+			names, fields[name] = append(names, name), out.FieldByIndex(field.Index)
 		}
 	}
 	if key == "" {
@@ -179,7 +179,7 @@ func sectionOf(name string) string {
 		if keys.Kind() != reflect.Struct || section.Name == "Notify" || section.Name == "Expect" {
 			continue
 		}
-		for field := range keys.Fields() {
+		for _, field := range reflect.VisibleFields(keys) {
 			if tag := field.Tag.Get("yaml"); tag == name && tag != "-" {
 				sections = append(sections, section.Tag.Get("yaml"))
 			}

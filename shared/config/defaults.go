@@ -25,8 +25,10 @@ func defaultSource() *Source {
 	return &Source{Recursive: true, Filter: `[^\.].*`, FilterMode: DirectoriesAndFiles, Tracking: Entities, UntoldAge: untoldAge}
 }
 
-func defaultTable() *Table {
-	return &Table{NewColumns: IgnoreNewColumns, Duplicates: SameName, MissingColumns: WarnOfMissingColumns}
+func defaultTable() *Table { return &Table{Loading: Loading{Rows: defaultRows()}} }
+
+func defaultRows() Rows {
+	return Rows{NewColumns: IgnoreNewColumns, Duplicates: SameName, MissingColumns: WarnOfMissingColumns}
 }
 
 // withDefaults returns what a section starts as, given a nil pointer of its type.
@@ -39,7 +41,7 @@ func withDefaults(section any) any {
 	case *Table:
 		return defaultTable()
 	case *Database:
-		return defaultDatabase()
+		return &Database{Rows: defaultRows()}
 	case *Listing:
 		return &Listing{Format: "jsonl"}
 	case *Copy:

@@ -54,7 +54,7 @@ func TestDefaults(t *testing.T) {
 		Source: &Source{URL: filepath.Join(dir, "in"), Recursive: true, Filter: `[^\.].*`, FilterMode: "directories_and_files", Tracking: "entities", UntoldAge: time.Minute},
 		Format: Format{Encoding: "utf-8", Trim: true, NullValues: []string{""}, DecimalMark: ".", Timezone: "UTC",
 			Quote: `"`, Escape: "none", LineEnd: "any", ShortRows: "reject", SubMicrosecond: "reject"},
-		Table:  &Table{URL: filepath.Join(dir, "lake"), NewColumns: "ignore", Duplicates: "same_name", MissingColumns: "warn"},
+		Table:  &Table{URL: filepath.Join(dir, "lake"), Loading: Loading{Rows: Rows{NewColumns: "ignore", Duplicates: "same_name", MissingColumns: "warn"}}},
 		Reject: Reject{Threshold: "100%"},
 	}
 	equal(t, "table flow", config.Flows["a"], want)

@@ -104,8 +104,8 @@ type annotator struct {
 }
 
 func (a annotator) section(key string, s *jsonschema.Schema, defaults reflect.Value) {
-	for field, value := range defaults.Fields() {
-		name := field.Tag.Get("yaml")
+	for _, field := range reflect.VisibleFields(defaults.Type()) {
+		name, value := field.Tag.Get("yaml"), defaults.FieldByIndex(field.Index)
 		property, found := s.Properties.Get(name)
 		if !found {
 			continue

@@ -15,7 +15,7 @@ const LastKeyWins = "last"
 
 // InTurn reports whether a file has to wait for the older ones. Only a sequence, in a feed that
 // deletes nothing, makes the order of a merge's files irrelevant.
-func (t *Table) InTurn() bool { return t.Mode == Merge && (t.SequenceBy == "" || t.DeleteWhen != "") }
+func (w *Write) InTurn() bool { return w.Mode == Merge && (w.SequenceBy == "" || w.DeleteWhen != "") }
 
 // checkMerge checks the keys of mode: merge.
 func (c *checker) checkMerge(key string, table *Table) {

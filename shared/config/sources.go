@@ -110,7 +110,7 @@ func (c *checker) checkValueSource(key string, column Column, t schema.Type) {
 }
 
 // checkValueSources checks the columns against each other.
-func (c *checker) checkValueSources(key string, table *Table) {
+func (c *checker) checkValueSources(key string, table *Rows) {
 	if c.has(key + ".missing_columns") {
 		c.oneOf(key+".missing_columns", string(table.MissingColumns), missingColumnModes)
 	}

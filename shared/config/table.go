@@ -44,14 +44,14 @@ func (c *checker) checkTable(key string, table *Table) {
 			c.failWith(key+".schema_file", "not a usable schema file", err)
 		}
 	}
-	c.checkColumns(key, table, nameSet.add)
+	c.checkColumns(key, &table.Rows, nameSet.add)
 	c.checkPartitions(key+".partition_by", table)
 	c.checkWrite(key, table)
 	c.checkUpkeep(key, table)
 }
 
 // checkColumns checks how rows are read, for any target, and fills in table.Fields. addName knows which names the target allows.
-func (c *checker) checkColumns(key string, table *Table, addName func(nameSet, string) error) {
+func (c *checker) checkColumns(key string, table *Rows, addName func(nameSet, string) error) {
 	c.oneOf(key+".new_columns", string(table.NewColumns), newColumnModes)
 	c.oneOf(key+".duplicates", string(table.Duplicates), duplicateModes)
 	names := nameSet{}

@@ -10,6 +10,13 @@ import (
 	"github.com/lakedrop/lakedrop/shared/internal/interval"
 )
 
+// Upkeep says how a table is kept. Compact and Vacuum ask the timer for that work.
+type Upkeep struct {
+	Properties map[string]string `yaml:"properties"`
+	Compact    bool              `yaml:"compact"`
+	Vacuum     bool              `yaml:"vacuum"`
+}
+
 const fileRetention = "delta.deletedFileRetentionDuration"
 
 // propertyValue is what a property takes.

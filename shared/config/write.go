@@ -5,6 +5,24 @@ import (
 	"strings"
 )
 
+// Write says what a file does to the rows that its table has.
+type Write struct {
+	Mode   Mode   `yaml:"mode"`
+	Resend Resend `yaml:"resend"`
+	// ResendKey and OrderBy name from_path columns. OrderBy may also be FileDate.
+	ResendKey []string `yaml:"resend_key"`
+	OrderBy   string   `yaml:"order_by"`
+	// MaxShrink is a share. Empty asks about a file with under half the rows.
+	MaxShrink Threshold `yaml:"max_shrink"`
+	TakeOver  bool      `yaml:"take_over"`
+	// Keys, SequenceBy and DeleteWhen belong to mode: merge. DeleteWhen is SQL, as in a CHECK constraint.
+	Keys       []string `yaml:"keys"`
+	SequenceBy string   `yaml:"sequence_by"`
+	DeleteWhen string   `yaml:"delete_when"`
+	// RepeatedKeys is LastKeyWins, or empty to ask.
+	RepeatedKeys string `yaml:"repeated_keys" json:",omitempty"`
+}
+
 // Mode says what a file does to its table. Empty means Append.
 type Mode string
 
@@ -30,22 +48,22 @@ var (
 )
 
 // Replaces reports whether a file takes the place of earlier ones: of all, of its partitions' or of its name's.
-func (t *Table) Replaces() bool {
-	return t.Mode == Replace || t.Mode == ReplacePartitions || t.Corrects()
+func (w *Write) Replaces() bool {
+	return w.Mode == Replace || w.Mode == ReplacePartitions || w.Corrects()
 }
 
 // Corrects reports whether a file takes the place of the last one of its name. In a merge it does so only of one that was rejected.
-func (t *Table) Corrects() bool { return t.Resend == ResendReplace && t.Mode != Merge }
+func (w *Write) Corrects() bool { return w.Resend == ResendReplace && w.Mode != Merge }
 
 // Strict reports whether a bad row rejects its file, unless the threshold is written out. A row that
 // is left out would otherwise be missing for good, or later overwrite a newer one.
-func (t *Table) Strict() bool { return t.Replaces() || t.Mode == Merge && t.SequenceBy == "" }
+func (w *Write) Strict() bool { return w.Replaces() || w.Mode == Merge && w.SequenceBy == "" }
 
 // FileDate is the order_by that stands for the date in a file's path, and needs no column.
 const FileDate = "_file_date"
 
 // Ordered reports whether the order of the files decides what the table holds.
-func (t *Table) Ordered() bool { return t.Replaces() || t.Mode == Merge }
+func (w *Write) Ordered() bool { return w.Replaces() || w.Mode == Merge }
 
 // Ordered reports whether the order of the flow's files decides what they come to.
 func (f *Flow) Ordered() bool { return f.Table != nil && f.Table.Ordered() }
@@ -118,4 +136,15 @@ func (c *checker) checkReplacing(config *Config) {
 			c.fail(flowKey(flow)+".table.url", "flow %s has the same table, and register cannot go on in a table from which another flow removes files", other.Name)
 		}
 	}
+}
+
+// Loading is the zero value for a flow that copies.
+func (f *Flow) Loading() Loading {
+	switch {
+	case f.Table != nil:
+		return f.Table.Loading
+	case f.Database != nil:
+		return Loading{Rows: f.Database.Rows}
+	}
+	return Loading{}
 }

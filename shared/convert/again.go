@@ -39,8 +39,9 @@ func (l *load) findingsOf(member int) *unpack.Findings {
 	return l.learned.findings[member]
 }
 
-func newLoad(job Job, file inputFile) *load {
-	l := &load{Job: job, file: file, known: input.NewNames(nil), learned: &learned{findings: map[int]*unpack.Findings{}}}
+func newLoad(recipe Recipe, file inputFile) *load {
+	l := &load{file: file, known: input.NewNames(nil), learned: &learned{findings: map[int]*unpack.Findings{}}}
+	l.Recipe = recipe
 	l.file.Findings = l.findingsOf(0)
 	return l
 }

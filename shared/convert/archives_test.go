@@ -111,7 +111,7 @@ func TestArchivesOfOtherTools(t *testing.T) {
 	} {
 		words := append(strings.Fields(command), files...)
 		job := archiveJob(t, made(t, dir, words[0], words[1:]...), `.*\.(csv|csv\.gz|jsonl)`, "id:long,name:string,_source_file:string,_source_line:long,_loaded_at:timestamp")
-		job.Table.Lineage = true
+		job.Settings.Lineage = true
 		t.Run(command, func(t *testing.T) {
 			loadtest.Run(t, job).Expect("1|Zoë|in.bin!/day/a.csv|2|*", "2|b|in.bin!/day/b é.csv.gz|2|*", "3|c|in.bin!/day/c.jsonl|1|*")
 		})
@@ -138,7 +138,7 @@ func TestTypesHoldTheValuesOfAllMembers(t *testing.T) {
 	load.Expect("1.000000|2026-01-01*|1|∅|∅", "1.500000|2026-01-02*|x|7|1", `warning: member "a.csv": columns missing *"extra"`)
 
 	job := archiveJob(t, data, ".*", "code:string")
-	job.Table.NewColumns = config.AddNewColumns
+	job.Settings.NewColumns = config.AddNewColumns
 	if load, want := loadtest.Run(t, job), "code:string,n:decimal(38,6),day:timestamp,late:long,extra:long"; load.Columns() != want || load.RowsRead != 2 {
 		t.Errorf("got %s, want %s", load.Columns(), want)
 	}
@@ -237,7 +237,7 @@ func TestABadArchiveIsRefusedWhole(t *testing.T) {
 
 func TestAMembersNameIsOnlyText(t *testing.T) {
 	job := archiveJob(t, zipOf(zip.Deflate, "../../a.csv", "id\n1\n", `\abs\b.csv`, "id\n2\n", "caf\x82.csv", "id\n3\n"), ".*", "")
-	job.Table.Lineage = true
+	job.Settings.Lineage = true
 	loadtest.Run(t, job).Expect("1|in.bin!/../../a.csv|*", "2|in.bin!//abs/b.csv|*", "3|in.bin!/café.csv|*")
 }
 

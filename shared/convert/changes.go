@@ -32,13 +32,13 @@ type changes struct {
 
 // written is the layout of the files that the load writes.
 func (l *load) written() schema.Layout {
-	if l.Table.Mode == config.Merge {
+	if l.Settings.Mode == config.Merge {
 		return staged.Layout(l.layout)
 	}
 	return l.layout
 }
 
-// planChanges is the end of prepare for a merge.
+// planChanges is the end of planColumns for a merge.
 func (l *load) planChanges() (err error) {
 	l.changes = &changes{action: len(l.layout.Fields)}
 	if err := l.findMergeColumns(); err != nil {
@@ -71,7 +71,7 @@ func (l *load) planChanges() (err error) {
 	if l.changes.always, err = rules.Compile(schema.Layout{Fields: loose}, rulesOf(onKeys)); err != nil {
 		return err
 	}
-	if sql := l.Table.DeleteWhen; sql != "" {
+	if sql := l.Settings.DeleteWhen; sql != "" {
 		if l.changes.deletes, err = expr.Condition(sql, column.NewBatch(read.Fields)); err != nil {
 			return misconfigured("delete_when (%s) cannot be evaluated: %v; a column that is only in the files has to be declared, with store: false", sql, err)
 		}
@@ -79,7 +79,7 @@ func (l *load) planChanges() (err error) {
 	for i := range read.Fields {
 		read.Fields[i].Nullable = loose[i].Nullable
 	}
-	l.plan.Columns, l.plan.Names = l.match.targets(read.Fields, l.Table, l.supplied)
+	l.plan.Columns, l.plan.Names = l.match.targets(read.Fields, l.Settings, l.supplied)
 	return nil
 }
 
@@ -90,15 +90,15 @@ func (l *load) findMergeColumns() (err error) {
 	if l.Layout != nil {
 		among = l.Layout.Fields
 	}
-	for _, name := range l.Table.Keys {
+	for _, name := range l.Settings.Keys {
 		key, err := l.mergeColumn("keys", name, among)
 		if err != nil {
 			return err
 		}
 		l.changes.Keys = append(l.changes.Keys, key)
 	}
-	if l.Table.SequenceBy != "" {
-		l.changes.SequenceBy, err = l.mergeColumn("sequence_by", l.Table.SequenceBy, l.layout.Fields)
+	if l.Settings.SequenceBy != "" {
+		l.changes.SequenceBy, err = l.mergeColumn("sequence_by", l.Settings.SequenceBy, l.layout.Fields)
 	}
 	return err
 }
@@ -121,7 +121,7 @@ func (l *load) mergeColumn(setting, name string, fields []schema.Field) (string,
 // withoutRulesOnLacking gives the table's layout and the declared columns without the rules on what
 // the header lacks. An updated row keeps its values there, so the merge tests those rules itself.
 func (l *load) withoutRulesOnLacking(identifies func(name string) bool) (schema.Layout, []config.Column) {
-	table, declared := l.layout, slices.Clone(l.Table.Columns)
+	table, declared := l.layout, slices.Clone(l.Settings.Columns)
 	table.Fields, table.Checks = slices.Clone(table.Fields), maps.Clone(table.Checks)
 	var present []schema.Field
 	for i, f := range table.Fields {
@@ -135,7 +135,7 @@ func (l *load) withoutRulesOnLacking(identifies func(name string) bool) (schema.
 			declared[at].Required = false
 		}
 	}
-	for _, f := range l.Table.Fields {
+	for _, f := range l.Settings.Fields {
 		if i := schema.Index(present, f.Name); i >= 0 && !f.Nullable {
 			table.Fields[schema.Index(table.Fields, f.Name)].Nullable = false
 		}
@@ -197,7 +197,7 @@ func (l *load) describeChanges(report input.Report, rows *tally) error {
 	described := l.changes.Changes
 	for i, target := range l.plan.Columns[:l.changes.action] {
 		has := target.Ours || target.Source >= 0 || i < len(report.Seen) && report.Seen[i]
-		if l.rowsRead.Load() > 0 && (!has || !l.declared(target.Field.Name).Stored()) {
+		if l.rowsRead.Load() > 0 && (!has || !l.Settings.Declared(target.Field.Name).Stored()) {
 			described.Lacks = append(described.Lacks, target.Field.Name)
 		}
 	}

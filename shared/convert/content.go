@@ -13,13 +13,9 @@ import (
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
-// IsLineage reports whether a column says where its row came from, and is no part of the row.
-func IsLineage(name string) bool { return isLineage(name) }
-
 // ContentColumns picks the columns that are filled from inside a file.
-func ContentColumns(table config.Table, fields []schema.Field) []schema.Field {
-	j := Job{Table: table}
-	return slices.DeleteFunc(slices.Clone(fields), func(f schema.Field) bool { return isLineage(f.Name) || !j.declared(f.Name).InFile() })
+func ContentColumns(settings config.Loading, fields []schema.Field) []schema.Field {
+	return slices.DeleteFunc(slices.Clone(fields), func(f schema.Field) bool { return IsLineage(f.Name) || !settings.Declared(f.Name).InFile() })
 }
 
 // FindColumn gives the place of the column that a setting names, or -1.

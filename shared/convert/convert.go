@@ -24,22 +24,53 @@ type File struct {
 	Object store.Object
 }
 
-// Job describes the conversion of one file.
+// Job is the conversion of one file: what is read, by which settings, where it goes, and who is told.
 type Job struct {
+	Input
+	Recipe
+	Output
+	Hooks
+	// Workers is the number of cores to use; zero takes GOMAXPROCS.
+	Workers int
+	// Memory is the job's budget in bytes; zero takes a default.
+	Memory int64
+
+	// chunkSize, if set, overrides the choice of chunk size, on which no result may depend.
+	chunkSize int
+}
+
+// Input is one arrival of a file.
+type Input struct {
 	File File
 	// Name is the name that the file arrived under. It gives the file's type, and _source_file.
-	Name   string
-	Format config.Format
-	Table  config.Table
-	// Decided are the questions that the file is not asked.
-	Decided question.Decided
-	// Path is the file's key below its source, which has to match PathPattern unless that is nil.
-	Path        string
-	PathPattern *regexp.Regexp
-	// FileID is the value of _file_id.
+	Name string
+	// Path is the file's key below its source.
+	Path string
+	// FileID is the value of _file_id, and Now that of _loaded_at.
 	FileID string
+	Now    time.Time
+	// Refusal, unless empty, is why the file is to be refused unread, and Rows how many rows it must
+	// have, good or bad. Both come from its control file.
+	Refusal string
+	Rows    *int64
+	// Only narrows the job to these rows; others are neither loaded nor counted.
+	Only *RowSet
+}
+
+// Recipe is how a flow reads each of its files.
+type Recipe struct {
+	Format   config.Format
+	Settings config.Loading
+	// Decided are the questions that a file is not asked.
+	Decided question.Decided
+	// PathPattern, unless nil, has to match a file's Path.
+	PathPattern *regexp.Regexp
 	// HideValues keeps the file's text out of rejects, refusals and warnings. Private columns imply it.
 	HideValues bool
+}
+
+// Output is where the good rows go.
+type Output struct {
 	// Layout is the existing table's. Without one the columns are the declared ones, or inferred.
 	Layout *schema.Layout
 	// Extend gives Layout with more columns: new ones, lineage, and declared ones that it lacks.
@@ -50,35 +81,23 @@ type Job struct {
 	Sink sink.Sink
 	// NameLimit, if set, is the length in bytes to which the sink has cut the names of its columns.
 	NameLimit int
-	// Rejects gets rejected rows in file order, at most 100,000 of them, once all are read. If the
-	// file is then refused as a whole, they are void.
-	Rejects func(Reject) error
-	// Watch, if set, is called at the start of each pass, of which only the last counts. What it returns is shown
-	// the good rows, one batch at a time. For a merge they have their action, and include those that Only leaves out.
-	Watch func() func(*column.Batch)
-	// Keep is asked once the input is read, when the counts and Hash are final. False leaves no
-	// data file. Nil keeps them.
-	Keep func(Result) bool
-	// Refusal, unless empty, is why the file is to be refused unread, and Rows how many rows it must
-	// have, good or bad. Both come from its control file.
-	Refusal string
-	Rows    *int64
-	// Only narrows the job to these rows; others are neither loaded nor counted.
-	Only *RowSet
-	// Now is the value of _loaded_at.
-	Now time.Time
-	// Workers is the number of cores to use; zero takes GOMAXPROCS.
-	Workers int
-	// Memory is the job's budget in bytes; zero takes a default.
-	Memory int64
+}
+
+// Hooks are called as a job goes on. Each may be nil.
+type Hooks struct {
 	// Progress is told how many of the stored bytes have been read so far, one call at a time.
 	Progress func(bytes int64)
 	// Outgrow is called at most once, before a file is unpacked past SmallFile. It may wait until
 	// there is memory for a large file. Its error ends the job.
 	Outgrow func() error
-
-	// chunkSize, if set, overrides the choice of chunk size, on which no result may depend.
-	chunkSize int
+	// Watch is called at the start of each pass, of which only the last counts. What it returns is shown
+	// the good rows, one batch at a time. For a merge they have their action, and include those that Only leaves out.
+	Watch func() func(*column.Batch)
+	// Rejects gets rejected rows in file order, at most 100,000 of them, once all are read. If the
+	// file is then refused as a whole, they are void.
+	Rejects func(Reject) error
+	// Keep is asked once the input is read, when the counts and Hash are final. False leaves no data file.
+	Keep func(Result) bool
 }
 
 // Reject is a row that was not loaded.

@@ -147,15 +147,15 @@ func ask(questions ...[]*question.Question) error {
 func (l *load) valueColumns() (columns []value.Column) {
 	for _, target := range l.plan.Columns {
 		f := target.Field
-		c, marks := l.declared(f.Name), f.Marks()
-		if i := schema.Index(l.Table.Fields, f.Name); i >= 0 || c.Name != "" {
+		c, marks := l.Settings.Declared(f.Name), f.Marks()
+		if i := schema.Index(l.Settings.Fields, f.Name); i >= 0 || c.Name != "" {
 			own := c.Marks()
 			if i >= 0 && c.Name == "" {
-				own = l.Table.Fields[i].Marks()
+				own = l.Settings.Fields[i].Marks()
 			}
 			marks.Inferred, marks.Currency, marks.Unit = own.Inferred, cmp.Or(own.Currency, marks.Currency), cmp.Or(strings.TrimSpace(c.Unit), own.Unit, marks.Unit)
 		}
-		fresh := c.Name == "" && schema.Index(l.Table.Fields, f.Name) < 0 && (l.Layout == nil || schema.Index(l.Layout.Fields, f.Name) < 0)
+		fresh := c.Name == "" && schema.Index(l.Settings.Fields, f.Name) < 0 && (l.Layout == nil || schema.Index(l.Layout.Fields, f.Name) < 0)
 		columns = append(columns, value.Column{Name: f.Name, Format: c.Format, FirstYear: c.FirstYear, Marks: marks, Fresh: fresh})
 	}
 	return columns

@@ -22,7 +22,7 @@ const askNewColumns config.NewColumns = "ask"
 
 // newColumns gives the mode that holds for this flow and table.
 func (j *Job) newColumns() config.NewColumns {
-	switch mode := j.Table.NewColumns; {
+	switch mode := j.Settings.NewColumns; {
 	case mode == config.AddNewColumns && j.guardsPrivate():
 		return askNewColumns
 	case mode == config.AddNewColumns, mode == config.RejectNewColumns:
@@ -35,7 +35,7 @@ func (j *Job) newColumns() config.NewColumns {
 	return askNewColumns
 }
 
-func (j *Job) declaresColumns() bool { return len(j.Table.Columns)+len(j.Table.Fields) > 0 }
+func (j *Job) declaresColumns() bool { return len(j.Settings.Columns)+len(j.Settings.Fields) > 0 }
 
 // isFirstInferred reports whether a table was made with the column, by inference.
 func isFirstInferred(f schema.Field) bool { return f.Marks().Inferred && !f.Marks().Added }
@@ -43,29 +43,29 @@ func isFirstInferred(f schema.Field) bool { return f.Marks().Inferred && !f.Mark
 // guardsPrivate reports whether a new column could be a private one under another name.
 func (j *Job) guardsPrivate() bool {
 	private := slices.Collect(maps.Keys(j.remembered()))
-	for _, c := range j.Table.Columns {
+	for _, c := range j.Settings.Columns {
 		if c.Private() {
 			private = append(private, c.Name)
 		}
 	}
-	return slices.ContainsFunc(private, func(name string) bool { return !expr.Names(j.Table.DeleteWhen, name) })
+	return slices.ContainsFunc(private, func(name string) bool { return !expr.Names(j.Settings.DeleteWhen, name) })
 }
 
 // expects reports whether the flow fills a column from files, so that a header which lacks it is in doubt.
 func (j *Job) expects(f schema.Field) bool {
-	declared := schema.Index(j.Table.Fields, f.Name) >= 0 || !j.declared(f.Name).Stored()
+	declared := schema.Index(j.Settings.Fields, f.Name) >= 0 || !j.Settings.Declared(f.Name).Stored()
 	switch {
-	case isLineage(f.Name):
+	case IsLineage(f.Name):
 		return false
-	case j.Table.MissingColumns == config.RejectMissingColumns:
-		return declared || len(j.Table.Fields) == 0
+	case j.Settings.MissingColumns == config.RejectMissingColumns:
+		return declared || len(j.Settings.Fields) == 0
 	case j.Decided.Has(question.MissingColumns), f.Marks().Added, f.Type.Kind == schema.Void:
 		return false
 	}
 	// Another flow or engine may have given the table columns that are none of this flow's. Without
 	// marks to tell by, a flow that lists none, or only renames some, has them all.
-	lists := j.Table.SchemaFile != "" || slices.ContainsFunc(j.Table.Fields, func(listed schema.Field) bool {
-		c := j.declared(listed.Name)
+	lists := j.Settings.SchemaFile != "" || slices.ContainsFunc(j.Settings.Fields, func(listed schema.Field) bool {
+		c := j.Settings.Declared(listed.Name)
 		return c.InFile() && len(c.From) == 0
 	})
 	return declared || f.Marks().Inferred || !lists && (j.Layout == nil || !slices.ContainsFunc(j.Layout.Fields, isFirstInferred))
@@ -144,7 +144,7 @@ func (l *load) judgeKeys(report input.Report, goodRows int64) error {
 // judgeAbsent refuses the file or warns, and returns the columns that are to be asked about.
 func (l *load) judgeAbsent(brought []string, present func(i int) bool) (lacking []schema.Field, _ error) {
 	var required, deciding, defaulted, optional []string
-	rejects := l.Table.MissingColumns == config.RejectMissingColumns
+	rejects := l.Settings.MissingColumns == config.RejectMissingColumns
 	for i, target := range l.plan.Columns {
 		switch f := target.Field; {
 		case target.Ours || present(i):
@@ -152,7 +152,7 @@ func (l *load) judgeAbsent(brought []string, present func(i int) bool) (lacking 
 			defaulted = append(defaulted, f.Name)
 		case !f.Nullable:
 			required = append(required, f.Name)
-		case l.Table.Mode == config.ReplacePartitions && slices.Contains(l.layout.PartitionBy, f.Name), l.needsToDelete(f.Name):
+		case l.Settings.Mode == config.ReplacePartitions && slices.Contains(l.layout.PartitionBy, f.Name), l.needsToDelete(f.Name):
 			deciding = append(deciding, f.Name)
 		case (l.match.named || rejects) && l.expects(f):
 			lacking = append(lacking, f)
@@ -187,7 +187,7 @@ func (l *load) judgeAbsent(brought []string, present func(i int) bool) (lacking 
 // needsToDelete reports whether a file without the column would have its deletions taken for updates. Records
 // may leave it out where none deletes, but not while one that could be it under another name is added.
 func (l *load) needsToDelete(column string) bool {
-	return expr.Names(l.Table.DeleteWhen, column) && (l.match.named || len(l.match.fresh) > 0 && l.declared(column).Masked())
+	return expr.Names(l.Settings.DeleteWhen, column) && (l.match.named || len(l.match.fresh) > 0 && l.Settings.Declared(column).Masked())
 }
 
 func (l *load) fateOfMissing() string {
@@ -227,7 +227,7 @@ func (l *load) renaming(lacking []schema.Field, brought []string) question.Answe
 	}
 	var pairs, columns, changes []string
 	for i, f := range lacking {
-		headers := append(slices.Clone(l.declared(f.Name).From), brought[i])
+		headers := append(slices.Clone(l.Settings.Declared(f.Name).From), brought[i])
 		if len(headers) == 1 {
 			headers = []string{f.Name, brought[i]}
 		}
@@ -240,13 +240,13 @@ func (l *load) renaming(lacking []schema.Field, brought []string) question.Answe
 			column += ", inferred: true"
 		}
 		pairs, columns = append(pairs, input.Quote(brought[i])+" is the new name of "+input.Quote(f.Name)), append(columns, column+"}")
-		if changes = append(changes, "declare "+column+"}"); l.declared(f.Name).Name != "" {
+		if changes = append(changes, "declare "+column+"}"); l.Settings.Declared(f.Name).Name != "" {
 			changes[i] = "give column " + input.Quote(f.Name) + " " + from
 		}
 	}
 	answer := question.Answer{If: strings.Join(pairs, " and ")}
 	switch {
-	case l.Table.SchemaFile != "":
+	case l.Settings.SchemaFile != "":
 		answer.Do = "list the columns under columns in place of schema_file, and " + strings.Join(changes, " and ")
 	case l.declaresColumns():
 		answer.Do = strings.Join(changes, " and ")
@@ -280,7 +280,7 @@ func (l *load) judgeUnknown(names []string, nested bool) error {
 			answers = slices.Insert(answers, 0, l.renaming(m.unseen, names))
 		}
 		return question.Ask(question.NewColumns, evidence, answers...)
-	case l.Table.NewColumns != config.AddNewColumns && m.mode != config.IgnoreNewColumns:
+	case l.Settings.NewColumns != config.AddNewColumns && m.mode != config.IgnoreNewColumns:
 		return question.Ask(question.NewColumns, fmt.Sprintf("the file has fields that the table does not, and that lakedrop cannot add (%s)", listed),
 			question.Answer{If: "they are to be kept", Do: "give the table a place for them with another engine, or load into a new table"},
 			question.Accept("this file may load without them", question.NewColumns),

@@ -21,7 +21,7 @@ func flowOf(t testing.TB, format, columns string) setting {
 		t.Fatalf("%s%v", text, err)
 	}
 	return func(j *Job) {
-		j.Format, j.Table, j.Decided = cfg.Flows["f"].Format, *cfg.Flows["f"].Table, cfg.Flows["f"].Decided
+		j.Format, j.Settings, j.Decided = cfg.Flows["f"].Format, cfg.Flows["f"].Loading(), cfg.Flows["f"].Decided
 	}
 }
 

@@ -47,7 +47,7 @@ func putFile(t testing.TB, folder store.Folder, content string) File {
 func jobFor(t testing.TB, content string, settings ...setting) Job {
 	t.Helper()
 	out := emptyFolder()
-	job := Job{File: putFile(t, emptyFolder(), content), Name: "in.csv", Format: config.DefaultFormat(), Out: &out}
+	job := Job{Input: Input{File: putFile(t, emptyFolder(), content), Name: "in.csv"}, Recipe: Recipe{Format: config.DefaultFormat()}, Output: Output{Out: &out}}
 	for _, set := range settings {
 		set(&job)
 	}
@@ -173,7 +173,7 @@ func fieldsOf(columns ...string) []schema.Field {
 }
 
 func declared(columns ...string) setting {
-	return func(j *Job) { j.Table.Fields = fieldsOf(columns...) }
+	return func(j *Job) { j.Settings.Fields = fieldsOf(columns...) }
 }
 
 func existing(columns ...string) setting {
@@ -191,10 +191,10 @@ func withHeader(has bool) setting { return func(j *Job) { j.Format.Header = &has
 
 func arrivedAs(name string) setting { return func(j *Job) { j.Name = name } }
 
-func ruled(columns ...config.Column) setting { return func(j *Job) { j.Table.Columns = columns } }
+func ruled(columns ...config.Column) setting { return func(j *Job) { j.Settings.Columns = columns } }
 
 func newColumns(mode config.NewColumns) setting {
-	return func(j *Job) { j.Table.NewColumns, j.Decided = mode, j.Decided.With(question.NewColumns) }
+	return func(j *Job) { j.Settings.NewColumns, j.Decided = mode, j.Decided.With(question.NewColumns) }
 }
 
 func accepting(keys ...question.Key) setting {

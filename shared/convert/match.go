@@ -184,7 +184,7 @@ func marked(field schema.Field, found input.Found, added bool) schema.Field {
 }
 
 // targets says where each of the table's columns comes from, and indexes those that a file may fill.
-func (m *match) targets(fields []schema.Field, table config.Table, supplied suppliers) ([]input.Target, *input.Names) {
+func (m *match) targets(fields []schema.Field, table config.Loading, supplied suppliers) ([]input.Target, *input.Names) {
 	patterns := map[string]string{}
 	for _, c := range table.Columns {
 		patterns[strings.ToLower(c.Name)] = c.Format

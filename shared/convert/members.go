@@ -167,7 +167,7 @@ var errFirstMember = errors.New("the first member has been read")
 // inferArchive is what the first member says, with types that hold the values of all.
 func (f inputFile) inferArchive(ctx context.Context, decided question.Decided) (inference Inference, _ error) {
 	// What the members would be asked is the first one's to say.
-	l := newLoad(Job{Format: f.Format, Decided: decided}, f)
+	l := newLoad(Recipe{Format: f.Format, Decided: decided}, f)
 	l.match, l.onlyInfers = &match{}, true
 	fresh, err := l.surveyMembers(ctx, &memberWarnings{})
 	if err != nil {

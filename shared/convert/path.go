@@ -16,9 +16,9 @@ import (
 
 // PathValues gives what a file's path says of the from_path columns, by column, without reading
 // the file. Equal values are spelled alike: numbers plainly, and dates and times in ISO 8601.
-// It needs the job's Path, PathPattern, Format and Table. A refusal says why the path rejects the file.
-func PathValues(job Job) (values map[string]string, refusal string, err error) {
-	constants, err := job.pathConstants()
+// A refusal says why the path rejects the file.
+func PathValues(key string, pattern *regexp.Regexp, format config.Format, columns []config.Column) (values map[string]string, refusal string, err error) {
+	constants, err := pathConstants(key, pattern, format, columns)
 	if refusal = input.Reason(err); refusal != "" {
 		return nil, refusal, nil
 	}
@@ -37,21 +37,21 @@ func spell(constants map[string]*column.Vector) map[string]string {
 }
 
 // pathConstants gives one value for each from_path column.
-func (j *Job) pathConstants() (map[string]*column.Vector, error) {
-	if j.PathPattern != nil && !j.PathPattern.MatchString(j.Path) {
+func pathConstants(key string, pattern *regexp.Regexp, format config.Format, columns []config.Column) (map[string]*column.Vector, error) {
+	if pattern != nil && !pattern.MatchString(key) {
 		return nil, input.Refuse("the file's path below the source does not match source.pattern: " +
 			"have it sent under a name that does, or leave such files out with source.filter")
 	}
-	dialect, err := value.NewDialect(j.Format.Values())
+	dialect, err := value.NewDialect(format.Values())
 	if err != nil {
 		return nil, err
 	}
 	constants := map[string]*column.Vector{}
-	for _, c := range j.Table.Columns {
+	for _, c := range columns {
 		if c.FromPath == "" {
 			continue
 		}
-		text, err := pathText(j.Path, j.PathPattern, c)
+		text, err := pathText(key, pattern, c)
 		if err != nil {
 			return nil, err
 		}

@@ -3,8 +3,10 @@ package convert
 import (
 	"context"
 
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/parquet/datafile"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/value"
 )
@@ -57,28 +59,54 @@ func (l *load) prepare(ctx context.Context) error {
 	for i := range fresh {
 		fresh[i] = marked(fresh[i], l.match.fresh[i], l.Layout != nil)
 	}
-	if l.layout, err = l.layoutWith(fresh); err != nil {
-		return err
-	}
-	if l.plan = new(input.Plan); l.Table.Mode == config.Merge {
-		err = l.planChanges()
-	} else {
-		err = l.planRows()
-	}
-	if err != nil {
+	if err := l.planColumns(fresh); err != nil {
 		return err
 	}
 	l.plan.Dialect = l.dialect.Under(l.file.Findings.Spelling).ForFile(l.valueColumns())
 	return l.judgeHeader()
 }
 
-func (l *load) planRows() error {
+// planColumns settles the layout, where its columns come from, and their rules.
+func (l *load) planColumns(fresh []schema.Field) (err error) {
+	if l.layout, err = l.layoutWith(fresh); err != nil {
+		return err
+	}
+	l.plan = new(input.Plan)
+	if l.Settings.Mode == config.Merge {
+		return l.planChanges()
+	}
 	read, err := l.readLayout(l.asRequired(l.layout))
 	if err != nil {
 		return err
 	}
 	l.unstored = read.Fields[len(l.layout.Fields):]
-	l.plan.Columns, l.plan.Names = l.match.targets(read.Fields, l.Table, l.supplied)
-	l.rules, err = l.compileRules(l.layout, read, l.Table.Columns)
+	l.plan.Columns, l.plan.Names = l.match.targets(read.Fields, l.Settings, l.supplied)
+	l.rules, err = l.compileRules(l.layout, read, l.Settings.Columns)
+	return err
+}
+
+// Check holds a flow's columns and rules against its table and that table's constraints, with the code
+// that plans a load, as for a file that has every known column. It reads and writes nothing.
+func Check(settings config.Loading, to Output) (err error) {
+	l := &load{}
+	l.Settings, l.Output = settings, to
+	fromPath := map[string]*column.Vector{}
+	for _, c := range settings.Columns {
+		if c.FromPath != "" {
+			fromPath[c.Name] = nil
+		}
+	}
+	if l.supplied, err = l.suppliers(fromPath); err == nil {
+		err = l.checkDeclared()
+	}
+	l.match = &match{known: l.knownColumns(false, l.supplied)}
+	if err == nil && l.match.known.Len() > 0 {
+		if err = l.planColumns(nil); err == nil {
+			_, err = datafile.NewDryRun(l.written(), datafile.Options{})
+		}
+	}
+	if input.Reason(err) != "" {
+		return nil // A file is refused, and no flow.
+	}
 	return err
 }

@@ -15,17 +15,19 @@ import (
 )
 
 func (j *Job) hasPrivateColumns() bool {
-	return slices.ContainsFunc(j.Table.Columns, config.Column.Private) || len(j.remembered()) > 0
+	return slices.ContainsFunc(j.Settings.Columns, config.Column.Private) || len(j.remembered()) > 0
 }
 
-func (j *Job) masksColumns() bool { return slices.ContainsFunc(j.Table.Columns, config.Column.Masked) }
+func (j *Job) masksColumns() bool {
+	return slices.ContainsFunc(j.Settings.Columns, config.Column.Masked)
+}
 
 // hidesValues covers every column, since a missing delimiter moves a private value into its neighbour.
 func (j *Job) hidesValues() bool { return j.HideValues || j.hasPrivateColumns() }
 
 // checkPrivate keeps a column from holding hashes of two keys, or hashes beside plain values.
 func (j *Job) checkPrivate(fields []schema.Field) error {
-	for _, c := range j.Table.Columns {
+	for _, c := range j.Settings.Columns {
 		// A short key that has hashed rows already cannot be changed.
 		if isNew := j.Layout == nil || schema.Index(fields, c.Name) < 0; isNew && c.HasShortKey() {
 			return config.ShortKey(c.Name)
@@ -33,11 +35,11 @@ func (j *Job) checkPrivate(fields []schema.Field) error {
 	}
 	for _, field := range fields {
 		has, wants := field.Metadata[config.HashKeyMetadata], []byte(nil)
-		if i := schema.Index(j.Table.Fields, field.Name); i >= 0 {
-			wants = j.Table.Fields[i].Metadata[config.HashKeyMetadata]
+		if i := schema.Index(j.Settings.Fields, field.Name); i >= 0 {
+			wants = j.Settings.Fields[i].Metadata[config.HashKeyMetadata]
 		}
 		const wayOut = "or declare the column under a new name, with from naming its header"
-		switch c := j.declared(field.Name); {
+		switch c := j.Settings.Declared(field.Name); {
 		case !c.Stored() && !field.Nullable:
 			return misconfigured("column %s has store: false, but the table requires a value in it", field.Name)
 		case !c.Stored(), bytes.Equal(has, wants):
@@ -49,7 +51,7 @@ func (j *Job) checkPrivate(fields []schema.Field) error {
 			return misconfigured("the hash_key of column %s is not the one that the table's values were hashed with: put the old key back, %s", field.Name, wayOut)
 		}
 	}
-	return j.checkRemembered(slices.Concat(fields, j.Table.Fields))
+	return j.checkRemembered(slices.Concat(fields, j.Settings.Fields))
 }
 
 // readLayout is what is read and checked: the table's columns, and then those that are not stored.
@@ -58,7 +60,7 @@ func (j *Job) readLayout(layout schema.Layout) (schema.Layout, error) {
 		return layout, err
 	}
 	layout.Fields = slices.Clone(layout.Fields)
-	for _, c := range j.Table.Columns {
+	for _, c := range j.Settings.Columns {
 		if c.Stored() || schema.Index(layout.Fields, c.Name) >= 0 {
 			continue
 		}
@@ -89,7 +91,7 @@ func (j *Job) compileRules(table, read schema.Layout, declared []config.Column) 
 	r.private = map[int]config.Column{}
 	plain := schema.Layout{Fields: slices.Clone(read.Fields)}
 	for i, field := range table.Fields {
-		if c := j.declared(field.Name); c.Masked() {
+		if c := j.Settings.Declared(field.Name); c.Masked() {
 			r.private[i], plain.Fields[i].Metadata = c, nil
 		}
 	}
@@ -157,7 +159,7 @@ func (l *load) hide(result Result) Result {
 		return result
 	}
 	names := slices.Concat(l.known.List(), l.memberNames)
-	for _, c := range l.Table.Columns {
+	for _, c := range l.Settings.Columns {
 		names = append(append(names, c.Name), c.From...)
 	}
 	result.Refusal, result.Warnings = quoted.Blank(result.Refusal, names), quoted.BlankAll(result.Warnings, names)

@@ -19,7 +19,7 @@ func TestOnlyAKeyThatATableHasAlreadyMayBeShort(t *testing.T) {
 		}
 	}
 	// The example of HMAC-SHA256 that most references give.
-	loadText(t, file, short, func(j *Job) { j.Layout = &schema.Layout{Fields: j.Table.Fields} }).
+	loadText(t, file, short, func(j *Job) { j.Layout = &schema.Layout{Fields: j.Settings.Fields} }).
 		wantRows(t, "f7bc83f430538424b13298e6aa6fb143ef4d59a14946175997479dbc2d1a3cd8")
 }
 

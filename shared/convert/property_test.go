@@ -34,7 +34,7 @@ func TestChunksAndWorkersDoNotMatter(t *testing.T) {
 		settings := []setting{
 			declared("n long!", "text string", "day date"),
 			formatted(func(f *config.Format) { f.SkipFooter, f.Trim = int(seed%3), seed%5 > 0 }),
-			func(j *Job) { j.Table.Lineage = true },
+			func(j *Job) { j.Settings.Lineage = true },
 		}
 		want := loadText(t, strings.Join(content, ""), append(settings, cutInto(1<<20, 1))...)
 		for _, size := range []int{1 + r.IntN(40), 1 + r.IntN(1000), 5000 + r.IntN(5000)} {

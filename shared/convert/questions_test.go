@@ -35,7 +35,7 @@ func written(t testing.TB, settings ...question.Setting) setting {
 		t.Fatalf("%s%v", text, err)
 	}
 	f := cfg.Flows["f"]
-	return func(j *Job) { j.Format, j.Table, j.Decided = f.Format, *f.Table, f.Decided }
+	return func(j *Job) { j.Format, j.Settings, j.Decided = f.Format, f.Loading(), f.Decided }
 }
 
 // keys reads "key: value" pairs.

@@ -11,7 +11,7 @@ import (
 
 // DeclaredPrivacy returns what the flow's columns have the table remember, and the names of those that it is to forget.
 func (j *Job) DeclaredPrivacy() (private schema.Private, public []string) {
-	for _, c := range j.Table.Columns {
+	for _, c := range j.Settings.Columns {
 		if c.Private() {
 			private = private.With(schema.Private{strings.ToLower(c.Name): c.From})
 		}
@@ -54,7 +54,7 @@ func (j *Job) checkRemembered(fields []schema.Field) error {
 	}
 	const wayOut = "declare it with store: false or a hash_key; or with private: false, if its values are no longer a secret"
 	for _, field := range fields {
-		c := j.declared(field.Name)
+		c := j.Settings.Declared(field.Name)
 		if c.Masked() || c.Public() || !c.InFile() || len(j.rememberedAs(field.Name, c.From)) == 0 {
 			continue
 		}

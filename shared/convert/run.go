@@ -37,7 +37,8 @@ const (
 // Run converts a file. Bad data is never an error, but rejected rows or a Refusal; an error is a
 // failure of ours, the store or the configuration, and leaves no file behind.
 func Run(ctx context.Context, job Job) (Result, error) {
-	l := newLoad(job, newInputFile(job.File, job.Name, job.Format))
+	l := newLoad(job.Recipe, newInputFile(job.File, job.Name, job.Format))
+	l.Job = job
 	l.Workers, l.Memory = min(cmp.Or(job.Workers, runtime.GOMAXPROCS(0)), maxWorkers), cmp.Or(job.Memory, defaultMemory)
 	l.file.Workers, l.file.Progress, l.file.Outgrow = l.Workers, job.Progress, job.Outgrow
 	defer l.file.Close()
@@ -158,7 +159,7 @@ func (l *load) prepareJob() (err error) {
 	if err := cmp.Or(err, l.checkDeclared()); err != nil {
 		return err
 	}
-	fromPath, err := l.pathConstants()
+	fromPath, err := pathConstants(l.Path, l.PathPattern, l.Format, l.Settings.Columns)
 	if err != nil {
 		return err
 	}

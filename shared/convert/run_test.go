@@ -69,12 +69,12 @@ func TestDeclaredColumnsOnAnExistingTable(t *testing.T) {
 }
 
 func TestBadConfigurationIsNoRefusal(t *testing.T) {
-	partitioned := func(j *Job) { j.Table.PartitionBy = []string{"day"} }
+	partitioned := func(j *Job) { j.Settings.PartitionBy = []string{"day"} }
 	for word, settings := range map[string][]setting{
 		"declared as string": {existing("id long"), declared("id string")},
 		"partitioned by":     {existing("id long", "day date"), partitioned},
 		"partition_by names": {partitioned},
-		"lineage":            {existing("id long", "_source_line string"), func(j *Job) { j.Table.Lineage = true }},
+		"lineage":            {existing("id long", "_source_line string"), func(j *Job) { j.Settings.Lineage = true }},
 		"%Q":                 {declared("id date"), ruled(config.Column{Name: "id", Format: "%Q"})},
 		"format.timezone":    {formatted(func(f *config.Format) { f.Timezone = "Local" })},
 	} {
@@ -89,7 +89,7 @@ func TestBadConfigurationIsNoRefusal(t *testing.T) {
 }
 
 func TestLineage(t *testing.T) {
-	lineage := func(j *Job) { j.Table.Lineage, j.Now = true, time.Date(2026, 1, 31, 12, 0, 0, 0, time.UTC) }
+	lineage := func(j *Job) { j.Settings.Lineage, j.Now = true, time.Date(2026, 1, 31, 12, 0, 0, 0, time.UTC) }
 	for name, content := range map[string]string{
 		"a.csv":   "id,source_file\nx,y\n\n1,theirs\n",
 		"a.jsonl": "{\"id\":\"x\"}\n\n\n{\"id\":1,\"source_file\":\"theirs\"}\n",
@@ -101,7 +101,7 @@ func TestLineage(t *testing.T) {
 
 func TestPartitionValuesReadBackEqual(t *testing.T) {
 	values := []string{"R&D", "A/A", "13:00", "a%20b", "ü+", "..", ""}
-	got := loadText(t, "n,Sales Unit\n1,"+strings.Join(values, "\n1,")+"\n", func(j *Job) { j.Table.PartitionBy = []string{"Sales Unit"} })
+	got := loadText(t, "n,Sales Unit\n1,"+strings.Join(values, "\n1,")+"\n", func(j *Job) { j.Settings.PartitionBy = []string{"Sales Unit"} })
 	slices.Sort(got.rows)
 	got.wantClean(t, "1|..", "1|13:00", "1|A/A", "1|R&D", "1|a%20b", "1|ü+", "1|"+null)
 
@@ -109,7 +109,7 @@ func TestPartitionValuesReadBackEqual(t *testing.T) {
 	for i := range 10_001 {
 		fmt.Fprintf(&many, "\n1,%d", i)
 	}
-	got = loadText(t, "n,p"+many.String(), func(j *Job) { j.Table.PartitionBy = []string{"p"} })
+	got = loadText(t, "n,p"+many.String(), func(j *Job) { j.Settings.PartitionBy = []string{"p"} })
 	wantWords(t, "the refusal", got.Refusal, "partitions")
 }
 

@@ -92,7 +92,7 @@ func TestRealFiles(t *testing.T) {
 				t.Errorf("the first row is %q", got.rows[0])
 			}
 			// Tomorrow the same file meets the table that it has made.
-			strict := func(j *Job) { j.Layout, j.Table.NewColumns = &got.Layout, config.RejectNewColumns }
+			strict := func(j *Job) { j.Layout, j.Settings.NewColumns = &got.Layout, config.RejectNewColumns }
 			loadText(t, content, append(settings, strict)...).wantClean(t, got.rows...)
 		})
 	}

@@ -22,7 +22,7 @@ func configured(t *testing.T, pattern, table string) setting {
 		t.Fatal(err)
 	}
 	return func(j *Job) {
-		j.Table, j.PathPattern, j.Decided = *cfg.Flows["f"].Table, compiled, cfg.Flows["f"].Decided
+		j.Settings, j.PathPattern, j.Decided = cfg.Flows["f"].Loading(), compiled, cfg.Flows["f"].Decided
 	}
 }
 
@@ -119,7 +119,9 @@ func TestPrivateColumnsAreCheckedAndThenHashedOrLeftOut(t *testing.T) {
 func TestPrivateValuesAreInNoMessage(t *testing.T) {
 	for _, hiding := range []setting{
 		configured(t, "", privateColumns),
-		func(j *Job) { j.Table.Fields, j.HideValues = fieldsOf("id long", "card long", "email string!"), true },
+		func(j *Job) {
+			j.Settings.Fields, j.HideValues = fieldsOf("id long", "card long", "email string!"), true
+		},
 	} {
 		for name, content := range map[string]string{
 			"bad.csv": "id,card,email\n1,secret,a@b\n", "shifted.csv": "id,card,email\nsecret@b,1,\n", "short.csv": "id,card,email\n1,secret\n",

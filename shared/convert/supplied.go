@@ -28,18 +28,18 @@ var (
 	fileIDField = schema.Field{Name: config.FileIDColumn, Type: schema.Type{Kind: schema.String}, Nullable: true}
 )
 
-// isLineage reports whether lineage or file_id would add a column of that name.
-func isLineage(name string) bool {
+// IsLineage reports whether lineage or file_id would add a column of that name.
+func IsLineage(name string) bool {
 	return schema.Index(lineageFields, name) >= 0 || strings.EqualFold(name, config.FileIDColumn)
 }
 
 // addedFields are the columns that lineage and file_id add.
 func (j *Job) addedFields() []schema.Field {
 	var fields []schema.Field
-	if j.Table.Lineage {
+	if j.Settings.Lineage {
 		fields = slices.Clone(lineageFields)
 	}
-	if j.Table.FileID {
+	if j.Settings.FileID {
 		fields = append(fields, fileIDField)
 	}
 	return fields
@@ -56,7 +56,7 @@ func (s suppliers) has(name string) bool { return s[strings.ToLower(name)] != ni
 // suppliers gives the source of each column that is not read from the file.
 func (j *Job) suppliers(fromPath map[string]*column.Vector) (suppliers, error) {
 	all, constants := suppliers{}, maps.Clone(fromPath)
-	for _, c := range j.Table.Columns {
+	for _, c := range j.Settings.Columns {
 		if c.Value == "" {
 			continue
 		}
@@ -72,13 +72,13 @@ func (j *Job) suppliers(fromPath map[string]*column.Vector) (suppliers, error) {
 	for name, constant := range constants {
 		all[strings.ToLower(name)] = func(v *column.Vector, _ input.Row) { v.AppendValue(constant, 0) }
 	}
-	if j.Table.Lineage {
+	if j.Settings.Lineage {
 		now := j.Now.UnixMicro()
 		all[sourceFile] = supplyText(j.Name)
 		all[sourceLine] = func(v *column.Vector, row input.Row) { v.Ints = append(v.Ints, row.Line) }
 		all[loadedAt] = func(v *column.Vector, _ input.Row) { v.Ints = append(v.Ints, now) }
 	}
-	if j.Table.FileID {
+	if j.Settings.FileID {
 		all[config.FileIDColumn] = supplyText(j.FileID)
 	}
 	return all, nil

@@ -18,14 +18,14 @@ func misconfigured(format string, args ...any) error {
 
 // checkDeclared holds the configuration against the table. A disagreement is no fault of a file.
 func (j *Job) checkDeclared() error {
-	fields := j.Table.Fields
+	fields := j.Settings.Fields
 	if j.Layout != nil {
 		fields = j.Layout.Fields
-		if by := j.Table.PartitionBy; len(by) > 0 && !slices.EqualFunc(by, j.Layout.PartitionBy, func(a, b string) bool { return input.Key(a) == input.Key(b) }) {
+		if by := j.Settings.PartitionBy; len(by) > 0 && !slices.EqualFunc(by, j.Layout.PartitionBy, func(a, b string) bool { return input.Key(a) == input.Key(b) }) {
 			return misconfigured("partition_by is %q, but the table is partitioned by %q", by, j.Layout.PartitionBy)
 		}
 	}
-	for _, declared := range j.Table.Fields {
+	for _, declared := range j.Settings.Fields {
 		if i := schema.Index(fields, declared.Name); i >= 0 && !strings.EqualFold(fields[i].Type.String(), declared.Type.String()) {
 			return misconfigured("column %s is declared as %s, but the table has it as %s", declared.Name, declared.Type, fields[i].Type)
 		}
@@ -38,16 +38,8 @@ func (j *Job) checkDeclared() error {
 	return j.checkPrivate(fields)
 }
 
-// declared is the zero value for a column that the flow does not list.
-func (j *Job) declared(name string) config.Column {
-	if i := slices.IndexFunc(j.Table.Columns, func(c config.Column) bool { return strings.EqualFold(c.Name, name) }); i >= 0 {
-		return j.Table.Columns[i]
-	}
-	return config.Column{}
-}
-
 // otherNames gives each column's from, by its name in lower case.
-func otherNames(table config.Table) map[string][]string {
+func otherNames(table config.Loading) map[string][]string {
 	from := map[string][]string{}
 	for _, c := range table.Columns {
 		from[strings.ToLower(c.Name)] = c.From
@@ -62,7 +54,7 @@ func (j *Job) matchColumns(header []string, known *input.Names) (*match, error) 
 		return nil, err
 	}
 	var elsewhere []string
-	for _, c := range j.Table.Columns {
+	for _, c := range j.Settings.Columns {
 		if !c.InFile() || len(c.From) > 0 {
 			elsewhere = append(elsewhere, c.Name)
 		}
@@ -74,36 +66,36 @@ func (j *Job) matchColumns(header []string, known *input.Names) (*match, error) 
 // knownColumns lists the columns that a file may fill, the declared ones first. A file without a
 // header has exactly the declared ones, if there are any.
 func (j *Job) knownColumns(byPosition bool, supplied suppliers) *input.Names {
-	names := namesOf(j.Table.Fields)
-	for i, c := range j.Table.Columns {
+	names := namesOf(j.Settings.Fields)
+	for i, c := range j.Settings.Columns {
 		if !c.Stored() {
 			names = slices.Insert(names, min(i, len(names)), c.Name)
 		}
 	}
 	if j.Layout != nil && (!byPosition || len(names) == 0) {
 		for _, f := range j.Layout.Fields {
-			if schema.Index(j.Table.Fields, f.Name) < 0 && j.declared(f.Name).Stored() {
+			if schema.Index(j.Settings.Fields, f.Name) < 0 && j.Settings.Declared(f.Name).Stored() {
 				names = append(names, f.Name)
 			}
 		}
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return supplied.has(name) || byPosition && isLineage(name) })
+	names = slices.DeleteFunc(names, func(name string) bool { return supplied.has(name) || byPosition && IsLineage(name) })
 	if byPosition {
 		return input.NewNames(names)
 	}
-	return input.NewNamesFrom(names, otherNames(j.Table)).CutAt(j.NameLimit)
+	return input.NewNamesFrom(names, otherNames(j.Settings)).CutAt(j.NameLimit)
 }
 
 // layoutWith gives the table's layout with the declared, the new and the lineage columns.
 func (j *Job) layoutWith(fresh []schema.Field) (schema.Layout, error) {
-	fields := slices.Concat(j.Table.Fields, fresh)
+	fields := slices.Concat(j.Settings.Fields, fresh)
 	for _, ours := range j.addedFields() {
 		if schema.Index(fields, ours.Name) < 0 {
 			fields = append(fields, ours)
 		}
 	}
 	if j.Layout == nil {
-		return newLayout(fields, j.Table.PartitionBy)
+		return newLayout(fields, j.Settings.PartitionBy)
 	}
 	added := slices.DeleteFunc(fields, func(f schema.Field) bool { return schema.Index(j.Layout.Fields, f.Name) >= 0 })
 	if len(added) == 0 {
@@ -141,7 +133,7 @@ func namesOf(fields []schema.Field) []string {
 // asRequired gives the layout as the flow wants it: what it requires is not nullable, whatever the table allows.
 func (j *Job) asRequired(layout schema.Layout) schema.Layout {
 	layout.Fields = slices.Clone(layout.Fields)
-	for _, declared := range j.Table.Fields {
+	for _, declared := range j.Settings.Fields {
 		if !declared.Nullable {
 			layout.Fields[schema.Index(layout.Fields, declared.Name)].Nullable = false
 		}

@@ -57,7 +57,7 @@ func (t *Table) notes(ctx context.Context) (fields []schema.Field, _ error) {
 
 // adoptHashes notes the key of each hashed column of a table that lakedrop did not create, provided
 // that the column has no values yet. A rehearsal only acts as if.
-func (t *Table) adoptHashes(ctx context.Context, notes []schema.Field, flow config.Table, rehearsal bool) ([]schema.Field, error) {
+func (t *Table) adoptHashes(ctx context.Context, notes []schema.Field, flow config.Loading, rehearsal bool) ([]schema.Field, error) {
 	for _, field := range flow.Fields {
 		c := t.column(field.Name)
 		if field.Metadata[config.HashKeyMetadata] == nil || c == nil || schema.Index(notes, field.Name) >= 0 {
@@ -92,7 +92,7 @@ func (t *Table) adoptHashes(ctx context.Context, notes []schema.Field, flow conf
 }
 
 // layout gives the columns that a flow can fill, each with the type that its values are read as.
-func (t *Table) layout(ctx context.Context, flow config.Table, rehearsal bool) (layout schema.Layout, _ error) {
+func (t *Table) layout(ctx context.Context, flow config.Loading, rehearsal bool) (layout schema.Layout, _ error) {
 	notes, err := t.notes(ctx)
 	if err == nil {
 		notes, err = t.adoptHashes(ctx, notes, flow, rehearsal)

@@ -18,7 +18,7 @@ import (
 type Load struct {
 	ctx   context.Context
 	table *Table
-	flow  config.Table
+	flow  config.Loading
 	// hideValues keeps the file's text out of the refusal.
 	hideValues, rehearsal bool
 
@@ -41,14 +41,14 @@ func (t *Table) Aim(ctx context.Context, job *convert.Job, rehearsal bool) (*Loa
 		job.Sink = nowhere{}
 		return &Load{table: t, rehearsal: true}, nil
 	}
-	layout, err := t.layout(ctx, job.Table, rehearsal)
+	layout, err := t.layout(ctx, job.Settings, rehearsal)
 	if err == nil && !rehearsal {
 		err = t.fail("load", t.need(ctx, loadsTable))
 	}
 	if err != nil {
 		return nil, err
 	}
-	l := &Load{ctx: ctx, table: t, flow: job.Table, rehearsal: rehearsal, decided: job.Decided}
+	l := &Load{ctx: ctx, table: t, flow: job.Settings, rehearsal: rehearsal, decided: job.Decided}
 	job.Layout, job.Extend, job.Sink = &layout, t.extend, rows{l}
 	private, public := job.DeclaredPrivacy()
 	l.hideValues = job.HideValues || len(layout.Private.Without(public).With(private)) > 0

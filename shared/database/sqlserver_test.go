@@ -67,7 +67,10 @@ func send(t *testing.T, table *database.Table, rows int) (*database.Load, error)
 	must(t, folder.Put(t.Context(), "a.csv", []byte("note\n"+strings.Repeat(mockValue+"\n", rows)), store.Condition{}))
 	object, err := folder.Stat(t.Context(), "a.csv")
 	must(t, err)
-	job := convert.Job{File: convert.File{Folder: folder, Object: object}, Name: "a.csv", Format: cfg.Flows["f"].Format, Table: *cfg.Flows["f"].Table}
+	job := convert.Job{
+		Input:  convert.Input{File: convert.File{Folder: folder, Object: object}, Name: "a.csv"},
+		Recipe: convert.Recipe{Format: cfg.Flows["f"].Format, Settings: cfg.Flows["f"].Loading()},
+	}
 	load, err := table.Aim(t.Context(), &job, false)
 	must(t, err)
 	t.Cleanup(load.Close)

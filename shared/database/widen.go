@@ -60,7 +60,7 @@ func (l *Load) Convert(ctx context.Context, job convert.Job, loads func(convert.
 	if err := l.table.addColumns(ctx, added); err != nil {
 		return convert.Result{}, l.table.fail("add a column to", fmt.Errorf("%w; to load without it, set database.new_columns to ignore", err))
 	}
-	layout, err := l.table.layout(ctx, job.Table, false)
+	layout, err := l.table.layout(ctx, job.Settings, false)
 	if err != nil {
 		return convert.Result{}, err
 	}

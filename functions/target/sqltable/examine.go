@@ -16,14 +16,14 @@ func (t *Target) examine(ctx context.Context, on target.Trial) (string, error) {
 	if err != nil {
 		return "", target.Fixable(err, "see that the database is up and can be reached, and check the user in database.url and its password under stores, in an entry with the same user, host and port")
 	}
-	job, state := convert.Job{Table: t.Database.Rows()}, "no table yet"
+	job, state := convert.Job{Recipe: convert.Recipe{Settings: t.Loading()}}, "no table yet"
 	if table.Exists() {
 		if _, err = table.Aim(ctx, &job, true); err == nil {
 			state = target.Count(len(job.Layout.Fields), "column")
 		}
 	}
 	if err == nil {
-		err = target.TryColumns(ctx, job)
+		err = convert.Check(job.Settings, job.Output)
 	}
 	if _, disagrees := errors.AsType[*config.Error](err); disagrees {
 		return "", target.Fixable(err, "make the flow's database settings agree with the table, or load into another")

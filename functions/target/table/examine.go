@@ -20,7 +20,7 @@ func (t *Target) examine(ctx context.Context, on target.Trial) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	job := convert.Job{Table: *t.Table}
+	var to convert.Output
 	state := ""
 	snapshot, err := delta.Open(on.Folder).Snapshot(ctx)
 	switch {
@@ -37,7 +37,7 @@ func (t *Target) examine(ctx context.Context, on target.Trial) (string, error) {
 		if err != nil {
 			return "", target.Fixable(err, "drop that feature with the engine that added it, or load into another table")
 		}
-		job.Layout, job.Extend = &layout, snapshot.Extend
+		to.Layout, to.Extend = &layout, snapshot.Extend
 		state = summary(snapshot.Version(), layout, t.Table.Fields) + "; "
 		if err := snapshot.Allows(delta.RemoveRows); err != nil && t.Table.Ordered() {
 			return "", target.Fixable(err, "lift that with the engine that set it, or let the flow only add rows")
@@ -52,7 +52,7 @@ func (t *Target) examine(ctx context.Context, on target.Trial) (string, error) {
 			return "", target.Fixable(errors.New("the table has constraints, which a file's footer cannot prove"), "load the files with a flow that has a source, and so reads their rows")
 		}
 	}
-	if err := target.TryColumns(ctx, job); err != nil {
+	if err := convert.Check(t.Table.Loading, to); err != nil {
 		return "", target.Fixable(err, "make the flow's table settings agree with the table, or load into another")
 	}
 	return state + access, nil

@@ -140,7 +140,7 @@ func (t *Target) pathValues(r *ledger.Record) (map[string]string, bool, error) {
 	if err != nil || len(t.Table.ResendKey) == 0 {
 		return nil, true, err
 	}
-	values, refusal, err := convert.PathValues(convert.Job{Path: r.Source.Key, PathPattern: pattern, Format: t.Format, Table: *t.Table})
+	values, refusal, err := convert.PathValues(r.Source.Key, pattern, t.Format, t.Table.Columns)
 	return values, refusal == "", err
 }
 

@@ -34,7 +34,7 @@ type conversion struct {
 }
 
 func (t *Target) newConversion(r *ledger.Record) *conversion {
-	return &conversion{Reading: target.Reading{Env: t.Env, Record: r, Settings: *t.Table}, table: t}
+	return &conversion{Reading: target.Reading{Env: t.Env, Record: r, Settings: t.Table.Loading}, table: t}
 }
 
 // Prepare writes the file's good rows as data files, and its rejected rows to the work area.

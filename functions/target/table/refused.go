@@ -15,7 +15,7 @@ func (t *Target) placeRefused(r *ledger.Record) {
 	if err != nil {
 		return
 	}
-	values, refusal, err := convert.PathValues(convert.Job{Path: r.Source.Key, PathPattern: pattern, Format: t.Format, Table: *t.Table})
+	values, refusal, err := convert.PathValues(r.Source.Key, pattern, t.Format, t.Table.Columns)
 	if refusal == "" && err == nil {
 		t.place(r, values)
 	}

@@ -176,7 +176,7 @@ func (t *Target) comparisonAtCommit(past *logPast) *target.Comparison {
 	r.Load = new(*r.Load)
 	reading := target.Reading{Env: t.Env, Record: &r}
 	if t.Table != nil {
-		reading.Settings = *t.Table
+		reading.Settings = t.Table.Loading
 	}
 	reading.Settings.Duplicates = r.Load.Compared.Duplicates
 	return &target.Comparison{Reading: reading, Past: past, Layout: r.Load.Layout, Written: t.written(&r)}

@@ -34,7 +34,7 @@ func (t *Target) Place(file ledger.File) (ledger.Order, bool) {
 // placeByPath completes the order of a file that has not been read. One whose path gives no value goes by its time.
 func (t *Target) placeByPath(r *ledger.Record) {
 	if pattern, err := t.Source.PathPattern(); err == nil && t.Table.OrderBy != "" {
-		values, refusal, err := convert.PathValues(convert.Job{Path: r.Source.Key, PathPattern: pattern, Format: t.Format, Table: *t.Table})
+		values, refusal, err := convert.PathValues(r.Source.Key, pattern, t.Format, t.Table.Columns)
 		if refusal == "" && err == nil {
 			t.place(r, values)
 			return

@@ -33,7 +33,7 @@ func TestTheOfferedPatternReadsTheNextFilesDate(t *testing.T) {
 		}
 		f := cfg.Flows["f"]
 		pattern, _ := f.Source.PathPattern()
-		values, refusal, err := convert.PathValues(convert.Job{Path: next, PathPattern: pattern, Format: f.Format, Table: *f.Table})
+		values, refusal, err := convert.PathValues(next, pattern, f.Format, f.Table.Columns)
 		if values[dateGroup] != "2027-01-31" {
 			t.Errorf("%s: got %v, %q, %v from\n%s", next, values, refusal, err, text)
 		}

@@ -32,7 +32,9 @@ func started(t *testing.T, name string, content []byte) (text, said string, resu
 	cfg, err := config.Load(path)
 	check(err)
 	flow := cfg.Flows[start.Flow]
-	result, err = convert.Run(t.Context(), convert.Job{File: sample, Name: name, Format: flow.Format, Table: *flow.Table, Decided: flow.Decided})
+	result, err = convert.Run(t.Context(), convert.Job{
+		Input: convert.Input{File: sample, Name: name}, Recipe: convert.Recipe{Format: flow.Format, Settings: flow.Loading(), Decided: flow.Decided},
+	})
 	check(err)
 	written, err := os.ReadFile(path)
 	check(err)

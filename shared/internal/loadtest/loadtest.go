@@ -49,11 +49,9 @@ func Put(t testing.TB, backend store.Backend, name string, data []byte) convert.
 // Job loads a file into a table with those Fields, or into a new one if columns is empty. A file may bring and lack columns of the first.
 func Job(t testing.TB, name string, data []byte, columns string) convert.Job {
 	t.Helper()
-	job := convert.Job{
-		File: Put(t, memory.New(), name, data), Name: name, Format: config.DefaultFormat(),
-		Table: config.Table{NewColumns: config.IgnoreNewColumns},
-		Out:   new(store.NewFolder(memory.New(), store.Location{Key: "table"})),
-	}
+	job := convert.Job{Input: convert.Input{File: Put(t, memory.New(), name, data), Name: name}}
+	job.Format, job.Settings.NewColumns = config.DefaultFormat(), config.IgnoreNewColumns
+	job.Out = new(store.NewFolder(memory.New(), store.Location{Key: "table"}))
 	if columns != "" {
 		job.Decided = question.Decided{question.NewColumns, question.MissingColumns}
 		job.Layout = &schema.Layout{Fields: Fields(columns)}

@@ -147,7 +147,9 @@ func TestRefusals(t *testing.T) {
 
 func TestUnknownAndAbsentKeys(t *testing.T) {
 	const text, columns = `{"id":1,"at":{"x":1}}` + "\n" + `{"id":2,"at":{"x":2,"y":3},"Nick Name":["b"]}`, "id:long,at:struct<x:long>"
-	mode := func(m config.NewColumns) func(*convert.Job) { return func(j *convert.Job) { j.Table.NewColumns = m } }
+	mode := func(m config.NewColumns) func(*convert.Job) {
+		return func(j *convert.Job) { j.Settings.NewColumns = m }
+	}
 	load(t, "a.jsonl", text, columns).Expect(`1|{"x":1}`, `2|{"x":2}`, `warning: ignored*"Nick Name"*`, `warning: ignored*"at.y"*`)
 	load(t, "a.jsonl", text, columns, mode(config.RejectNewColumns)).Expect(`refused: *"Nick Name"*`)
 	load(t, "a.jsonl", text, columns+",nick_name:string", mode(config.RejectNewColumns)).Expect(`refused: *"at.y"*`)

@@ -61,7 +61,7 @@ func TestOrdinaryRecordsAreNoWrappers(t *testing.T) {
 
 func TestSeveralRecordsOnAnyLine(t *testing.T) {
 	const text = "{\"v\":1}\n{\"v\":2} {\"v\":3}{\"v\":4}\n{\"v\":5}{\"v\":\"x\"}\n{\"v\":6}{\"v\":99}\n{\"v\":7}{\"v\"\n{\"v\":8}"
-	ruled := func(j *convert.Job) { j.Table.Columns = []config.Column{{Name: "v", Max: "50"}} }
+	ruled := func(j *convert.Job) { j.Settings.Columns = []config.Column{{Name: "v", Max: "50"}} }
 	got := load(t, "a.jsonl", text, "v:long", ruled)
 	got.Expect("1", "2", "3", "4", "8", "line 3: *shares its line*", "line 3: *not a number", "line 4: *shares its line*", "line 4: *max*", "line 5: the line is not valid JSON*")
 	if !strings.HasSuffix(got.Cause, "not a number") {
