@@ -20,7 +20,8 @@ func (b *Batch) PackRow(out []byte, row int) []byte {
 				out = append(out, v.Rep[entry])
 			}
 			def := v.DefAt(entry)
-			if out = append(out, def); def == v.MaxDef {
+			out = append(out, def)
+			if def == v.MaxDef {
 				out = packValue(out, v, value)
 				value++
 			}

@@ -83,7 +83,8 @@ func (n *Node) appendJSON(out []byte, at []Position, sparse bool) []byte {
 		empty := len(out)
 		for _, member := range n.Children {
 			own := at[:len(member.Leaves)]
-			if at = at[len(own):]; sparse && member.skipAbsent(own) {
+			at = at[len(own):]
+			if sparse && member.skipAbsent(own) {
 				continue
 			}
 			if len(out) > empty {

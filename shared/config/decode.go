@@ -82,7 +82,8 @@ func (d *decoder) aliased(key string, alias *ast.AliasNode) ast.Node {
 }
 
 func (d *decoder) decode(key string, node ast.Node, out reflect.Value) {
-	if node = d.resolve(key, node); d.fault != nil {
+	node = d.resolve(key, node)
+	if d.fault != nil {
 		return
 	}
 	switch out.Kind() {

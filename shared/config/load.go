@@ -131,7 +131,8 @@ func (c *checker) document(data []byte) ast.Node {
 		}
 	}
 	tokens := lexer.Tokenize(string(data))
-	if c.checkTokens(tokens); c.fault != nil {
+	c.checkTokens(tokens)
+	if c.fault != nil {
 		return nil
 	}
 	// Duplicates are left to the decoder, which knows the key's path.

@@ -240,7 +240,8 @@ func (l *load) renaming(lacking []schema.Field, brought []string) question.Answe
 			column += ", inferred: true"
 		}
 		pairs, columns = append(pairs, input.Quote(brought[i])+" is the new name of "+input.Quote(f.Name)), append(columns, column+"}")
-		if changes = append(changes, "declare "+column+"}"); l.Settings.Declared(f.Name).Name != "" {
+		changes = append(changes, "declare "+column+"}")
+		if l.Settings.Declared(f.Name).Name != "" {
 			changes[i] = "give column " + input.Quote(f.Name) + " " + from
 		}
 	}

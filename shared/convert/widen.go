@@ -29,7 +29,8 @@ func joinInferred(a, b value.Inferred) value.Inferred {
 	if a.Setting != "" && a.Real.Kind == schema.String {
 		return value.Inferred{Type: a.Real}
 	}
-	if a.Marks.YesNo = a.Marks.YesNo || b.Marks.YesNo; a.Type.Kind == schema.String {
+	a.Marks.YesNo = a.Marks.YesNo || b.Marks.YesNo
+	if a.Type.Kind == schema.String {
 		a.Marks = schema.Marks{}
 	}
 	return a

@@ -37,12 +37,12 @@ func Condition(sql string, shape *column.Batch) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e, needBoolean(e.root)
+	return e, needBoolean(e.Type())
 }
 
-func needBoolean(t term) error {
-	if t.typ().Kind != schema.Boolean {
-		return fmt.Errorf("it has a value of type %s where a condition has to be", t.typ())
+func needBoolean(t schema.Type) error {
+	if t.Kind != schema.Boolean {
+		return fmt.Errorf("it has a value of type %s where a condition has to be", t)
 	}
 	return nil
 }
@@ -107,7 +107,7 @@ func (b *binder) logic(n *Node) (term, error) {
 	for i, arg := range n.args {
 		var err error
 		if parts[i], err = b.bind(arg, schema.Type{}); err == nil {
-			err = needBoolean(parts[i])
+			err = needBoolean(parts[i].typ())
 		}
 		if err != nil {
 			return nil, err

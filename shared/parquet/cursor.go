@@ -47,7 +47,8 @@ func decodeWith[T any](r batchReader[T], keep func([]T)) func(defs, reps []int16
 	var scratch []T
 	shared := reflect.TypeFor[T]().Kind() == reflect.Slice
 	return func(defs, reps []int16) (int64, int, error) {
-		if scratch = slices.Grow(scratch[:0], len(defs))[:len(defs)]; shared {
+		scratch = slices.Grow(scratch[:0], len(defs))[:len(defs)]
+		if shared {
 			// Some decoders write into the slices that they are given, which earlier values still own.
 			clear(scratch)
 		}
@@ -231,7 +232,8 @@ func countFull(defs []int16, top int16) (full int, sound bool) {
 	full = len(defs)
 	for _, def := range defs {
 		if def != top {
-			if full--; uint16(def) > uint16(top) {
+			full--
+			if uint16(def) > uint16(top) {
 				return 0, false
 			}
 		}

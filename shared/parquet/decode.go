@@ -31,7 +31,8 @@ func newDecoder(f *opened, plan *input.Plan, utc bool) (*decoder, error) {
 	d := &decoder{filler: filler{match: matchLoosely}, sources: make([]*node, len(plan.Columns))}
 	fields := make([]schema.Field, len(plan.Columns))
 	for i, c := range plan.Columns {
-		if fields[i] = c.Field; c.Source >= 0 && !c.Ours {
+		fields[i] = c.Field
+		if c.Source >= 0 && !c.Ours {
 			d.sources[i] = f.columns[c.Source]
 		}
 	}

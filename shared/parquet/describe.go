@@ -84,7 +84,8 @@ func (f *opened) fitMembers(prefix string, members []*node, fields []schema.Fiel
 		if folded[strings.ToLower(member.name)] {
 			return nil, nil, input.Refuse("the file has two columns named %s, apart from letter case", input.Quote(prefix+member.name))
 		}
-		if folded[strings.ToLower(member.name)] = true; !slices.Contains(sources, member) {
+		folded[strings.ToLower(member.name)] = true
+		if !slices.Contains(sources, member) {
 			extra, alike[input.Key(member.name)] = append(extra, member), member
 		}
 	}
@@ -167,7 +168,8 @@ func (f *opened) footerStats(layout schema.Layout, sources []*node) (string, err
 			leaves[i].Nulls = f.meta.NumRows
 			continue
 		}
-		if leaves[i].Nulls = f.footerNulls(feed.from); f.footerBounds(leaf, feed) {
+		leaves[i].Nulls = f.footerNulls(feed.from)
+		if f.footerBounds(leaf, feed) {
 			leaves[i].Bounds = leaf
 		}
 	}

@@ -215,7 +215,8 @@ func (f *feed) fill(to *column.Vector, from *values, report func(row int, m misf
 			continue
 		}
 		if problem := f.convert(to, from, index); problem != "" {
-			if to.AppendNull(to.MaxDef - 1); problem != isNull {
+			to.AppendNull(to.MaxDef - 1)
+			if problem != isNull {
 				report(row, misfit{f, index, problem})
 			}
 		}

@@ -63,7 +63,8 @@ func (s *rowScale) add(filled []*cursor, rows int) int {
 				}
 			}
 			w := &s.rows[row]
-			if w.entries++; def == c.leaf.def && len(c.ahead.blobs) > 0 {
+			w.entries++
+			if def == c.leaf.def && len(c.ahead.blobs) > 0 {
 				w.bytes += len(c.ahead.blobs[present])
 				present++
 			}

@@ -63,7 +63,8 @@ func (r *rowReader) read(ctx context.Context, s *slab, limit, size int) (err err
 	if s.leaves == nil {
 		s.leaves = make([]values, len(r.file.leaves))
 	}
-	if s.first, s.rows = r.done+1, 0; r.ended() {
+	s.first, s.rows = r.done+1, 0
+	if r.ended() {
 		return nil
 	}
 	for ; r.left == 0; r.nextGroup++ {

@@ -106,7 +106,8 @@ func scalarOf(leaf *pqschema.PrimitiveNode) scalar {
 		return s
 	case pqschema.DecimalLogicalType:
 		s := of(decimalForm, schema.String, false)
-		if s.scale = int(logical.Scale()); physical == parquet.Types.Int32 || physical == parquet.Types.Int64 {
+		s.scale = int(logical.Scale())
+		if physical == parquet.Types.Int32 || physical == parquet.Types.Int64 {
 			s.form = integerForm
 		}
 		switch precision := int(logical.Precision()); {

@@ -158,7 +158,8 @@ func (s *Stored) next(ctx context.Context, batch *column.Batch) error {
 			return err
 		}
 	}
-	if s.early = false; s.slab.rows == 0 {
+	s.early = false
+	if s.slab.rows == 0 {
 		return nil
 	}
 	err := s.slab.check(s.sources)

@@ -70,7 +70,8 @@ func (p *Parser) appendNumber(v *column.Vector, text []byte) Problem {
 }
 
 func (p *Parser) appendBare(v *column.Vector, text []byte) (problem Problem) {
-	if text = narrowed(text); p.guessed {
+	text = narrowed(text)
+	if p.guessed {
 		problem = p.doubt(text)
 	}
 	if problem == "" {
@@ -112,7 +113,8 @@ func (p *Parser) appendAmount(v *column.Vector, text []byte) Problem {
 		default:
 			p.noteCurrency(a.currency)
 		}
-		if text = a.digits; !hasUnit {
+		text = a.digits
+		if !hasUnit {
 			text, hasUnit = cutUnit(text, unit) // (12.5%)
 		}
 		if a.negative {

@@ -155,7 +155,8 @@ func (c *census) doubt() (Doubt, bool) {
 		}
 	}
 	// Beside yes and no, people write other answers.
-	if doubt.Real = fitting.meant(); usual == sawBoolean && fit > 0 && doubt.Problem == "" && !MeansNone([]byte(doubt.Example)) {
+	doubt.Real = fitting.meant()
+	if usual == sawBoolean && fit > 0 && doubt.Problem == "" && !MeansNone([]byte(doubt.Example)) {
 		return doubt, false
 	}
 	return doubt, doubt.Real.Kind != schema.String && fit >= fitPerOutlier*unfit+fitPerStranger*strangers

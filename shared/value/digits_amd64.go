@@ -37,7 +37,8 @@ var lastBytes = [32]byte{16: 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xf
 var withoutByte = func() (shuffles [16][16]byte) {
 	for dropped := range shuffles {
 		for at := range shuffles[dropped] {
-			if shuffles[dropped][at] = byte(at); at <= dropped {
+			shuffles[dropped][at] = byte(at)
+			if at <= dropped {
 				shuffles[dropped][at]-- // The first becomes 0xff, which gives a zero.
 			}
 		}

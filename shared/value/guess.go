@@ -78,7 +78,8 @@ func (g *Guesser) show(guess *Guess, text []byte, quoted bool) {
 		return
 	}
 	before := guess.common.traits | guess.by[asSet].traits
-	if g.read(guess, text, quoted); guess.common.traits|guess.by[asSet].traits != before || guess.common.mixed() {
+	g.read(guess, text, quoted)
+	if guess.common.traits|guess.by[asSet].traits != before || guess.common.mixed() {
 		g.suspect(guess, text, quoted)
 	}
 }
@@ -283,7 +284,8 @@ func (g *Guesser) amountShape(d *Dialect, text []byte) shape {
 		return shape{traits: sawText}
 	}
 	s := g.numberShape(a.digits)
-	if s.affix = affix; affix != 0 {
+	s.affix = affix
+	if affix != 0 {
 		s.traits = s.traits&^sawNumber | sawAmount
 	}
 	if a.ledger {

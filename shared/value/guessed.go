@@ -26,7 +26,8 @@ func (n *number) isCode(text []byte) bool {
 
 // doubt says what speaks against a value in an inferred column, whether or not its type would take it.
 func (p *Parser) doubt(text []byte) Problem {
-	switch text = bytes.TrimSpace(text); p.typ.Kind {
+	text = bytes.TrimSpace(text)
+	switch p.typ.Kind {
 	case schema.Boolean:
 		if _, listed := p.dialect.word(text); !listed && len(text) < p.shortestWord {
 			return otherWords

@@ -23,7 +23,8 @@ func (guess *Guess) mayBeLists() bool {
 		if parts == nil || len(parts[1]) > len(parts[2]) || len(parts[1]) == len(parts[2]) && parts[1] >= parts[2] {
 			return false
 		}
-		if pairs++; len(parts[2]) == 2 {
+		pairs++
+		if len(parts[2]) == 2 {
 			cents++
 		}
 	}

@@ -125,7 +125,8 @@ func (c *cursor) digits(least, most int) int {
 	for ; count < most && count < len(c.text) && isDigit(c.text[count]); count++ {
 		sum = sum*10 + int(c.text[count]-'0')
 	}
-	if c.text = c.text[count:]; count < least {
+	c.text = c.text[count:]
+	if count < least {
 		c.fail("")
 	}
 	return sum
@@ -263,7 +264,8 @@ func (c *cursor) date(m *moment, order string) (unordered bool) {
 		mark := c.peek()
 		c.need("-/. ")
 		named := isLetter(c.peek())
-		if m.month = c.month(); !named && mark == ' ' {
+		m.month = c.month()
+		if !named && mark == ' ' {
 			c.fail("")
 		}
 		c.same(mark)
@@ -304,12 +306,14 @@ func (c *cursor) timeOfDay(m *moment) {
 	c.need("Tt ")
 	c.spaces()
 	compact := iso && (c.run() == 4 || c.run() == 6)
-	if m.hour = c.digits(1, 2); !compact {
+	m.hour = c.digits(1, 2)
+	if !compact {
 		c.need(":")
 	}
 	m.minute = c.digits(2, 2)
 	if compact && c.run() > 0 || !compact && c.take(":") {
-		if m.second = c.digits(2, 2); c.take(".,") {
+		m.second = c.digits(2, 2)
+		if c.take(".,") {
 			m.micro = c.fraction()
 		}
 	}

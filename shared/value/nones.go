@@ -31,7 +31,8 @@ func (guess *Guess) withNones(others Inferred, c Choice) Inferred {
 	for _, s := range guess.nones {
 		words = append(words, s.text)
 	}
-	switch words = JoinNones(words, nil); {
+	words = JoinNones(words, nil)
+	switch {
 	case others.Open:
 		others.Nones = words
 		return others

@@ -116,7 +116,8 @@ func (r *reading) step(c *cursor, verb byte, least int) {
 			r.step(c, 'z', least)
 		}
 	case 'z':
-		if c.zone(&r.moment); !r.zoned {
+		c.zone(&r.moment)
+		if !r.zoned {
 			c.fail("")
 		}
 	case 's':
@@ -131,7 +132,8 @@ func (r *reading) step(c *cursor, verb byte, least int) {
 func (r *reading) finish() (moment, Problem) {
 	if r.yearDay >= 0 {
 		t := time.Date(r.year, time.January, r.yearDay, 0, 0, 0, 0, time.UTC)
-		if r.month, r.day = int(t.Month()), t.Day(); t.Year() != r.year {
+		r.month, r.day = int(t.Month()), t.Day()
+		if t.Year() != r.year {
 			return r.moment, noSuchDate
 		}
 	}

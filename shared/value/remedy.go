@@ -129,7 +129,8 @@ func (g *Guesser) numberCandidates(first []specimen, outliers []judged) (candida
 	isLedger := false
 	for _, j := range outliers {
 		a := peel([]byte(j.text))
-		if isLedger = isLedger || a.currency != 0 || a.negative && !strings.HasPrefix(j.text, "-"); a.currency != 0 && !slices.Contains(currencies, a.currency) {
+		isLedger = isLedger || a.currency != 0 || a.negative && !strings.HasPrefix(j.text, "-")
+		if a.currency != 0 && !slices.Contains(currencies, a.currency) {
 			currencies = append(currencies, a.currency)
 		}
 	}
@@ -144,7 +145,8 @@ func (g *Guesser) numberCandidates(first []specimen, outliers []judged) (candida
 	for _, columnKeys := range []Remedy{{}, column} {
 		for _, m := range marks {
 			c, d := candidate{Remedy: columnKeys}, own
-			if c.DecimalMark, c.ThousandsMark = m[0], m[1]; m[0] != "" {
+			c.DecimalMark, c.ThousandsMark = m[0], m[1]
+			if m[0] != "" {
 				d = own.withMarks(m[0][0], m[1])
 			}
 			if d.point != own.point && own.point == ',' {

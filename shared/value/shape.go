@@ -57,7 +57,8 @@ type shape struct {
 }
 
 func (s *shape) join(other shape) {
-	if s.traits |= other.traits; other.affix != 0 {
+	s.traits |= other.traits
+	if other.affix != 0 {
 		if s.affix != 0 && s.affix != other.affix {
 			s.traits |= sawText
 		}

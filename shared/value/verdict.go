@@ -28,7 +28,8 @@ func (d *Dialect) Verdict() (v Verdict) {
 	}
 	var mixedTimes []string
 	for _, c := range d.file.columns {
-		if slices.Sort(c.currencies); len(c.currencies) > 1 {
+		slices.Sort(c.currencies)
+		if len(c.currencies) > 1 {
 			v.Refusal = fmt.Sprintf("column %s has amounts in both %q and %q, and the format accounting drops the sign: send the currency in a column of its own",
 				c.name, string(c.currencies[0]), string(c.currencies[1]))
 			return v

@@ -104,7 +104,8 @@ func Spell(preview [][]*string) (rows []string) {
 	for _, row := range preview {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			if cells[i] = "∅"; cell != nil {
+			cells[i] = "∅"
+			if cell != nil {
 				cells[i] = *cell
 			}
 		}

@@ -74,7 +74,8 @@ type Column struct {
 // Integer describes a column of whole numbers.
 func (l Listed) Integer(bits uint, signed bool) Column {
 	c := Column{Listed: l, Family: Exact, Min: new(big.Int), Max: new(big.Int).Lsh(big.NewInt(1), bits)}
-	if c.Scale = 0; signed {
+	c.Scale = 0
+	if signed {
 		c.Min.Neg(c.Max.Rsh(c.Max, 1))
 	}
 	c.Max.Sub(c.Max, big.NewInt(1))

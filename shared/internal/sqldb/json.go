@@ -33,7 +33,8 @@ func ParsedJSON(keeps func(number string) bool) func(string) string {
 			case keeps != nil && '0' <= c && c <= '9':
 				start := at - strings.Count(text[max(at-1, 0):at], "-")
 				end := len(text) - len(strings.TrimLeft(text[at:], "0123456789.eE+-"))
-				if at = end - 1; !keeps(text[start:end]) {
+				at = end - 1
+				if !keeps(text[start:end]) {
 					return "holds a number that the database's JSON would round"
 				}
 			}

@@ -188,7 +188,8 @@ func appendTexts(out []byte, v *column.Vector) []byte {
 	for _, end := range v.Ends {
 		size := int(end) - start
 		binary.LittleEndian.PutUint32(out[at:], uint32(size))
-		if at += 4; size <= column.Piece && start+column.Piece <= len(from) {
+		at += 4
+		if size <= column.Piece && start+column.Piece <= len(from) {
 			column.CopyPiece((*[column.Piece]byte)(out[at:]), (*[column.Piece]byte)(from[start:]))
 		} else {
 			copy(out[at:], from[start:end])

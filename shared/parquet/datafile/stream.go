@@ -50,7 +50,8 @@ func (s *Stream) Write(row any) error {
 		s.slots.put(reflect.ValueOf(row), 0)
 		return nil
 	})
-	if s.batch.EndRow(); err != nil || s.batch.Rows%streamRows != 0 || s.batch.Size() < streamPage {
+	s.batch.EndRow()
+	if err != nil || s.batch.Rows%streamRows != 0 || s.batch.Size() < streamPage {
 		return err
 	}
 	return s.flush(streamGroup)

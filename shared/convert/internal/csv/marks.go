@@ -45,7 +45,8 @@ func find(data []byte, from int, c byte) int {
 func (s *syntax) unmarkEscaped(marks []uint64, data []byte) (hidden bool) {
 	for at := find(data, 0, '\\') + 1; at < len(data); at = find(data, at+1, '\\') + 1 {
 		unmark(marks, at)
-		if hidden = hidden || isLineEnd(data[at]); s.lineEnd != onlyLF && hasPrefix(data[at:], "\r\n") {
+		hidden = hidden || isLineEnd(data[at])
+		if s.lineEnd != onlyLF && hasPrefix(data[at:], "\r\n") {
 			unmark(marks, at+1)
 		}
 	}

@@ -57,7 +57,8 @@ func (g *gzipReader) Read(p []byte) (int, error) {
 // nextMember gives io.EOF if there is none.
 func (g *gzipReader) nextMember() error {
 	for padded := false; ; padded, g.at = true, g.at+1 {
-		switch g.fill(); {
+		g.fill()
+		switch {
 		case g.sourceErr != nil && g.at == g.real:
 			return g.sourceErr
 		case g.in[g.at] == firstMagic && !padded:
@@ -70,7 +71,8 @@ func (g *gzipReader) nextMember() error {
 
 // readHeader gives io.EOF if there is nothing to read.
 func (g *gzipReader) readHeader() error {
-	if g.fill(); g.sourceErr != nil && g.at == g.real {
+	g.fill()
+	if g.sourceErr != nil && g.at == g.real {
 		return g.sourceErr
 	}
 	// A name may be of any length, so the header is summed and not kept.
@@ -83,7 +85,8 @@ func (g *gzipReader) readHeader() error {
 		return value
 	}
 	valid, flags := next(3) == 0x088b1f, next(1)
-	if next(6); valid && flags&hasExtra != 0 {
+	next(6)
+	if valid && flags&hasExtra != 0 {
 		next(next(2))
 	}
 	for _, text := range []int{hasName, hasComment} {

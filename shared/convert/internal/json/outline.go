@@ -79,7 +79,8 @@ func (o *outline) mergeMembers(other *outline) {
 			continue
 		}
 		ours.records += theirs.records
-		if ours.merge(&theirs.outline); theirs.first.compare(ours.first) < 0 {
+		ours.merge(&theirs.outline)
+		if theirs.first.compare(ours.first) < 0 {
 			ours.name, ours.first = theirs.name, theirs.first
 		}
 	}
@@ -125,7 +126,8 @@ func (o *outline) infer(choice value.Choice) value.Inferred {
 	case o.entry != nil:
 		entry := o.entry.infer(choice)
 		// Keys that are data may well have values of many kinds.
-		if entry.Doubts = nil; len(entry.Nones) > 0 {
+		entry.Doubts = nil
+		if len(entry.Nones) > 0 {
 			entry = value.Inferred{Type: entry.Type}
 		}
 		return around(entry, func(t schema.Type) schema.Type {
@@ -155,7 +157,8 @@ func (o *outline) inferStruct(choice value.Choice) value.Inferred {
 	for i, m := range o.inOrder() {
 		inner := m.infer(choice)
 		field := schema.Field{Name: input.Snake(m.name, i), Type: inner.Type, Nullable: true}
-		if fields = append(fields, field); result.Setting == "" {
+		fields = append(fields, field)
+		if result.Setting == "" {
 			result.Setting, result.Open, result.Example = inner.Setting, inner.Open, inner.Example
 		}
 		result.Nones = value.JoinNones(result.Nones, inner.Nones)
@@ -168,7 +171,8 @@ func (o *outline) inferStruct(choice value.Choice) value.Inferred {
 		}
 		settled = append(settled, field)
 	}
-	if result.Type = (schema.Type{Kind: schema.Struct, Fields: fields}); result.Setting != "" {
+	result.Type = (schema.Type{Kind: schema.Struct, Fields: fields})
+	if result.Setting != "" {
 		result.Real = schema.Type{Kind: schema.Struct, Fields: settled}
 	}
 	return result

@@ -69,7 +69,8 @@ func (r *reader) Report() input.Report {
 		for i, column := range d.root.members {
 			report.Seen[i] = report.Seen[i] || column.visit > 0
 		}
-		if strays = append(strays, d.strays...); d.cutAt > 0 {
+		strays = append(strays, d.strays...)
+		if d.cutAt > 0 {
 			report.Questions = append(slices.Clip(report.Questions), input.AskCutShort(d.cutAt, "ends in the middle of a record"))
 		}
 	}
@@ -80,7 +81,8 @@ func (r *reader) Report() input.Report {
 		if listed[s.strayName] || len(listed) == input.MaxColumns {
 			continue
 		}
-		if listed[s.strayName] = true; s.parent == "" {
+		listed[s.strayName] = true
+		if s.parent == "" {
 			report.Unknown = append(report.Unknown, s.name)
 		} else {
 			report.UnknownNested = append(report.UnknownNested, s.parent+"."+s.name)

@@ -54,7 +54,8 @@ func (s *scanner) open(closer byte, depth int) bool {
 		s.fault(tooDeep)
 		return false
 	}
-	if s.at++; s.peek() == closer {
+	s.at++
+	if s.peek() == closer {
 		s.at++
 		return false
 	}
@@ -186,7 +187,8 @@ func (s *scanner) unescape(raw []byte, escaped bool) ([]byte, bool) {
 			out, rest = append(out, escapes[rest[1]]), rest[2:]
 			continue
 		}
-		if rest = rest[6:]; utf16.IsSurrogate(r) {
+		rest = rest[6:]
+		if utf16.IsSurrogate(r) {
 			if r = utf16.DecodeRune(r, codeUnit(rest)); r == utf8.RuneError {
 				return raw, false
 			}

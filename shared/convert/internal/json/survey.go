@@ -85,7 +85,8 @@ type sighting struct {
 // survey goes over each record twice, since a line that proves broken must have no say in the types.
 func (s *surveyor) survey(chunk *input.Chunk) error {
 	for s.start(s.framing, chunk); s.next(); {
-		if s.sightings = s.sightings[:0]; s.peek() == '{' {
+		s.sightings = s.sightings[:0]
+		if s.peek() == '{' {
 			s.sight()
 		} else {
 			s.skip(0)
@@ -97,7 +98,8 @@ func (s *surveyor) survey(chunk *input.Chunk) error {
 		s.sound++
 		s.guesser.Record, s.guesser.Line = s.id(), s.line
 		for _, seen := range s.sightings {
-			if s.at = seen.at; seen.column == nil {
+			s.at = seen.at
+			if seen.column == nil {
 				seen.column = s.member(&s.root, seen.name)
 			}
 			seen.column.records++
@@ -120,7 +122,8 @@ func (s *surveyor) sight() {
 				return
 			}
 		}
-		if last = h; h.wanted {
+		last = h
+		if h.wanted {
 			s.sightings = append(s.sightings, sighting{h, s.at})
 		}
 		s.skip(1)
@@ -191,7 +194,8 @@ func (s *surveyor) grow() {
 }
 
 func (s *surveyor) object(o *outline, depth int) {
-	if o.visits++; o.members == nil && o.entry == nil {
+	o.visits++
+	if o.members == nil && o.entry == nil {
 		o.members = map[string]*member{}
 	}
 	for more := s.open('}', depth); more; more = s.more('}') {
@@ -235,7 +239,8 @@ func (s *surveyor) member(o *outline, name string) *member {
 	}
 	if o.members[loose] == nil {
 		o.members[loose] = &member{name: name, first: s.place()}
-		if s.grow(); len(o.members) > input.MaxColumns {
+		s.grow()
+		if len(o.members) > input.MaxColumns {
 			s.refuse(errTooWide)
 		}
 	}

@@ -121,7 +121,8 @@ func (u *unwrapper) skip() {
 func (u *unwrapper) each(closer byte, item func()) {
 	u.pass(1)
 	for more := u.peek() != closer; more && u.err == nil; {
-		if item(); u.peek() == ',' {
+		item()
+		if u.peek() == ',' {
 			u.pass(1)
 		} else if more = false; u.peek() != closer {
 			u.broken(wantedAfter[closer], u.text.Line(), u.atEnd())

@@ -39,7 +39,8 @@ func (h hashing) Read(p []byte) (int, error) {
 
 // joinHashes leaves out the names and the order of an archive's members, so that an archive of one file has that file's hash.
 func joinHashes(all []string) string {
-	switch slices.Sort(all); {
+	slices.Sort(all)
+	switch {
 	case len(all) == 0 || all[0] == "": // A member has not been read to its end.
 		return ""
 	case len(all) == 1:

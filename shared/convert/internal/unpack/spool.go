@@ -71,7 +71,8 @@ func (s *Spool) Size() int64 { return s.size + int64(len(s.memory)) }
 func (s *Spool) ReadAt(p []byte, offset int64) (n int, err error) {
 	if offset < s.size {
 		n, err = s.file.ReadAt(p[:min(int64(len(p)), s.size-offset)], offset)
-		if s.scramble(p[:n], offset); err != nil {
+		s.scramble(p[:n], offset)
+		if err != nil {
 			return n, err
 		}
 	}
