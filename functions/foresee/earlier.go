@@ -70,7 +70,7 @@ func (l *look) findInMerge(file past) {
 	if l.Settings.SequenceBy != "" {
 		return
 	}
-	if file.Outcome == ledger.Partial && !l.Reject.Threshold.Allows(file.RowsRejected, file.RowsRead) {
+	if file.Outcome == ledger.Partial && !l.Reject.Threshold.Allows(file.RowsRejected, file.RowsRead-file.RowsSkipped) {
 		l.keep("threshold", file, "it loaded without "+target.Count(file.RowsRejected, "bad row")+", and a merge without sequence_by now takes none", "reject: {threshold: 100%}")
 	}
 	// A deletion of a key that the table lacks is in no count either, so only reading the file would tell.

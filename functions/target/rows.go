@@ -117,13 +117,13 @@ func (g Reading) Judge(result convert.Result) (readable bool) {
 	r, load := g.Record, g.Record.Load
 	r.Hash, r.Warnings = result.Hash, result.Warnings
 	if result.Refusal != "" {
-		r.Verdict, r.Reason, r.RowsRead, r.RowsRejected = ledger.Reject, result.Refusal, 0, 0
+		r.Verdict, r.Reason, r.RowsRead, r.RowsRejected, r.RowsSkipped = ledger.Reject, result.Refusal, 0, 0, 0
 		if result.Question != nil {
 			g.Ask(result.Question)
 		}
 		return false
 	}
-	r.RowsRead, r.RowsRejected = result.RowsRead, result.RowsRejected
+	r.RowsRead, r.RowsRejected, r.RowsSkipped = result.RowsRead, result.RowsRejected, result.RowsSkipped
 	if load.Only == "" {
 		load.FileRows = r.RowsRead
 	}

@@ -119,7 +119,7 @@ func (s story) loadedWith() (given ledger.Given) {
 	for i, e := range s.ended {
 		if e.Outcome == ledger.Undone {
 			given = ledger.Given{}
-		} else if e.Outcome.Loaded() && (e.RowsLoaded > 0 || e.RowsRead == 0) {
+		} else if e.Outcome.Loaded() && (e.RowsLoaded > 0 || e.RowsRead == e.RowsSkipped) {
 			given = s.records[i].Given
 		}
 	}

@@ -44,7 +44,7 @@ var scenarios = []scenario{
 	{"postgres", `the orders into PostgreSQL, beside psql's \copy`, (*bench).postgres},
 	{"deliveries", "a 1 GB file on MinIO, in a zip, under OpenPGP and both", (*bench).deliveries},
 	{"members", "a zip with a new column in each of 198 and 1,980 members", (*bench).driftingMembers},
-	{"workbook", "a sheet of a million orders, beside Polars", (*bench).workbook},
+	{"workbook", "a sheet of a million orders, and one of 200,000 that LibreOffice saved, beside Polars", (*bench).workbook},
 	{"cold-start", "both function binaries, and Python importing DuckDB and delta-rs", (*bench).coldStart},
 }
 

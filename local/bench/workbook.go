@@ -22,33 +22,61 @@ rows = polars.read_excel(sys.argv[1])
 rows.write_parquet(sys.argv[2], compression="snappy")
 print(rows.height, time.perf_counter_ns() - start)`
 
-// workbook loads a million orders from one sheet, beside Polars.
-func (b *bench) workbook() (_ []line, err error) {
-	rows, input := b.scaled(fullRows/2), filepath.Join(b.dir, "orders.xlsx")
-	if err := writeWorkbook(input, rows); err != nil {
+// workbook loads a sheet of a million orders as Excel lays them out, and one of 200,000 that LibreOffice has saved.
+func (b *bench) workbook() (lines []line, err error) {
+	dir, err := scratch(b.dir)
+	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, os.Remove(input)) }()
-	ours, peer := line{what: fmt.Sprintf("%d orders, lakedrop", rows)}, line{what: "Polars, with fastexcel from .ci/tools"}
-	err = b.inSite(ordersFlow(".", "type: xlsx"), func(s site) error {
-		result, err := s.load(input, rows, rows)
-		if ours.cost = result.cost; err != nil {
-			return err
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	large, small := b.scaled(fullRows/2), b.scaled(fullRows/10)
+	excel, draft, libre := filepath.Join(dir, "orders.xlsx"), filepath.Join(dir, "fewer.xlsx"), filepath.Join(dir, "libre", "fewer.xlsx")
+	if err := errors.Join(writeWorkbook(excel, large), writeWorkbook(draft, small)); err != nil {
+		return nil, err
+	}
+	save := exec.CommandContext(b.ctx, "soffice", "-env:UserInstallation=file://"+filepath.Join(dir, "profile"), "--headless", "--convert-to", "xlsx", "--outdir", filepath.Dir(libre), draft)
+	if _, err := measure(save, nil); err != nil {
+		return nil, err
+	}
+	if lines, err = b.raceWorkbook(fmt.Sprintf("%d orders as Excel lays them out", large), excel, large); err != nil {
+		return nil, err
+	}
+	more, err := b.raceWorkbook(fmt.Sprintf("%d orders that LibreOffice has saved", small), libre, small)
+	return append(lines, more...), err
+}
+
+// raceWorkbook takes turns with Polars. As Polars infers its columns, lakedrop also runs without declared ones.
+func (b *bench) raceWorkbook(what, input string, rows int) ([]line, error) {
+	inferred := orders
+	inferred.inferred = true
+	var costs [3][]cost
+	for range b.runs {
+		for i, flow := range []string{ordersFlow(".", "type: xlsx"), strings.Replace(tableFlow(".", inferred), "format: {", "format: {type: xlsx", 1)} {
+			if err := b.inSite(flow, func(s site) error {
+				result, err := s.load(input, rows, rows)
+				costs[i] = append(costs[i], result.cost)
+				return err
+			}); err != nil {
+				return nil, err
+			}
 		}
-		packages, _ := filepath.Glob(installed("workbook", "lib", "*", "site-packages"))
-		cmd := exec.CommandContext(s.ctx, s.python, "-c", readWorkbook, input, s.path("peer.parquet"))
-		cmd.Env = append(os.Environ(), "PYTHONPATH="+strings.Join(packages, string(os.PathListSeparator)))
 		var stdout bytes.Buffer
-		if peer.cost, err = measure(cmd, &stdout); err != nil {
-			return err
+		spent, err := measure(exec.CommandContext(b.ctx, installedPython("workbook"), "-c", readWorkbook, input, input+".parquet"), &stdout)
+		if err != nil {
+			return nil, err
 		}
 		var read int
-		if _, err := fmt.Fscan(&stdout, &read, &peer.wall); err != nil || read != rows {
-			return errors.Join(fmt.Errorf("the peer read %d rows of %d", read, rows), err)
+		if _, err := fmt.Fscan(&stdout, &read, &spent.wall); err != nil || read != rows {
+			return nil, errors.Join(fmt.Errorf("the peer read %d rows of %d", read, rows), err)
 		}
-		return nil
-	})
-	return []line{ours, peer}, err
+		costs[2] = append(costs[2], spent)
+	}
+	lines := []line{{what: what}, {what: "the same, with inferred columns"}, {what: "Polars with fastexcel, from .ci/tools", cost: typical(costs[2])}}
+	for i := range lines[:2] {
+		lines[i].cost = typical(costs[i])
+		lines[i].note = fmt.Sprintf("%.1f× as fast", float64(lines[2].wall)/float64(lines[i].wall))
+	}
+	return lines, nil
 }
 
 // writeWorkbook lays the orders out as Excel does: dates are numbers with a style, and every text is shared.

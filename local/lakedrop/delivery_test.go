@@ -12,7 +12,6 @@ import (
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
-	"github.com/xuri/excelize/v2"
 )
 
 func zipText(t *testing.T, files ...string) string {
@@ -76,18 +75,19 @@ func TestAnArchiveIsOneDeliveryToEveryCommand(t *testing.T) {
 }
 
 func TestInitWritesWhatItsSampleNeeds(t *testing.T) {
-	book := excelize.NewFile()
-	var workbook, key, message bytes.Buffer
-	err := errors.Join(book.SetSheetRow("Sheet1", "A1", &[]string{"id", "name"}), book.SetSheetRow("Sheet1", "A2", &[]string{"1", "a"}), book.Write(&workbook))
-	ours, keyErr := openpgp.NewEntity("us", "", "us@example.com", &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA})
-	if err := errors.Join(err, keyErr); err != nil {
+	const sheet = `<worksheet><sheetData><row><c t="str"><v>id</v></c></row><row><c><v>1</v></c></row></sheetData></worksheet>`
+	workbook := zipText(t, "xl/workbook.xml", `<workbook><sheets><sheet name="A" id="a"/></sheets></workbook>`, "xl/a.xml", sheet,
+		"xl/_rels/workbook.xml.rels", `<Relationships><Relationship Id="a" Type="worksheet" Target="a.xml"/></Relationships>`)
+	var key, message bytes.Buffer
+	ours, err := openpgp.NewEntity("us", "", "us@example.com", &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA})
+	if err != nil {
 		t.Fatal(err)
 	}
 	plain, err := openpgp.Encrypt(&message, openpgp.EntityList{ours}, nil, &openpgp.FileHints{IsBinary: true}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, err = io.WriteString(plain, zipText(t, "a.xlsx", workbook.String()))
+	_, err = io.WriteString(plain, zipText(t, "a.xlsx", workbook))
 	if err := errors.Join(err, plain.Close(), ours.EncryptPrivateKeys([]byte("open sesame"), nil), ours.SerializePrivateWithoutSigning(&key, nil)); err != nil {
 		t.Fatal(err)
 	}
@@ -96,7 +96,12 @@ func TestInitWritesWhatItsSampleNeeds(t *testing.T) {
 		name, content string
 		flags, wants  []string
 	}{
-		{"a.xlsx", workbook.String(), nil, []string{"type: xlsx"}},
+		{"a.xlsx", workbook, nil, []string{"type: xlsx"}},
+		{"all.xlsx", workbook, []string{"--sheets", ".*"}, []string{"type: xlsx", `sheets: ".*"`}},
+		{
+			"b.txt", "H1\nDö125J\n", []string{"--type", "fixed", "--at", "code=2-3,amount=4-7.2s", "--positions", "bytes", "--lines", "D.*"},
+			[]string{"positions: bytes", `lines: "D.*"`, "implied_decimals: 2, format: overpunch"},
+		},
 		{"a.zip.pgp", message.String(), []string{"--key-file", "ours.key"}, []string{"key_file: ./ours.key", "${LAKEDROP_PASSPHRASE}", `members: ".*"`}},
 		{
 			"a.txt", "A10001250\nT1\n", []string{"--type", "fixed", "--at", "code=1-2,amount=3-9.2", "--trailer", `T(?P<rows>\d+)`},
@@ -125,4 +130,11 @@ func TestInitWritesWhatItsSampleNeeds(t *testing.T) {
 			wantText(t, printed(t, 0, "run", "--json"), `"outcome":"processed"`, `"rows_loaded":1`)
 		})
 	}
+}
+
+func TestSkippedLinesAreCountedApart(t *testing.T) {
+	t.Chdir(t.TempDir())
+	putFile(t, "a.txt", "H2026\nD1\nD2\nT2\n")
+	wantText(t, printed(t, 0, "load", "a.txt", "--table", "t", "--type", "fixed", "--at", "n=2-2", "--lines", "D.*", "--json"),
+		`"rows_read":4,"rows_loaded":2,"rows_rejected":0,"rows_skipped":2`)
 }

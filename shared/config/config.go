@@ -144,6 +144,11 @@ type Format struct {
 	Members string   `yaml:"members"`
 	Trailer string   `yaml:"trailer"`
 	Decrypt *Decrypt `yaml:"decrypt"`
+	// Sheets must match the whole name of each sheet to load, and Lines each line that is a row.
+	Sheets string `yaml:"sheets" json:",omitempty"`
+	Lines  string `yaml:"lines" json:",omitempty"`
+	// Positions is characters or bytes. Empty counts characters, and asks about a file that is padded in bytes.
+	Positions string `yaml:"positions" json:",omitempty"`
 	// Spans are the places of a fixed-width file's columns. A flow's come from its columns.
 	Spans []Span `yaml:"-"`
 	// Containers takes workbooks and archives without Type or Members, as for a file that is named by hand.
@@ -207,9 +212,11 @@ type Column struct {
 	Allowed []string `yaml:"allowed"`
 	// Pattern must match the whole value.
 	Pattern string `yaml:"pattern"`
-	// Format is, for a date or time, a strftime pattern, epoch_seconds, epoch_millis, epoch_micros or
-	// excel_serial; and for a number, accounting.
+	// Format is, for a date or time, a strftime pattern, epoch_days, epoch_seconds, epoch_millis,
+	// epoch_micros or excel_serial; and for a number, accounting or overpunch.
 	Format string `yaml:"format"`
+	// NullValues, unless nil, stand in place of the format's.
+	NullValues []string `yaml:"null_values" json:",omitzero"`
 	// Unit is the text that each number ends in.
 	Unit string `yaml:"unit"`
 	// Currency is the one sign that a number may have.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // Decrypt has the keys for files that arrive as OpenPGP messages.
@@ -21,11 +22,12 @@ type Decrypt struct {
 	Signer     string `yaml:"signer"`
 }
 
-// Span is the place of a column in a fixed-width line, in characters from 1, with both ends included.
+// Span is the place of a column in a fixed-width line, in characters or bytes from 1, with both ends included.
 type Span struct {
 	Name            string
 	First, Last     int
 	ImpliedDecimals int
+	Overpunch       bool `json:",omitempty"`
 }
 
 // The most characters in a fixed-width line, and the most digits in a number.
@@ -35,16 +37,34 @@ const maxPlace, maxDigits = 16 << 20, 38
 func (f *Format) MemberPattern() (*regexp.Regexp, error) { return wholeMatch(cmp.Or(f.Members, ".*")) }
 
 // TrailerPattern matches the last line. It is nil if there is no trailer.
-func (f *Format) TrailerPattern() (*regexp.Regexp, error) {
-	if f.Trailer == "" {
+func (f *Format) TrailerPattern() (*regexp.Regexp, error) { return optionalMatch("", f.Trailer) }
+
+// SheetPattern matches the names of the sheets to load, in any case as a spreadsheet does. It is nil without sheets.
+func (f *Format) SheetPattern() (*regexp.Regexp, error) { return optionalMatch("(?i)", f.Sheets) }
+
+// LinePattern matches the records that are rows, of however many lines. It is nil without lines.
+func (f *Format) LinePattern() (*regexp.Regexp, error) { return optionalMatch("(?s)", f.Lines) }
+
+// HasLines reports whether a type of file is read line by line.
+func HasLines(fileType string) bool {
+	return fileType == CSV || fileType == JSONLines || fileType == Fixed
+}
+
+func optionalMatch(flags, pattern string) (*regexp.Regexp, error) {
+	if pattern == "" {
 		return nil, nil
 	}
-	return wholeMatch(f.Trailer)
+	return wholeMatch(flags + pattern)
 }
+
+// InBytes is the value of positions under which at counts bytes.
+const InBytes = "bytes"
+
+var positionUnits = []string{"characters", InBytes}
 
 // checkDelivery checks the keys of a format that say what a file is wrapped in, and how it ends.
 func (c *checker) checkDelivery(key string, f *Format) {
-	for _, setting := range [][2]string{{"members", f.Members}, {"sheet", f.Sheet}, {"trailer", f.Trailer}} {
+	for _, setting := range [][2]string{{"members", f.Members}, {"sheet", f.Sheet}, {"sheets", f.Sheets}, {"lines", f.Lines}, {"trailer", f.Trailer}} {
 		if at := child(key, setting[0]); c.has(at) && setting[1] == "" {
 			c.fail(at, "is empty")
 		}
@@ -53,8 +73,18 @@ func (c *checker) checkDelivery(key string, f *Format) {
 		c.failWith(child(key, "members"), `not a regular expression (RE2; write .*\.csv, not *.csv)`, err)
 	}
 	c.checkTrailer(child(key, "trailer"), f)
-	if f.Sheet != "" && f.Type != Workbook && (f.Type != "" || f.Members == "" && !f.Containers) {
-		c.fail(child(key, "sheet"), "is for workbooks, which need type: xlsx")
+	c.checkSheets(key, f)
+	switch _, err := f.LinePattern(); {
+	case err != nil:
+		c.failWith(child(key, "lines"), "not a regular expression (RE2)", err)
+	case f.Lines != "" && (f.Records != "" || f.Type != "" && !HasLines(f.Type)):
+		c.fail(child(key, "lines"), "is for CSV, JSON Lines and fixed-width files, which are read line by line")
+	}
+	if at := child(key, "positions"); f.Positions != "" || c.has(at) {
+		c.oneOf(at, f.Positions, positionUnits)
+		if f.Type != Fixed {
+			c.fail(at, "says what at counts, and needs type: fixed")
+		}
 	}
 	if f.Type == Workbook || f.Type == Fixed {
 		c.checkUnused(key, f)
@@ -64,6 +94,21 @@ func (c *checker) checkDelivery(key string, f *Format) {
 	}
 	for _, span := range f.Spans {
 		c.checkSpan(child(key, "at"), child(key, "at"), span)
+	}
+}
+
+func (c *checker) checkSheets(key string, f *Format) {
+	at := child(key, "sheet")
+	if f.Sheets != "" {
+		at = child(key, "sheets")
+	}
+	switch _, err := f.SheetPattern(); {
+	case err != nil:
+		c.failWith(at, "not a regular expression (RE2; write .*, not *)", err)
+	case f.Sheet != "" && f.Sheets != "":
+		c.fail(at, "give sheet or sheets, not both")
+	case f.Sheet+f.Sheets != "" && f.Type != Workbook && (f.Type != "" || f.Members == "" && !f.Containers):
+		c.fail(at, "is for workbooks, which need type: xlsx")
 	}
 }
 
@@ -88,7 +133,7 @@ func (c *checker) checkUnused(key string, f *Format) {
 		set  bool
 	}{
 		{"delimiter", f.Delimiter != ""}, {"encoding", isBook && !strings.EqualFold(f.Encoding, "utf-8")},
-		{"quote", f.Quote != quotes[0]}, {"escape", f.Escape != escapes[0]}, {"line_end", f.LineEnd != lineEnds[0]}, {"excel_text", f.ExcelText},
+		{"quote", f.Quote != quotes[0]}, {"escape", f.Escape != escapes[0]}, {"line_end", f.LineEnd != lineEnds[0]},
 		{"comment", isBook && f.Comment != ""}, {"short_rows", isBook && f.ShortRows != shortRowModes[0]},
 		{"header", !isBook && f.Header != nil && *f.Header},
 	} {
@@ -158,6 +203,9 @@ func (c *checker) checkFlowDelivery(key string, flow *Flow) {
 	if f.Records != "" {
 		c.fail(key+".format.records", "would do nothing, since a copy takes a file's bytes or its lines as they are")
 	}
+	if f.Lines != "" {
+		c.fail(key+".format.lines", "is for a table or a database: a copy delivers every line")
+	}
 	// A copy also reads records to count them.
 	records := flow.Copy.Input == "records" || flow.Source != nil && flow.Source.Control != nil && flow.Source.Control.Rows != ""
 	for _, setting := range []struct {
@@ -187,7 +235,7 @@ func (c *checker) checkPlace(key string, f *Format, column Column) {
 	case column.At == nil:
 		c.fail(at, "is missing: give the column's first and last character, as in at: [1, 10]")
 	}
-	span := Span{Name: column.Name, ImpliedDecimals: column.ImpliedDecimals}
+	span := Span{Name: column.Name, ImpliedDecimals: column.ImpliedDecimals, Overpunch: column.Format == value.Overpunch}
 	if len(column.At) == 2 {
 		span.First, span.Last = column.At[0], column.At[1]
 	}

@@ -20,6 +20,9 @@ func (f *Format) Validate() error {
 }
 
 func (c *checker) checkFormat(key string, f *Format) {
+	if f.Type == "xls" {
+		f.Type = Workbook // It takes both.
+	}
 	if f.Type != "" {
 		c.oneOf(child(key, "type"), f.Type, FileTypes())
 	}

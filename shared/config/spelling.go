@@ -7,27 +7,36 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/internal/strftime"
 	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // countedTimes are the formats of a date or time that is written as a number.
-var countedTimes = []string{"epoch_seconds", "epoch_millis", "epoch_micros", "excel_serial"}
+var countedTimes = []string{"epoch_days", "epoch_seconds", "epoch_millis", "epoch_micros", "excel_serial"}
 
-// checkSpelling checks the keys that say how files spell a column's values: format, unit, currency and first_year.
+// numberFormats are those of a number.
+var numberFormats = []string{"accounting", value.Overpunch}
+
+// checkSpelling checks the keys that say how files spell a column's values: format, null_values, unit, currency and first_year.
 func (c *checker) checkSpelling(key string, column Column, t schema.Type) {
 	temporal, numeric := t.Temporal(), t.Numeric()
 	steps, err := strftime.Steps(column.Format)
 	switch at := child(key, "format"); {
-	case !c.has(at), numeric && column.Format == "accounting", temporal && slices.Contains(countedTimes, column.Format):
-	case column.Format == "accounting":
+	case column.Format == value.Overpunch && column.Unit+column.Currency != "":
+		c.fail(at, "overpunch is for bare digits, and does not go with unit or currency")
+	case !c.has(at), numeric && slices.Contains(numberFormats, column.Format), temporal && slices.Contains(countedTimes, column.Format):
+	case slices.Contains(numberFormats, column.Format):
 		c.fail(at, "does not suit the column's type: it needs a number")
 	case numeric:
-		c.fail(at, "does not suit the column's type: it needs a date or time, and the only format of a number is accounting")
+		c.fail(at, "does not suit the column's type: it needs a date or time, and the formats of a number are accounting and overpunch")
 	case !temporal:
 		c.fail(at, "does not suit the column's type: it needs a date or time")
 	case !strings.Contains(column.Format, "%"):
 		c.fail(at, `must be a strftime pattern such as "%%d/%%m/%%Y", or a word: %s`, suggest(column.Format, countedTimes))
 	case err != nil:
 		c.fail(at, `must be a strftime pattern such as "%%d/%%m/%%Y": %v`, err)
+	}
+	if at := child(key, "null_values"); c.has(at) && !column.InFile() {
+		c.fail(at, "is for a column that is read from files")
 	}
 	switch at := child(key, "unit"); {
 	case !c.has(at):

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/question"
@@ -32,8 +34,7 @@ func doubtType(name string, found value.Inferred, decided question.Decided) (que
 		warnings = append(warnings, fmt.Sprintf(because, name, input.Quote(found.Example), found.Real, "set format.date_order, or the two marks, as the file has them"))
 	}
 	if kind, maybe := serialKind(name, found); maybe && !decided.Has(question.Format) {
-		questions = append(questions, question.Ask(question.Format, fmt.Sprintf("column %s has numbers such as %s", input.Quote(name), input.Quote(found.MaybeSerial)),
-			declaring("they count days as a spreadsheet does", fmt.Sprintf("type: %s, format: excel_serial", kind)), question.Accept("they are plain numbers", question.Format)))
+		questions = append(questions, askDays(name, kind, found.MaybeSerial))
 	}
 	if affix := found.Marks.Currency + found.Marks.Unit; affix != "" {
 		warnings = append(warnings, fmt.Sprintf("column %s is a %s, without the %s that each of its values has", name, found.Type, affix))
@@ -56,12 +57,27 @@ func doubtType(name string, found value.Inferred, decided question.Decided) (que
 	return questions, warnings
 }
 
-// serialKind reports whether a column of numbers may hold a spreadsheet's days, and which type those would have.
+// serialKind reports whether a column of numbers may count days, and which type those would have.
 func serialKind(name string, found value.Inferred) (_ schema.Kind, maybe bool) {
 	if maybe = found.MaybeSerial != "" && timeName.MatchString(name); found.Type.Kind == schema.Long {
 		return schema.Date, maybe
 	}
 	return schema.Timestamp, maybe
+}
+
+// askDays puts the likelier count first, and says what each would make of the example.
+func askDays(name string, kind schema.Kind, example string) *question.Question {
+	whole, _, _ := strings.Cut(strings.ReplaceAll(example, ",", "."), ".")
+	days, _ := strconv.Atoi(whole) // It is five digits.
+	counted := func(how, format string, from time.Time) question.Answer {
+		return declaring(fmt.Sprintf("they count days %s, which makes that %q", how, from.AddDate(0, 0, days).Format(time.DateOnly)), fmt.Sprintf("type: %s, format: %s", kind, format))
+	}
+	answers := []question.Answer{counted("as a spreadsheet does", "excel_serial", time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC))}
+	if value.CountsDaysFrom1970(example) && kind == schema.Date {
+		answers = slices.Insert(answers, 0, counted("since 1970", "epoch_days", time.Unix(0, 0).UTC()))
+	}
+	return question.Ask(question.Format, fmt.Sprintf("column %s has numbers such as %s", input.Quote(name), input.Quote(example)),
+		append(answers, question.Accept("they are plain numbers", question.Format))...)
 }
 
 // askSetting is nil where the question has been decided, or no answer would read the whole file.
@@ -156,7 +172,7 @@ func (l *load) valueColumns() (columns []value.Column) {
 			marks.Inferred, marks.Currency, marks.Unit = own.Inferred, cmp.Or(own.Currency, marks.Currency), cmp.Or(strings.TrimSpace(c.Unit), own.Unit, marks.Unit)
 		}
 		fresh := c.Name == "" && schema.Index(l.Settings.Fields, f.Name) < 0 && (l.Layout == nil || schema.Index(l.Layout.Fields, f.Name) < 0)
-		columns = append(columns, value.Column{Name: f.Name, Format: c.Format, FirstYear: c.FirstYear, Marks: marks, Fresh: fresh})
+		columns = append(columns, value.Column{Name: f.Name, Format: c.Format, FirstYear: c.FirstYear, NullValues: c.NullValues, Marks: marks, Fresh: fresh})
 	}
 	return columns
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/convert/internal/fixed"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/json"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/xlsx"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/workbook"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/parquet"
 )
@@ -21,7 +21,7 @@ import (
 // readers starts a pass over a file of each of config's types. known holds the table's columns, and may be empty.
 var readers = map[string]func(ctx context.Context, source *unpack.Source, known *input.Names) (input.Reader, error){
 	config.CSV: csv.Open, config.JSON: json.Open, config.JSONLines: json.OpenLines,
-	config.Parquet: openParquet, config.Workbook: xlsx.Open, config.Fixed: fixed.Open,
+	config.Parquet: openParquet, config.Workbook: workbook.Open, config.Fixed: fixed.Open,
 }
 
 // openParquet reads a spooled copy of a file that is a member, or may be encrypted.
@@ -89,25 +89,34 @@ func newInputFile(file File, name string, format config.Format) inputFile {
 }
 
 // look finds out whether the file is an archive or a workbook, if the format would take one.
-func (f *inputFile) look(ctx context.Context, name string) error {
-	if f.Format.Members == "" && (!f.Format.Containers || typeByName(name) != "") {
-		return nil
+func (f *inputFile) look(ctx context.Context, name string) (err error) {
+	var kind unpack.Kind
+	if f.Format.Members != "" || f.Format.Containers && typeByName(name) == "" {
+		kind, err = f.Sniff(ctx, name)
 	}
-	kind, err := f.Sniff(ctx, name)
 	switch {
 	case kind == unpack.ZipArchive, kind == unpack.TarArchive:
 		f.archive = kind
 	case kind == unpack.Workbook && f.Format.Containers:
 		f.kind = cmp.Or(f.Format.Type, config.Workbook)
 	}
+	if f.archive == unpack.Other && f.hasSheets() {
+		f.archive = unpack.Workbook
+	}
 	return err
 }
+
+// hasSheets reports whether the file is a workbook whose sheets are read as an archive's members are.
+func (f inputFile) hasSheets() bool { return f.kind == config.Workbook && f.Format.Sheets != "" }
 
 // open starts a pass over the file.
 func (f inputFile) open(ctx context.Context, known *input.Names) (input.Reader, error) {
 	open := readers[f.kind]
 	if open == nil {
 		return nil, fmt.Errorf("format.type: %q is not a type that lakedrop reads", f.kind)
+	}
+	if f.Format.Lines != "" && !config.HasLines(f.kind) {
+		return nil, input.Refuse("the file is of the type %s, which has no lines for format.lines to match", f.kind)
 	}
 	return open(ctx, f.Source, known)
 }

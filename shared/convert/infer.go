@@ -23,7 +23,7 @@ func Infer(ctx context.Context, file File, name string, format config.Format, de
 	err := f.look(ctx, name)
 	if err == nil && f.archive != unpack.Other {
 		inference, err = f.inferArchive(ctx, decided)
-		inference.Archive = true
+		inference.Archive = f.archive != unpack.Workbook
 	} else if err == nil {
 		inference, err = f.infer(ctx)
 	}
@@ -52,15 +52,14 @@ func (f inputFile) infer(ctx context.Context) (Inference, error) {
 		return inference, err
 	}
 	spelling := f.Findings.Spelling
-	point := spelling.Point()
 	fields, err := m.survey(ctx, reader, f.Findings.Decided)
+	report := reader.Report()
+	if report.Again && (err == nil || input.Reason(err) != "") {
+		return f.infer(ctx)
+	}
 	if err != nil {
 		return inference, err
 	}
-	if spelledAnew(spelling, point) {
-		return f.infer(ctx)
-	}
-	report := reader.Report()
 	inference.Warnings, inference.Suggestions, inference.Malformed = slices.Concat(report.Warnings, m.warnings), suggestions(report.Advice), report.Malformed
 	inference.Questions = distinct(slices.Concat(report.Questions, m.questions, []*question.Question{spelling.Question()}))
 	for _, settings := range spelling.Settings() {

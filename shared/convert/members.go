@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/workbook"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/parquet/datafile"
 	"github.com/lakedrop/lakedrop/shared/question"
@@ -20,18 +23,55 @@ const MemberMark = "!/"
 // maxMemberWarnings is the most different warnings that an archive's members may give.
 const maxMemberWarnings = 50
 
-// members gives visit each member of an archive, as a file.
+// A row's ID has the place of its sheet above sheetShift, if its workbook is a member. Each sheet takes
+// 128 KiB of a RowSet, which mostSheets bounds.
+const sheetShift, mostSheets = 20, 256
+
+// firstID is what is added to the IDs of a member's rows, and tells it from all others.
+func firstID(m unpack.Member) int64 { return int64(m.Number)<<memberShift + int64(m.Sheet)<<sheetShift }
+
+// members gives visit each member of an archive, and each sheet that format.sheets takes, as a file.
 func (f inputFile) members(ctx context.Context, visit func(inputFile, unpack.Member) error) error {
-	return f.Members(ctx, f.archive, func(name string) bool { return typeByName(name) != "" }, func(m unpack.Member) error {
-		return visit(inputFile{Source: m.Source, kind: typeOf(m.Name, f.Format, true)}, m)
+	if f.archive == unpack.Workbook {
+		return workbook.Sheets(ctx, f.Source, func(m unpack.Member) error { return visit(inputFile{Source: m.Source, kind: f.kind}, m) })
+	}
+	// Many files that are called .xls hold text.
+	isOld := func(name string) bool { return strings.EqualFold(path.Ext(unpack.Unwrapped(name)), ".xls") }
+	return f.Members(ctx, f.archive, func(name string) bool { return typeByName(name) != "" || isOld(name) }, func(m unpack.Member) error {
+		file := inputFile{Source: m.Source, kind: typeOf(m.Name, f.Format, true)}
+		if isOld(m.Name) && f.Format.Type == "" {
+			if kind, err := m.Sniff(ctx, m.Name); err != nil {
+				return err
+			} else if kind == unpack.Workbook {
+				file.kind = config.Workbook
+			}
+		}
+		if !file.hasSheets() {
+			return visit(file, m)
+		}
+		file.archive = unpack.Workbook
+		return file.members(ctx, func(sheet inputFile, s unpack.Member) error {
+			if s.Number > mostSheets {
+				return input.Refuse("it is past the limit of %d sheets in a member of an archive: send the workbook on its own", mostSheets)
+			}
+			return visit(sheet, unpack.Member{Source: s.Source, Name: m.Name + MemberMark + s.Name, Number: m.Number, Sheet: s.Number})
+		})
 	})
+}
+
+// memberWord is what the file's members are called.
+func (f inputFile) memberWord() string {
+	if f.archive == unpack.Workbook {
+		return "sheet"
+	}
+	return "member"
 }
 
 // forMembers gives visit a load of its own for each member.
 func (l *load) forMembers(ctx context.Context, visit func(member *load, name string) error) error {
 	return l.file.members(ctx, func(file inputFile, m unpack.Member) error {
-		member := &load{Job: l.Job, file: file, learned: l.learned, onlyInfers: l.onlyInfers, firstID: int64(m.Number) << memberShift}
-		file.Findings = l.findingsOf(m.Number)
+		member := &load{Job: l.Job, file: file, learned: l.learned, onlyInfers: l.onlyInfers, firstID: firstID(m)}
+		file.Findings = l.findingsOf(member.number())
 		member.Name += MemberMark + m.Name
 		defer member.closeReader()
 		l.memberNames = append(l.memberNames, m.Name)
@@ -72,7 +112,7 @@ func (l *load) runArchive(ctx context.Context) (Result, error) {
 			warnings.add(name, rows.warnings)
 			return err
 		})
-		rows.warnings = warnings.list()
+		rows.warnings = warnings.list(l.file.memberWord())
 		if err != nil || sparse == nil {
 			return err
 		}
@@ -80,8 +120,8 @@ func (l *load) runArchive(ctx context.Context) (Result, error) {
 	})
 }
 
-// number is a member's place in its archive.
-func (l *load) number() int { return int(l.firstID >> memberShift) }
+// number tells a member from the others.
+func (l *load) number() int { return int(l.firstID >> sheetShift) }
 
 // convertMember takes a member's rows to a table whose columns are settled.
 func (l *load) convertMember(ctx context.Context, layout schema.Layout, writer *datafile.Writer, rows *tally) (err error) {
@@ -152,7 +192,7 @@ func (l *load) surveyMembers(ctx context.Context, warnings *memberWarnings) (fre
 			fresh.ofFirst = len(fresh.fields)
 		}
 		if first = false; !shares {
-			return input.Refuse("it has none of the columns of the members before it: set format.members to take the files of one table only")
+			return input.Refuse("it has none of the columns of the %ss before it: set format.%[1]ss to take those of one table only", l.file.memberWord())
 		}
 		if l.known.Len()+len(fresh.fields) > input.MaxColumns {
 			return input.Refuse("it would take the table past the limit of %d columns", input.MaxColumns)
@@ -211,13 +251,13 @@ func (w *memberWarnings) add(member string, warnings []string) {
 	}
 }
 
-func (w *memberWarnings) list() (warnings []string) {
+func (w *memberWarnings) list(word string) (warnings []string) {
 	for i, text := range w.texts {
 		others := ""
 		if n := len(w.members[i]) - 1; n > 0 {
 			others = fmt.Sprintf(" and %d more", n)
 		}
-		warnings = append(warnings, "member "+input.Quote(w.members[i][0])+others+": "+text)
+		warnings = append(warnings, word+" "+input.Quote(w.members[i][0])+others+": "+text)
 	}
 	return warnings
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/parquet/datafile"
 	"github.com/lakedrop/lakedrop/shared/schema"
-	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // findColumns matches the file's header, and infers the columns that it brings, if it may bring any.
@@ -16,7 +15,7 @@ func (l *load) findColumns(ctx context.Context) (fresh []schema.Field, err error
 	if err := l.startPass(ctx); err != nil {
 		return nil, err
 	}
-	header, findings := l.reader.Header(), l.file.Findings
+	header := l.reader.Header()
 	if err := ask(l.reader.Report().Questions); err != nil && !l.onlyInfers {
 		return nil, err
 	}
@@ -31,21 +30,16 @@ func (l *load) findColumns(ctx context.Context) (fresh []schema.Field, err error
 		return nil, nil
 	}
 	defer l.closeReader()
-	point := findings.Spelling.Point()
-	if fresh, err = l.match.survey(ctx, l.reader, l.Decided); err != nil {
-		return nil, err
-	}
-	if spelledAnew(findings.Spelling, point) {
+	fresh, err = l.match.survey(ctx, l.reader, l.Decided)
+	switch report := l.reader.Report(); {
+	case report.Again && (err == nil || input.Reason(err) != ""):
 		return l.findColumns(ctx)
+	case err != nil || l.onlyInfers:
+		return fresh, err
+	default:
+		return fresh, ask(report.Questions, l.match.questions)
 	}
-	if l.onlyInfers {
-		return fresh, nil
-	}
-	return fresh, ask(l.reader.Report().Questions, l.match.questions)
 }
-
-// spelledAnew reports whether a survey has read the reader's own numbers with another decimal mark than it has then found.
-func spelledAnew(s *value.Spelling, point byte) bool { return s.HasOwnNumbers() && s.Point() != point }
 
 // prepare settles the layout and where its columns come from, and leaves a reader at the first row.
 func (l *load) prepare(ctx context.Context) error {

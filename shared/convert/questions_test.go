@@ -220,7 +220,7 @@ func TestAdviceForOneEncodingChangesNoFlow(t *testing.T) {
 }
 
 func TestColumnsThatAreDeclaredAsAQuestionSaysLoad(t *testing.T) {
-	for value, want := range map[string]string{"46023": "2026-01-01", "25-Apr-26": "2026-04-25", "2019.04.19.": "2019-04-19"} {
+	for value, want := range map[string]string{"46023": "2026-01-01", "20468": "2026-01-15", "19000": "2022-01-08", "25-Apr-26": "2026-04-25", "2019.04.19.": "2019-04-19"} {
 		content := "id,due_date\n1," + value + "\n"
 		asked := loadText(t, content).Question
 		if asked == nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/csv"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/grid"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/json"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/value"
@@ -49,7 +50,7 @@ func Records(ctx context.Context, file File, name string, format config.Format, 
 
 func (f inputFile) csvRecords(ctx context.Context, yield func(Record) error) (warnings []string, _ error) {
 	reader, err := csv.NewReader(ctx, f.Source, input.NewNames(nil))
-	if errors.Is(err, csv.ErrEmpty) {
+	if errors.Is(err, grid.ErrEmpty) {
 		return nil, nil
 	}
 	if err != nil {

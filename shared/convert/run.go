@@ -302,23 +302,28 @@ func (l *load) convertRows(ctx context.Context, first input.Decoder, writer *dat
 		first = nil
 		return input.Worker{Work: w.convert, InOrder: w.deliver}, err
 	})
-	if rows.all += l.rowsRead.Load(); err == nil {
-		err = l.file.CheckTrailer(l.rowsRead.Load())
-	}
-	if err != nil {
+	if rows.all += l.rowsRead.Load(); err != nil {
 		return asRefusal(err)
 	}
-	return l.judgeRows(rows)
+	report := l.reader.Report()
+	if report.Again {
+		l.learned.spoiled = true
+		return nil
+	}
+	if err := l.file.CheckTrailer(l.rowsRead.Load()); err != nil {
+		return err
+	}
+	return l.judgeRows(report, rows)
 }
 
 // judgeRows refuses a file, asks or warns, for what only all its rows can show.
-func (l *load) judgeRows(rows *tally) error {
+func (l *load) judgeRows(report input.Report, rows *tally) error {
 	spelling := l.file.Findings.Spelling
 	if spelling.Complete(); spelling.Misread() {
 		l.learned.spoiled = true
 		return nil
 	}
-	report, verdict := l.reader.Report(), l.plan.Dialect.Verdict()
+	verdict := l.plan.Dialect.Verdict()
 	if verdict.Refusal != "" {
 		return input.Refuse("%s", verdict.Refusal)
 	}
@@ -341,6 +346,6 @@ func (l *load) result(rows *tally) Result {
 	return l.hide(Result{
 		Layout: l.withPrivacy(l.layout), Changes: rows.changes, PathValues: l.pathValues, Hash: l.file.Hash(), Content: l.file.ContentHash(),
 		Warnings: warnings,
-		RowsRead: rows.good + rows.bad, RowsRejected: rows.bad, Rejected: rows.rejected, Cause: rows.commonest(),
+		RowsRead: rows.good + rows.bad, RowsRejected: rows.bad, RowsSkipped: rows.skipped, Rejected: rows.rejected, Cause: rows.commonest(),
 	})
 }

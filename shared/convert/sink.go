@@ -29,7 +29,7 @@ func (l *load) leaveToDefaults(ctx context.Context) error {
 				absent, lacks = slices.DeleteFunc(absent, found), slices.DeleteFunc(lacks, found)
 			}
 		}
-		l.lacking[m.Number] = lacks
+		l.lacking[int(firstID(m)>>sheetShift)] = lacks
 		return err
 	}
 	var err error

@@ -22,11 +22,11 @@ const (
 // tally counts a file's rows, in file order, and reports the first rejected ones.
 type tally struct {
 	// changes is set if the rows are staged for a merge, and described once it comes from a member with rows.
-	changes   *schema.Changes
-	described bool
-	report    func(Reject) error
-	watch     func(*column.Batch)
-	good, bad int64
+	changes            *schema.Changes
+	described          bool
+	report             func(Reject) error
+	watch              func(*column.Batch)
+	good, bad, skipped int64
 	// all also counts the rows that Only leaves out.
 	all      int64
 	rejected RowSet

@@ -42,7 +42,7 @@ func (w *worker) convert(chunk *input.Chunk) error {
 	if err := w.decoder.Decode(chunk, batch, &w.rows); err != nil {
 		return err
 	}
-	l.rowsRead.Add(int64(len(w.rows.Good) + len(w.rows.Bad)))
+	l.rowsRead.Add(int64(len(w.rows.Good)+len(w.rows.Bad)) + chunk.Skipped)
 	if l.firstID > 0 {
 		w.rows.Renumber(func(row *input.Row) { row.ID += l.firstID })
 	}
@@ -54,7 +54,11 @@ func (w *worker) convert(chunk *input.Chunk) error {
 	for i := range violations {
 		v := &violations[i]
 		row := w.rows.Good[v.Row]
-		if row.Raw == nil && !w.tally.full.Load() {
+		switch {
+		case row.Raw != nil || w.tally.full.Load():
+		case w.rows.Spell != nil:
+			row.Raw = w.rows.Spell(row.Line)
+		default:
 			row.Raw = spellRow(batch, v.Row, l.plan.Columns)
 		}
 		w.broken, w.dropped = append(w.broken, brokenRow{row, v}), append(w.dropped, v.Row)
@@ -105,7 +109,7 @@ func spellRow(batch *column.Batch, row int, targets []input.Target) []byte {
 }
 
 // deliver hands on the chunk's rows, when it is their turn.
-func (w *worker) deliver(*input.Chunk) error {
+func (w *worker) deliver(chunk *input.Chunk) error {
 	if w.load.misread() {
 		return errAgain
 	}
@@ -120,6 +124,9 @@ func (w *worker) deliver(*input.Chunk) error {
 		if err != nil {
 			return err
 		}
+	}
+	if w.load.Only == nil {
+		w.tally.skipped += chunk.Skipped
 	}
 	w.tally.good += int64(len(w.rows.Good) - len(w.broken))
 	if narrowed := w.load.narrowed; narrowed != nil {

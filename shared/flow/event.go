@@ -42,7 +42,7 @@ func (e Event) details() []slog.Attr {
 	case e.Read != nil:
 		return []slog.Attr{
 			slog.String("verdict", string(e.Read.Verdict)), slog.Int64("bytes", e.Read.Source.Size),
-			slog.Int64("rows_read", e.Read.RowsRead), slog.Int64("rows_rejected", e.Read.RowsRejected),
+			slog.Int64("rows_read", e.Read.RowsRead+e.Read.RowsSkipped), slog.Int64("rows_rejected", e.Read.RowsRejected),
 		}
 	case e.WaitsFor != "":
 		return []slog.Attr{slog.String("waits_for", string(e.WaitsFor))}

@@ -55,6 +55,7 @@ type Entry struct {
 	RowsRead     int64   `json:"rows_read"`
 	RowsLoaded   int64   `json:"rows_loaded"`
 	RowsRejected int64   `json:"rows_rejected"`
+	RowsSkipped  int64   `json:"rows_skipped"`
 	// TableVersion is the commit that holds the rows. It is nil if there is none, or it is not known.
 	TableVersion *int64   `json:"table_version"`
 	Reason       string   `json:"reason"`
@@ -98,7 +99,7 @@ func (r *Record) Entry(flow string, outcome Outcome, reason string) Entry {
 	}
 	e := Entry{
 		ID: r.ID, Attempt: r.Attempt, Flow: flow, Source: r.Source.URL(), Time: r.Time, Action: r.Action,
-		Outcome: outcome, Reason: reason, RowsRead: r.RowsRead, Warnings: []string{},
+		Outcome: outcome, Reason: reason, RowsRead: r.RowsRead + r.RowsSkipped, RowsSkipped: r.RowsSkipped, Warnings: []string{},
 	}
 	if e.Given = r.Given; outcome == Reject && reason == r.Reason && r.Question != nil {
 		if e.Question = r.Question; r.Load != nil {

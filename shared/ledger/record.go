@@ -76,6 +76,8 @@ type Result struct {
 	Warnings     []string `json:"warnings,omitempty"`
 	RowsRead     int64    `json:"rows_read"`
 	RowsRejected int64    `json:"rows_rejected"`
+	// RowsSkipped were left out by a setting. They are no part of RowsRead here, as they are in an Entry.
+	RowsSkipped int64 `json:"rows_skipped,omitempty"`
 	// Question is set if Reason is one.
 	Question *question.Question `json:"question,omitempty"`
 	// Closes is as in an Entry.

@@ -5,7 +5,7 @@ import "slices"
 // Key names a question after the setting that answers it.
 type Key string
 
-// The questions about how a file is read. Their settings are under format, but for Format, which is a column's.
+// The questions about how a file is read. Their settings are under format, but for Format, which is a column's, and Formulas, which can only be accepted.
 const (
 	Comment        Key = "comment"
 	DateOrder      Key = "date_order"
@@ -15,8 +15,10 @@ const (
 	Escape         Key = "escape"
 	ExcelText      Key = "excel_text"
 	Format         Key = "format"
+	Formulas       Key = "formulas"
 	Header         Key = "header"
 	NullValues     Key = "null_values"
+	Positions      Key = "positions"
 	Quote          Key = "quote"
 	Records        Key = "records"
 	ShortRows      Key = "short_rows"
@@ -44,7 +46,7 @@ const Manifest Key = "manifest"
 
 // Keys lists every question.
 var Keys = []Key{
-	Comment, DateOrder, DecimalMark, Delimiter, Encoding, Escape, ExcelText, Format, Header, NullValues, Quote, Records,
+	Comment, DateOrder, DecimalMark, Delimiter, Encoding, Escape, ExcelText, Format, Formulas, Header, NullValues, Positions, Quote, Records,
 	ShortRows, SkipFooter, SkipRows, SubMicrosecond, ThousandsMark, Timezone,
 	DroppedRows, Duplicates, MaxShrink, MissingColumns, NewColumns, OrderBy, Resend, SequenceBy,
 	Manifest,

@@ -45,7 +45,8 @@ type Dialect struct {
 	// lastYear is the latest that %y may stand for without a first_year.
 	lastYear int
 	// typed means that the values are numbers by the file's own word, and no text that could be a code.
-	typed bool
+	typed    bool
+	from1904 bool
 
 	// spelling, columns and file belong to the dialect of one file, and the rest to that of one of its columns.
 	spelling *Spelling
@@ -59,6 +60,8 @@ type Dialect struct {
 type Column struct {
 	Name, Format string
 	FirstYear    int
+	// NullValues, unless nil, stand in place of the flow's.
+	NullValues []string
 	// Marks has the column's unit and currency too, wherever they come from.
 	schema.Marks
 	// Fresh means that the column was inferred from this very file.
@@ -94,18 +97,23 @@ func NewDialect(f Settings) (*Dialect, error) {
 	if len(point) != 1 || point == f.ThousandsMark {
 		return nil, fmt.Errorf("format.decimal_mark: %q must be a point or a comma, and differ from thousands_mark", point)
 	}
-	d := &Dialect{order: f.DateOrder, zone: zone, nulls: f.NullValues, cut: f.Cut, lastYear: time.Now().Year() + yearsAhead}
+	d := &Dialect{order: f.DateOrder, zone: zone, cut: f.Cut, lastYear: time.Now().Year() + yearsAhead}
 	for truth, words := range [][]string{f.FalseValues, f.TrueValues} {
 		for _, word := range words {
 			d.words = append(d.words, booleanWord{[]byte(strings.TrimSpace(word)), int64(truth)})
 		}
 	}
-	for _, null := range d.nulls {
+	d.setNulls(f.NullValues)
+	return d.withMarks(point[0], f.ThousandsMark), nil
+}
+
+func (d *Dialect) setNulls(nulls []string) {
+	d.nulls, d.nullLengths, d.valueLikeNulls = nulls, 0, false
+	for _, null := range nulls {
 		d.nullLengths |= 1 << (len(null) % 64)
 		_, isBoolean := boolean([]byte(null))
 		d.valueLikeNulls = d.valueLikeNulls || isBoolean || strings.ContainsAny(null, "0123456789")
 	}
-	return d.withMarks(point[0], f.ThousandsMark), nil
 }
 
 // Under is the dialect of a pass over a file, as its spelling has chosen.
@@ -139,6 +147,9 @@ func (d Dialect) ForFile(columns []Column) *Dialect {
 func (d Dialect) Column(name string) *Dialect {
 	if d.column = d.columns[strings.ToLower(name)]; d.file != nil {
 		d.seen = d.file.column(name, d.column.Format)
+	}
+	if d.column.NullValues != nil {
+		d.setNulls(d.column.NullValues)
 	}
 	return &d
 }

@@ -102,7 +102,7 @@ func (p *Parser) noteMarks(text []byte) {
 	spelling := p.dialect.spelling
 	if s, found := spelling.signOf(&p.number, bytes.TrimSpace(text)); found {
 		p.note(s, text)
-		if m := spelling.choice.marks; m == marksComma && s == sawComma || m == marksPoint && (s == sawPointAndGroups || s == sawPoint && !spelling.ownNumbers) {
+		if m := spelling.choice.marks; m == marksComma && s == sawComma || m == marksPoint && (s == sawPointAndGroups || s == sawPoint) {
 			spelling.confirmed.Store(true)
 		}
 	}

@@ -34,7 +34,7 @@ type Inferred struct {
 	MaybeLists bool
 	// LikelyGrouped marks a column such as 1.250 and 980. Who pads fractions to three places pads whole numbers too.
 	LikelyGrouped bool
-	// MaybeSerial, unless empty, is a value of a column whose first numbers could all be a spreadsheet's recent days.
+	// MaybeSerial, unless empty, is a value of a column whose first numbers could all be counts of recent days.
 	MaybeSerial string
 }
 
@@ -130,8 +130,8 @@ func (guess *Guess) result(c Choice) Inferred {
 	return result
 }
 
-// recentSerial matches the days from 1954 to 2064.
-var recentSerial = regexp.MustCompile(`^[2-5]\d{4}([.,]\d+)?$`)
+// recentSerial matches a spreadsheet's days from 1954 to 2064, and days since 1970 from 2011 on.
+var recentSerial = regexp.MustCompile(`^(1[5-9]\d{3}|[2-5]\d{4}([.,]\d+)?)$`)
 
 // meant is the type that the values have once any setting that they need is filled in. Of two, it
 // is the one that holds fractions.

@@ -28,6 +28,7 @@ type Parser struct {
 	run     func(p *Parser, out []int64, data []byte, spans []Span) int
 	dialect *Dialect
 	typ     schema.Type
+	format  string
 	// most is the largest integer, or the largest unscaled decimal of at most 18 digits.
 	most    int64
 	pattern *pattern
@@ -61,7 +62,7 @@ type Parser struct {
 // NewParser makes a parser for a type that is not nested. format is the column's, and
 // usually empty. A binary takes the text's own bytes.
 func NewParser(t schema.Type, format string, d *Dialect) (*Parser, error) {
-	p := &Parser{dialect: d, typ: t, clock: clock{zone: d.zone}}
+	p := &Parser{dialect: d, typ: t, format: format, clock: clock{zone: d.zone}}
 	switch t.Kind {
 	case schema.String, schema.Binary:
 		p.parse = (*Parser).appendBytes
@@ -107,6 +108,8 @@ func (p *Parser) follow(format string) (err error) {
 		if p.spelled = p.accounting || c.Unit+c.Currency != ""; p.spelled {
 			p.parse = (*Parser).appendAmount
 		}
+	case numeric && format == Overpunch:
+		p.parse, p.parseBare, p.guessed = (*Parser).appendOverpunched, p.parse, false
 	case format == "":
 		p.spelled, p.shortestWord = kind == schema.Boolean && d.redefinesBoolean(), len("true")
 		if c.YesNo {
@@ -116,6 +119,8 @@ func (p *Parser) follow(format string) (err error) {
 		err = fmt.Errorf("format %q does not suit the type %s", format, p.typ)
 	case isEpoch:
 		p.parse, p.parseBare, p.epochScale = (*Parser).appendNumber, (*Parser).appendEpoch, scale
+	case format == epochDays:
+		p.parse, p.parseBare = (*Parser).appendNumber, (*Parser).appendDays
 	case format == excelSerial:
 		p.parse, p.parseBare = (*Parser).appendNumber, (*Parser).appendSerial
 	default:

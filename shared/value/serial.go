@@ -3,13 +3,14 @@ package value
 import (
 	"bytes"
 	"math"
+	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
-// excelSerial is the format of days since 1900, as spreadsheets count them.
-const excelSerial = "excel_serial"
+// The formats of days since 1900, as spreadsheets count them, and since 1970.
+const excelSerial, epochDays = "excel_serial", "epoch_days"
 
 // epochScales has, for each format that counts from 1970, the power of ten that makes its unit a microsecond.
 var epochScales = map[string]int{"epoch_seconds": 6, "epoch_millis": 3, "epoch_micros": 0}
@@ -69,11 +70,14 @@ func (p *Parser) epochMicros(text []byte) (int64, Problem) {
 // to the millisecond, so the nearest millisecond is the exact value.
 func (p *Parser) appendSerial(v *column.Vector, text []byte) Problem {
 	// Spreadsheets count a 29 February 1900, which never was.
-	const phantomDay, daysTo1970, millisInDay = 60, 25569, 1000 * secondsInDay
+	const phantomDay, daysTo1904, daysTo1970, millisInDay = 60, 1462, 25569, 1000 * secondsInDay
 	if !p.number.parse(bytes.TrimSpace(text), p.dialect) {
 		return p.mismatch
 	}
 	days, problem := p.number.float(64)
+	if p.dialect.from1904 && days >= 0 {
+		days += daysTo1904
+	}
 	if problem != "" || days < 1 || days >= lastDay+daysTo1970+1 {
 		return "is outside the years 1900 to 9999, which excel_serial counts"
 	}
@@ -100,6 +104,34 @@ func (p *Parser) appendSerial(v *column.Vector, text []byte) Problem {
 	return problem
 }
 
+// appendDays reads whole days since 1970. A timestamp takes their midnight in the sender's zone, as for any date.
+func (p *Parser) appendDays(v *column.Vector, text []byte) Problem {
+	if !p.number.parse(bytes.TrimSpace(text), p.dialect) {
+		return p.mismatch
+	}
+	count, problem := p.number.integer()
+	switch {
+	case problem == notWhole:
+		return "is not the whole number of days that epoch_days needs"
+	case problem != "" || count < firstDay || count > lastDay:
+		return "is outside the years 1 to 9999: check whether the column's format should be epoch_seconds or epoch_millis"
+	case p.typ.Kind == schema.Timestamp:
+		count, problem = p.clock.settle(count*microsInDay, false)
+	case p.typ.Kind == schema.TimestampNTZ:
+		count *= microsInDay
+	}
+	if problem == "" {
+		v.Ints = append(v.Ints, count)
+	}
+	return problem
+}
+
+// CountsDaysFrom1970 reports whether a number of days more likely counts from 1970 than from 1900,
+// which would put it before 1982.
+func CountsDaysFrom1970(number string) bool {
+	return !strings.ContainsAny(number, ".,") && (len(number) < 5 || len(number) == 5 && number < "30000")
+}
+
 // countedTime names the format under which a number of this size would be a time of our age, if there is one.
 func countedTime(text []byte, otherwise Problem) Problem {
 	c := cursor{text: bytes.TrimSpace(text)}
@@ -109,6 +141,8 @@ func countedTime(text []byte, otherwise Problem) Problem {
 	}
 	switch {
 	case len(c.text) > 0:
+	case whole == 5 && CountsDaysFrom1970(string(bytes.TrimSpace(text))):
+		return "is a number: if it counts days since 1970, give the column the format epoch_days; as a spreadsheet counts days (excel_serial), it would be before 1982"
 	case whole == 5:
 		return "is a number: if it counts days as a spreadsheet does, give the column the format excel_serial"
 	case whole == 9, whole == 10:

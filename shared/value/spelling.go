@@ -44,8 +44,8 @@ type Spelling struct {
 	candidates [2]*Dialect
 
 	// These are set before a pass reads any value.
-	choice                 Choice
-	semicolons, ownNumbers bool
+	choice     Choice
+	semicolons bool
 	// confirmed means that a number of this pass has confirmed its marks.
 	confirmed atomic.Bool
 
@@ -89,27 +89,9 @@ func (s *Spelling) BesideSemicolons() {
 	}
 }
 
-// WithOwnNumbers says that the reader itself spells some fractions, with Point. They show nothing of the sender's marks.
-func (s *Spelling) WithOwnNumbers() {
-	if !s.ownNumbers { // A later pass may start beside one that reads it.
-		s.ownNumbers = true
-	}
-}
-
-// HasOwnNumbers reports whether the reader spells some fractions itself.
-func (s *Spelling) HasOwnNumbers() bool { return s.ownNumbers }
-
-// Point is the decimal mark of this pass.
-func (s *Spelling) Point() byte {
-	if s.choice.marks >= marksPoint {
-		return s.candidates[s.choice.marks-marksPoint].point
-	}
-	return s.point
-}
-
 // best is the choice that the values so far speak for.
 func (s *Spelling) best() (c Choice) {
-	point, comma := s.saw(sawPoint) && (!s.ownNumbers || s.point == ',') || s.saw(sawPointAndGroups), s.saw(sawComma)
+	point, comma := s.saw(sawPoint) || s.saw(sawPointAndGroups), s.saw(sawComma)
 	switch {
 	case s.candidates[0] == nil:
 	case point && (comma || s.point == ','), comma && s.point == '.' && !s.pointFree:

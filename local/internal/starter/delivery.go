@@ -59,6 +59,9 @@ func place(spans []config.Span, name string) (keys string) {
 		if keys = fmt.Sprintf(", at: [%d, %d]", span.First, span.Last); span.ImpliedDecimals > 0 {
 			keys += fmt.Sprint(", implied_decimals: ", span.ImpliedDecimals)
 		}
+		if span.Overpunch {
+			keys += ", format: overpunch"
+		}
 	}
 	return keys
 }

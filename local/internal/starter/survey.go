@@ -30,7 +30,7 @@ type findings struct {
 }
 
 // aboutColumns are the questions on whose answer it depends which columns there are.
-var aboutColumns = question.Decided{question.Header, question.SkipRows, question.Delimiter, question.Records}
+var aboutColumns = question.Decided{question.Header, question.SkipRows, question.Delimiter, question.Records, question.Positions}
 
 // toFillIn says what a column needs.
 func toFillIn(c convert.InferredColumn) string {

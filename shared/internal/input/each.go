@@ -21,6 +21,8 @@ type Chunk struct {
 	Last bool
 	// Closing is a last record that is no row. It has been taken off Data, and the decoder rejects it.
 	Closing *Fault
+	// Skipped counts the records that format.lines leaves out. It is known once the chunk is decoded.
+	Skipped int64
 	// Part is the reader's own, for what does not fit in Data. It stays with the Chunk for reuse.
 	Part any
 

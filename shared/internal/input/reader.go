@@ -61,6 +61,8 @@ type Report struct {
 	Questions []*question.Question
 	// Advice has the settings under which the file would most likely be read as it was meant.
 	Advice []Setting
+	// Again means that the end of the file has shown this pass to be wrong, and that the next will know better.
+	Again bool
 	// Malformed counts the records that a Survey found to be no rows.
 	Malformed int64
 	// Without a header: Unknown lists the top-level names that the Plan has no column for (the
@@ -109,6 +111,8 @@ type Rows struct {
 	Bad  []Fault
 	// Shared means that some rows may have one ID, as JSON records on one line do.
 	Shared bool
+	// Spell, if set, gives the text of a row that has no Raw.
+	Spell func(line int64) []byte
 }
 
 // Row is the place of a record in its file.

@@ -1,53 +1,36 @@
 package csv
 
 import (
+	"github.com/lakedrop/lakedrop/shared/convert/internal/grid"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
-	"github.com/lakedrop/lakedrop/shared/value"
 )
 
-const mostBlockRows, leastBlockRows, blockCells = 120, 24, 4096
-
-// block is rows that are split. They are then read a column at a time, so that each loop knows its
-// type, while their text is still in the nearest cache.
-type block struct {
-	rows []input.Row
-	// cells has a run of cap(rows) for each column of the header.
-	cells []cell
-}
-
-func newBlock(columns int) block {
-	rows := min(mostBlockRows, max(leastBlockRows, blockCells/(columns+1)))
-	return block{rows: make([]input.Row, 0, rows), cells: make([]cell, rows*columns)}
-}
-
-func (b *block) column(index int) []cell { return b.cells[index*cap(b.rows):][:len(b.rows)] }
-
-// fill replaces the block's rows with the next ones. It stops before it is full at the end of the
-// chunk, or at a record with a problem, which is then the current one.
-func (s *rowSplitter) fill(b *block) (problem value.Problem, more bool) {
-	for b.rows = b.rows[:0]; ; {
-		if s.plainRows(b); len(b.rows) == cap(b.rows) {
-			return "", true
+// Fill implements grid.Splitter.
+func (s *rowSplitter) Fill(b *grid.Block) (bad input.Fault, more bool) {
+	for b.Rows = b.Rows[:0]; ; {
+		if s.plainRows(b); len(b.Rows) == cap(b.Rows) {
+			return bad, true
 		}
 		if !s.next() {
-			return "", false
+			s.chunk.Skipped = s.skipped
+			return bad, false
 		}
 		if problem := s.problem(); problem != "" {
-			return problem, true
+			return input.Fault{Row: s.row(), Problem: problem}, true
 		}
-		for i, c := range s.cells[:len(s.reader.header)] {
-			b.cells[i*cap(b.rows)+len(b.rows)] = c
+		for i, c := range s.cells[:len(s.reader.Names)] {
+			b.Cells[i*cap(b.Rows)+len(b.Rows)] = c
 		}
-		b.rows = append(b.rows, s.row())
+		b.Rows = append(b.Rows, s.row())
 	}
 }
 
 func (s *rowSplitter) row() input.Row { return input.Row{ID: s.line, Line: s.line, Raw: s.raw()} }
 
 // plainRows is a short cut through next and problem, for as long as neither could have anything to say.
-func (s *rowSplitter) plainRows(b *block) {
-	width, rows := s.reader.width, b.rows
-	if s.hidden || s.err != nil || width != len(s.reader.header) || width == 0 {
+func (s *rowSplitter) plainRows(b *grid.Block) {
+	width, rows := s.reader.width, b.Rows
+	if s.hidden || s.lines != nil || s.err != nil || width != len(s.reader.Names) || width == 0 {
 		return
 	}
 	data, plainTo := s.data, min(s.nextBackslash, s.nextFormula)
@@ -58,7 +41,7 @@ func (s *rowSplitter) plainRows(b *block) {
 		if len(s.places) < 2*width {
 			s.morePlaces()
 		}
-		taken := s.plainFields(b.cells[len(rows):], cap(rows))
+		taken := s.plainFields(b.Cells[len(rows):], cap(rows))
 		if taken == 0 {
 			break
 		}
@@ -75,8 +58,8 @@ func (s *rowSplitter) plainRows(b *block) {
 		row.ID, row.Line, row.Raw = s.nextLine, s.nextLine, raw
 		s.at, s.nextLine, s.places = next, s.nextLine+1, s.places[taken:]
 	}
-	s.seen.rows += int64(len(rows) - len(b.rows))
-	b.rows = rows
+	s.seen.rows += int64(len(rows) - len(b.Rows))
+	b.Rows = rows
 }
 
 // plainFields puts a record's cells in every stride-th place of out, and counts its marks up to the

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lakedrop/lakedrop/shared/convert/internal/grid"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/value"
 )
 
@@ -36,12 +38,12 @@ func TestBlocksHoldWhatRecordsOneByOneGive(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 6))
 	for round := range 2000 {
 		header := []string{"a", "b", "c"}
-		reader := &Reader{syntax: syntaxOf(uint16(r.Uint32())), dialect: value.Plain(), header: header, named: 3, width: 3, endsInLF: true}
+		reader := &Reader{syntax: syntaxOf(uint16(r.Uint32())), Table: &grid.Table{Dialect: value.Plain(), Names: header, Named: 3}, width: 3, endsInLF: true}
 		reader.rawHeader = []byte(strings.Join(header, reader.delimiter) + "\n")
 		data := []byte(nearlyPlain(r, reader.syntax, 1+r.IntN([]int{30, 30, 30, 1500}[round%4])))
 
 		var want, got []string
-		single, blocks, rows := reader.newSplitter(), reader.newSplitter(), newBlock(3)
+		single, blocks, rows := reader.newSplitter(true), reader.newSplitter(true), grid.NewBlock(3)
 		for single.reset(data, 1); single.next(); {
 			if problem := single.problem(); problem != "" {
 				want = append(want, fmt.Sprint(single.line, string(single.raw()), problem))
@@ -49,15 +51,15 @@ func TestBlocksHoldWhatRecordsOneByOneGive(t *testing.T) {
 				want = append(want, fmt.Sprint(single.line, string(single.raw()), single.cells[:3]))
 			}
 		}
-		blocks.reset(data, 1)
+		blocks.Reset(&input.Chunk{Data: data, Line: 1})
 		for more := true; more; {
-			var problem value.Problem
-			problem, more = blocks.fill(&rows)
-			for i, row := range rows.rows {
-				got = append(got, fmt.Sprint(row.Line, string(row.Raw), []cell{rows.column(0)[i], rows.column(1)[i], rows.column(2)[i]}))
+			var bad input.Fault
+			bad, more = blocks.Fill(&rows)
+			for i, row := range rows.Rows {
+				got = append(got, fmt.Sprint(row.Line, string(row.Raw), []cell{rows.Column(0)[i], rows.Column(1)[i], rows.Column(2)[i]}))
 			}
-			if problem != "" {
-				got = append(got, fmt.Sprint(blocks.line, string(blocks.raw()), problem))
+			if bad.Problem != "" {
+				got = append(got, fmt.Sprint(bad.Line, string(bad.Raw), bad.Problem))
 			}
 		}
 		if !slices.Equal(got, want) || *blocks.seen != *single.seen || fmt.Sprint(blocks.err) != fmt.Sprint(single.err) {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"unicode"
 
+	"github.com/lakedrop/lakedrop/shared/convert/internal/grid"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/value"
@@ -38,7 +39,7 @@ const (
 
 // The settings that signs speak for.
 var (
-	backslashes = input.Setting{Key: "escape", Value: "backslash"}
+	backslashes = grid.Backslashes
 	bareQuotes  = input.Setting{Key: "quote", Value: "none"}
 	hashLines   = input.Setting{Key: "comment", Value: "#"}
 )
@@ -51,14 +52,14 @@ type sighting struct {
 
 // evidence is what one worker has seen.
 type evidence struct {
-	rows, malformed int64
-	signs           [signs]sighting
+	rows  int64
+	signs [signs]sighting
 }
 
 // evidence joins what the workers have seen, in a way that does not depend on their chunks.
 func (r *Reader) evidence() (all evidence) {
 	for _, e := range r.seen {
-		all.rows, all.malformed = all.rows+e.rows, all.malformed+e.malformed
+		all.rows += e.rows
 		for i, s := range e.signs {
 			sum := &all.signs[i]
 			if s.count > 0 && (sum.count == 0 || s.line < sum.line) {
@@ -117,26 +118,28 @@ func (s *rowSplitter) examine() value.Problem {
 // examineCells looks for escapes and formulas, and finds where the chunk next has any.
 func (s *rowSplitter) examineCells() (hasStrayBackslash bool) {
 	if s.end > s.nextBackslash {
-		needle := escapedNull
+		needle := grid.EscapedNull
 		if s.escape {
 			needle = `\`
 		}
-		for _, c := range s.cells {
+		for i, c := range s.cells {
 			if written := s.written(c); s.escape {
 				hasStrayBackslash = hasStrayBackslash || escapesNothing(written)
 				if isBarePath(written) {
 					s.note(sawBarePath, nil)
 				}
-			} else if string(written) == escapedNull && !s.isQuoted(c) && !s.reader.dialect.IsNull(written) {
+			} else if string(written) == grid.EscapedNull && !s.isQuoted(c) && !s.reader.IsNull(i, written) && s.counts {
 				s.note(sawEscapedNull, nil)
+				s.reader.NoteEscapedNull(s.line, true)
 			}
 		}
-		s.nextBackslash = s.nextPlace(needle, s.escape || !s.seen.saw(sawEscapedNull) && !s.reader.dialect.IsNull([]byte(needle)))
+		s.nextBackslash = s.nextPlace(needle, s.escape || !s.seen.saw(sawEscapedNull) && !s.reader.Dialect.IsNull([]byte(needle)))
 	}
 	if s.end > s.nextFormula {
 		for _, c := range s.cells {
-			if !s.excelText && !s.flawed && hasPrefix(s.written(c), `="`) && isExcelText(s.text(c)) {
-				s.note(sawExcelText, s.text(c))
+			if !s.excelText && !s.flawed && hasPrefix(s.written(c), `="`) && grid.IsExcelText(s.Text(c)) && s.counts {
+				s.note(sawExcelText, nil)
+				s.reader.NoteExcelText(s.line, s.Text(c))
 			}
 		}
 		s.nextFormula = s.nextPlace(`="`, !s.excelText && !s.seen.saw(sawExcelText))
@@ -165,7 +168,7 @@ func (s *rowSplitter) nextIsShort() bool {
 		end = len(s.data)
 	}
 	s.ahead.reset(s.data[s.at:end], 0)
-	return s.ahead.next() && len(s.ahead.cells) < s.reader.named
+	return s.ahead.next() && len(s.ahead.cells) < s.reader.Named
 }
 
 // linesAreRows reports whether the lines of the current record would be rows, if quotes were text:
@@ -208,57 +211,33 @@ func (r *Reader) usesUsualQuote() bool { return r.quote == '"' }
 func keepQuote(when string) question.Answer { return question.Set(when, "format.quote", `"\""`) }
 
 // weigh asks about the signs that no rejected row shows, and advises the settings that they speak for.
-func (r *Reader) weigh(report *input.Report) (questions []*question.Question) {
+func (r *Reader) weigh() (questions []*question.Question, advice []input.Setting) {
 	e := r.evidence()
-	ask := func(q *question.Question, advice ...input.Setting) {
-		if r.isOpen(q) {
-			questions, report.Advice = append(questions, q), append(report.Advice, advice...)
+	ask := func(q *question.Question, settings ...input.Setting) {
+		if r.IsOpen(q) {
+			questions, advice = append(questions, q), append(advice, settings...)
 		}
 	}
 	// Where most values of several lines are plainly text, the others are so by chance.
-	if s := e.signs[sawRowsInQuotes]; s.count > 0 && s.count >= e.signs[sawLinesInQuotes].count && r.usesUsualQuote() && !r.source.IsRendered() {
+	if s := e.signs[sawRowsInQuotes]; s.count > 0 && s.count >= e.signs[sawLinesInQuotes].count && r.usesUsualQuote() {
 		ask(question.Ask(question.Quote, fmt.Sprintf("the quoted value on line %d takes in lines that are each as wide as the header, so rows may have vanished into it", s.line),
 			question.Set("quotes are plain text in this file", "format.quote", "none"), keepQuote("it is one value")), bareQuotes)
 	}
-	switch s, decided := e.signs[sawEscapedNull], r.source.Learned().Decided; {
-	case s.count == 0 || decided.Has(question.Escape):
-	case decided.Has(question.NullValues):
-		report.Warnings = append(report.Warnings, fmt.Sprintf(`line %d has \N, which is text here: if it means null, add it to format.null_values, or set format.escape`, s.line))
-	default:
-		ask(r.askEscape(s.line), backslashes)
-	}
-	if s := e.signs[sawExcelText]; s.count > 0 {
-		ask(question.Ask(question.ExcelText, fmt.Sprintf("line %d has the formula %s, with which spreadsheets keep a value as text", s.line, s.text),
-			question.Set("the value is the text inside it", "format.excel_text", "true"), question.Set("it is the whole formula", "format.excel_text", "false")),
-			input.Setting{Key: "excel_text", Value: "true"})
-	}
 	comments := []question.Answer{question.Set("lines that start with # are comments", "format.comment", `"#"`), question.Set("they are rows", "accept", "[comment]")}
-	if s := e.signs[sawHashRow]; s.count > 0 && (e.saw(sawHashLine) || r.hashTitle) && !r.source.IsRendered() {
+	if s := e.signs[sawHashRow]; s.count > 0 && (e.saw(sawHashLine) || r.HashTitle) {
 		ask(question.Ask(question.Comment, fmt.Sprintf("line %d, %s, would be a row, although other lines that start with # are none", s.line, s.text), comments...))
-	} else if s := e.signs[sawHashLine]; s.count > 0 && r.format.ShortRows == "pad" {
+	} else if s := e.signs[sawHashLine]; s.count > 0 && r.Format.ShortRows == "pad" {
 		ask(question.Ask(question.Comment, fmt.Sprintf("line %d, %s, would be padded to a row", s.line, s.text), comments...))
 	}
 	if s := e.signs[sawCutShort]; s.count > 0 {
 		ask(input.AskCutShort(s.line, "too few fields", question.Set("rows may leave out their last fields", "format.short_rows", "pad")))
 	}
-	report.Advice, report.Malformed = append(report.Advice, r.adviceForRejects(&e)...), e.malformed
-	return questions
-}
-
-func (r *Reader) askEscape(line int64) *question.Question {
-	asked := question.Ask(question.Escape, fmt.Sprintf(`line %d has \N, which is how a database writes null`, line),
-		question.Set("a database wrote the file, with backslashes as escapes", "format.escape", "backslash"),
-		question.Set("it means null, and other backslashes are text", "format.null_values", value.NullValues(escapedNull)),
-		question.Set("it is text", "format.escape", "none"))
-	if r.source.IsRendered() {
-		asked.Answers = asked.Answers[1:]
-	}
-	return asked
+	return questions, append(advice, r.adviceForRejects(&e)...)
 }
 
 func (r *Reader) adviceForRejects(e *evidence) (advice []input.Setting) {
 	// Where many rows start with #, it is more likely part of their first value.
-	if (e.saw(sawHashLine) || r.hashTitle) && e.signs[sawHashRow].count <= e.signs[sawHashLine].count+1 {
+	if (e.saw(sawHashLine) || r.HashTitle) && e.signs[sawHashRow].count <= e.signs[sawHashLine].count+1 {
 		advice = append(advice, hashLines)
 	}
 	if e.saw(sawBarePath) {
@@ -284,7 +263,7 @@ func (r *Reader) checkAgreement() error {
 	}
 	e := r.evidence()
 	short, wide, quoted := e.signs[sawShort], e.signs[sawWide], e.signs[sawWholeInQuotes]
-	if r.known.Len() > 0 || 2*(short.count+wide.count+quoted.count) <= e.rows {
+	if r.Known.Len() > 0 || 2*(short.count+wide.count+quoted.count) <= e.rows {
 		return nil
 	}
 	const refusal = "%d of %d rows have %s fields than the header, from line %d on, so no table is made from it: %s"

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/lakedrop/lakedrop/shared/convert/internal/grid"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/question"
 )
@@ -16,13 +17,13 @@ import (
 // This file tells from its first records that a file only looks like the dialect in use.
 
 // checkLineEnds refuses a file whose lines end otherwise than line_end says, and notes how they do.
-func (r *Reader) checkLineEnds(data []byte, records []sampled) error {
-	if r.hasHeader() {
+func (r *Reader) checkLineEnds(data []byte, records []grid.Record) error {
+	if r.HasHeader() {
 		records = records[:1]
 	}
 	lf, crlf := 0, 0
 	for _, record := range records {
-		if line := data[record.start:record.next]; bytes.HasSuffix(line, []byte("\r\n")) {
+		if line := data[record.Start:record.Next]; bytes.HasSuffix(line, []byte("\r\n")) {
 			crlf++
 		} else if bytes.HasSuffix(line, []byte("\n")) {
 			lf++
@@ -35,87 +36,69 @@ func (r *Reader) checkLineEnds(data []byte, records []sampled) error {
 	// The first record's end under any tells whether a line end of another kind has been taken for text.
 	loose, first := r.syntax, records[0]
 	loose.lineEnd = anyEnd
-	end := loose.pastRecord(data[:first.next], first.start)
-	joined := end >= 0 && end < first.next && (r.hasHeader() || crlf == 0 && len(records) == 1)
+	end := loose.pastRecord(data[:first.Next], first.Start)
+	joined := end >= 0 && end < first.Next && (r.HasHeader() || crlf == 0 && len(records) == 1)
 	if joined || r.lineEnd == onlyLF && crlf > 0 && lf == 0 {
-		return input.Refuse("line %d does not end as format.line_end says (%s): set it as the file has them, or to any", first.line, r.format.LineEnd)
+		return input.Refuse("line %d does not end as format.line_end says (%s): set it as the file has them, or to any", first.Line, r.Format.LineEnd)
 	}
 	return nil
-}
-
-// isUnderline reports whether a record is the dashes that sqlcmd, psql and others put below the names.
-// A few short ones could be nulls.
-func (r *Reader) isUnderline(texts []string) bool {
-	if len(texts) == 1 && len(r.header) > 1 {
-		return strings.Trim(texts[0], "-+= ") == "" && len(texts[0]) > len(r.header)+2
-	}
-	if len(texts) != len(r.header) {
-		return false
-	}
-	for i, text := range texts {
-		text, name := strings.TrimSpace(text), strings.TrimSpace(r.header[i])
-		if strings.Trim(text, "-=") != "" || len(text) < 3 && len(text) != utf8.RuneCountInString(name) || r.dialect.IsNull([]byte(text)) && text != "" {
-			return false
-		}
-	}
-	return true
 }
 
 // preamble gives the skip_rows that would make a header of the first of the wider lines, if most lines
 // have that width. The sample starts on the line top, after skipped lines.
 func (s *sample) preamble(skipped int, top int64) int {
-	header, votes := s.records[s.header], map[int]int{}
-	for _, r := range s.records[s.header:] {
-		votes[r.fields]++
+	header, votes := s.Records[s.Header], map[int]int{}
+	for _, r := range s.Records[s.Header:] {
+		votes[len(r.Cells)]++
 	}
-	i := slices.IndexFunc(s.records[s.header:], func(r sampled) bool {
-		return r.fields > header.fields && 2*votes[r.fields] >= len(s.records)-s.header
+	i := slices.IndexFunc(s.Records[s.Header:], func(r grid.Record) bool {
+		return len(r.Cells) > len(header.Cells) && 2*votes[len(r.Cells)] >= len(s.Records)-s.Header
 	})
 	// Straight below the header, it is more likely a row, with an index that has no name.
-	if i < 0 || s.records[s.header+i].line == header.line+1 {
+	if i < 0 || s.Records[s.Header+i].Line == header.Line+1 {
 		return 0
 	}
-	return skipped + int(s.records[s.header+i].line-top)
+	return skipped + int(s.Records[s.Header+i].Line-top)
 }
 
 // checkDialect refuses, or asks about, a start that shows another delimiter or quote, or no delimiter at all.
-func (r *Reader) checkDialect(s *sample, data []byte, rows []sampled) error {
+func (r *Reader) checkDialect(s *sample, data []byte, rows []grid.Record) error {
 	var lines []string
-	if r.hasHeader() {
+	if r.HasHeader() {
 		lines = append(lines, strings.TrimRight(string(r.rawHeader), "\r\n"))
 	}
 	for _, row := range rows {
-		lines = append(lines, strings.TrimRight(string(data[row.start:row.next]), "\r\n"))
+		lines = append(lines, strings.TrimRight(string(data[row.Start:row.Next]), "\r\n"))
 	}
 	if len(lines) == 0 {
 		return nil
 	}
-	line := s.records[s.header].line
+	line := s.Records[s.Header].Line
 	if longer := longerDelimiter(lines, r.delimiter); longer != "" {
 		reason := fmt.Sprintf("the fields are separated by %q, not by %q alone: set format.delimiter to %[1]q", longer, r.delimiter)
 		advice := input.Setting{Key: "delimiter", Value: longer}
-		if r.format.Delimiter == "" {
+		if r.Format.Delimiter == "" {
 			return input.Advise(input.Refuse("%s", reason), advice)
 		}
-		r.warnings, r.advice = append(r.warnings, reason), append(r.advice, advice)
+		r.Warnings, r.Advice = append(r.Warnings, reason), append(r.Advice, advice)
 	}
 	if err := r.checkQuotes(line); err != nil {
 		return err
 	}
-	if s.records[s.header].fields > 1 || s.matches > 0 || len(lines) < 2 {
+	if len(s.Records[s.Header].Cells) > 1 || s.Matches > 0 || len(lines) < 2 {
 		return nil
 	}
 	switch {
-	case r.format.Header == nil && r.wholeInQuotes(lines):
+	case r.Format.Header == nil && r.wholeInQuotes(lines):
 		r.noTable = input.Refuse("on line %d and below, %s; if it does have one column, set format.header to true", line, wholeInQuotes)
-	case r.format.Delimiter == "" && r.known.Len() != 1 && isAligned(lines):
+	case r.Format.Delimiter == "" && r.Known.Len() != 1 && isAligned(lines):
 		r.noTable = input.Refuse("the file is text in columns of fixed width, with no delimiter: set format.type to fixed, and say where each column is with at; " +
 			"if it is one column, set format.delimiter to a character that it does not have")
-	case r.format.Delimiter == "" && r.format.Header == nil && r.known.Len() != 1 && isPacked(lines):
+	case r.Format.Delimiter == "" && r.Format.Header == nil && r.Known.Len() != 1 && isPacked(lines):
 		r.noTable = input.Refuse("the file has no delimiter and seems to have no header, like records of fixed width: set format.type to fixed, and say where each column is with at; " +
 			"if it is one column, set format.header to false, or to true if the first line names it")
 	}
-	if r.known.Len() == 0 {
+	if r.Known.Len() == 0 {
 		return nil // Such lines may be copied as they are, so only a survey refuses them.
 	}
 	return r.noTable
@@ -157,11 +140,11 @@ func longerDelimiter(lines []string, delimiter string) string {
 // checkQuotes looks for the other kind of quote round every name, or round every value of a column.
 func (r *Reader) checkQuotes(line int64) error {
 	for _, quote := range []string{`"`, "'"} {
-		if quote[0] == r.quote || r.source.IsRendered() {
+		if quote[0] == r.quote {
 			continue
 		}
 		advice := input.Setting{Key: "quote", Value: quote}
-		if r.hasHeader() && countInQuotes(r.header, quote) > 0 {
+		if r.HasHeader() && countInQuotes(r.Names, quote) > 0 {
 			return input.Advise(input.Refuse("the names on line %d are in quotes that would stay in the values: set format.quote to %q", line, quote), advice)
 		}
 		values := make([]string, len(r.first))
@@ -171,10 +154,10 @@ func (r *Reader) checkQuotes(line int64) error {
 			}
 			if countInQuotes(values, quote) > 1 {
 				evidence := fmt.Sprintf("the first values of field %d are all in quotes", column+1)
-				if r.advice = append(r.advice, advice); r.usesUsualQuote() {
-					r.ask(question.Ask(question.Quote, evidence, question.Set("those are no part of them", "format.quote", strconv.Quote(quote)), keepQuote("they are")))
+				if r.Advice = append(r.Advice, advice); r.usesUsualQuote() {
+					r.Ask(question.Ask(question.Quote, evidence, question.Set("those are no part of them", "format.quote", strconv.Quote(quote)), keepQuote("they are")))
 				} else {
-					r.warnings = append(r.warnings, fmt.Sprintf("%s, which format.quote has kept: if those are no part of them, set it to %q", evidence, quote))
+					r.Warnings = append(r.Warnings, fmt.Sprintf("%s, which format.quote has kept: if those are no part of them, set it to %q", evidence, quote))
 				}
 				return nil
 			}
@@ -245,4 +228,26 @@ func isPacked(lines []string) bool {
 		}
 	}
 	return manyDigits.MatchString(lines[0]) && 2*most >= len(lines)
+}
+
+var loneDelimiter = regexp.MustCompile("[\\^~:¦§\x01-\x08\x1c-\x1f]{1,8}| ")
+
+// doubtLoneColumn looks in a file that was read as one column for a sign that every line has as often.
+func (r *Reader) doubtLoneColumn() {
+	name := r.Names[0]
+	for _, found := range loneDelimiter.FindAllString(name, 8) {
+		differs := func(row []string) bool { return strings.Count(row[0], found) != strings.Count(name, found) }
+		if len(r.first) == 0 || slices.ContainsFunc(r.first, differs) {
+			continue
+		}
+		if found != " " {
+			r.Advice = append(r.Advice, input.Setting{Key: "delimiter", Value: found})
+		}
+		if r.Format.Delimiter == "" {
+			r.Ask(question.Ask(question.Delimiter, fmt.Sprintf("the file would be one column, %s, although every line has %q as often", input.Quote(name), found),
+				question.Set("that separates its fields", "format.delimiter", strconv.Quote(found)), question.Set("it is one column", "format.delimiter", `","`)))
+		}
+		return
+	}
+	r.Warnings = append(r.Warnings, fmt.Sprintf("the file was read as one column, %s: if it has more, set format.delimiter", input.Quote(name)))
 }

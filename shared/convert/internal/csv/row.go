@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/lakedrop/lakedrop/shared/convert/internal/grid"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 const (
 	textAfterQuote value.Problem = "the row has text after a closing quote: a quote inside a quoted value must be doubled, and if quotes are plain text in this file, set format.quote to none"
 	escapedQuote   value.Problem = "the row has text after a closing quote, and a backslash before a quote: if that is an escape, set format.escape to backslash"
-	headerAgain    value.Problem = "the row repeats the header"
 	strayBackslash value.Problem = `the row has a backslash that escapes nothing: under format.escape backslash, a backslash is written \\`
 	strayCR        value.Problem = "the row is cut in two by a carriage return, which ends no other line: if that is part of a value, set format.line_end to lf, or to crlf if the lines end so"
 	wholeInQuotes  value.Problem = "the row is saved whole inside quotes, as by a spreadsheet that opened the file as one column: send the file as it was exported"
@@ -21,6 +22,9 @@ const (
 type rowSplitter struct {
 	splitter
 	reader *Reader
+	chunk  *input.Chunk
+	// counts means that what it sees is evidence about the file.
+	counts bool
 	// marked is the header after a byte order mark, as where files have been joined.
 	header, marked []byte
 	// miscounts keeps the problem of each wrong number of fields.
@@ -41,15 +45,34 @@ type miscount struct {
 	comment, backslash bool
 }
 
-func (r *Reader) newSplitter() rowSplitter {
-	s := rowSplitter{splitter: splitter{syntax: r.syntax, excelText: r.format.ExcelText}, reader: r, seen: &evidence{}, ahead: splitter{syntax: r.syntax}}
-	r.seen = append(r.seen, s.seen)
-	if r.named > 1 {
+// NewSplitter implements grid.File.
+func (r *Reader) NewSplitter() grid.Splitter { return r.newSplitter(true) }
+
+// Alone implements grid.File.
+func (r *Reader) Alone(record grid.Record) (grid.Splitter, *input.Chunk) {
+	return r.newSplitter(false), &input.Chunk{Data: record.Raw}
+}
+
+func (r *Reader) newSplitter(counts bool) *rowSplitter {
+	s := &rowSplitter{counts: counts, splitter: splitter{syntax: r.syntax, excelText: r.Format.ExcelText}, reader: r, seen: &evidence{}, ahead: splitter{syntax: r.syntax}}
+	if counts {
+		r.seen = append(r.seen, s.seen)
+	}
+	if r.Named > 1 {
 		s.header = bytes.TrimRight(r.rawHeader, "\r\n")
 		s.marked = append([]byte("\ufeff"), s.header...)
 	}
 	return s
 }
+
+func (s *rowSplitter) Reset(c *input.Chunk) {
+	s.chunk = c
+	s.reset(c.Data, c.Line)
+}
+
+func (s *rowSplitter) Err() error { return s.err }
+
+func (s *rowSplitter) Data() []byte { return s.data }
 
 func (s *rowSplitter) reset(data []byte, line int64) {
 	s.splitter.reset(data, line)
@@ -78,22 +101,22 @@ func (s *rowSplitter) problem() value.Problem {
 	switch {
 	case s.end-s.start == len(s.header) && bytes.Equal(s.raw(), s.header),
 		s.end-s.start == len(s.marked) && bytes.Equal(s.raw(), s.marked):
-		return headerAgain
-	case count == r.width && count == len(r.header):
+		return grid.HeaderAgain
+	case count == r.width && count == len(r.Names):
 		return ""
-	case count < r.named && r.endsInLF && s.start > 0 && s.data[s.start-1] == '\r':
+	case count < r.Named && r.endsInLF && s.start > 0 && s.data[s.start-1] == '\r':
 		return s.found(sawStrayCR, strayCR)
 	}
 	// An empty field more or less than the other rows have may be a value that has moved, so only
 	// a row whose last value is in its place may do without the trailing delimiter.
 	filled := s.filled()
 	switch {
-	case count == 1 && s.isQuoted(s.cells[0]) && bytes.Count(s.raw(), []byte(s.delimiter)) >= max(1, r.named-1):
+	case count == 1 && s.isQuoted(s.cells[0]) && bytes.Count(s.raw(), []byte(s.delimiter)) >= max(1, r.Named-1):
 		return s.found(sawWholeInQuotes, wholeInQuotes)
-	case count == r.width && filled <= len(r.header) || count == len(r.header) && count > r.width && filled <= r.width ||
-		count < r.width && count == filled && count >= r.named && count <= len(r.header) ||
-		count < r.width && filled <= len(r.header) && r.format.ShortRows == "pad":
-		for len(s.cells) < len(r.header) {
+	case count == r.width && filled <= len(r.Names) || count == len(r.Names) && count > r.width && filled <= r.width ||
+		count < r.width && count == filled && count >= r.Named && count <= len(r.Names) ||
+		count < r.width && filled <= len(r.Names) && r.Format.ShortRows == "pad":
+		for len(s.cells) < len(r.Names) {
 			s.cells = append(s.cells, s.absent)
 		}
 		return ""
@@ -105,11 +128,11 @@ func (s *rowSplitter) miscount(count int) value.Problem {
 	r := s.reader
 	want := r.width
 	if count == want {
-		want = len(r.header)
+		want = len(r.Names)
 	}
 	m := miscount{fields: count, comment: s.data[s.start] == '#' && s.comment == ""}
 	m.backslash = !s.escape && (s.data[s.end-1] == '\\' && count < want || count > want && bytes.Contains(s.raw(), []byte(`\`+s.delimiter)))
-	if count < r.named && s.end == len(s.data) {
+	if count < r.Named && s.end == len(s.data) {
 		s.note(sawCutShort, nil)
 	}
 	switch {
@@ -142,18 +165,18 @@ func (s *rowSplitter) miscount(count int) value.Problem {
 	return s.miscounts[m]
 }
 
-// isNull applies null_values. In a column of text, quotes make any text a value, and so does an escape.
-func (s *rowSplitter) isNull(c cell, text []byte, ofText bool) bool {
+// IsNull applies null_values. In a column of text, quotes make any text a value, and so does an escape.
+func (s *rowSplitter) IsNull(dialect *value.Dialect, c cell, text []byte, ofText bool) bool {
 	if c == s.absent {
 		return true
 	}
 	if s.escape {
 		if written := s.written(c); bytes.IndexByte(written, '\\') >= 0 {
-			return string(written) == escapedNull
+			return string(written) == grid.EscapedNull
 		}
 	}
 	if ofText {
-		return !s.isQuoted(c) && s.reader.dialect.IsNull(text) && (!s.excelText || !isExcelText(s.written(c)))
+		return !s.isQuoted(c) && dialect.IsNull(text) && (!s.excelText || !grid.IsExcelText(s.written(c)))
 	}
-	return len(text) == 0 || s.reader.dialect.IsNull(text)
+	return len(text) == 0 || dialect.IsNull(text)
 }

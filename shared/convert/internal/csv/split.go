@@ -30,6 +30,8 @@ type splitter struct {
 	// at is where the next record starts, on nextLine.
 	at       int
 	nextLine int64
+	// skipped counts the records that format.lines has not taken.
+	skipped int64
 
 	// The current record is data[start:end], without its line end.
 	start, end int
@@ -46,7 +48,7 @@ type splitter struct {
 }
 
 func (s *splitter) reset(data []byte, line int64) {
-	s.data, s.at, s.nextLine, s.err = data, 0, line, nil
+	s.data, s.at, s.nextLine, s.skipped, s.err = data, 0, line, 0, nil
 	s.marks, s.hidden = s.markAll(s.marks, data)
 	s.block, s.places = 0, nil
 	s.unescaped = s.unescaped[:0]
@@ -54,7 +56,7 @@ func (s *splitter) reset(data []byte, line int64) {
 
 func (s *splitter) raw() []byte { return s.data[s.start:s.end] }
 
-// next moves to the next record that is not blank. After false, see err.
+// next moves to the next record that is not blank, nor skipped. After false, see err.
 func (s *splitter) next() bool {
 	for s.at < len(s.data) && s.err == nil {
 		if s.isComment(s.data[s.at:]) {
@@ -66,7 +68,10 @@ func (s *splitter) next() bool {
 			s.checkLimits()
 		}
 		if first := s.data[s.start]; s.err == nil && (first > ' ' && first != s.delimiter[0] && first != '\\' || !s.blank(s.raw())) {
-			return true
+			if s.lines.Take(s.raw()) {
+				return true
+			}
+			s.skipped++
 		}
 	}
 	return false

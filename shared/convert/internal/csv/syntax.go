@@ -9,10 +9,11 @@ import (
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/grid"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
 )
 
-// noQuote is the quote of a file that has none: UTF-8 has no such byte.
-const noQuote = 0xf7
+const noQuote = grid.NoQuote
 
 // lineEnd is what ends a record.
 type lineEnd uint8
@@ -33,10 +34,11 @@ type syntax struct {
 	trim    bool
 	// escape means that a backslash makes text of the next character, inside quotes or not.
 	escape bool
+	lines  *unpack.Lines
 }
 
-func newSyntax(f config.Format, delimiter string) syntax {
-	s := syntax{delimiter: delimiter, comment: f.Comment, quote: '"', trim: f.Trim, escape: f.Escape == "backslash"}
+func newSyntax(f config.Format, delimiter string, lines *unpack.Lines) syntax {
+	s := syntax{delimiter: delimiter, lines: lines, comment: f.Comment, quote: '"', trim: f.Trim, escape: f.Escape == "backslash"}
 	switch f.Quote {
 	case "'":
 		s.quote = '\''

@@ -1,9 +1,12 @@
 package csv
 
-import "bytes"
+import (
+	"bytes"
 
-// escapedNull is how databases write null under escape: backslash.
-const escapedNull = `\N`
+	"github.com/lakedrop/lakedrop/shared/column"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/grid"
+	"github.com/lakedrop/lakedrop/shared/value"
+)
 
 // escapes has what a letter or digit stands for after a backslash, as MySQL and PostgreSQL write
 // them. Any other sign stands for itself.
@@ -20,8 +23,8 @@ func (s *splitter) written(c cell) []byte {
 	return s.trimmed(s.data[c.Start:c.End])
 }
 
-// text gives a cell's value. It lasts until the next reset.
-func (s *splitter) text(c cell) []byte {
+// Text gives a cell's value. It lasts until the next reset.
+func (s *splitter) Text(c cell) []byte {
 	text, quote := s.written(c), byte(noQuote)
 	if s.isQuoted(c) {
 		quote = s.quote
@@ -32,7 +35,7 @@ func (s *splitter) text(c cell) []byte {
 	case quote != noQuote:
 		text = s.undouble(text, quote)
 	}
-	if s.excelText && isExcelText(text) {
+	if s.excelText && grid.IsExcelText(text) {
 		return s.undouble(text[2:len(text)-1], '"')
 	}
 	return text
@@ -71,7 +74,7 @@ func (s *splitter) unescape(text []byte, quote byte) []byte {
 
 // escapesNothing reports whether a cell has a backslash that no database would have written, as in C:\data.
 func escapesNothing(written []byte) bool {
-	if string(written) == escapedNull {
+	if string(written) == grid.EscapedNull {
 		return false
 	}
 	for at := bytes.IndexByte(written, '\\'); at >= 0; at = bytes.IndexByte(written, '\\') {
@@ -86,20 +89,42 @@ func escapesNothing(written []byte) bool {
 	return false
 }
 
-// isExcelText reports whether text is ="…", the formula that keeps a spreadsheet from reading a number.
-func isExcelText(text []byte) bool {
-	if len(text) < 3 || !hasPrefix(text, `="`) || text[len(text)-1] != '"' {
-		return false
-	}
-	inner := text[2 : len(text)-1]
-	return bytes.Count(inner, []byte(`"`)) == 2*bytes.Count(inner, []byte(`""`))
-}
-
 // texts gives the current record's values.
 func (s *splitter) texts() []string {
 	texts := make([]string, len(s.cells))
 	for i, c := range s.cells {
-		texts[i] = string(s.text(c))
+		texts[i] = string(s.Text(c))
 	}
 	return texts
+}
+
+// Undecoded counts the first cells that have no escape or formula to decode.
+func (s *rowSplitter) Undecoded(cells []cell) int {
+	if !s.escape && !s.excelText {
+		return len(cells)
+	}
+	for i, c := range cells {
+		if text := s.data[c.Start:c.End]; s.escape && bytes.IndexByte(text, '\\') >= 0 || s.excelText && hasPrefix(text, "=") {
+			return i
+		}
+	}
+	return len(cells)
+}
+
+// AppendTexts adds strings for as long as they are quoted, or neither padded nor null, and counts them.
+func (s *rowSplitter) AppendTexts(v *column.Vector, cells []cell, dialect *value.Dialect) int {
+	count, size := sureTexts(s.data, cells, s.quote, dialect)
+	value.AppendTexts(v, s.data, cells[:count], size, s.quote)
+	return count
+}
+
+func sureTexts(data []byte, cells []cell, quote byte, dialect *value.Dialect) (count, size int) {
+	for i, c := range cells {
+		text := data[c.Start:c.End]
+		if (len(text) == 0 || text[0] <= ' ' || text[len(text)-1] <= ' ' || dialect.MayBeNull(text)) && (c.Start == 0 || data[c.Start-1] != quote) {
+			return i, size
+		}
+		size += len(text)
+	}
+	return len(cells), size
 }

@@ -5,9 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/lakedrop/lakedrop/shared/convert/internal/csv"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/grid"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/json"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
@@ -16,83 +15,69 @@ import (
 
 // This file judges a file's last lines: a footer, a total, or a row that is cut short.
 
-// Next holds back what may turn out to be the footer, and the line above it.
+// Next holds back what may turn out to be the footer, or a total and the notes below it.
 func (r *reader) Next(c *input.Chunk, size input.Size) error {
-	footer := r.source.Format.SkipFooter
+	footer := r.Format.SkipFooter
 	c.Closing = nil
-	err := r.text.Next(c, size, func(data []byte) int { return unpack.LastLines(data[:json.CutLines(data)], footer+1) })
-	if err != nil || !c.Last {
+	err := r.text.Next(c, size, func(data []byte) int { return unpack.LastLines(data[:json.CutLines(data)], footer+grid.MostNotes+1) })
+	if r.ended = c.Last; err != nil || !c.Last {
 		return err
 	}
 	start := unpack.LastLines(c.Data, footer)
-	r.footer = input.Chunk{Data: bytes.Clone(c.Data[start:]), Line: c.Line + int64(unpack.CountLines(c.Data[:start]))}
-	c.Data = c.Data[:start]
-	return r.judgeLast(c)
+	r.Footer, c.Data = r.records(c, start), c.Data[:start]
+	last := r.records(c, unpack.LastLines(c.Data, grid.MostNotes+1))
+	if slices.Reverse(last); r.FindsTotal {
+		if start, err = r.JudgeEnd(c, slices.Values(last), r.sumAllBut); start >= 0 {
+			c.Data = c.Data[:start]
+		}
+	}
+	if len(last) > 0 && last[0].MayBeCut && c.Closing == nil {
+		r.cutShort = input.AskCutShort(last[0].Line, "is shorter than the columns", question.Set("lines may leave out their last spaces", "format.short_rows", "pad"))
+	}
+	return err
 }
 
 // labelled parts a word at the start of a line from the digits that touch it, as in TRL000002.
 var labelled = regexp.MustCompile(`^\s*(\pL+(?: \pL+)*)[ :]*(\d*)`)
 
-func (r *reader) judgeLast(c *input.Chunk) error {
-	start, s := unpack.LastLines(c.Data, 1), r.newSpeller()
-	line, _ := cutLine(c.Data[start:])
-	if !s.isRecord(line) {
-		return nil
-	}
-	row := input.Row{Line: c.Line + int64(unpack.CountLines(c.Data[:start])), Raw: line}
-	row.ID = row.Line
-	isCut := start+len(line) == len(c.Data) && utf8.RuneCount(line) < s.width && s.format.ShortRows != "pad"
-	if parts := labelled.FindSubmatch(line); parts != nil && r.findsTotal {
+// records gives those of a chunk from start on.
+func (r *reader) records(c *input.Chunk, start int) (records []grid.Record) {
+	s, cells := r.newSplitter(), make([]grid.Cell, len(r.Names))
+	for lines := linesOf(c.Data[start:], c.Line+int64(unpack.CountLines(c.Data[:start]))); ; {
+		row, at, found := lines.next()
+		if !found {
+			return records
+		}
+		if !r.isRecord(row.Raw) || !r.lines.Take(row.Raw) {
+			continue
+		}
+		s.Bytes = append(s.Bytes[:0], row.Raw...)
+		texts, parts := []string{string(row.Raw)}, labelled.FindSubmatch(row.Raw)
+		if fits := s.split(row, 0, cells, 1).Problem == ""; fits {
+			texts = nil
+			for _, cell := range cells {
+				texts = append(texts, string(s.Text(cell)))
+			}
+		} else if parts != nil {
+			texts = append(texts, string(row.Raw[len(parts[0]):]))
+		}
 		// The fields keep their places, for the sums. The label stands in the first that it fills.
-		last := csv.LastRow{Row: row, Cells: []string{string(parts[1]), string(line[len(parts[0]):])}, MayBeCut: isCut}
-		fits := s.spellLine(line).Problem == ""
-		if fits {
-			last.Cells = strings.Split(string(s.csv), string(delimiter))
-			last.Cells[max(0, slices.IndexFunc(last.Cells, func(cell string) bool { return strings.TrimSpace(cell) != "" }))] = string(parts[1])
+		if parts != nil && grid.HasLabel(string(parts[1])) {
+			texts[max(0, slices.IndexFunc(texts, func(text string) bool { return strings.TrimSpace(text) != "" }))] = string(parts[1])
+			texts = append(texts, string(parts[2]))
 		}
-		last.Cells = append(last.Cells, string(parts[2]))
-		verdict, err := r.judge(last)
-		if verdict.Problem != "" || err != nil {
-			c.Data, c.Closing = c.Data[:start], &input.Fault{Row: row, Problem: verdict.Problem}
-			return err
-		}
-		if fits && verdict.Question != nil {
-			r.questions = append(r.questions, verdict.Question)
-		}
+		length, _ := s.ruler.measure(row.Raw)
+		record := grid.NewRecord(row.Line, bytes.Clone(row.Raw), texts)
+		record.Start, record.MayBeCut = start+at, start+at+len(row.Raw) == len(c.Data) && length < r.width && r.Format.ShortRows != "pad"
+		records = append(records, record)
 	}
-	if isCut {
-		r.questions = append(r.questions, input.AskCutShort(row.Line, "is shorter than the columns", question.Set("lines may leave out their last spaces", "format.short_rows", "pad")))
-	}
-	return nil
 }
 
-func (r *reader) judge(last csv.LastRow) (unpack.Ending, error) {
-	var again *reader
-	defer func() {
-		if again != nil {
-			again.Close()
-		}
-	}()
-	return last.Judge(r.ctx, r.source, func() (_ *csv.Reader, err error) {
-		if again, err = open(r.ctx, r.source); err != nil {
-			return nil, err
-		}
-		// A short trailer has to count as the last row.
-		s := again.newSpeller()
-		again.findsTotal, s.format.ShortRows = false, "pad"
-		return again.openCSV(r.ctx, &spelledRows{reader: again, speller: s})
-	})
-}
-
-// Report adds the questions about the last lines.
-func (r *reader) Report() input.Report {
-	report, questions := r.Reader.Report(), slices.Clone(r.questions)
-	if r.plan != nil {
-		s := r.newSpeller()
-		if i, raw := r.FirstGoodRow(input.Chunk{Data: s.spell(&r.footer)}); raw != nil {
-			questions = append(questions, csv.AskFooter(r.footer.Line+i, s.lines[i]))
-		}
+func (r *reader) sumAllBut(last int) (*grid.Sums, error) {
+	again, err := open(r.ctx, r.Source, r.Known)
+	if err != nil {
+		return nil, err
 	}
-	report.Questions = append(report.Questions, slices.DeleteFunc(questions, func(q *question.Question) bool { return r.source.Learned().Decided.Has(q.Key) })...)
-	return report
+	defer again.Close()
+	return again.SumAllBut(r.ctx, last)
 }

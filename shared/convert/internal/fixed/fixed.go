@@ -1,99 +1,82 @@
-// Package fixed reads text whose columns lie at fixed places. Each worker spells its lines as CSV,
-// so that values are read as they are there.
+// Package fixed reads text whose columns lie at fixed places.
 package fixed
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"slices"
-	"strings"
 	"unicode/utf8"
 
-	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/config"
-	"github.com/lakedrop/lakedrop/shared/convert/internal/csv"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/grid"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/question"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // longestLoneRecord is the most bytes that a file's only line may have if the columns take under half of it.
 const longestLoneRecord = 2 << 10
 
-// reader is one pass over a file. The embedded reader has seen no line, and lends its decoders.
+// reader is one pass over a file.
 type reader struct {
-	*csv.Reader
+	*grid.Table
 	// ctx is that of the pass, since Next takes none.
-	ctx    context.Context
-	source *unpack.Source
-	text   *unpack.Text
-	names  *input.Names
-	// plan is nil in a pass that converts nothing.
-	plan       *input.Plan
-	findsTotal bool
-	// footer is what skip_footer has left out.
-	footer    input.Chunk
-	questions []*question.Question
+	ctx   context.Context
+	text  *unpack.Text
+	lines *unpack.Lines
+	// width is the last place that a column takes.
+	width    int
+	tooShort value.Problem
+	// longLine is the one that an earlier pass has found to be longer than the others, or 0.
+	longLine int64
+	// cutShort is the question about a last line that lacks its end and some columns.
+	cutShort  *question.Question
+	splitters []*splitter
+	ended     bool
 }
 
 // Open starts a pass over a fixed-width file.
-func Open(ctx context.Context, source *unpack.Source, _ *input.Names) (input.Reader, error) {
-	r, err := open(ctx, source)
+func Open(ctx context.Context, source *unpack.Source, known *input.Names) (input.Reader, error) {
+	r, err := open(ctx, source, known)
 	if err != nil {
 		return nil, err
 	}
 	return r, nil
 }
 
-func open(ctx context.Context, source *unpack.Source) (*reader, error) {
-	var names []string
-	for _, span := range source.Format.Spans {
-		if names = append(names, span.Name); span.ImpliedDecimals > 0 {
-			source.Learned().Spelling.WithOwnNumbers()
-		}
-	}
-	if len(names) == 0 {
+func open(ctx context.Context, source *unpack.Source, known *input.Names) (_ *reader, err error) {
+	if len(source.Format.Spans) == 0 {
 		return nil, &config.Error{Key: "format.type", Message: "fixed needs the place of each column, as in at: [1, 10]"}
 	}
-	text, err := source.Text(ctx)
-	if err != nil {
+	r := &reader{ctx: ctx}
+	if r.Table, err = grid.New(source, known, r); err != nil {
 		return nil, err
 	}
-	r := &reader{ctx: ctx, source: source, text: text, names: input.NewNames(names), findsTotal: csv.LooksForTotal(source)}
-	if err = r.skipHead(); err == nil {
-		r.Reader, err = r.openCSV(ctx, strings.NewReader(""))
+	for _, span := range r.Format.Spans {
+		r.Names, r.Named, r.width = append(r.Names, span.Name), r.Named+1, max(r.width, span.Last)
 	}
-	if err != nil {
-		text.Close()
+	r.tooShort = value.Problem(fmt.Sprintf("the line is shorter than the %d %s that the columns take: set format.short_rows to pad if lines leave out their last spaces, "+
+		"format.trailer if it is a trailer, or format.lines if it is another type of record", r.width, cmp.Or(r.Format.Positions, "characters")))
+	r.longLine, _ = source.Learned().Own.(int64)
+	if r.lines, err = source.Lines(); err != nil {
+		return nil, err
+	}
+	if r.text, err = source.Text(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.skipHead(); err != nil {
+		r.Close()
 		return nil, err
 	}
 	return r, nil
-}
-
-// openCSV reads rows that a speller has made.
-func (r *reader) openCSV(ctx context.Context, rows io.Reader) (*csv.Reader, error) {
-	var header []byte
-	for _, name := range r.names.List() {
-		header = append(appendField(header, []byte(name)), delimiter)
-	}
-	header[len(header)-1] = '\n'
-	asCSV := r.source.Rendered(int64(len(header)), func() io.Reader { return io.MultiReader(bytes.NewReader(header), rows) })
-	f := &asCSV.Format
-	f.Delimiter, f.Header, f.HeaderRows, f.SkipFooter, f.Trailer = string(delimiter), new(true), 1, 0, ""
-	f.NullValues = append(slices.Clone(f.NullValues), "")
-	inner, err := csv.NewReader(ctx, asCSV, r.names)
-	if err == nil {
-		inner.WithoutTotal()
-	}
-	return inner, err
 }
 
 // checkLineEnds refuses records that follow each other with no line end, as a mainframe stores them.
 // All but the first would lie outside the columns.
 func (r *reader) checkLineEnds(start []byte) error {
-	line, width := bytes.TrimRight(start, blanks), r.newSpeller().width
+	line, width := bytes.TrimRight(start, blanks), r.width
 	if bytes.ContainsAny(line, "\r\n") || utf8.RuneCount(line) < 2*width {
 		return nil
 	}
@@ -110,26 +93,27 @@ func (r *reader) skipHead() error {
 	const peek = 64 << 10
 	if data, all, err := r.text.Peek(peek); err != nil {
 		return err
-	} else if all && len(bytes.Trim(data, blanks)) == 0 && r.source.Format.Trailer == "" {
-		return csv.ErrEmpty
+	} else if all && len(bytes.Trim(data, blanks)) == 0 && r.Format.Trailer == "" {
+		return grid.ErrEmpty
 	} else if err := r.checkLineEnds(data); err != nil {
 		return err
 	}
-	for size, left := peek, r.source.Format.SkipRows; left > 0; {
+	for size, left := peek, r.Format.SkipRows; left > 0; {
 		data, all, err := r.text.Peek(size)
-		line, rest := cutLine(data)
+		lines := linesOf(data, 0)
+		first, _, _ := lines.next()
 		switch {
 		case err != nil:
 			return err
 		case len(data) == 0:
-			return input.Refuse("the file has fewer lines than the %d that format.skip_rows passes over", r.source.Format.SkipRows)
-		case len(line) > input.MaxRecord:
+			return input.Refuse("the file has fewer lines than the %d that format.skip_rows passes over", r.Format.SkipRows)
+		case len(first.Raw) > input.MaxRecord:
 			return unpack.RefuseLongRecord(r.text.Line())
-		case len(rest) == 0 && !all:
+		case lines.at >= len(data) && !all:
 			size = 2 * len(data)
 			continue
 		}
-		if err := r.text.Skip(len(data) - len(rest)); err != nil {
+		if err := r.text.Skip(min(lines.at, len(data))); err != nil {
 			return err
 		}
 		left--
@@ -137,71 +121,18 @@ func (r *reader) skipHead() error {
 	return nil
 }
 
-func (r *reader) Close() {
-	r.Reader.Close()
-	r.text.Close()
-}
+func (r *reader) Close() { r.text.Close() }
 
-func (r *reader) Survey(ctx context.Context, wanted func(name string, index int) bool) ([]input.Found, error) {
-	all, err := r.openCSV(ctx, &spelledRows{reader: r, speller: r.newSpeller()})
-	if err != nil {
-		return nil, err
+// Report adds what the lengths of the lines show.
+func (r *reader) Report() input.Report {
+	// Counted in characters, a line that is padded in bytes seems cut short too.
+	asked := r.doubtPositions()
+	if r.IsOpen(asked) {
+		return r.Summary(asked)
 	}
-	defer all.Close()
-	found, err := all.Survey(ctx, wanted)
-	r.questions = append(r.questions, all.Report().Questions...)
-	return found, err
-}
-
-// spelledRows is the rest of the file as CSV.
-type spelledRows struct {
-	reader  *reader
-	speller *speller
-	chunk   input.Chunk
-	ahead   []byte
-}
-
-func (s *spelledRows) Read(p []byte) (int, error) {
-	for len(s.ahead) == 0 {
-		if s.chunk.Last {
-			return 0, io.EOF
-		}
-		if err := s.reader.Next(&s.chunk, input.SurveySize()); err != nil {
-			return 0, err
-		}
-		s.ahead = s.speller.spell(&s.chunk)
+	report := r.Summary(r.cutShort)
+	if long := r.findLongLine(); long != r.longLine && r.ended {
+		r.Source.Learned().Own, report.Again = long, true
 	}
-	n := copy(p, s.ahead)
-	s.ahead = s.ahead[n:]
-	return n, nil
-}
-
-func (r *reader) NewDecoder(plan *input.Plan) (input.Decoder, error) {
-	inner, err := r.Reader.NewDecoder(plan)
-	if err != nil {
-		return nil, fmt.Errorf("fixed width: %w", err)
-	}
-	r.plan = plan
-	return &decoder{Decoder: inner, speller: r.newSpeller()}, nil
-}
-
-type decoder struct {
-	input.Decoder
-	*speller
-}
-
-func (d *decoder) Decode(c *input.Chunk, batch *column.Batch, rows *input.Rows) error {
-	if err := d.Decoder.Decode(&input.Chunk{Data: d.spell(c), Line: c.Line, Last: c.Last, Closing: c.Closing}, batch, rows); err != nil {
-		return err
-	}
-	rows.Renumber(func(row *input.Row) {
-		if i := int(row.Line - c.Line); i < len(d.lines) {
-			row.Raw = d.lines[i]
-		}
-	})
-	if len(d.faults) > 0 {
-		rows.Bad = append(rows.Bad, d.faults...)
-		rows.SortBad()
-	}
-	return nil
+	return report
 }

@@ -21,7 +21,7 @@ func job(t *testing.T, text, columns string) convert.Job {
 const columns = "id:long,amount:decimal(9,2),name:string"
 
 func TestColumnsGoByCharacters(t *testing.T) {
-	load := loadtest.Run(t, job(t, "00010001250Zoë €.filler\r\n\r\n   2     5-\"a,b\" \r\n0003-000100      \n0004       #\\N   ", columns))
+	load := loadtest.Run(t, job(t, "00010001250Zoë €.filler\r\n\r\n   2     5-\"a,b\" more\r\n0003-000100      \n0004       #\\N   ", columns))
 	load.Expect("1|12.50|Zoë €.", `2|-0.05|"a,b"`, "3|-1.00|∅", `4|∅|#\N`)
 }
 

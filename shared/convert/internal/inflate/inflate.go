@@ -1,5 +1,5 @@
-// Package inflate unpacks Deflate (RFC 1951) and gzip (RFC 1952). It takes what compress/flate and
-// compress/gzip take, and is here for its speed alone: docs/performance.md has the figures.
+// Package inflate unpacks Deflate (RFC 1951), gzip (RFC 1952), and the Deflate64 of zip archives. Of the first
+// two it takes what compress/flate and compress/gzip take, only faster: docs/performance.md has the figures.
 package inflate
 
 import (
@@ -37,7 +37,10 @@ type decoder struct {
 	inBlock, last     bool
 	// stored is what is left of a block that is not compressed.
 	stored int
-	err    error
+	// wide means Deflate64. longLeft is what is left to copy of a match of its own kind.
+	wide                   bool
+	longLeft, longDistance int
+	err                    error
 
 	*buffers
 }
@@ -56,6 +59,13 @@ var spare = sync.Pool{New: func() any { return new(buffers) }}
 
 // NewReader unpacks a Deflate stream. It may read past the stream's end.
 func NewReader(r io.Reader) io.ReadCloser { return newDecoder(r) }
+
+// NewReader64 unpacks Deflate64, which has twice the window, and matches of up to 64 KiB.
+func NewReader64(r io.Reader) io.ReadCloser {
+	d := newDecoder(r)
+	d.wide, d.fixed = true, false
+	return d
+}
 
 func newDecoder(r io.Reader) *decoder {
 	b, _ := spare.Get().(*buffers)
@@ -142,15 +152,21 @@ func (d *decoder) align() { d.at, d.word, d.count = d.at-int(d.count/8), 0, 0 }
 // slide makes room in a full output, all of which has been handed out.
 func (d *decoder) slide() {
 	if d.end >= outLimit {
-		drop := d.end - window
+		kept := window
+		if d.wide {
+			kept *= 2
+		}
+		drop := d.end - kept
 		copy(d.out[:], d.out[drop:d.end])
-		d.given, d.end, d.floor = window, window, max(d.floor-drop, 0)
+		d.given, d.end, d.floor = kept, kept, max(d.floor-drop, 0)
 	}
 }
 
 // step does a piece of the work.
 func (d *decoder) step() error {
 	switch d.fill(); {
+	case d.longLeft != 0:
+		return d.longMatch()
 	case d.inBlock:
 		return d.symbols()
 	case d.stored > 0:
@@ -177,7 +193,7 @@ func (d *decoder) startBlock() error {
 		if d.inBlock = true; d.fixed {
 			return nil
 		}
-		d.fixed = true
+		d.fixed = !d.wide
 		return d.useCodes(fixedLengths[:288], fixedLengths[288:])
 	case 2:
 		d.fixed = false
@@ -190,7 +206,11 @@ var fixedLengths = slices.Concat(
 	slices.Repeat([]uint8{8}, 144), slices.Repeat([]uint8{9}, 112), slices.Repeat([]uint8{7}, 24), slices.Repeat([]uint8{8}, 8), slices.Repeat([]uint8{5}, 32))
 
 func (d *decoder) useCodes(lit, dist []uint8) error {
-	if d.inBlock = true; !build(d.lit[:], litBits, lit, litMeaning) || !build(d.dist[:], distBits, dist, distMeaning) {
+	ofLit, ofDist := litMeaning, distMeaning
+	if d.wide {
+		ofLit, ofDist = litMeaning64, distMeaning64
+	}
+	if d.inBlock = true; !build(d.lit[:], litBits, lit, ofLit) || !build(d.dist[:], distBits, dist, ofDist) {
 		return ErrCorrupt
 	}
 	return nil
@@ -205,7 +225,7 @@ func (d *decoder) readCodes() error {
 		ofLengths[symbol] = uint8(d.take(3))
 	}
 	var table [1 << lengthBits]uint32
-	if lits > litSymbols || dists > distSymbols || !build(table[:], lengthBits, ofLengths[:], lengthMeaning) {
+	if lits > litSymbols || dists > distSymbols && !d.wide || !build(table[:], lengthBits, ofLengths[:], lengthMeaning) {
 		return ErrCorrupt
 	}
 	lengths := make([]uint8, 0, litSymbols+distSymbols)

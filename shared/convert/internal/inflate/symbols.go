@@ -46,8 +46,13 @@ func (d *decoder) symbols() error {
 					end++
 					continue
 				}
-				if d.inBlock = false; entry&isBad != 0 {
+				switch entry &= isEnd | isBad; entry {
+				case isLong:
+					d.longLeft = unread
+				case isBad:
 					err = ErrCorrupt
+				default:
+					d.inBlock = false
 				}
 				break
 			}
@@ -83,4 +88,26 @@ func (d *decoder) symbols() error {
 	}
 	d.word, d.count, d.at, d.end = word, count, at, end
 	return err
+}
+
+// unread is longLeft before the match's length has been read.
+const unread = -1
+
+// longMatch reads, or goes on copying, a match that neither the word nor the margin of symbols has room for.
+func (d *decoder) longMatch() error {
+	if d.longLeft == unread {
+		d.longLeft = 3 + d.take(16)
+		entry := d.dist[d.peek(distBits)]
+		if entry&isLink != 0 {
+			d.take(distBits)
+			entry = d.dist[entry>>16+uint32(d.peek(longestCode-distBits))]
+		}
+		if d.longDistance = int(entry>>16) + d.take(uint(entry&63))>>(entry>>8&15); entry&isBad != 0 || d.end-d.longDistance < d.floor {
+			return ErrCorrupt
+		}
+	}
+	for ; d.longLeft > 0 && d.end < outLimit; d.end, d.longLeft = d.end+1, d.longLeft-1 {
+		d.out[d.end] = d.out[d.end-d.longDistance]
+	}
+	return nil
 }

@@ -22,6 +22,8 @@ const (
 	isEnd     = 1 << 14
 	isBad     = 1 << 15
 	isSpecial = isLink | isEnd | isBad
+	// isLong starts one of Deflate64's long matches.
+	isLong = isEnd | isBad
 )
 
 // litMeaning gives the entry of a literal, a length or the end, without the bits of its code.
@@ -42,15 +44,26 @@ func litMeaning(symbol uint32) uint32 {
 	return isBad
 }
 
-func distMeaning(symbol uint32) uint32 {
-	switch {
-	case symbol < 4:
-		return (symbol + 1) << 16
-	case symbol < distSymbols:
-		extra := symbol/2 - 1
-		return (1+(2+symbol%2)<<extra)<<16 | extra
+func litMeaning64(symbol uint32) uint32 {
+	if symbol == litSymbols-1 {
+		return isLong
 	}
-	return isBad
+	return litMeaning(symbol)
+}
+
+func distMeaning(symbol uint32) uint32 {
+	if symbol >= distSymbols {
+		return isBad
+	}
+	return distMeaning64(symbol)
+}
+
+func distMeaning64(symbol uint32) uint32 {
+	if symbol < 4 {
+		return (symbol + 1) << 16
+	}
+	extra := symbol/2 - 1
+	return (1+(2+symbol%2)<<extra)<<16 | extra
 }
 
 func lengthMeaning(symbol uint32) uint32 { return symbol << 16 }

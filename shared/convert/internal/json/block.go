@@ -233,7 +233,7 @@ func (d *decoder) convertColumn(t *target) {
 		// A run stops at null, at an escape and where the key is absent, since none of those is a plain value.
 		switch {
 		case t.textual:
-			row += d.appendTextRun(t.leaf, spans[row:], forms[row:])
+			row += d.appendTextRun(t, spans[row:], forms[row:])
 		case all&bareForm == 0:
 			row += t.quoted.AppendRun(t.leaf, data, spans[row:])
 		case all == bareForm:
@@ -255,16 +255,16 @@ func (d *decoder) convertColumn(t *target) {
 	}
 }
 
-func (d *decoder) appendTextRun(leaf *column.Vector, spans []value.Span, forms []form) int {
+func (d *decoder) appendTextRun(t *target, spans []value.Span, forms []form) int {
 	count, size, data := 0, 0, d.chunk.Data
 	for ; count < len(spans) && forms[count] == stringForm; count++ {
 		text := data[spans[count].Start:spans[count].End]
-		if len(text) > 0 && d.dialect.MayBeNull(text) {
+		if len(text) > 0 && t.dialect.MayBeNull(text) {
 			break
 		}
 		size += len(text)
 	}
-	value.AppendTexts(leaf, data, spans[:count], size, '"') // None of them holds a quote.
+	value.AppendTexts(t.leaf, data, spans[:count], size, '"') // None of them holds a quote.
 	return count
 }
 

@@ -23,7 +23,7 @@ func NewCell(node *column.Node, dialect *value.Dialect) (*Cell, error) {
 		return nil, err
 	}
 	t.bind(node)
-	return &Cell{decoder: decoder{dialect: dialect}, target: t}, nil
+	return &Cell{target: t}, nil
 }
 
 // Append adds the value that text spells. After a problem, the row must be rolled back.

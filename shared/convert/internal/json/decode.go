@@ -34,8 +34,7 @@ const (
 // has to be found anyway, and the batch is then rolled back.
 type decoder struct {
 	records
-	root    *target
-	dialect *value.Dialect
+	root *target
 	// bad is the first thing that is wrong in the record.
 	bad input.Fault
 	// strays are the unknown keys, each where this decoder first met it in a sound record.
@@ -58,7 +57,7 @@ func newDecoder(plan *input.Plan, framing framing) (*decoder, error) {
 		}
 		member.ours, root.members = c.Ours, append(root.members, member)
 	}
-	return &decoder{records: records{framing: framing}, root: root, block: newBlock(root.members), dialect: plan.Dialect, complaints: map[complaint]value.Problem{}}, nil
+	return &decoder{records: records{framing: framing}, root: root, block: newBlock(root.members), complaints: map[complaint]value.Problem{}}, nil
 }
 
 func (d *decoder) Decode(chunk *input.Chunk, batch *column.Batch, rows *input.Rows) error {
@@ -159,7 +158,7 @@ func (d *decoder) value(t *target, rep uint8, depth int) {
 // scalar stores text, which the file spells as raw.
 func (d *decoder) scalar(t *target, parser *value.Parser, rep uint8, text, raw []byte) {
 	switch {
-	case d.dialect.IsNull(text) && (len(text) > 0 || !t.textual):
+	case t.dialect.IsNull(text) && (len(text) > 0 || !t.textual):
 		d.null(t, rep)
 	case t.leaf == nil:
 		d.mismatch(t, raw)

@@ -28,6 +28,7 @@ const sampleSize = 256 << 10
 type stream struct {
 	text    *unpack.Text
 	framing framing
+	lines   *unpack.Lines
 	// cutRecords counts the records in the chunks so far, unless they go by line.
 	cutRecords int64
 	// wrapped is set under format.records.
@@ -38,13 +39,19 @@ type stream struct {
 
 // openStream starts a pass. namedLines says that the file's name or format calls it JSON Lines.
 func openStream(ctx context.Context, source *unpack.Source, known *input.Names, namedLines bool) (*stream, error) {
+	lines, err := source.Lines()
+	if err != nil {
+		return nil, err
+	}
 	text, err := source.Text(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &stream{text: text}
+	s := &stream{text: text, lines: lines}
 	if path := source.Format.Records; path != "" {
 		s.framing, s.wrapped = inArray, newUnwrapper(text, path)
+	} else if lines != nil {
+		s.framing = inLines
 	} else if err := s.start(known, namedLines); err != nil {
 		text.Close()
 		return nil, err
@@ -131,7 +138,9 @@ func (s *stream) next(chunk *input.Chunk, size input.Size) error {
 		return s.wrapped.next(chunk, size)
 	}
 	if s.framing == inLines {
-		return s.text.Next(chunk, size, CutLines)
+		err := s.text.Next(chunk, size, CutLines)
+		chunk.Skipped = s.lines.Blank(chunk.Data)
+		return err
 	}
 	// Records that share a line can be told apart only by the cut, which the last chunk does not get.
 	size.Bytes = min(size.Bytes, 256*size.Rows)

@@ -16,6 +16,8 @@ type target struct {
 	leaf *column.Vector
 	// quoted reads strings, as the flow spells values; bare reads numbers, as JSON spells them.
 	quoted, bare *value.Parser
+	// dialect has the nulls of its column.
+	dialect *value.Dialect
 	// textual marks a string or a binary, in which "" is a value.
 	textual bool
 	// members are a struct's, an array's element, or a map's key and value.
@@ -52,7 +54,7 @@ type key struct {
 }
 
 func newTarget(path string, t schema.Type, pattern string, dialect *value.Dialect) (_ *target, err error) {
-	made := &target{path: path, kind: t.Kind, textual: t.Kind == schema.String || t.Kind == schema.Binary}
+	made := &target{dialect: dialect, path: path, kind: t.Kind, textual: t.Kind == schema.String || t.Kind == schema.Binary}
 	inner := t.Fields
 	switch t.Kind {
 	case schema.Struct:

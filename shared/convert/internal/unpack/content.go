@@ -44,9 +44,6 @@ func (s *Source) Content(ctx context.Context) (*Content, error) {
 	c := &Content{source: s, top: &layer{Reader: body}}
 	c.Reader = bufio.NewReaderSize(c.top, sniffSize)
 	c.closers = append(c.closers, func() { _ = body.Close() }) // Every byte that matters has been checked.
-	if s.rendered {
-		return c, nil
-	}
 	if err = c.decrypt(); err == nil {
 		err = c.decompress()
 	}

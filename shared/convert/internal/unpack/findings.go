@@ -13,6 +13,8 @@ type Findings struct {
 	Spelling *value.Spelling
 	// LastRow is nil until a last row with the label of a total has been held against the others.
 	LastRow *Ending
+	// Own is what the reader of the file's type has found for its next pass.
+	Own any
 }
 
 // Ending says why a last row is no row, or asks whether it is one. It is empty for a row.

@@ -5,7 +5,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 )
 
@@ -20,8 +19,6 @@ type nesting struct {
 	secret, signed bool
 	// packed says that the content has been decompressed.
 	packed bool
-	// rendered means that the content is text which a reader has made, and so is wrapped in nothing.
-	rendered bool
 	// limit is the most bytes that an inner file may unpack to, and unpacked the most seen.
 	limit, unpacked int64
 	// keys are the stored file's, once they have been needed.
@@ -39,15 +36,8 @@ func (s *Source) inner(size int64, stream func(context.Context) (io.ReadCloser, 
 	return inner
 }
 
-// Rendered makes the source of plain CSV that a reader has made of this file.
-func (s *Source) Rendered(size int64, open func() io.Reader) *Source {
-	text := s.inner(size, func(context.Context) (io.ReadCloser, error) { return io.NopCloser(open()), nil })
-	f, plain := &text.Format, config.DefaultFormat()
-	f.Encoding, f.Quote, f.Escape, f.LineEnd, f.ShortRows = plain.Encoding, plain.Quote, plain.Escape, plain.LineEnd, plain.ShortRows
-	f.Comment, f.ExcelText, f.SkipRows, text.rendered = "", false, 0, true
-	text.Findings = s.Learned()
-	return text
-}
+// Part makes the source of a part of this file that only its reader can give, as a sheet. It has no bytes.
+func (s *Source) Part() *Source { return s.inner(0, nil) }
 
 func (s *Source) root() *Source {
 	for s.parent != nil {
@@ -66,12 +56,6 @@ func (s *Source) room() int64 {
 
 // Stored reports whether the file is the stored one, and cannot be encrypted.
 func (s *Source) Stored() bool { return s.parent == nil && s.Format.Decrypt == nil }
-
-// IsRendered reports whether the content is text that a reader has made, so that no sender chose its dialect.
-func (s *Source) IsRendered() bool { return s.rendered }
-
-// Secret reports whether the content has been decrypted, and so must not be written anywhere as it is.
-func (s *Source) Secret() bool { return s.secret }
 
 // CheckSigned refuses content that has been opened outside a signed message, if the flow names a signer.
 func (s *Source) CheckSigned() error {

@@ -25,13 +25,15 @@ type entry struct {
 	open func(context.Context) (io.ReadCloser, error)
 }
 
-// Member is a file in an archive. It can be read only during the call that gets it.
+// Member is a file in an archive, or a sheet of a workbook. It can be read only during the call that gets it.
 type Member struct {
 	*Source
 	// Name is text, never a path.
 	Name string
 	// Number is its place among all entries, from 1, so that no setting changes it.
 	Number int
+	// Sheet is the place, from 1, of a sheet whose workbook is the member.
+	Sheet int
 }
 
 // Members gives visit each member that format.members takes, in the archive's order. kind is
@@ -86,15 +88,7 @@ func (s *Source) Members(ctx context.Context, kind Kind, isData func(name string
 			err = m.Explain(ctx, visit(m))
 		}
 		room, hashes = room-max(e.size, m.unpacked), append(hashes, m.contentHash)
-		if asked := input.Asked(err); asked != nil {
-			named := *asked
-			named.Evidence = "member " + input.Quote(name) + ": " + asked.Evidence
-			return input.Advise(&named, input.Advice(err)...)
-		}
-		if reason := input.Reason(err); reason != "" {
-			return input.Advise(input.Refuse("member %s: %s", input.Quote(name), reason), input.Advice(err)...)
-		}
-		return err
+		return Within("member", name, err)
 	})
 	switch {
 	case err != nil || len(taken) > 0:
@@ -104,6 +98,19 @@ func (s *Source) Members(ctx context.Context, kind Kind, isData func(name string
 		return input.Refuse("the archive has no files, or only hidden ones")
 	}
 	return input.Refuse("format.members matches the whole name of no member; the archive has %s", input.QuoteAll(leftOut))
+}
+
+// Within has a refusal or a question say which member or sheet it is about.
+func Within(what, name string, err error) error {
+	if asked := input.Asked(err); asked != nil {
+		named := *asked
+		named.Evidence = what + " " + input.Quote(name) + ": " + asked.Evidence
+		return input.Advise(&named, input.Advice(err)...)
+	}
+	if reason := input.Reason(err); reason != "" {
+		return input.Advise(input.Refuse("%s %s: %s", what, input.Quote(name), reason), input.Advice(err)...)
+	}
+	return err
 }
 
 const maxMemberName = 1024

@@ -3,6 +3,7 @@ package unpack
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -147,9 +148,10 @@ func (k *keyring) open(in *bufio.Reader, armoured, verify bool) (io.ReadCloser, 
 	}
 	// Many senders' libraries encrypt to the primary key, whatever its flags say.
 	options := &packet.Config{InsecureAllowDecryptionWithSigningKeys: true, InsecureAllowAllKeyFlagsWhenMissing: true}
+	start := &firstBytes{Reader: packets}
 	var err error
-	if m.MessageDetails, err = openpgp.ReadMessage(packets, slices.Concat(k.signers, k.own), passphrase, options); err != nil {
-		return nil, err
+	if m.MessageDetails, err = openpgp.ReadMessage(start, slices.Concat(k.signers, k.own), passphrase, options); err != nil {
+		return nil, cmp.Or(k.refuseCipher(start.kept), err)
 	}
 	if verify {
 		if m.signers = k.signers; !m.IsSigned {

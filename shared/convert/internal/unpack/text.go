@@ -48,16 +48,16 @@ func (t *Text) start(s *Source) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(s.RefuseForeign(start), s.CheckSigned()); err != nil && !s.rendered {
+	if err := cmp.Or(s.RefuseForeign(start), s.CheckSigned()); err != nil {
 		return err
 	}
 	if t.in, t.encoding, err = charset.Decode(t.content.Reader, cmp.Or(s.Format.Encoding, "utf-8")); err != nil {
 		return err
 	}
-	if pattern, err := s.Format.TrailerPattern(); err != nil {
+	if trailer, err := s.Trailer(); err != nil {
 		return err
-	} else if pattern != nil {
-		t.in = newBeforeTrailer(t.in, pattern, s)
+	} else if trailer != nil {
+		t.in = &beforeTrailer{Trailer: trailer, in: t.in}
 	}
 	if start, _, err = t.Peek(sniffSize); err != nil {
 		return err

@@ -2,6 +2,7 @@ package unpack
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"regexp"
 	"slices"
@@ -30,26 +31,40 @@ type trailer struct {
 	twin []byte
 }
 
-// beforeTrailer gives text up to its last line, and ends only if that is the trailer.
-type beforeTrailer struct {
-	in      io.Reader
+// Trailer holds the lines of one pass against format.trailer.
+type Trailer struct {
 	pattern *regexp.Regexp
 	source  *Source
-	// data[at:free] may be handed out, and data[free:] may yet be the last line.
-	data     []byte
-	at, free int
-	err      error
 	// start is what every match starts with.
 	start, twin []byte
 }
 
-func newBeforeTrailer(in io.Reader, pattern *regexp.Regexp, s *Source) *beforeTrailer {
-	t := &beforeTrailer{in: in, pattern: pattern, source: s}
-	if bare, err := regexp.Compile(s.Format.Trailer); err == nil {
-		start, _ := bare.LiteralPrefix()
-		t.start = []byte(start)
+// Trailer gives nil if the format has none.
+func (s *Source) Trailer() (*Trailer, error) {
+	pattern, err := s.Format.TrailerPattern()
+	if pattern == nil {
+		return nil, err
 	}
-	return t
+	return &Trailer{pattern: pattern, source: s, start: literalStart(s.Format.Trailer)}, nil
+}
+
+// literalStart gives what each match of a pattern starts with.
+func literalStart(pattern string) (start []byte) {
+	if bare, err := regexp.Compile(pattern); err == nil {
+		prefix, _ := bare.LiteralPrefix()
+		start = []byte(prefix)
+	}
+	return start
+}
+
+// beforeTrailer gives text up to its last line, and ends only if that is the trailer.
+type beforeTrailer struct {
+	*Trailer
+	in io.Reader
+	// data[at:free] may be handed out, and data[free:] may yet be the last line.
+	data     []byte
+	at, free int
+	err      error
 }
 
 func (t *beforeTrailer) Read(p []byte) (int, error) {
@@ -59,8 +74,8 @@ func (t *beforeTrailer) Read(p []byte) (int, error) {
 		n, err := fillFrom(t.in, held[len(held):cap(held)])
 		t.data, t.at, t.err = held[:len(held)+n], 0, err
 		t.free = LastLines(t.data, 1)
-		if t.findTwin(t.data[:t.free]); err == io.EOF { //nolint:errorlint // Only a bare EOF is a reader's proper end.
-			t.err = t.check(t.data[t.free:])
+		if t.Above(t.data[:t.free]); err == io.EOF { //nolint:errorlint // Only a bare EOF is a reader's proper end.
+			t.err = cmp.Or(t.Last(t.data[t.free:]), io.EOF)
 		} else if err != nil || len(t.data)-t.free > input.MaxRecord {
 			t.free = len(t.data) // The reader will refuse it.
 		}
@@ -82,10 +97,12 @@ func fillFrom(r io.Reader, p []byte) (n int, err error) {
 	return n, err
 }
 
-// findTwin looks for the trailer of a first file to which a second was joined. Where the trailer
-// counts the rows, the count shows that.
-func (t *beforeTrailer) findTwin(lines []byte) {
-	if t.twin != nil || t.pattern.SubexpIndex("rows") >= 0 {
+// SeeksTwin reports whether Above has any use for more lines. Where the trailer counts the rows, the count shows a twin.
+func (t *Trailer) SeeksTwin() bool { return t.twin == nil && t.pattern.SubexpIndex("rows") < 0 }
+
+// Above looks in lines before the last for the trailer of a first file, to which a second was joined.
+func (t *Trailer) Above(lines []byte) {
+	if !t.SeeksTwin() {
 		return
 	}
 	for line := range bytes.Lines(lines) {
@@ -104,7 +121,7 @@ func firstLine(data []byte) []byte {
 }
 
 // match gives the pattern's groups, or nil. Fixed-width files pad the line with spaces, and spreadsheets with delimiters.
-func (t *beforeTrailer) match(line []byte) [][]byte {
+func (t *Trailer) match(line []byte) [][]byte {
 	for _, padding := range []string{"", " ", " ,;|\t"} {
 		if groups := t.pattern.FindSubmatch(bytes.TrimRight(line, padding)); groups != nil {
 			return groups
@@ -113,8 +130,8 @@ func (t *beforeTrailer) match(line []byte) [][]byte {
 	return nil
 }
 
-// check gives io.EOF for a good trailer.
-func (t *beforeTrailer) check(last []byte) error {
+// Last refuses a file whose last line is no trailer, and otherwise notes it for CheckTrailer.
+func (t *Trailer) Last(last []byte) error {
 	last = firstLine(last)
 	groups := t.match(last)
 	if groups == nil {
@@ -128,13 +145,11 @@ func (t *beforeTrailer) check(last []byte) error {
 		}
 		found.rows = int64(rows)
 	}
-	if t.source.trailer = found; t.source.rendered {
-		t.source.parent.trailer = found
-	}
-	return io.EOF
+	t.source.trailer = found
+	return nil
 }
 
-// CheckTrailer holds the rows that a pass has read, good or bad, against the trailer.
+// CheckTrailer holds the rows that a pass has read, good, bad or skipped, against the trailer.
 func (s *Source) CheckTrailer(rows int64) error {
 	switch {
 	case s.Format.Trailer == "":

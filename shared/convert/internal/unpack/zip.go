@@ -7,6 +7,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"io/fs"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
@@ -52,6 +54,7 @@ func (s *Source) OpenZip(ctx context.Context, what string) (*Zip, error) {
 	}
 	z.file.allowed = nil
 	z.RegisterDecompressor(zip.Deflate, inflate.NewReader)
+	z.RegisterDecompressor(zipDeflate64, inflate.NewReader64)
 	z.RegisterDecompressor(zipBzip2, func(r io.Reader) io.ReadCloser { return io.NopCloser(bzip2.NewReader(r)) })
 	return z, nil
 }
@@ -81,8 +84,6 @@ func (z *Zip) Read(member *zip.File) (io.ReadCloser, error) {
 	}
 	body, err := member.Open()
 	switch {
-	case errors.Is(err, zip.ErrAlgorithm) && member.Method == zipDeflate64:
-		return nil, input.Refuse("the %s is compressed with Deflate64, as Windows does to large files: make it with zip or 7-Zip", z.what)
 	case errors.Is(err, zip.ErrAlgorithm):
 		return nil, input.Refuse("the %s is compressed with method %d, which is not supported: make it with Deflate", z.what, member.Method)
 	case err != nil:
@@ -142,6 +143,10 @@ func (s *Source) zipEntries(ctx context.Context, visit func(entry) error) error 
 			name, _ = charmap.CodePage437.NewDecoder().String(name)
 		}
 		e := entry{name: name, mode: member.Mode(), size: int64(min(member.UncompressedSize64, input.MaxUnpacked+1))}
+		// .NET marks a folder only by the backslash at its end.
+		if strings.HasSuffix(name, `\`) && e.size == 0 {
+			e.mode |= fs.ModeDir
+		}
 		e.open = func(context.Context) (io.ReadCloser, error) { return z.Read(member) }
 		if err := visit(e); err != nil {
 			return err

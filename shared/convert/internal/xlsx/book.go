@@ -1,280 +1,222 @@
-// Package xlsx reads one sheet of a workbook. excelize reads the workbook and the cells' values.
-// The sheet is spelled as CSV, once, and that is what every pass reads.
+// Package xlsx reads the sheets of an Office Open XML workbook, Transitional or Strict.
 package xlsx
 
 import (
 	"archive/zip"
-	"bytes"
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"os"
-	"path/filepath"
+	"path"
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/xuri/excelize/v2"
-
+	"github.com/lakedrop/lakedrop/shared/convert/internal/sheet"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 )
 
-// The limits on a workbook's parts, unpacked.
-const (
-	maxSheet, maxStrings = 1 << 30, 256 << 20
-	// A decrypted workbook is kept in memory, since excelize would write its parts to disk as they are.
-	maxSecretSheet, maxSecretStrings = 64 << 20, 16 << 20
-	// maxPart holds for each of the others that are read, and is the most that is kept in memory otherwise.
-	maxPart = 8 << 20
-
-	stringsPart = "xl/sharedstrings.xml"
-	booksPart   = "xl/workbook.xml"
-	linksPart   = "xl/_rels/workbook.xml.rels"
-)
-
-// smallParts are what excelize needs beside the sheet and its strings.
-var smallParts = []string{"[content_types].xml", "_rels/.rels", booksPart, linksPart, "xl/styles.xml"}
-
 // book is an open workbook.
 type book struct {
-	*unpack.Zip
-	source *unpack.Source
-	// parts has the zip's members by their names in lower case.
-	parts map[string]*zip.File
-	// dir is for excelize's temporary files, if it may have any.
-	dir string
+	*parts
+	textsPart, stylesPart string
+	unsure                bool
+	// out has no Texts until the first sheet is opened.
+	out sheet.Writer
 }
 
-// sheet is a worksheet of the book.
-type sheet struct {
-	name    string
-	visible bool
-	part    *zip.File
+// contents is the workbook's main part.
+type contents struct {
+	Version struct {
+		Program string `xml:"appName,attr"`
+		Build   string `xml:"rupBuild,attr"`
+	} `xml:"fileVersion"`
+	Dates struct {
+		From1904   string `xml:"date1904,attr"`
+		Compatible string `xml:"dateCompatibility,attr"`
+	} `xml:"workbookPr"`
+	Sheets []struct {
+		Name  string `xml:"name,attr"`
+		State string `xml:"state,attr"`
+		Link  string `xml:"id,attr"`
+	} `xml:"sheets>sheet"`
+	Calculation *struct {
+		OnLoad string `xml:"fullCalcOnLoad,attr"`
+	} `xml:"calcPr"`
 }
 
-func openBook(ctx context.Context, source *unpack.Source) (*book, error) {
-	content, err := source.Content(ctx)
-	if err != nil {
-		return nil, err
+func isTrue(attribute string) bool { return attribute == "1" || strings.EqualFold(attribute, "true") }
+
+// unsure is true of a workbook that asks to be calculated, or that says nothing of it as no spreadsheet would.
+func (c *contents) unsure() bool { return c.Calculation == nil || isTrue(c.Calculation.OnLoad) }
+
+func (c *contents) calendar() sheet.Calendar {
+	switch {
+	case isTrue(c.Dates.From1904):
+		return sheet.Mac
+	case c.Version.Program == "Calc", c.Dates.Compatible != "" && !isTrue(c.Dates.Compatible):
+		return sheet.Calc
+	case c.Version.Build == "4505" && c.unsure(): // It poses as Excel 2007.
+		return sheet.XlsxWriter
 	}
-	start, err := content.Start()
-	if err == nil && !bytes.HasPrefix(start, []byte("PK")) {
-		if err = source.RefuseForeign(start); err == nil {
-			err = input.Refuse("the file is not an .xlsx workbook: send one, or give the file the name of its real type and leave out format.type")
-		}
-	}
-	if content.Close(); err != nil {
-		return nil, err
-	}
-	if err := source.CheckSigned(); err != nil {
-		return nil, err
-	}
+	return sheet.Excel
+}
+
+// Open lists a workbook's worksheets, and no sheet that is only a chart.
+func Open(ctx context.Context, source *unpack.Source) ([]sheet.Sheet, sheet.Calendar, error) {
 	z, err := source.OpenZip(ctx, "workbook")
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	b := &book{Zip: z, source: source, parts: map[string]*zip.File{}}
+	source.OnClose(z.Close)
+	b := &book{parts: &parts{Zip: z, source: source, byName: map[string]*zip.File{}}}
 	for _, part := range z.File {
-		b.parts[strings.ToLower(strings.ReplaceAll(part.Name, `\`, "/"))] = part
+		b.byName[partName(part.Name)] = part
 	}
+	sheets, err := b.list()
+	return sheets, b.out.Calendar, err
+}
+
+func (b *book) list() (sheets []sheet.Sheet, _ error) {
+	links, err := b.links("/")
+	if err != nil {
+		return nil, err
+	}
+	main := b.find(links, "officeDocument", "/xl/workbook.xml")
+	if path.Ext(main) == ".bin" || b.byName["/xl/workbook.bin"] != nil {
+		return nil, input.Refuse("the file is a binary workbook (.xlsb): save it as .xlsx or CSV and send that")
+	}
+	listed, err := decode[contents](b.parts, main)
 	switch {
-	case b.parts["xl/workbook.bin"] != nil:
-		err = input.Refuse("the file is a binary workbook (.xlsb): save it as .xlsx or CSV and send that")
-	case b.parts[booksPart] == nil || b.parts[linksPart] == nil:
-		err = input.Refuse("the file is a zip archive or a document, and no .xlsx workbook: set format.members to load the files in an archive")
-	default:
-		return b, nil
+	case err != nil:
+		return nil, err
+	case len(listed.Sheets) == 0 && b.byName["/mimetype"] != nil:
+		return nil, input.Refuse("the file is an OpenDocument workbook or document: save it as .xlsx or CSV and send that")
+	case len(listed.Sheets) == 0:
+		return nil, input.Refuse("the file is a zip archive or a document, and no .xlsx workbook: set format.members to load the files in an archive")
 	}
-	b.close()
-	return nil, err
-}
-
-func (b *book) close() {
-	b.Close()
-	b.removeFiles()
-}
-
-// removeFiles may be called while the files are open. Where the system allows that, a crash leaves none.
-func (b *book) removeFiles() {
-	if b.dir != "" {
-		_ = os.RemoveAll(b.dir) // They are in the system's temporary folder, and hold nothing secret.
-	}
-}
-
-// open gives excelize the small parts and those named, and so spares it the other sheets and the pictures.
-func (b *book) open(large ...*zip.File) (*excelize.File, error) {
-	parts := slices.DeleteFunc(large, func(part *zip.File) bool { return part == nil })
-	onDisk := !b.source.Secret() && slices.ContainsFunc(parts, func(part *zip.File) bool { return part.UncompressedSize64 > maxPart })
-	for _, name := range smallParts {
-		if part := b.parts[name]; part != nil {
-			if err := checkSize(part, maxPart, "remove unused styles and names"); err != nil {
-				return nil, err
-			}
-			parts = append(parts, part)
-		}
-	}
-	var size int64
-	for _, part := range parts {
-		size += int64(part.UncompressedSize64)
-	}
-	if err := b.source.Unpacks(size); err != nil {
+	if links, err = b.links(main); err != nil {
 		return nil, err
 	}
-	if onDisk {
-		return b.openOnDisk(parts, size)
+	b.textsPart = b.find(links, "sharedStrings", path.Join(path.Dir(main), "sharedstrings.xml"))
+	b.stylesPart = b.find(links, "styles", path.Join(path.Dir(main), "styles.xml"))
+	b.unsure, b.out.Calendar = listed.unsure(), listed.calendar()
+	byID := map[string]link{}
+	for _, l := range links {
+		byID[l.ID] = l
 	}
-	var packed bytes.Buffer
-	if err := pack(&packed, parts); err != nil {
-		return nil, b.Blame(err)
-	}
-	file, err := excelize.OpenReader(&packed, excelize.Options{RawCellValue: true, UnzipXMLSizeLimit: maxSheet})
-	if err != nil {
-		return nil, b.Blame(err)
-	}
-	return file, nil
-}
-
-func (b *book) openOnDisk(parts []*zip.File, size int64) (_ *excelize.File, err error) {
-	if b.dir, err = os.MkdirTemp("", "lakedrop-"); err != nil {
-		return nil, fmt.Errorf("this workbook needs temporary disk: %w", err)
-	}
-	packed, err := os.Create(filepath.Join(b.dir, "book.xlsx"))
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = os.Remove(packed.Name()) }() // At the latest it goes with its folder.
-	if err := errors.Join(pack(packed, parts), packed.Close()); err != nil {
-		return nil, b.blameUnlessDisk(err)
-	}
-	// Where it cannot unpack a part to disk, excelize unpacks it to memory. So the room is tried first.
-	if err := b.tryRoom(size); err != nil {
-		return nil, fmt.Errorf("this workbook needs more temporary disk: %w", err)
-	}
-	file, err := excelize.OpenFile(packed.Name(), excelize.Options{RawCellValue: true, UnzipXMLSizeLimit: maxPart, TmpDir: b.dir})
-	if err != nil {
-		return nil, b.blameUnlessDisk(err)
-	}
-	return file, nil
-}
-
-func (b *book) blameUnlessDisk(err error) error {
-	if failure, ofDisk := errors.AsType[*os.PathError](err); ofDisk && strings.HasPrefix(failure.Path, b.dir) {
-		return fmt.Errorf("this workbook needs more temporary disk: %w", err)
-	}
-	return b.Blame(err)
-}
-
-// tryRoom writes so many bytes, and removes them.
-func (b *book) tryRoom(size int64) error {
-	probe, err := os.CreateTemp(b.dir, "")
-	if err != nil {
-		return err
-	}
-	for zeros := make([]byte, min(size, 1<<20)); size > 0 && err == nil; size -= int64(len(zeros)) {
-		_, err = probe.Write(zeros)
-	}
-	return errors.Join(err, probe.Close(), os.Remove(probe.Name()))
-}
-
-// pack makes a zip of the parts, without unpacking them.
-func pack(to io.Writer, parts []*zip.File) error {
-	w := zip.NewWriter(to)
-	for _, part := range parts {
-		if err := w.Copy(part); err != nil {
-			return err
-		}
-	}
-	return w.Close()
-}
-
-func checkSize(part *zip.File, limit uint64, advice string) error {
-	// Deflate makes nothing much larger.
-	if part != nil && (part.UncompressedSize64 > limit || part.CompressedSize64 > 2*limit) {
-		return input.Refuse("the workbook's part %s is past the limit of %d MiB unpacked: %s", input.Quote(part.Name), limit>>20, advice)
-	}
-	return nil
-}
-
-// checkSheet holds a sheet and the strings against their limits.
-func (b *book) checkSheet(s sheet) error {
-	sheetLimit, stringsLimit, advice := uint64(maxSheet), uint64(maxStrings), "split the workbook, or send CSV"
-	// excelize keeps a sheet in memory unless it has the usual name.
-	if b.source.Secret() || !strings.HasPrefix(strings.ToLower(s.part.Name), "xl/worksheets/sheet") {
-		sheetLimit = maxSecretSheet
-	}
-	if b.source.Secret() {
-		stringsLimit, advice = maxSecretStrings, "an encrypted workbook is held in memory, so "+advice
-	}
-	if err := checkSize(s.part, sheetLimit, advice); err != nil {
-		return err
-	}
-	return checkSize(b.parts[stringsPart], stringsLimit, advice)
-}
-
-// sheets lists the worksheets, and no sheet that is only a chart.
-func (b *book) sheets() ([]sheet, error) {
-	file, err := b.open()
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	targets, err := b.links(b.parts[linksPart], "xl", "/worksheet")
-	if err != nil {
-		return nil, err
-	}
-	var sheets []sheet
-	for _, listed := range file.WorkBook.Sheets.Sheet {
-		target, isWorksheet := targets[listed.ID]
-		if !isWorksheet {
+	for _, s := range listed.Sheets {
+		l, linked := byID[s.Link]
+		hidden, part := s.State != "" && s.State != "visible", b.byName[l.Target]
+		// The modules of old macros are listed as hidden sheets without a part.
+		if linked && l.Kind != "worksheet" || part == nil && hidden {
 			continue
 		}
-		s := sheet{name: listed.Name, visible: listed.State == "" || listed.State == "visible", part: b.parts[strings.ToLower(target)]}
-		if s.part == nil {
-			return nil, input.Refuse("the workbook is damaged (sheet %s is missing): send the file again", input.Quote(s.name))
+		if part == nil {
+			return nil, sheet.Damaged("sheet " + input.Quote(s.Name) + " is missing")
 		}
-		sheets = append(sheets, s)
+		name, _ := unescape([]byte(s.Name)) // The decoder has checked it.
+		sheets = append(sheets, sheet.Sheet{
+			Name: string(name), Hidden: hidden, Size: int64(min(part.UncompressedSize64, sheet.MaxSize)),
+			Open: func(ctx context.Context) (sheet.Stream, error) { return b.open(ctx, l.Target) },
+		})
 	}
 	return sheets, nil
 }
 
-// choose gives the sheet of that name or, for none, the one visible sheet that has data.
-func (b *book) choose(ctx context.Context, name string) (sheet, error) {
-	sheets, err := b.sheets()
-	if err != nil {
-		return sheet{}, err
-	}
-	var chosen sheet
-	var all, filled []string
-	var looked uint64
-	for _, s := range sheets {
-		all = append(all, s.name)
-		if name != "" && strings.EqualFold(strings.TrimSpace(s.name), strings.TrimSpace(name)) && chosen.name != name {
-			chosen = s
+func (b *book) open(ctx context.Context, name string) (_ sheet.Stream, err error) {
+	if b.out.Texts == nil {
+		if b.out.Looks, err = b.looks(); err != nil {
+			return nil, err
 		}
-		if name != "" || !s.visible {
+		if b.out.Texts, err = b.texts(ctx); err != nil {
+			return nil, err
+		}
+	}
+	s := &stream{out: b.out, unsure: b.unsure}
+	if s.ranges.Totals, err = b.totals(name); err != nil {
+		return nil, err
+	}
+	if s.scanner, s.body, err = b.scan(ctx, b.byName[name], sheet.MaxSize, sheet.Split); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (b *book) looks() ([]sheet.Look, error) {
+	type format struct {
+		ID   string `xml:"numFmtId,attr"`
+		Code string `xml:"formatCode,attr"`
+	}
+	styles, err := decode[struct {
+		Own   []format `xml:"numFmts>numFmt"`
+		Cells []format `xml:"cellXfs>xf"`
+	}](b.parts, b.stylesPart)
+	number := func(f format) int {
+		id, _ := strconv.Atoi(strings.TrimSpace(f.ID)) // None is General.
+		return id
+	}
+	formats, codes := make([]int, len(styles.Cells)), map[int]string{}
+	for _, f := range styles.Own {
+		codes[number(f)] = f.Code
+	}
+	for i, f := range styles.Cells {
+		formats[i] = number(f)
+	}
+	return sheet.Looks(formats, codes), err
+}
+
+func (b *book) texts(ctx context.Context) (*sheet.Texts, error) {
+	texts, part := new(sheet.Texts), b.byName[b.textsPart]
+	if part == nil {
+		return texts, nil
+	}
+	b.source.OnClose(texts.Close)
+	s, body, err := b.scan(ctx, part, sheet.MaxTextsSize, sheet.Split)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	for text := []byte(nil); s.child(0); {
+		if string(s.name) != "si" {
 			continue
 		}
-		if err := b.checkSheet(s); err != nil {
-			return sheet{}, err
+		if text, err = unescape(s.appendRich(text[:0])); err == nil {
+			err = texts.Add(text)
 		}
-		found, err := b.hasData(ctx, s)
 		if err != nil {
-			return sheet{}, err
-		}
-		if found {
-			chosen, filled = s, append(filled, s.name)
-		} else if looked += s.part.UncompressedSize64; looked > maxSheet {
-			return sheet{}, input.Refuse("the workbook's empty sheets are past the limit of %d MiB unpacked: set format.sheet", maxSheet>>20)
+			s.fail(err)
 		}
 	}
-	switch {
-	case len(filled) > 1:
-		return sheet{}, input.Refuse("the workbook has data in the sheets %s: set format.sheet to the one to load", input.QuoteAll(filled))
-	case chosen.part != nil:
-		return chosen, b.checkSheet(chosen)
-	case name != "":
-		return sheet{}, input.Refuse("the workbook has no sheet %s, which format.sheet names; it has %s", input.Quote(name), input.QuoteAll(all))
+	if s.err != nil {
+		return nil, s.err
 	}
-	return sheet{}, input.Refuse("the workbook has no visible sheet with data")
+	return texts, nil
+}
+
+// totals gives the rows in which a sheet's tables have their totals.
+func (b *book) totals(name string) (rows []sheet.Range, _ error) {
+	links, err := b.links(name)
+	if err != nil {
+		return nil, err
+	}
+	var tables []string
+	for _, l := range links {
+		if l.Kind == "table" {
+			tables = append(tables, l.Target)
+		}
+	}
+	slices.Sort(tables)
+	for _, target := range slices.Compact(tables) {
+		table, err := decode[struct {
+			Range  string `xml:"ref,attr"`
+			Totals string `xml:"totalsRowCount,attr"`
+		}](b.parts, target)
+		if err != nil {
+			return nil, err
+		}
+		if cells, valid := readRange([]byte(table.Range)); valid && readNumber([]byte(table.Totals)) > 0 {
+			cells.First.Row = cells.Last.Row
+			rows = append(rows, cells)
+		}
+	}
+	return rows, nil
 }

@@ -1,245 +1,78 @@
 package xlsx
 
 import (
-	"bufio"
 	"bytes"
-	"cmp"
-	"context"
-	"errors"
-	"io"
-	"slices"
-	"sort"
-	"strings"
+	"fmt"
+	"strconv"
+	"unicode/utf16"
+	"unicode/utf8"
 
-	"github.com/xuri/excelize/v2"
-	"golang.org/x/sync/errgroup"
-
-	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
-	"github.com/lakedrop/lakedrop/shared/internal/input"
-	"github.com/lakedrop/lakedrop/shared/internal/panics"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/sheet"
 )
 
-const (
-	// maxCells bounds the rows that have a value times the columns up to the last with one.
-	maxCells = 200_000_000
-	// maxText bounds the sheet as CSV, which shared strings can make far larger than the workbook.
-	maxText = 1 << 30
-)
+var entities = map[string]byte{"amp": '&', "lt": '<', "gt": '>', "quot": '"', "apos": '\''}
 
-// text is a sheet spelled as CSV.
-type text struct {
-	spool unpack.Spool
-	// rows has an entry for each row of the sheet, up to the last with a value.
-	rows  []spelled
-	width int
-	// tall are the rows that take several lines.
-	tall []tallRow
-	// point is the decimal mark of its numbers.
-	point                      byte
-	hasFractions, endsInTotals bool
-}
-
-// spelled is the size of a row's text, which has no line end and no commas after its last value.
-type spelled struct{ bytes, cells int32 }
-
-// tallRow says that from a line on, the rows' numbers are so much less than their lines'.
-type tallRow struct{ line, less int64 }
-
-// rowAt gives the number of the row that starts on a line.
-func (t *text) rowAt(line int64) int64 {
-	if i := sort.Search(len(t.tall), func(i int) bool { return t.tall[i].line > line }); i > 0 {
-		return line - t.tall[i-1].less
-	}
-	return line
-}
-
-// open gives the CSV, with every row as wide as the widest, or as least.
-func (t *text) open(least int) io.Reader {
-	return &padded{in: bufio.NewReaderSize(io.NewSectionReader(&t.spool, 0, t.spool.Size()), 64<<10), rows: t.rows, width: t.width, least: least}
-}
-
-type padded struct {
-	in           *bufio.Reader
-	rows         []spelled
-	width, least int
-	row          bytes.Buffer
-}
-
-func (p *padded) Read(to []byte) (int, error) {
-	for p.row.Len() < len(to) && len(p.rows) > 0 {
-		row := p.rows[0]
-		p.row.Grow(int(row.bytes))
-		text := p.row.AvailableBuffer()[:row.bytes]
-		if _, err := io.ReadFull(p.in, text); err != nil {
-			return 0, err
-		}
-		p.row.Write(text)
-		for cells := int(row.cells); cells > 0 && cells < cmp.Or(p.least, p.width); cells++ {
-			p.row.WriteByte(',')
-		}
-		p.row.WriteByte('\n')
-		p.rows = p.rows[1:]
-	}
-	return p.row.Read(to)
-}
-
-// spellSheet reads the workbook's sheet into t.
-func spellSheet(ctx context.Context, source *unpack.Source, t *text) error {
-	b, err := openBook(ctx, source)
-	if err != nil {
-		return err
-	}
-	defer b.close()
-	chosen, err := b.choose(ctx, source.Format.Sheet)
-	if err != nil {
-		return err
-	}
-	w := &writer{text: t, book: b, skip: source.Format.SkipRows}
-	if w.shared, err = b.sharedStrings(); err != nil {
-		return err
-	}
-	// excelize reads up to the first row before it is told to, so that much is checked now.
-	if _, err := b.hasData(ctx, chosen); err != nil {
-		return err
-	}
-	file, err := b.open(chosen.part, b.parts[stringsPart])
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if w.values, err = file.Rows(chosen.name); err != nil {
-		return b.blameUnlessDisk(err)
-	}
-	defer w.values.Close()
-	if len(w.shared) == 0 {
-		b.removeFiles()
-	}
-	w.speller = speller{looks: looksOf(file), decimalMark: string(t.point), nulls: source.Format.NullValues}
-	w.date1904 = file.WorkBook.WorkbookPr != nil && file.WorkBook.WorkbookPr.Date1904
-
-	marked := make(chan markedRow, 64)
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		defer close(marked)
-		return panics.Catch(func() error {
-			return b.markRows(ctx, chosen, func(row markedRow) error {
-				select {
-				case marked <- row:
-					return nil
-				case <-ctx.Done():
-					return ctx.Err()
-				}
-			})
-		})
-	})
-	group.Go(func() error {
-		return panics.Catch(func() error {
-			for row := range marked {
-				if err := w.write(row); err != nil {
-					return err
-				}
+// appendDecoded adds XML's text with its line ends as LF. An ampersand that starts no reference is text.
+func appendDecoded(to, text []byte, references bool) []byte {
+	from := 0
+	for at := 0; at < len(text); at++ {
+		switch c := text[at]; {
+		case c == '\r':
+			if to, from = append(to, text[from:at]...), at+1; from == len(text) || text[from] != '\n' {
+				to = append(to, '\n')
 			}
-			return nil
-		})
-	})
-	if err := group.Wait(); err != nil {
-		return err
+		case c == '&' && references:
+			var size int
+			to, size = appendReference(append(to, text[from:at]...), text[at:])
+			at, from = at+size-1, at+size
+		}
 	}
-	t.hasFractions = w.fractions
-	t.endsInTotals, err = b.hasTotalsAt(chosen, w.lastFilled)
-	return err
+	return append(to, text[from:]...)
 }
 
-// writer joins excelize's values to their marks.
-type writer struct {
-	*text
-	speller
-	book   *book
-	values *excelize.Rows
-	shared []bool
-	// opened means that excelize has opened all its temporary files.
-	opened                   bool
-	skip, filled, lastFilled int
-	line                     []byte
-}
-
-var errLostText = errors.New("a text of the workbook was lost on its way through the temporary disk, which may be full")
-
-func (w *writer) write(row markedRow) error {
-	for len(w.rows) < row.number {
-		if w.rows = append(w.rows, spelled{}); !w.values.Next() {
-			return input.Refuse("the workbook is damaged (row %d cannot be read): send the file again", row.number)
-		}
+func appendReference(to, text []byte) (_ []byte, size int) {
+	const longest = len("&#x00000000;")
+	name, _, ends := bytes.Cut(text[1:min(len(text), longest)], []byte(";"))
+	if c, known := entities[string(name)]; known && ends {
+		return append(to, c), len(name) + 2
 	}
-	values, err := w.values.Columns()
-	if err != nil {
-		return input.Refuse("the workbook is damaged (row %d: %s): send the file again", row.number, input.Quote(err.Error()))
+	digits, isNumber := bytes.CutPrefix(name, []byte("#"))
+	base := 10
+	if hex, isHex := bytes.CutPrefix(digits, []byte("x")); isHex {
+		digits, base = hex, 16
 	}
-	if row.number <= w.skip {
-		return nil
-	}
-	w.line = w.line[:0]
-	cells := 0
-	for _, m := range row.marks {
-		stored := ""
-		if m.column <= len(values) {
-			stored = values[m.column-1]
-		}
-		if err := w.checkShared(m, stored, row.number); err != nil {
-			return err
-		}
-		cell := w.spell(m, stored)
-		if cell == "" {
-			continue
-		}
-		for at := max(cells, 1); at < m.column; at++ {
-			w.line = append(w.line, ',')
-		}
-		if w.line, cells = w.appendCell(w.line, cell), m.column; len(w.line) > input.MaxRecord {
-			return input.Refuse("row %d is past the limit of %d MiB on a record", row.number, input.MaxRecord>>20)
-		}
-	}
-	return w.add(row.number, cells)
-}
-
-func (w *writer) checkShared(m mark, stored string, row int) error {
+	code, err := strconv.ParseUint(string(digits), base, 31)
 	switch {
-	case m.kind != "s" || !m.filled:
-	case m.shared < 0 || m.shared >= len(w.shared):
-		return input.Refuse("the workbook is damaged (a text of row %d is missing): send the file again", row)
-	case stored == "" && w.shared[m.shared]:
-		return errLostText
-	case !w.opened:
-		w.opened = true
-		w.book.removeFiles()
+	case !ends || !isNumber || err != nil || code > utf8.MaxRune:
+		return append(to, '&'), 1
+	case utf16.IsSurrogate(rune(code)):
+		// Some programs refer to each half of a pair, which unescape will join.
+		return fmt.Appendf(to, "_x%04X_", code), len(name) + 2
 	}
-	return nil
+	return utf8.AppendRune(to, rune(code)), len(name) + 2
 }
 
-// add ends the row whose text is in line.
-func (w *writer) add(number, cells int) error {
-	w.rows[number-1] = spelled{bytes: int32(len(w.line)), cells: int32(cells)}
-	if cells > 0 {
-		w.lastFilled = number
+var errEncoding = sheet.Damaged("a text is not valid UTF-8")
+
+// unescape undoes _x000D_, which is how a workbook spells any unit of UTF-16. It works in place.
+func unescape(text []byte) ([]byte, error) {
+	if !utf8.Valid(text) {
+		return nil, errEncoding
 	}
-	w.filled, w.width = w.filled+1, max(w.width, cells)
-	if int64(w.filled)*int64(w.width) > maxCells || w.spool.Size() > maxText {
-		return input.Refuse("the sheet is past the limit of %d million cells, or %d MiB of text: split it, or send CSV", maxCells/1_000_000, maxText>>20)
+	at := bytes.Index(text, []byte("_x"))
+	if at < 0 {
+		return text, nil
 	}
-	if less := int64(unpack.CountLines(w.line)); less > 0 {
-		if len(w.tall) > 0 {
-			less += w.tall[len(w.tall)-1].less
+	const size = len("_x000D_")
+	out, units := text[:at], make([]uint16, 0, 8)
+	for rest := text[at:]; len(rest) > 0; {
+		if len(rest) >= size && rest[0] == '_' && rest[1] == 'x' && rest[size-1] == '_' {
+			if unit, err := strconv.ParseUint(string(rest[2:size-1]), 16, 16); err == nil {
+				units, rest = append(units, uint16(unit)), rest[size:]
+				continue
+			}
 		}
-		w.tall = append(w.tall, tallRow{line: int64(number) + less + 1, less: less})
+		out, units, rest = append(sheet.AppendUTF16(out, units), rest[0]), units[:0], rest[1:]
 	}
-	_, err := w.spool.Write(w.line)
-	return err
-}
-
-// appendCell also quotes what the CSV reader would take for the sign of another dialect.
-func (w *writer) appendCell(line []byte, cell string) []byte {
-	if !strings.ContainsAny(cell, ",\"\r\n") && (cell != `\N` && cell[0] != '#' || strings.HasSuffix(cell, faulty) || slices.Contains(w.nulls, cell)) {
-		return append(line, cell...)
-	}
-	return append(append(append(line, '"'), strings.ReplaceAll(cell, `"`, `""`)...), '"')
+	return sheet.AppendUTF16(out, units), nil
 }

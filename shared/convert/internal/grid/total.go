@@ -1,9 +1,9 @@
-package csv
+package grid
 
 import (
 	"bytes"
-	"context"
 	"fmt"
+	"iter"
 	"regexp"
 	"slices"
 	"strconv"
@@ -48,8 +48,8 @@ var labels = [...]*regexp.Regexp{
 
 const (
 	longestLabel = 64
-	// mostNotes is how many lines, such as the date of a report, may follow its total.
-	mostNotes = 5
+	// MostNotes is how many lines, such as the date of a report, may follow its total.
+	MostNotes = 5
 )
 
 func labelOf(cells []string) label {
@@ -69,107 +69,84 @@ func isLone(cells []string) bool {
 	return first >= 0 && !slices.ContainsFunc(cells[first+1:], isFilled)
 }
 
-func isFilled(cell string) bool { return strings.TrimSpace(cell) != "" }
+// HasLabel reports whether a record's first value calls it a total or a trailer.
+func HasLabel(first string) bool { return labelOf([]string{first}) != unlabelled }
 
-// LooksForTotal reports whether a file's last row is to be checked.
-func LooksForTotal(source *unpack.Source) bool {
-	return source.Format.SkipFooter == 0 && !source.Learned().Decided.Has(question.SkipFooter)
+func (r Record) called() label {
+	if r.Marked {
+		return total
+	}
+	return labelOf(r.Cells)
 }
 
-// mayEndInTotal looks at the last lines that are neither blank nor comments.
-func (r *Reader) mayEndInTotal(data []byte) bool {
-	if known := r.source.Learned().LastRow; known != nil && known.Problem != "" {
-		return true
-	}
-	for left := mostNotes + 1; len(data) > 0 && left > 0; {
-		data = bytes.TrimRight(data, " \t\r\n\f\x1a"+r.delimiter)
-		start := bytes.LastIndexAny(data, "\r\n") + 1
-		if line := data[start:]; !r.isComment(line) {
-			first, _, _ := bytes.Cut(bytes.TrimLeft(line, " \t\f\"'"+r.delimiter), []byte(r.delimiter))
-			if labelOf([]string{string(bytes.TrimRight(first[:min(len(first), 128)], ` "'`))}) != unlabelled {
-				return true
-			}
-			left--
-		}
-		data = data[:start]
-	}
-	return false
+// lastRow is the last record of a file, but for so many notes.
+type lastRow struct {
+	Record
+	notes int
+}
+
+func (last lastRow) label() string {
+	return input.Quote(last.Cells[max(0, slices.IndexFunc(last.Cells, isFilled))])
 }
 
 // lastRows gives the last record of a file, after any total above it that only notes follow.
-func (r *Reader) lastRows(c *input.Chunk) (rows []LastRow) {
-	split := splitter{syntax: r.syntax}
-	for notes, start := 0, len(c.Data); notes <= mostNotes && start > 0; notes++ {
-		start = r.footer(c.Data[:start], 1, true)
-		if split.reset(c.Data[start:], c.Line+int64(unpack.CountLines(c.Data[:start]))); !split.next() || split.flawed {
-			break
+func (t *Table) lastRows(fromEnd iter.Seq[Record]) (rows []lastRow) {
+	notes := 0
+	for r := range fromEnd {
+		isNote := len(r.Cells) < t.Named || isLone(r.Cells) && t.Named > 1
+		if notes == 0 || !isNote && r.called() == total {
+			rows = slices.Insert(rows, 0, lastRow{r, notes})
 		}
-		row := LastRow{Row: input.Row{ID: split.line, Line: split.line, Raw: bytes.Clone(split.raw())}, Cells: split.texts(), start: start, notes: notes}
-		row.MayBeCut = split.end == len(split.data) && len(row.Cells) < r.named
-		isNote := len(row.Cells) < r.named || isLone(row.Cells) && r.named > 1
-		if notes == 0 || !isNote && labelOf(row.Cells) == total {
-			rows = slices.Insert(rows, 0, row)
-		}
-		if !isNote {
+		if notes++; !isNote || notes > MostNotes {
 			break
 		}
 	}
 	return rows
 }
 
-// takeTotal takes a total off the last chunk, for its decoder to reject and for inference not to see.
-func (r *Reader) takeTotal(c *input.Chunk) error {
-	if !r.mayEndInTotal(c.Data) {
-		return nil
-	}
-	for _, last := range r.lastRows(c) {
-		if labelOf(last.Cells) >= total {
-			r.doubtful = fmt.Sprintf("line %d starts with %s, and counts as a row: if it is a footer or a trailer, set format.skip_footer or format.trailer", last.Line, last.label())
+// Summer starts another pass, and sums all records but so many at the end.
+type Summer func(leaveOut int) (*Sums, error)
+
+// JudgeEnd looks at the records of the last chunk, the last first. If that is a total, it becomes the
+// chunk's Closing, for the decoder to reject, and the caller takes off all from start on. Otherwise start is -1.
+func (t *Table) JudgeEnd(c *input.Chunk, fromEnd iter.Seq[Record], sum Summer) (start int, _ error) {
+	for _, last := range t.lastRows(fromEnd) {
+		if last.called() >= total {
+			t.doubtful = fmt.Sprintf("line %d starts with %s, and counts as a row: if it is a footer or a trailer, set format.skip_footer or format.trailer", last.Line, last.label())
 		}
-		if r.keepsTotal {
+		if t.KeepsTotal {
 			continue
 		}
-		verdict, err := last.Judge(r.ctx, r.source, func() (*Reader, error) { return NewReader(r.ctx, r.source, r.known) })
-		switch {
+		last.Raw = bytes.Clone(last.Raw)
+		switch verdict, err := last.judge(t.Source.Learned(), sum); {
 		case err != nil:
-			return err
+			return -1, err
 		case verdict.Problem != "":
-			c.Data, c.Closing = c.Data[:last.start], &input.Fault{Row: last.Row, Problem: verdict.Problem}
-			r.closed, r.doubtful = true, ""
-			return nil
+			c.Closing, t.closed, t.doubtful = &input.Fault{Row: last.Row, Problem: verdict.Problem}, true, ""
+			return last.Start, nil
 		case verdict.Question != nil:
-			r.suspect, r.suspicion, r.doubtful = last.Raw, verdict.Question, ""
-			return nil
+			t.suspect, t.suspicion, t.doubtful = last.Record, verdict.Question, ""
+			return -1, nil
 		}
 	}
-	return nil
+	return -1, nil
 }
 
 // doubtTotal asks about what may be a total, unless that is rejected anyway.
-func (r *Reader) doubtTotal() *question.Question {
-	if r.suspicion == nil || !r.isGoodRow(r.suspect) {
+func (t *Table) doubtTotal() *question.Question {
+	if t.suspicion == nil || !t.isGoodRow(t.suspect) {
 		return nil
 	}
-	return r.suspicion
+	return t.suspicion
 }
 
-// LastRow is the last record of a file, but for notes.
-type LastRow struct {
-	input.Row
-	Cells []string
-	// MayBeCut means that it has too few fields and no line end, so that its being empty shows nothing.
-	MayBeCut bool
-	// start is its place in the last chunk, and notes counts the records that follow it.
-	start, notes int
-}
-
-func (last LastRow) label() string {
-	return input.Quote(last.Cells[slices.IndexFunc(last.Cells, isFilled)])
-}
-
-// Judge says what the record is. It has again start a pass if it needs the other rows, once for a file.
-func (last LastRow) Judge(ctx context.Context, source *unpack.Source, again func() (*Reader, error)) (verdict unpack.Ending, _ error) {
-	learned := source.Learned()
+// judge says what the record is. It sums the other rows if it needs them, once for a file.
+func (last lastRow) judge(learned *unpack.Findings, sum Summer) (verdict unpack.Ending, _ error) {
+	if last.Marked && last.notes == 0 {
+		return unpack.Ending{Problem: TotalRow}, nil
+	} else if last.Marked {
+		return unpack.Ending{Question: last.ask(true, false)}, nil
+	}
 	if known := learned.LastRow; known != nil && *known != verdict {
 		if known.Problem != "" && last.notes > 0 {
 			return verdict, nil // That is about the very last row.
@@ -193,12 +170,7 @@ func (last LastRow) Judge(ctx context.Context, source *unpack.Source, again func
 	if learned.LastRow != nil {
 		return verdict, nil
 	}
-	r, err := again()
-	if err != nil {
-		return verdict, err
-	}
-	defer r.Close()
-	above, err := r.sumAllBut(ctx, 1+last.notes)
+	above, err := sum(1 + last.notes)
 	if err != nil {
 		return verdict, err
 	}
@@ -213,7 +185,7 @@ func (last LastRow) Judge(ctx context.Context, source *unpack.Source, again func
 }
 
 // ask never offers skip_footer for a file with subtotals, which would then load.
-func (last LastRow) ask(matches, subtotals bool) *question.Question {
+func (last lastRow) ask(matches, subtotals bool) *question.Question {
 	asked := question.Ask(question.SkipFooter, fmt.Sprintf("line %d starts with %s", last.Line, last.label()))
 	leaveOut := question.Set("it and any lines below it are no rows", "format.skip_footer", strconv.Itoa(1+last.notes))
 	switch {

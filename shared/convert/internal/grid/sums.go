@@ -1,22 +1,22 @@
-package csv
+package grid
 
 import (
 	"context"
 	"math"
 	"slices"
 
-	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // This file holds a row with the label of a total against the rows above it.
 
-// sums are what a file's rows come to.
-type sums struct {
+// Sums are what a file's rows come to.
+type Sums struct {
 	rows int64
 	// subtotals counts those that have the label of a total too.
 	subtotals int64
 	columns   []columnSums
+	reader    *value.Amounts
 }
 
 type columnSums struct {
@@ -25,41 +25,52 @@ type columnSums struct {
 	filled       int64
 }
 
-// sumAllBut uses up a reader, and leaves out that many records at the end.
-func (r *Reader) sumAllBut(ctx context.Context, last int) (sums, error) {
-	r.findsTotal, r.format.SkipFooter = false, last
-	all := sums{columns: make([]columnSums, len(r.header))}
-	split, reader := splitter{syntax: r.syntax}, value.NewAmounts()
-	work := func(c *input.Chunk) error {
-		for split.reset(c.Data, c.Line); split.next(); all.rows++ {
-			first := true
-			for i, cell := range split.cells[:min(len(split.cells), len(all.columns))] {
-				text, column := split.text(cell), &all.columns[i]
-				if len(text) == 0 {
-					continue
-				}
-				numbers, steps := reader.Read(text)
-				if first && steps == [2]float64{} && len(text) <= longestLabel && labels[total].Match(text) {
-					all.subtotals++
-				}
-				for mark, number := range numbers {
-					column.sum[mark], column.largest[mark] = column.sum[mark]+number, max(column.largest[mark], math.Abs(number))
-				}
-				first, column.filled = false, column.filled+1
+// NewSums starts on a file of so many columns.
+func NewSums(columns int) *Sums {
+	return &Sums{columns: make([]columnSums, columns), reader: value.NewAmounts()}
+}
+
+// Add takes a row of so many cells.
+func (s *Sums) Add(cells int, textOf func(index int) []byte) {
+	s.rows++
+	first := true
+	for i := range min(cells, len(s.columns)) {
+		text, column := textOf(i), &s.columns[i]
+		if len(text) == 0 {
+			continue
+		}
+		numbers, steps := s.reader.Read(text)
+		if first && steps == [2]float64{} && len(text) <= longestLabel && labels[total].Match(text) {
+			s.subtotals++
+		}
+		for mark, number := range numbers {
+			column.sum[mark], column.largest[mark] = column.sum[mark]+number, max(column.largest[mark], math.Abs(number))
+		}
+		first, column.filled = false, column.filled+1
+	}
+}
+
+// SumAllBut uses up the pass, and leaves out that many records at the end. Those that are no rows are only counted.
+func (t *Table) SumAllBut(ctx context.Context, last int) (*Sums, error) {
+	t.FindsTotal, t.Format.SkipFooter = false, last
+	all := NewSums(len(t.Names))
+	err := t.eachBlock(ctx, 1, func(split Splitter) func(*Block) {
+		return func(b *Block) {
+			for row := range b.Rows {
+				all.Add(len(t.Names), func(index int) []byte { return split.Text(b.Column(index)[row]) })
 			}
 		}
-		return split.err
-	}
-	err := input.Each(ctx, 1, r.nextToSurvey, func() (input.Worker, error) { return input.Worker{Work: work}, nil })
+	})
+	all.rows += t.malformed.Load()
 	return all, err
 }
 
 // matches reports whether one of the cells is its column's sum, or the count of the rows. A zero, and
 // beside other numbers a count, could be chance.
-func (s sums) matches(cells []string, called label) bool {
-	reader, counts, zeros, others := value.NewAmounts(), 0, 0, 0
+func (s *Sums) matches(cells []string, called label) bool {
+	counts, zeros, others := 0, 0, 0
 	for i, cell := range cells {
-		numbers, steps := reader.Read([]byte(cell))
+		numbers, steps := s.reader.Read([]byte(cell))
 		isSum := func(mark int) bool {
 			// Each of the rows may have been rounded, and their sum too.
 			slack := steps[mark] / 2
@@ -87,11 +98,11 @@ func (s sums) matches(cells []string, called label) bool {
 
 // resembles reports whether cells that do not match are still more like a total than a row: they leave empty what
 // every row fills, or come near a sum, or have no text and outweigh every row. A trailer's are only whole numbers.
-func (s sums) resembles(cells []string, called label) bool {
-	reader, text, fraction, outweighs := value.NewAmounts(), false, false, false
+func (s *Sums) resembles(cells []string, called label) bool {
+	text, fraction, outweighs := false, false, false
 	labelAt := slices.IndexFunc(cells, isFilled)
 	for i, cell := range cells[:min(len(cells), len(s.columns))] {
-		numbers, steps := reader.Read([]byte(cell))
+		numbers, steps := s.reader.Read([]byte(cell))
 		column := s.columns[i]
 		if !isFilled(cell) && s.rows > 1 && column.filled == s.rows {
 			return true

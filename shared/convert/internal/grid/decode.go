@@ -1,4 +1,4 @@
-package csv
+package grid
 
 import (
 	"fmt"
@@ -11,7 +11,8 @@ import (
 
 // decoder turns chunks into rows, for one worker.
 type decoder struct {
-	rowSplitter
+	Splitter
+	dialect *value.Dialect
 	// fields are the columns that the file has, in its order, and absent the batch's others.
 	fields []field
 	absent []int
@@ -19,26 +20,31 @@ type decoder struct {
 	unnamed, unnamedUsed []int
 
 	// block holds the rows that are split but not converted, and faults the first bad value of each.
-	block  block
+	block  Block
 	faults []input.Fault
 	// spoiled are the rows of the batch that have a null in place of a bad value.
 	spoiled []int
 }
 
 // NewDecoder makes a decoder for one worker.
-func (r *Reader) NewDecoder(plan *input.Plan) (input.Decoder, error) {
-	d, err := r.newDecoder(plan, plan.Dialect)
+func (t *Table) NewDecoder(plan *input.Plan) (input.Decoder, error) {
+	d, err := t.newDecoder(t.file.NewSplitter(), plan.Columns, plan.Dialect)
 	if err != nil {
 		return nil, err
 	}
-	r.plan, r.decoders = plan, append(r.decoders, d)
+	if t.decoders = append(t.decoders, d); t.plan == nil {
+		t.plan, t.dialects = plan, make([]*value.Dialect, len(t.Names))
+		for _, f := range d.fields {
+			t.dialects[f.source] = f.dialect
+		}
+	}
 	return d, nil
 }
 
-func (r *Reader) newDecoder(plan *input.Plan, dialect *value.Dialect) (*decoder, error) {
-	d := &decoder{rowSplitter: r.newSplitter(), block: newBlock(len(r.header))}
-	used := make([]bool, len(r.header))
-	for i, target := range plan.Columns {
+func (t *Table) newDecoder(split Splitter, targets []input.Target, dialect *value.Dialect) (*decoder, error) {
+	d := &decoder{Splitter: split, dialect: dialect, block: NewBlock(len(t.Names))}
+	used := make([]bool, len(t.Names))
+	for i, target := range targets {
 		if target.Source < 0 {
 			d.absent = append(d.absent, i)
 			continue
@@ -50,7 +56,7 @@ func (r *Reader) newDecoder(plan *input.Plan, dialect *value.Dialect) (*decoder,
 		d.fields, used[target.Source] = append(d.fields, f), true
 	}
 	slices.SortFunc(d.fields, func(a, b field) int { return a.source - b.source })
-	for index, name := range r.header {
+	for index, name := range t.Names {
 		if name == "" && !used[index] {
 			d.unnamed = append(d.unnamed, index)
 		}
@@ -61,12 +67,20 @@ func (r *Reader) newDecoder(plan *input.Plan, dialect *value.Dialect) (*decoder,
 // Decode converts a chunk's records.
 func (d *decoder) Decode(c *input.Chunk, batch *column.Batch, rows *input.Rows) error {
 	d.spoiled = d.spoiled[:0]
-	d.reset(c.Data, c.Line)
+	d.Reset(c)
 	for more := true; more; {
-		var problem value.Problem
-		problem, more = d.fill(&d.block)
-		if d.convertBlock(batch, rows); problem != "" {
-			rows.Bad = append(rows.Bad, input.Fault{Row: d.row(), Problem: problem})
+		var bad input.Fault
+		bad, more = d.Fill(&d.block)
+		if d.convertBlock(batch, rows); bad.Problem != "" {
+			rows.Bad = append(rows.Bad, bad)
+		}
+	}
+	if speller, spells := d.Splitter.(Speller); spells {
+		rows.Spell = speller.Spell
+		for i := range rows.Bad {
+			if bad := &rows.Bad[i]; bad.Raw == nil {
+				bad.Raw = speller.Spell(bad.Line)
+			}
 		}
 	}
 	if c.Closing != nil {
@@ -81,11 +95,11 @@ func (d *decoder) Decode(c *input.Chunk, batch *column.Batch, rows *input.Rows) 
 		}
 	}
 	batch.Drop(d.spoiled)
-	return d.err
+	return d.Err()
 }
 
 func (d *decoder) convertBlock(batch *column.Batch, rows *input.Rows) {
-	if len(d.block.rows) == 0 {
+	if len(d.block.Rows) == 0 {
 		return
 	}
 	d.noteUnnamed()
@@ -94,50 +108,59 @@ func (d *decoder) convertBlock(batch *column.Batch, rows *input.Rows) {
 		d.convertColumn(&d.fields[i], batch.Columns[d.fields[i].target])
 	}
 	if len(d.faults) == 0 {
-		rows.Good = append(rows.Good, d.block.rows...)
+		rows.Good = append(rows.Good, d.block.Rows...)
 	}
 	for i, fault := range d.faults {
-		if fault.Row = d.block.rows[i]; fault.Problem == "" {
+		if fault.Row = d.block.Rows[i]; fault.Problem == "" {
 			rows.Good = append(rows.Good, fault.Row)
 		} else {
 			rows.Bad, d.spoiled = append(rows.Bad, fault), append(d.spoiled, batch.Rows+i)
 		}
 	}
-	batch.Rows += len(d.block.rows)
+	batch.Rows += len(d.block.Rows)
 }
 
 // convertColumn takes runs of plain values quickly, and each value between them with full care.
 func (d *decoder) convertColumn(f *field, node *column.Node) {
-	cells, plain := d.block.column(f.source), 0
-	for row := 0; row < len(cells); row++ {
-		if f.text {
+	cells, data := d.block.Column(f.source), d.Data()
+	for row, kind, end, plain := 0, Text, 0, 0; row < len(cells); {
+		if row == end {
+			kind, end = d.block.run(f.source, row)
+		}
+		if f.text && kind < Failed {
 			if plain <= row {
-				plain = row + d.plainCells(cells[row:])
+				plain = row + d.Undecoded(cells[row:end])
 			}
-			row += d.appendTextRun(node.Leaves[0], cells[row:plain])
-		} else if f.parser != nil {
-			row += f.parser.AppendRun(node.Leaves[0], d.data, cells[row:])
+			row += d.AppendTexts(node.Leaves[0], cells[row:plain], f.dialect)
+		} else if parser := f.parserOfRun(kind); parser != nil {
+			row += parser.AppendRun(node.Leaves[0], data, cells[row:end])
 		}
-		if row == len(cells) {
-			break
+		if row == end {
+			continue
 		}
-		text := d.text(cells[row])
-		problem := f.append(node, text, d.isNull(cells[row], text, f.text))
+		at, text := row, d.Text(cells[row])
+		row++
+		var problem value.Problem
+		if d.IsNull(f.dialect, cells[at], text, f.text) {
+			f.appendNull(node)
+		} else {
+			problem = f.append(node, kind, text, data, cells[at])
+		}
 		if problem == "" {
 			continue
 		}
 		if len(d.faults) == 0 {
 			d.faults = append(d.faults, make([]input.Fault, len(cells))...)
 		}
-		if d.faults[row].Problem == "" {
-			d.faults[row] = input.Fault{Column: node.Name, Value: text, Problem: problem}
+		if d.faults[at].Problem == "" {
+			d.faults[at] = input.Fault{Column: node.Name, Value: text, Problem: problem}
 		}
 	}
 }
 
 func (d *decoder) noteUnnamed() {
 	d.unnamed = slices.DeleteFunc(d.unnamed, func(index int) bool {
-		used := slices.ContainsFunc(d.block.column(index), func(c cell) bool { return !d.isNull(c, d.text(c), false) })
+		used := slices.ContainsFunc(d.block.Column(index), func(c Cell) bool { return !d.IsNull(d.dialect, c, d.Text(c), false) })
 		if used {
 			d.unnamedUsed = append(d.unnamedUsed, index)
 		}
