@@ -39,7 +39,7 @@ var operatorModes = map[string]struct {
 // An operator does to the letter what rejects, history, status and the page advise, while a sender goes on sending.
 // LAKEDROP_OPERATORS sets the number of seeds for each mode.
 func TestAnOperatorWhoFollowsAllAdvice(t *testing.T) {
-	seeds, err := strconv.Atoi(cmp.Or(os.Getenv("LAKEDROP_OPERATORS"), "2"))
+	seeds, err := strconv.Atoi(cmp.Or(os.Getenv("LAKEDROP_OPERATORS"), "4"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,7 +47,7 @@ func TestAnOperatorWhoFollowsAllAdvice(t *testing.T) {
 		for seed := range seeds {
 			t.Run(fmt.Sprint(name, "/", seed), func(t *testing.T) {
 				o := &operator{
-					desk: newDesk(t, operatorColumns), files: map[string]*sentFile{}, asked: map[string]bool{}, newest: rowVersions{},
+					desk: newDesk(t, operatorColumns), files: map[string]*sentFile{}, newest: rowVersions{},
 					sender: sender{Rand: rand.New(rand.NewPCG(uint64(seed), uint64(len(mode.keys)))), habit: mode.habit, today: rowVersions{}},
 				}
 				o.oneName, o.copies = seed%2 == 1 && !mode.manyNames, strings.HasPrefix(name, "copy")
@@ -69,9 +69,8 @@ type operator struct {
 	*desk
 	sender
 	copies bool
-	// files are by their ids, and asked has those that the sender has been asked about.
+	// files are by their ids.
 	files map[string]*sentFile
-	asked map[string]bool
 	// table is what was last seen in the table, or in the folder of a copy.
 	// newest is the same, with the rows that have since gone.
 	table, newest rowVersions
@@ -279,10 +278,9 @@ func (o *operator) obey(f pageFile, stale bool) {
 			listed = o.listRejected(f, s.lines[0])
 			fallthrough
 		case says("have "):
-			if !o.asked[f.id] && !o.ask(s.text, o.file(f.id), listed) {
+			if !o.ask(s.text, o.file(f.id), listed) {
 				o.Fatalf("the sender does not understand %q", s.text)
 			}
-			o.asked[f.id] = true
 			continue
 		case !says(", run:") && !says("Then run:") && !says("deal first with"):
 			o.Fatalf("the operator cannot do %q for %s", s.text, f.reason)

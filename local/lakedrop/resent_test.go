@@ -1,6 +1,7 @@
 package main
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -44,4 +45,18 @@ func TestAFileWithoutAGoodRowDoesNotBlockAMergeThatHasAReject(t *testing.T) {
 	d.drop("changes.csv", monday, ledger.Processed)
 	d.drop("changes.csv", "id,amount\n101,11\n102,x\n", ledger.Reject)
 	d.drop("changes.csv", "id,amount\n103,y\n", ledger.Reject)
+}
+
+func TestAFileThatWasOverwrittenWhileItWaitedIsNotAdvisedAReplay(t *testing.T) {
+	d := newDesk(t, "table: {mode: merge, keys: [id], columns: [{name: id, type: long}, {name: day, type: date}]}\nreject: {threshold: 50%}")
+	first := d.drop("a.csv", "id,day\nx,\n", ledger.Reject)
+	d.write("in/b.csv", "id,day\n1,\n2,\n3,03/04/2026\n")
+	d.command("run")
+	d.write("in/b.csv", "id,day\n4,\n")
+	d.command("dismiss", string(first.ID))
+	out, _ := runHere(t, exitDone, "rejects")
+	wantText(t, out, "b.csv: partial", "no longer kept", "today's values")
+	if strings.Contains(out, "lakedrop replay") {
+		t.Errorf("a replay is advised:\n%s", out)
+	}
 }

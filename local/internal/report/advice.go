@@ -1,9 +1,7 @@
 package report
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -14,10 +12,8 @@ import (
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/shared/config"
-	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/question"
-	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 var (
@@ -97,7 +93,7 @@ func (a adviser) steps(ctx context.Context) []term.Step {
 		return term.Next(term.Step{Text: text, Lines: []string{a.spell.On(ledger.Entry{ID: older.ID, Flow: a.Flow}, "rejects")}})
 	}
 	notes := a.ofNamesakes()
-	lost := a.flow.Source != nil && lost(ctx, a.flow, a.Entry)
+	lost := a.flow.Source != nil && a.lost(ctx)
 	resend, setting := a.sendAgain(ctx), a.changeSetting()
 	if len(notes) > 0 {
 		notes = append(notes, term.Step{Text: "Otherwise:"})
@@ -226,7 +222,7 @@ func (a adviser) sendTodaysValues(ctx context.Context) []term.Step {
 
 // withRows adds the command that lists the rejected rows, if they are stored.
 func (a adviser) withRows(ctx context.Context, text string) term.Step {
-	if a.RowsRejected == 0 || gone(ctx, a.flow.Set, a.flow.Origins.Locate(ctx, a.RejectsAt)) {
+	if a.RowsRejected == 0 || a.gone(ctx, a.RejectsAt, "") {
 		return term.Step{Text: text}
 	}
 	return term.Step{Text: text + ". This lists the rejected rows", Lines: []string{a.spell.On(a.Entry, "rejects", "--csv")}}
@@ -291,22 +287,14 @@ func (a adviser) olderReject(ctx context.Context) (oldest ledger.Hold, found boo
 }
 
 // lost reports whether a replay would not find the file's bytes. It is false in doubt.
-func lost(ctx context.Context, f *flow.Flow, e ledger.Entry) bool {
-	if !gone(ctx, f.Set, f.Origins.Locate(ctx, cmp.Or(e.ArchivedTo, e.Source))) {
+func (a adviser) lost(ctx context.Context) bool {
+	if a.ArchivedTo != "" {
+		return a.gone(ctx, a.ArchivedTo, "")
+	}
+	// The sender may have put another file under its name.
+	if !a.gone(ctx, a.Source, a.record.Source.Version) {
 		return false
 	}
-	kept, err := f.Ledger.KeptCopy(ctx, e.ID)
+	kept, err := a.flow.Ledger.KeptCopy(ctx, a.ID)
 	return kept == nil && err == nil
-}
-
-// gone is false in doubt, as for someone who may not read the archive.
-func gone(ctx context.Context, set *flow.Set, url string) bool {
-	if url == "" {
-		return true
-	}
-	file, err := set.Folder(ctx, url)
-	if err == nil {
-		_, err = file.Parent().Stat(ctx, path.Base(file.Location().Key))
-	}
-	return errors.Is(err, store.ErrNotFound)
 }

@@ -2,10 +2,13 @@ package report
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"path"
 
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 // File is a file as it stands now. Its Entry is the line of history that says why, with the outcome and the rows of all its attempts.
@@ -57,3 +60,17 @@ func (f *File) Why() string { return Unanswered(f.Entry).Reason }
 
 // CountsRows is false for a file that was copied as it is.
 func (f *File) CountsRows() bool { return f.flow.Copy == nil || f.RowsRead > 0 }
+
+// gone reports whether there is nothing at a URL of history, or another version than one that is given.
+// It is false in doubt, as for someone who may not read the archive.
+func (f *File) gone(ctx context.Context, url, version string) bool {
+	if url == "" {
+		return true
+	}
+	file, err := f.flow.Set.Folder(ctx, f.flow.Origins.Locate(ctx, url))
+	if err != nil {
+		return false
+	}
+	object, err := file.Parent().Stat(ctx, path.Base(file.Location().Key))
+	return errors.Is(err, store.ErrNotFound) || err == nil && version != "" && object.Version != version
+}
