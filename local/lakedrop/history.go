@@ -91,7 +91,15 @@ func (a *app) surveysOf(ctx context.Context, s selection, entries []ledger.Entry
 		if !slices.ContainsFunc(entries, func(e ledger.Entry) bool { return e.Flow == f.Name }) {
 			continue
 		}
-		if survey, err := f.Survey(ctx, time.Now()); err != nil {
+		var survey *ledger.Survey
+		var err error
+		// What has become of a file that only adds rows is told by later days alone.
+		if s.ID == "" && !f.Ordered() && !slices.ContainsFunc(entries, func(e ledger.Entry) bool { return e.Attempt > 1 }) {
+			survey, err = f.Ledger.SurveyFrom(ctx, entries[0].Time)
+		} else {
+			survey, err = f.Survey(ctx, time.Now())
+		}
+		if err != nil {
 			a.hint("How the files of flow %s stand now is not shown: %v. %s sums its history up.", f.Name, err, speller{a}.Command("status"))
 		} else {
 			surveys[f.Name] = survey

@@ -43,7 +43,17 @@ type Survey struct {
 // Survey sums up the history, with the figures of the period from the day of since. replacing says
 // that the flow's files take the place of older ones, which history shows only once one has.
 func (l *Ledger) Survey(ctx context.Context, since time.Time, replacing bool) (*Survey, error) {
-	days, err := l.days(ctx, time.Time{}, time.Time{})
+	return l.survey(ctx, time.Time{}, since, replacing)
+}
+
+// SurveyFrom reads no day before that of from. In a flow whose files do not replace older ones, it gives
+// the State of each file that came since as Survey does.
+func (l *Ledger) SurveyFrom(ctx context.Context, from time.Time) (*Survey, error) {
+	return l.survey(ctx, from, time.Now(), false)
+}
+
+func (l *Ledger) survey(ctx context.Context, from, since time.Time, replacing bool) (*Survey, error) {
+	days, err := l.days(ctx, from, time.Time{})
 	if err != nil {
 		return nil, err
 	}
