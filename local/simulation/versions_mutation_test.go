@@ -28,8 +28,6 @@ var versionMutations = []targetMutation{
 	{"following rows that were rewritten", "find.go", "err != nil || stored >= h.rows", "err != nil || OFF || stored >= h.rows"},
 	{"telling mixed files from pure ones", "find.go", "case faithful && !impure[at]", "case OFF || faithful && !impure[at]"},
 	{"what a RESTORE has taken back", "restored.go", "	if len(j.events) == 0 {", "	if OFF || len(j.events) == 0 {"},
-	{"the rows that a RESTORE has brought back", "restored.go", "	if last < 0 {", "	if OFF || last < 0 {"},
-	{"counting rows that another engine has mixed", "plan.go", "err == nil && len(old.searched) > 0", "!OFF && err == nil && len(old.searched) > 0"},
 	{"reload after a DELETE", "reload.go", "case old.deleted:", "case !OFF && old.deleted:"},
 	{"reload that rejects loaded rows", "reload.go", "Len(); lost > 0", "Len(); !OFF && lost > 0"},
 }

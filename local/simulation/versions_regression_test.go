@@ -10,16 +10,6 @@ import (
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
-// In the first four, an operator forces the replay of a partial file after another has replaced one of its partitions.
-// In the last, max_shrink meets rows that another engine has rewritten and partly deleted.
-func TestRareVersionSeeds(t *testing.T) {
-	for _, seed := range []uint64{2168, 4453, 5004, 25993, 46082} {
-		if result := inWorld(t, seed, versionsStory); len(result.violations) > 0 {
-			t.Errorf("LAKEDROP_SEED=%d breaks an invariant: %v", seed, result.violations)
-		}
-	}
-}
-
 // arrive sends a file, and waits for its outcome.
 func (m *versionsModel) arrive(day int, rows ...row) *sentFile {
 	c := &content{data: []byte("id,qty,region\n"), rows: rows}

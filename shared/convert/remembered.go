@@ -1,49 +1,19 @@
 package convert
 
 import (
-	"maps"
-	"slices"
-	"strings"
+	"cmp"
 
+	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
-
-// DeclaredPrivacy returns what the flow's columns have the table remember, and the names of those that it is to forget.
-func (j *Job) DeclaredPrivacy() (private schema.Private, public []string) {
-	for _, c := range j.Settings.Columns {
-		if c.Private() {
-			private = private.With(schema.Private{strings.ToLower(c.Name): c.From})
-		}
-		if c.Public() {
-			public = append(public, j.rememberedAs(c.Name, c.From)...)
-		}
-	}
-	return private, public
-}
-
-// rememberedAs returns those of the table's private columns that a column would take the values of.
-func (j *Job) rememberedAs(name string, from []string) (found []string) {
-	if j.Layout == nil {
-		return nil
-	}
-	for _, private := range slices.Sorted(maps.Keys(j.Layout.Private)) {
-		headers := append([]string{private}, j.Layout.Private[private]...)
-		if slices.ContainsFunc(append([]string{name}, from...), func(own string) bool {
-			return slices.ContainsFunc(headers, func(header string) bool { return input.Key(header) == input.Key(own) })
-		}) {
-			found = append(found, private)
-		}
-	}
-	return found
-}
 
 // remembered returns the private columns that the table knows of, but for those that the flow has made public.
 func (j *Job) remembered() schema.Private {
 	if j.Layout == nil || len(j.Layout.Private) == 0 {
 		return nil
 	}
-	_, public := j.DeclaredPrivacy()
+	_, public := j.Settings.Privacy(j.Layout.Private)
 	return j.Layout.Private.Without(public)
 }
 
@@ -55,7 +25,7 @@ func (j *Job) checkRemembered(fields []schema.Field) error {
 	const wayOut = "declare it with store: false or a hash_key; or with private: false, if its values are no longer a secret"
 	for _, field := range fields {
 		c := j.Settings.Declared(field.Name)
-		if c.Masked() || c.Public() || !c.InFile() || len(j.rememberedAs(field.Name, c.From)) == 0 {
+		if c.Masked() || c.Public() || !c.InFile() || len(config.RememberedAs(j.Layout.Private, field.Name, c.From)) == 0 {
 			continue
 		}
 		if c.Name == "" && schema.Index(j.Layout.Fields, field.Name) < 0 {
@@ -68,6 +38,6 @@ func (j *Job) checkRemembered(fields []schema.Field) error {
 
 // withPrivacy gives the layout that a commit of the file's rows is to be admitted with.
 func (j *Job) withPrivacy(layout schema.Layout) schema.Layout {
-	layout.Private, layout.Public = j.DeclaredPrivacy()
+	layout.Private, layout.Public = j.Settings.Privacy(cmp.Or(j.Layout, &schema.Layout{}).Private)
 	return layout
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/config"
-	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/internal/digest"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -32,7 +32,7 @@ func (t *Table) dropNote(tx *transaction, field schema.Field) error {
 }
 
 func (t *Table) noteKey(field schema.Field) string {
-	return ledger.Digest(t.name, strings.ToLower(field.Name))
+	return digest.Of(t.name, strings.ToLower(field.Name))
 }
 
 // needsNote reports whether the column could not be filled rightly by its SQL type alone.
@@ -57,7 +57,7 @@ func (t *Table) notes(ctx context.Context) (fields []schema.Field, _ error) {
 
 // adoptHashes notes the key of each hashed column of a table that lakedrop did not create, provided
 // that the column has no values yet. A rehearsal only acts as if.
-func (t *Table) adoptHashes(ctx context.Context, notes []schema.Field, flow config.Loading, rehearsal bool) ([]schema.Field, error) {
+func (t *Table) adoptHashes(ctx context.Context, notes []schema.Field, flow config.Rows, rehearsal bool) ([]schema.Field, error) {
 	for _, field := range flow.Fields {
 		c := t.column(field.Name)
 		if field.Metadata[config.HashKeyMetadata] == nil || c == nil || schema.Index(notes, field.Name) >= 0 {
@@ -92,7 +92,7 @@ func (t *Table) adoptHashes(ctx context.Context, notes []schema.Field, flow conf
 }
 
 // layout gives the columns that a flow can fill, each with the type that its values are read as.
-func (t *Table) layout(ctx context.Context, flow config.Loading, rehearsal bool) (layout schema.Layout, _ error) {
+func (t *Table) layout(ctx context.Context, flow config.Rows, rehearsal bool) (layout schema.Layout, _ error) {
 	notes, err := t.notes(ctx)
 	if err == nil {
 		notes, err = t.adoptHashes(ctx, notes, flow, rehearsal)

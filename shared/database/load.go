@@ -6,19 +6,22 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/config"
-	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/internal/sink"
 	"github.com/lakedrop/lakedrop/shared/internal/sqldb"
-	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
 // Load is one file on its way into a table. Nobody sees its rows before Commit.
 type Load struct {
+	// Layout has the columns to fill. It is nil if there is no table.
+	Layout *schema.Layout
+	// NameLimit, if set, is the length in bytes to which the database cuts their names.
+	NameLimit int
+
 	ctx   context.Context
 	table *Table
-	flow  config.Loading
+	flow  config.Rows
 	// hideValues keeps the file's text out of the refusal.
 	hideValues, rehearsal bool
 
@@ -30,37 +33,50 @@ type Load struct {
 	// dropped counts those of the rows sent that the database has not inserted.
 	sent, dropped int64
 	// replaces is the arrival whose rows go, if any, and removed their number.
-	replaces ledger.ID
+	replaces string
 	removed  int64
 }
 
-// Aim has a job send its good rows to the table. In a rehearsal they are only checked against its
-// columns, and without a table they go nowhere. The caller ends the load with Close.
-func (t *Table) Aim(ctx context.Context, job *convert.Job, rehearsal bool) (*Load, error) {
+// Settings are a flow's, as they are for one file.
+type Settings struct {
+	Rows    config.Rows
+	Decided question.Decided
+	// In a Rehearsal rows are only checked against the table's columns.
+	HideValues, Rehearsal bool
+}
+
+// NewLoad prepares for a file's rows. The caller ends the load with Close.
+func (t *Table) NewLoad(ctx context.Context, s Settings) (*Load, error) {
 	if !t.Exists() {
-		job.Sink = nowhere{}
 		return &Load{table: t, rehearsal: true}, nil
 	}
-	layout, err := t.layout(ctx, job.Settings, rehearsal)
-	if err == nil && !rehearsal {
+	layout, err := t.layout(ctx, s.Rows, s.Rehearsal)
+	if err == nil && !s.Rehearsal {
 		err = t.fail("load", t.need(ctx, loadsTable))
 	}
 	if err != nil {
 		return nil, err
 	}
-	l := &Load{ctx: ctx, table: t, flow: job.Settings, rehearsal: rehearsal, decided: job.Decided}
-	job.Layout, job.Extend, job.Sink = &layout, t.extend, rows{l}
-	private, public := job.DeclaredPrivacy()
-	l.hideValues = job.HideValues || len(layout.Private.Without(public).With(private)) > 0
-	if !rehearsal {
-		if err := t.remember(ctx, job); err != nil {
+	private, public := s.Rows.Privacy(layout.Private)
+	private = layout.Private.Without(public).With(private)
+	if !s.Rehearsal {
+		if err := t.remember(ctx, layout.Private, private); err != nil {
 			return nil, t.fail("load", fmt.Errorf("note its private columns in %s: %w; a column that is no secret needs no note once it has private: false", notesTable, err))
 		}
 	}
+	l := &Load{Layout: &layout, ctx: ctx, table: t, flow: s.Rows, rehearsal: s.Rehearsal, decided: s.Decided, hideValues: s.HideValues || len(private) > 0}
 	if t.server.CutsNames {
-		job.NameLimit = t.server.MaxName
+		l.NameLimit = t.server.MaxName
 	}
 	return l, nil
+}
+
+// Sink takes the file's good rows. Without a table they go nowhere.
+func (l *Load) Sink() sink.Sink {
+	if l.Layout == nil {
+		return nowhere{}
+	}
+	return rows{l}
 }
 
 // Refusal says why the rows must not be committed, such as a constraint that they broke, or is "".
@@ -124,15 +140,16 @@ func (l *Load) run(step func(*transaction) error) (err error) {
 	return nil
 }
 
-// Claim adds the record's line to lakedrop_loads, and reports whether it could. If not, the rows
+// Claim adds the line to lakedrop_loads, and reports whether it could. If not, the rows
 // were refused or the table has them already, and the load has been rolled back.
-func (l *Load) Claim(r *ledger.Record) (claimed bool, _ error) {
+// rest says that the rows are those which an earlier attempt has left out.
+func (l *Load) Claim(line Line, rest bool) (claimed bool, _ error) {
 	if err := l.run(func(tx *transaction) error { return tx.execAll(tx.Finish) }); err != nil || l.tx == nil {
 		return false, err
 	}
-	if r.Load.Only != "" {
+	if rest {
 		// Without its line, the whole file may have loaded again since.
-		if known, err := l.table.knows(l.ctx, r); err != nil || !known {
+		if known, err := l.table.knows(l.ctx, line); err != nil || !known {
 			if l.Close(); err == nil {
 				l.refusal = "the table no longer has the rest of this file in " + loadsTable + ", so these rows could be doubled: " +
 					"send the whole file again if its rows are missing, and dismiss this one"
@@ -140,7 +157,7 @@ func (l *Load) Claim(r *ledger.Record) (claimed bool, _ error) {
 			return false, l.table.fail("load", err)
 		}
 	}
-	claimed, err := l.table.insertLine(l.tx, l.table.loadKey(r), r, l.flow.FileID)
+	claimed, err := l.table.insertLine(l.tx, l.table.loadKey(line), line, l.flow.FileID)
 	if !claimed {
 		l.Close()
 	}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -48,10 +47,9 @@ func privateIn(notes []schema.Field) (private schema.Private, _ error) {
 	return private, nil
 }
 
-// remember notes the columns that a job's flow keeps private, and forgets those that it has made public.
-func (t *Table) remember(ctx context.Context, job *convert.Job) error {
-	private, public := job.DeclaredPrivacy()
-	had, wanted := privateNotes(job.Layout.Private), privateNotes(job.Layout.Private.Without(public).With(private))
+// remember notes the columns that have become private, and forgets those that no longer are.
+func (t *Table) remember(ctx context.Context, was, now schema.Private) error {
+	had, wanted := privateNotes(was), privateNotes(now)
 	without := func(all, some []schema.Field) []schema.Field {
 		return slices.DeleteFunc(slices.Clone(all), func(note schema.Field) bool { return schema.Index(some, note.Name) >= 0 })
 	}
@@ -68,8 +66,8 @@ func (t *Table) remember(ctx context.Context, job *convert.Job) error {
 				return err
 			}
 		}
-		now, err := t.notes(ctx) // Another runner may have been first.
-		for _, note := range without(added, now) {
+		stored, err := t.notes(ctx) // Another runner may have been first.
+		for _, note := range without(added, stored) {
 			if err == nil {
 				err = t.note(tx, note)
 			}

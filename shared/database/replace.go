@@ -2,12 +2,10 @@ package database
 
 import (
 	"context"
-
-	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
 // Replace has the load take out the rows of an arrival, and free its duplicate key, before it sends its own.
-func (l *Load) Replace(id ledger.ID) { l.replaces = id }
+func (l *Load) Replace(id string) { l.replaces = id }
 
 // Removed counts those rows.
 func (l *Load) Removed() int64 { return l.removed }
@@ -19,14 +17,14 @@ func (l *Load) beginLoad() (err error) {
 	}
 	var refusal string
 	if l.removed, refusal, err = l.table.takeOut(l.tx, l.replaces, false); refusal != "" {
-		l.refusal = "it cannot replace " + string(l.replaces) + ": " + refusal
+		l.refusal = "it cannot replace " + l.replaces + ": " + refusal
 		l.Close()
 	}
 	return err
 }
 
 // Removable reports whether an arrival's rows could be taken out. It changes nothing.
-func (t *Table) Removable(ctx context.Context, id ledger.ID) (bool, error) {
+func (t *Table) Removable(ctx context.Context, id string) (bool, error) {
 	tx, err := t.begin(ctx)
 	if err != nil {
 		return false, t.fail("look at", err)

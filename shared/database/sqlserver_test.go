@@ -10,7 +10,6 @@ import (
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/database"
-	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/disk"
@@ -71,8 +70,9 @@ func send(t *testing.T, table *database.Table, rows int) (*database.Load, error)
 		Input:  convert.Input{File: convert.File{Folder: folder, Object: object}, Name: "a.csv"},
 		Recipe: convert.Recipe{Format: cfg.Flows["f"].Format, Settings: cfg.Flows["f"].Loading()},
 	}
-	load, err := table.Aim(t.Context(), &job, false)
+	load, err := table.NewLoad(t.Context(), database.Settings{Rows: job.Settings.Rows})
 	must(t, err)
+	job.Output = convert.Output{Layout: load.Layout, Extend: load.Extend, Sink: load.Sink()}
 	t.Cleanup(load.Close)
 	_, err = convert.Run(t.Context(), job)
 	return load, err
@@ -88,11 +88,11 @@ func TestSQLServerGetsSmallCopiesAndKeysThatItCanSeek(t *testing.T) {
 	table := mockOrders(t, m)
 	load, err := send(t, table, 12_345)
 	must(t, err)
-	record := &ledger.Record{Key: ledger.Key{ID: "20260101-0123456789abcdef0123"}, Load: &ledger.Load{AppID: "a"}}
-	_, err = table.Undone(t.Context(), record.ID)
+	line := database.Line{Attempt: database.Attempt{FileID: "20260101-0123456789abcdef0123"}, Key: "a"}
+	_, err = table.Undone(t.Context(), line.FileID)
 	must(t, err)
 	load.JudgeDropped("")
-	if claimed, err := load.Claim(record); !claimed {
+	if claimed, err := load.Claim(line, false); !claimed {
 		t.Fatal(load.Refusal(), err)
 	}
 	must(t, load.Commit())
@@ -101,7 +101,7 @@ func TestSQLServerGetsSmallCopiesAndKeysThatItCanSeek(t *testing.T) {
 	if total.Load() != 12_345 || 2*most.Load() >= 5000 || len(m.with("COMMIT")) != 1 {
 		t.Errorf("%d rows in copies of up to %d", total.Load(), most.Load())
 	}
-	_, _, err = table.LoadedBy(t.Context(), record)
+	_, _, err = table.LoadedBy(t.Context(), line)
 	must(t, err)
 	lookUps := m.with("WHERE load_key =")
 	if len(lookUps) != 2 || slices.ContainsFunc(lookUps, func(s string) bool { return !strings.Contains(s, "@p1 varchar(32)") }) {

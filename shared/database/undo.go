@@ -6,19 +6,19 @@ import (
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/config"
-	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/internal/digest"
 )
 
 // longDelete multiplies the stall limit for the search for a file's rows, which may go through the whole table.
 const longDelete = 90
 
 // undoneKey is that of the line which an undo leaves in place of the file's. Its rows_loaded is negative.
-func (t *Table) undoneKey(id ledger.ID) any {
-	return t.server.ascii(ledger.Digest(t.name, "undone", string(id)))
+func (t *Table) undoneKey(id string) any {
+	return t.server.ascii(digest.Of(t.name, "undone", id))
 }
 
 // Undone reports whether an arrival has ever been undone.
-func (t *Table) Undone(ctx context.Context, id ledger.ID) (bool, error) {
+func (t *Table) Undone(ctx context.Context, id string) (bool, error) {
 	found, err := t.queryRow(ctx, []any{new(int)}, t.server.bind("SELECT 1 FROM %s WHERE load_key = ?", t.quoted(loadsTable)), t.undoneKey(id))
 	if t.server.Explain(err).NoTable {
 		return false, nil
@@ -26,33 +26,33 @@ func (t *Table) Undone(ctx context.Context, id ledger.ID) (bool, error) {
 	return found, t.fail("look up a load of", err)
 }
 
-// Undo takes out the rows of a record's arrival, and frees its duplicate key, in one transaction.
-// Called again with that record, it only tells how many they were. With a refusal, or in a
+// Undo takes out the rows of a line's file, and frees its duplicate key, in one transaction.
+// Called again with that line, it only tells how many they were. With a refusal, or in a
 // rehearsal, nothing has changed.
-func (t *Table) Undo(ctx context.Context, r *ledger.Record, rehearsal bool) (rows int64, refusal string, _ error) {
-	rows, refusal, err := t.undo(ctx, r, rehearsal)
+func (t *Table) Undo(ctx context.Context, line Line, rehearsal bool) (rows int64, refusal string, _ error) {
+	rows, refusal, err := t.undo(ctx, line, rehearsal)
 	return rows, refusal, t.fail("undo in", err)
 }
 
-func (t *Table) undo(ctx context.Context, r *ledger.Record, rehearsal bool) (rows int64, refusal string, _ error) {
+func (t *Table) undo(ctx context.Context, line Line, rehearsal bool) (rows int64, refusal string, _ error) {
 	tx, err := t.begin(ctx)
 	if err != nil {
 		return 0, "", err
 	}
 	defer tx.end()
-	loads, key := t.quoted(loadsTable), t.undoneKey(r.ID)
+	loads, key := t.quoted(loadsTable), t.undoneKey(line.FileID)
 	// The line comes first, so that of racing calls only one goes on.
-	if err := tx.exec(tx.bind("DELETE FROM %s WHERE load_key = ? AND loaded_at < ?", loads), key, r.Time.UTC().Truncate(time.Microsecond)); err != nil {
+	if err := tx.exec(tx.bind("DELETE FROM %s WHERE load_key = ? AND loaded_at < ?", loads), key, line.Time.UTC().Truncate(time.Microsecond)); err != nil {
 		return 0, "", err
 	}
-	if free, err := t.insertLine(tx, key, r, true); !free {
+	if free, err := t.insertLine(tx, key, line, true); !free {
 		if tx.end(); err == nil {
 			_, err = t.queryRow(ctx, []any{&rows}, tx.bind("SELECT -rows_loaded FROM %s WHERE load_key = ?", loads), key)
 		}
 		return rows, "", err
 	}
 
-	if rows, refusal, err = t.takeOut(tx, r.ID, rehearsal); refusal != "" || err != nil || rehearsal {
+	if rows, refusal, err = t.takeOut(tx, line.FileID, rehearsal); refusal != "" || err != nil || rehearsal {
 		return rows, refusal, err
 	}
 	if err := tx.exec(tx.bind("UPDATE %s SET rows_loaded = ? WHERE load_key = ?", loads), -rows, key); err != nil {
@@ -62,12 +62,12 @@ func (t *Table) undo(ctx context.Context, r *ledger.Record, rehearsal bool) (row
 }
 
 // takeOut deletes an arrival's rows and its lines. After a refusal the transaction has to be rolled back.
-func (t *Table) takeOut(tx *transaction, arrival ledger.ID, rehearsal bool) (rows int64, refusal string, _ error) {
+func (t *Table) takeOut(tx *transaction, arrival string, rehearsal bool) (rows int64, refusal string, _ error) {
 	if t.column(config.FileIDColumn) == nil {
 		return 0, fmt.Sprintf("%s has no column %s, so the file's rows cannot be told from others: delete them yourself, "+
 			"and set file_id: true for the files to come", t.place, config.FileIDColumn), nil
 	}
-	loads, key, id := t.quoted(loadsTable), t.undoneKey(arrival), tx.ascii(string(arrival))
+	loads, key, id := t.quoted(loadsTable), t.undoneKey(arrival), tx.ascii(arrival)
 	const ofFile = " WHERE table_key = ? AND file_id = ? AND load_key <> ?"
 	var lines, loaded, unmarked, left int64
 	if other, err := t.cascadesTo(tx, id); err != nil {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/column"
-	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/internal/sink"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
@@ -15,11 +14,12 @@ import (
 
 // This file adds a file's new columns to a table that lakedrop has inferred. It alters no other table.
 
-// errNewColumns ends a reading, before its first row, of a file that brings such columns.
-var errNewColumns = errors.New("the table has to get the file's new columns first")
+// ErrNewColumns ends a reading, before its first row, of a file that brings such columns.
+var ErrNewColumns = errors.New("the table has to get the file's new columns first")
 
-// extend is a job's Extend. Columns that inference has not made are the owner's to add.
-func (t *Table) extend(added []schema.Field) (schema.Layout, error) {
+// Extend is asked for the columns that the table lacks. Those that inference has not made are the owner's to add.
+func (l *Load) Extend(added []schema.Field) (schema.Layout, error) {
+	t := l.table
 	if slices.ContainsFunc(added, func(f schema.Field) bool { return !f.Marks().Added }) {
 		return t.refuseToExtend(added)
 	}
@@ -30,45 +30,17 @@ func (t *Table) extend(added []schema.Field) (schema.Layout, error) {
 				question.Answer{If: "it is to be kept", Do: "add a column of another name to the table, and declare it with from naming the header"})
 		}
 	}
-	return schema.Layout{}, errNewColumns
+	return schema.Layout{}, ErrNewColumns
 }
 
-// Convert runs a job that Aim has aimed. A file that brings new columns is first read as if the table
-// had them, and adds them only if loads says that it will load.
-func (l *Load) Convert(ctx context.Context, job convert.Job, loads func(convert.Result) bool) (convert.Result, error) {
-	result, err := convert.Run(ctx, job)
-	if !errors.Is(err, errNewColumns) {
-		return result, err
-	}
-	trial, had := job, *job.Layout
-	trial.Sink, trial.Extend = asIfWidened{rows: rows{l}}, func(added []schema.Field) (schema.Layout, error) {
-		return schema.Layout{Fields: slices.Concat(had.Fields, added), Private: had.Private}, nil
-	}
-	if l.rehearsal {
-		return convert.Run(ctx, trial)
-	}
-	quiet := trial
-	quiet.Rejects = nil
-	tried, err := convert.Run(ctx, quiet)
-	if err != nil || tried.Refusal != "" {
-		return tried, err
-	}
-	if !loads(tried) {
-		return convert.Run(ctx, trial)
-	}
-	added := slices.DeleteFunc(slices.Clone(tried.Layout.Fields), func(f schema.Field) bool { return schema.Index(had.Fields, f.Name) >= 0 })
+// Widen adds columns to the table, and to the load's Layout.
+func (l *Load) Widen(ctx context.Context, added []schema.Field) error {
 	if err := l.table.addColumns(ctx, added); err != nil {
-		return convert.Result{}, l.table.fail("add a column to", fmt.Errorf("%w; to load without it, set database.new_columns to ignore", err))
+		return l.table.fail("add a column to", fmt.Errorf("%w; to load without it, set database.new_columns to ignore", err))
 	}
-	layout, err := l.table.layout(ctx, job.Settings, false)
-	if err != nil {
-		return convert.Result{}, err
-	}
-	job.Layout = &layout
-	if result, err = convert.Run(ctx, job); result.Refusal == "" {
-		result.Warnings = tried.Warnings // They say which columns are new, and how their types were chosen.
-	}
-	return result, err
+	layout, err := l.table.layout(ctx, l.flow, false)
+	l.Layout = &layout
+	return err
 }
 
 // addColumns leaves those alone that another runner has just added.
@@ -98,7 +70,9 @@ func (t *Table) addStatement(field schema.Field) string {
 	return fmt.Sprintf("ALTER TABLE %s ADD %s %s", t.quoted(t.name), t.server.Quote(field.Name), t.typeOf(field))
 }
 
-// asIfWidened checks rows against the columns that the table has, and sends none.
+// AsIfWidened checks rows against the columns that the table has, and sends none.
+func (l *Load) AsIfWidened() sink.Sink { return asIfWidened{rows{l}} }
+
 type asIfWidened struct{ rows }
 
 func (w asIfWidened) Limit(field schema.Field) sink.Limit {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/lakedrop/lakedrop/shared/internal/digest"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -50,9 +51,7 @@ func (id ID) Valid() bool {
 func (id ID) day() string { return string(id[:len(dayLayout)]) }
 
 // Digest hashes a list of strings to 32 hex digits. Ids in work areas and tables depend on it.
-func Digest(parts ...string) string {
-	return fmt.Sprintf("%x", xxh3.HashString128(strings.Join(parts, "\x00")).Bytes())
-}
+func Digest(parts ...string) string { return digest.Of(parts...) }
 
 // Key names one attempt at an arrival. Attempts count from 1.
 type Key struct {

@@ -16,14 +16,13 @@ func (t *Target) examine(ctx context.Context, on target.Trial) (string, error) {
 	if err != nil {
 		return "", target.Fixable(err, "see that the database is up and can be reached, and check the user in database.url and its password under stores, in an entry with the same user, host and port")
 	}
-	job, state := convert.Job{Recipe: convert.Recipe{Settings: t.Loading()}}, "no table yet"
-	if table.Exists() {
-		if _, err = table.Aim(ctx, &job, true); err == nil {
-			state = target.Count(len(job.Layout.Fields), "column")
-		}
-	}
+	state := "no table yet"
+	load, err := table.NewLoad(ctx, database.Settings{Rows: t.Database.Rows, Rehearsal: true})
 	if err == nil {
-		err = convert.Check(job.Settings, job.Output)
+		err = convert.Check(t.Loading(), outputOf(load))
+	}
+	if err == nil && table.Exists() {
+		state = target.Count(len(load.Layout.Fields), "column")
 	}
 	if _, disagrees := errors.AsType[*config.Error](err); disagrees {
 		return "", target.Fixable(err, "make the flow's database settings agree with the table, or load into another")

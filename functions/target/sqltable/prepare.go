@@ -67,7 +67,7 @@ func (l *loading) createTable(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	defer release()
-	if _, err := l.table.Aim(ctx, &job, true); err != nil {
+	if _, err := aim(ctx, l.table, &job, true); err != nil {
 		return nil, err
 	}
 	result, err := convert.Run(ctx, job)
@@ -128,12 +128,12 @@ func (l *loading) run(ctx context.Context, rejected func(ledger.RejectedRow) err
 		return err
 	}
 	defer release()
-	if l.load, err = l.table.Aim(ctx, &job, l.Rehearsal); err != nil {
+	if l.load, err = aim(ctx, l.table, &job, l.Rehearsal); err != nil {
 		return err
 	}
-	l.load.Replace(r.Load.Replaces)
+	l.load.Replace(string(r.Load.Replaces))
 	r.Closes = []ledger.ID{}
-	result, err := l.load.Convert(ctx, job, func(tried convert.Result) bool { return l.Judge(tried) && r.Verdict.Loaded() })
+	result, err := l.send(ctx, job)
 	if err != nil || !l.Judge(result) {
 		return err
 	}
@@ -164,7 +164,7 @@ func (l *loading) run(ctx context.Context, rejected func(ledger.RejectedRow) err
 
 func (l *loading) skipUndone(ctx context.Context) (skipped bool, _ error) {
 	r := l.Record
-	undone := func(was *ledger.Record) (bool, error) { return l.table.Undone(ctx, was.ID) }
+	undone := func(was *ledger.Record) (bool, error) { return l.table.Undone(ctx, string(was.ID)) }
 	if skipped, err := undone(r); skipped || err != nil {
 		r.Verdict, r.Reason = ledger.Skipped, "it was undone; to load it after all, send it again"
 		return skipped, err
@@ -176,7 +176,7 @@ func (l *loading) skipUndone(ctx context.Context) (skipped bool, _ error) {
 	if holder == nil {
 		return false, err
 	}
-	if skipped, err = l.table.Undone(ctx, holder.Key.ID); !skipped {
+	if skipped, err = l.table.Undone(ctx, string(holder.Key.ID)); !skipped {
 		return false, err
 	}
 	return l.SkipCopyOfUndone(ctx, undone)
@@ -192,12 +192,12 @@ func (l *loading) claim(ctx context.Context) (err error) {
 		}
 	}
 	if r.Verdict.Loaded() {
-		if l.claimed, err = l.load.Claim(r); l.claimed || err != nil {
+		if l.claimed, err = l.load.Claim(lineOf(r), r.Load.Only != ""); l.claimed || err != nil {
 			return err
 		}
 	}
 	l.close()
-	_, known, err := l.table.LoadedBy(ctx, r)
+	_, known, err := l.table.LoadedBy(ctx, lineOf(r))
 	switch refusal := l.load.Refusal(); {
 	case known:
 		l.Withhold()

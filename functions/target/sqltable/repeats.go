@@ -7,6 +7,7 @@ import (
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
+	"github.com/lakedrop/lakedrop/shared/database"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/repeat"
@@ -146,14 +147,14 @@ func (l *loading) loadedLast(ctx context.Context, holder *ledger.Holder, wait bo
 	case holder.Key.ID == r.Load.Replaces:
 		return holder.Key, nil // This attempt has taken its line out, and may yet roll back.
 	}
-	theirs := &ledger.Record{Key: holder.Key, Time: l.Record.Time, Load: &ledger.Load{Table: l.Record.Load.Table, AppID: holder.AppID}}
+	theirs := database.Line{Attempt: attemptOf(holder.Key), Key: holder.AppID, Time: l.Record.Time}
 	ask := l.table.LoadedBy
 	if wait {
 		ask = l.table.Await
 	}
 	by, _, err := ask(ctx, theirs)
-	if by == holder.Key {
-		return by, err
+	if by == theirs.Attempt {
+		return holder.Key, err
 	}
 	return holder.Before, err
 }
@@ -188,8 +189,8 @@ func (l *loading) Holders(ctx context.Context, digest string) iter.Seq2[target.E
 // Loads implements target.Past.
 func (l *loading) Loads(ctx context.Context, records []*ledger.Record) ([]*ledger.Record, error) {
 	return target.Loads(records, func(r *ledger.Record) (bool, error) {
-		by, _, err := l.table.LoadedBy(ctx, r)
-		return by == r.Key, err
+		by, _, err := l.table.LoadedBy(ctx, lineOf(r))
+		return by == attemptOf(r.Key), err
 	})
 }
 
@@ -202,7 +203,7 @@ func (*loading) Ways(_ target.Earlier, bytes repeat.Way) []repeat.Way { return [
 // Irreplaceable implements target.Past. It is asked only of an attempt that will not commit.
 func (l *loading) Irreplaceable(ctx context.Context, file target.Earlier) (string, error) {
 	l.giveUp()
-	if removable, err := l.table.Removable(ctx, file.ID); removable || err != nil {
+	if removable, err := l.table.Removable(ctx, string(file.ID)); removable || err != nil {
 		return "", err
 	}
 	return "delete that file's rows yourself, since lakedrop can do so only for a file that was loaded with file_id: true and that nothing refers to", nil

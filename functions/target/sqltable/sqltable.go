@@ -70,10 +70,10 @@ func (t *Target) outcome(ctx context.Context, r *ledger.Record) (ledger.Entry, e
 	if err != nil {
 		return ledger.Entry{}, err
 	}
-	switch by, found, err := table.Outcome(ctx, r); {
+	switch by, found, err := table.Outcome(ctx, lineOf(r)); {
 	case !found:
 		return r.Entry(t.Name, ledger.Superseded, "its transaction was not committed; the file is read again"), err
-	case by != r.Key:
+	case by != attemptOf(r.Key):
 		return r.Entry(t.Name, ledger.Duplicate, target.LoadedBefore), err
 	default:
 		return r.Entry(t.Name, r.Verdict, r.Reason), err
@@ -90,7 +90,7 @@ func (t *Target) undo(ctx context.Context, r *ledger.Record, rehearsal bool) (le
 	if err != nil {
 		return ledger.Entry{}, err
 	}
-	rows, refusal, err := table.Undo(ctx, r, rehearsal)
+	rows, refusal, err := table.Undo(ctx, lineOf(r), rehearsal)
 	if refusal != "" {
 		return ledger.Entry{}, target.Refuse("%s", refusal)
 	}
