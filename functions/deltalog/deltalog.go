@@ -108,3 +108,6 @@ func (q queue) Settle(ctx context.Context, r *ledger.Record, e ledger.Entry) err
 	f.Report(ctx, flow.Event{Step: step, Key: r.Key, Source: e.Source, Settled: &e})
 	return f.Ledger.Unmark(ctx, staged(r.Key))
 }
+
+// Wake implements target.Queue.
+func (q queue) Wake(ctx context.Context, ref ledger.Ref) error { return q.flow.Ledger.Wake(ctx, ref) }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/lakedrop/lakedrop/functions/list"
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/flow"
@@ -17,7 +16,7 @@ type Wait = target.Wait
 // Held says for which older file each of a flow's staged files waits. It changes nothing.
 func Held(ctx context.Context, f *flow.Flow) (map[ledger.ID]Wait, error) {
 	if sequencer, orders := kinds.Of(f).(target.Sequencer); orders {
-		return sequencer.Held(ctx, queue{flow: f})
+		return sequencer.Held(ctx)
 	}
 	return nil, nil
 }
@@ -36,6 +35,3 @@ func InTurn(f *flow.Flow, files []ledger.File) []ledger.File {
 	}
 	return slices.SortedFunc(slices.Values(files), func(a, b ledger.File) int { return places[a.ID()].Compare(places[b.ID()]) })
 }
-
-// Unread implements target.Inbox.
-func (q queue) Unread(ctx context.Context) ([]ledger.File, error) { return list.Unread(ctx, q.flow) }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/lakedrop/lakedrop/functions/inbox"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -32,7 +33,7 @@ type Options struct {
 	// SourceOnly leaves the sweep out.
 	SourceOnly bool
 	// Unfinished, if set, is told of the files that are left for their senders to finish.
-	Unfinished func([]Waiting)
+	Unfinished func([]inbox.Waiting)
 	// Announcing, if set, is told of new files before they get their markers.
 	Announcing func([]ledger.File)
 }
@@ -65,53 +66,33 @@ func run(ctx context.Context, f *flow.Flow, o Options) (overdue []ledger.Ref, er
 }
 
 func listSource(ctx context.Context, f *flow.Flow, underWay map[ledger.ID]bool, o Options) error {
-	s, err := newScan(ctx, f, underWay)
+	source, err := f.Set.Folder(ctx, f.Source.URL)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(s.source.Recover(ctx), f.Origins.RememberSource(ctx)); err != nil {
-		s.problems = append(s.problems, err)
-	}
-	s.stop = stopAt(ctx, listingShare)
-	out := announcer{flow: f, source: s.source, underWay: underWay, before: o.Announcing, awaitGrowth: o.AwaitGrowth || f.Inbox.Scheme == store.SFTP}
-	s.emit = out.announce
-
-	bookmark, err := f.Ledger.Bookmark(ctx)
-	if err != nil {
-		return err
-	}
-	next, moved, err := s.pass(ctx, bookmark)
+	problems := errors.Join(source.Recover(ctx), f.Origins.RememberSource(ctx))
+	out := announcer{flow: f, source: source, underWay: underWay, before: o.Announcing, awaitGrowth: o.AwaitGrowth || f.Inbox.Scheme == store.SFTP}
+	listed, err := inbox.Listing{UnderWay: underWay, Stop: stopAt(ctx, listingShare), Emit: out.announce}.Pass(ctx, f)
 	if o.Unfinished != nil {
-		o.Unfinished(s.unfinished)
+		o.Unfinished(listed.Unfinished)
 	}
 	if err == nil {
 		err = out.keepListing(ctx)
 	}
-	if err == nil && moved {
-		err = f.Ledger.SaveBookmark(ctx, next)
+	if err == nil && listed.Next != nil {
+		err = f.Ledger.SaveBookmark(ctx, *listed.Next)
 	}
-	return errors.Join(err, errors.Join(s.problems...))
+	return errors.Join(err, problems, listed.Problems)
 }
 
 // Directory lists one directory of the source, which has been renamed into place: the files in it raise no events.
 func Directory(ctx context.Context, f *flow.Flow, dir string) error {
-	s, err := newScan(ctx, f, nil)
-	if err != nil {
-		return f.Fail(ctx, step, "", "", err)
-	}
-	if dir != "" {
-		dir += "/"
-	}
-	out := announcer{flow: f, source: s.source}
-	s.emit, s.within = out.announce, dir
-	_, _, err = s.walk(ctx, "", func(object store.Object) error {
-		object.MayGrow = false // The rename says that it is finished.
-		return s.offer(ctx, object)
-	})
+	source, err := f.Set.Folder(ctx, f.Source.URL)
 	if err == nil {
-		err = s.flush(ctx)
+		out := announcer{flow: f, source: source}
+		err = inbox.Listing{Emit: out.announce}.Directory(ctx, f, dir)
 	}
-	return f.Fail(ctx, step, "", "", errors.Join(err, errors.Join(s.problems...)))
+	return f.Fail(ctx, step, "", "", err)
 }
 
 // stopAt returns a test of whether that share of the time until the deadline has passed.

@@ -79,12 +79,9 @@ func (s *sweep) held(ctx context.Context, old []ledger.Waiting) map[ledger.ID]ta
 	if !orders || !slices.ContainsFunc(old, func(w ledger.Waiting) bool { return w.Stage == ledger.Staged }) {
 		return nil
 	}
-	held, _ := sequencer.Held(ctx, s) // Their own calls meet the same failure, and report it.
+	held, _ := sequencer.Held(ctx) // Their own calls meet the same failure, and report it.
 	return held
 }
-
-// Unread implements target.Inbox.
-func (s *sweep) Unread(ctx context.Context) ([]ledger.File, error) { return Unread(ctx, s.flow) }
 
 func (s *sweep) due(waiting ledger.Waiting, tries int) bool {
 	wait := s.flow.Backoff(tries)

@@ -18,7 +18,7 @@ import (
 // Comparison holds one attempt against the files that came before it. Rows are read only when a name
 // comes again, so the usual file pays nothing. It is closed afterwards.
 type Comparison struct {
-	Reading
+	Conversion
 	Past Past
 	// Layout has the columns that the attempt's rows were read into.
 	Layout schema.Layout
@@ -60,7 +60,7 @@ func (c *Comparison) compare(ctx context.Context, earlier *repeat.File) (repeat.
 }
 
 // fingerprint gives the record its own, and notes which questions about earlier files it is open to.
-func (g Reading) fingerprint(result convert.Result) {
+func (g Conversion) fingerprint(result convert.Result) {
 	r, load := g.Record, g.Record.Load
 	load.Fingerprint = &ledger.Fingerprint{Name: ledger.NameDigest(r.FirstName().URL())}
 	if r.RowsRead > 0 && load.Only == "" {

@@ -17,9 +17,6 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-// MaxControl is the most bytes in a control file that is searched.
-const MaxControl = 64 << 10
-
 // Vouched is what a control file says of the record's input.
 type Vouched struct {
 	// Rows is nil if it gives no count.
@@ -101,8 +98,8 @@ func (c controlText) search(key, pattern string) (value, refusal string, _ error
 	if err != nil {
 		return "", "", fmt.Errorf("source.control.%s: %w", key, err)
 	}
-	if c.File.Size > MaxControl {
-		return "", c.refuse("is past the limit of %d KiB", MaxControl>>10), nil
+	if c.File.Size > ledger.MaxControl {
+		return "", c.refuse("is past the limit of %d KiB", ledger.MaxControl>>10), nil
 	}
 	for _, groups := range compiled.FindAllStringSubmatch(strings.ReplaceAll(c.Text, "\r\n", "\n"), -1) {
 		found := strings.TrimSpace(groups[len(groups)-1])

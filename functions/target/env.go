@@ -2,8 +2,8 @@ package target
 
 import (
 	"context"
-	"errors"
 
+	"github.com/lakedrop/lakedrop/functions/inbox"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/delta"
@@ -17,6 +17,7 @@ type Stores interface {
 	Folder(ctx context.Context, url string) (store.Folder, error)
 	Delta(ctx context.Context, url string) (*delta.Table, store.Folder, error)
 	Probe(ctx context.Context, folder store.Folder) error
+	Present(ctx context.Context, file ledger.File) (bool, error)
 	Settings() []store.Settings
 }
 
@@ -28,11 +29,14 @@ type Env struct {
 	Stores  Stores
 	Ledger  *ledger.Ledger
 	Origins *flow.Origins
+	// Unread returns the files in the source that have neither a marker nor history.
+	Unread func(context.Context) ([]ledger.File, error)
 }
 
 // EnvOf picks those parts.
 func EnvOf(f *flow.Flow) Env {
-	return Env{Flow: f.Flow, Limits: f.Limits, Reporter: f.Reporter, Stores: f.Set, Ledger: f.Ledger, Origins: f.Origins}
+	unread := func(ctx context.Context) ([]ledger.File, error) { return inbox.Unread(ctx, f) }
+	return Env{Flow: f.Flow, Limits: f.Limits, Reporter: f.Reporter, Stores: f.Set, Ledger: f.Ledger, Origins: f.Origins, Unread: unread}
 }
 
 // Input opens the file that an attempt reads.
@@ -50,17 +54,4 @@ func (e Env) Guarded(ctx context.Context, folder store.Folder, r *ledger.Record)
 		return folder, err
 	}
 	return folder.WithMode(e.Permissions()).Like(ctx, input.Folder, input.Object.Key)
-}
-
-// Present reports whether that version of the file is still there.
-func Present(ctx context.Context, stores Stores, file ledger.File) (bool, error) {
-	folder, err := stores.Folder(ctx, file.Folder)
-	if err != nil {
-		return false, err
-	}
-	object, err := folder.Stat(ctx, file.Key)
-	if errors.Is(err, store.ErrNotFound) {
-		return false, nil
-	}
-	return err == nil && object.Version == file.Version, err
 }

@@ -23,8 +23,8 @@ type Hindsight struct {
 	Settings config.Loading
 }
 
-func (h Hindsight) reading(r *ledger.Record) Reading {
-	return Reading{Env: h.Env, Record: r, Settings: h.Settings, Rehearsal: true}
+func (h Hindsight) reading(r *ledger.Record) Conversion {
+	return Conversion{Env: h.Env, Record: r, Settings: h.Settings, Rehearsal: true}
 }
 
 // Questions returns those that reading the file of an attempt would raise, in the table as that found it.
@@ -59,7 +59,7 @@ func (h Hindsight) Questions(ctx context.Context, r *ledger.Record) (asked []*qu
 
 // Overlap says what the file of one attempt has of the rows of an earlier one.
 func (h Hindsight) Overlap(ctx context.Context, earlier, later *ledger.Record) (repeat.Overlap, error) {
-	c := &Comparison{Reading: h.reading(later), Layout: later.Load.Layout}
+	c := &Comparison{Conversion: h.reading(later), Layout: later.Load.Layout}
 	defer c.Close()
 	c.Written = c.bytesOf(later, []*ledger.Record{later})
 	o, err := c.compare(ctx, &repeat.File{Rows: earlier.Load.FileRows, Ways: []repeat.Way{c.bytesOf(earlier, []*ledger.Record{earlier})}})

@@ -31,8 +31,8 @@ func NewLoad(table string, earlier []*ledger.Record) *ledger.Load {
 	return load
 }
 
-// Reading turns one attempt's input into checked rows and a verdict, for any target that loads rows.
-type Reading struct {
+// Conversion turns one attempt's input into checked rows and a verdict, for any target that loads rows.
+type Conversion struct {
 	Env
 	Record *ledger.Record
 	// Settings are the columns and the rules to read by.
@@ -42,7 +42,7 @@ type Reading struct {
 }
 
 // KeepRejects calls read, and stores the rows that it rejects in the work area.
-func (g Reading) KeepRejects(ctx context.Context, read func(rejected func(ledger.RejectedRow) error) error) error {
+func (g Conversion) KeepRejects(ctx context.Context, read func(rejected func(ledger.RejectedRow) error) error) error {
 	r := g.Record
 	rejects := g.Ledger.NewRejectWriter(r.Key, func(work store.Folder) (store.Folder, error) { return g.Guarded(ctx, work, r) })
 	err := read(func(row ledger.RejectedRow) error { return rejects.Write(ctx, row) })
@@ -54,7 +54,7 @@ func (g Reading) KeepRejects(ctx context.Context, read func(rejected func(ledger
 }
 
 // RemoveRejects deletes what KeepRejects stored, for a record that will not stand.
-func (g Reading) RemoveRejects(ctx context.Context) error {
+func (g Conversion) RemoveRejects(ctx context.Context) error {
 	if g.Record.Rejects == "" {
 		return nil
 	}
@@ -62,7 +62,7 @@ func (g Reading) RemoveRejects(ctx context.Context) error {
 }
 
 // describe gives the settings that an attempt reads its rows by, or only some of them.
-func (g Reading) describe(r *ledger.Record, only string) (job convert.Job, err error) {
+func (g Conversion) describe(r *ledger.Record, only string) (job convert.Job, err error) {
 	if g.Env, err = g.For(r); err != nil {
 		return job, err
 	}
@@ -78,7 +78,7 @@ func (g Reading) describe(r *ledger.Record, only string) (job convert.Job, err e
 
 // Job waits until there is memory for the file, and returns its conversion, which has no layout and
 // no output yet. Unless it fails, the caller calls release when the conversion is over.
-func (g Reading) Job(ctx context.Context, rejected func(ledger.RejectedRow) error) (job convert.Job, release func(), err error) {
+func (g Conversion) Job(ctx context.Context, rejected func(ledger.RejectedRow) error) (job convert.Job, release func(), err error) {
 	r := g.Record
 	if job, err = g.describe(r, r.Load.Only); err != nil {
 		return job, nil, err
@@ -113,7 +113,7 @@ func (g Reading) Job(ctx context.Context, rejected func(ledger.RejectedRow) erro
 
 // Judge turns what was read into the record's verdict. It reports whether the file had rows to
 // judge, rather than being refused as a whole.
-func (g Reading) Judge(result convert.Result) (readable bool) {
+func (g Conversion) Judge(result convert.Result) (readable bool) {
 	r, load := g.Record, g.Record.Load
 	r.Hash, r.Warnings = result.Hash, result.Warnings
 	if result.Refusal != "" {
@@ -133,7 +133,7 @@ func (g Reading) Judge(result convert.Result) (readable bool) {
 }
 
 // Ask rejects the file with a question, whose settings it puts under the flow's own section.
-func (g Reading) Ask(q *question.Question) {
+func (g Conversion) Ask(q *question.Question) {
 	if g.Database != nil {
 		q = inDatabase(q)
 	}
@@ -158,7 +158,7 @@ func inDatabase(q *question.Question) *question.Question {
 }
 
 // Identify gives the record the id under which the target knows the file's rows.
-func (g Reading) Identify(ctx context.Context, result convert.Result) error {
+func (g Conversion) Identify(ctx context.Context, result convert.Result) error {
 	r, load := g.Record, g.Record.Load
 	if load.AppID != "" {
 		return nil
@@ -181,7 +181,7 @@ func (g Reading) Identify(ctx context.Context, result convert.Result) error {
 }
 
 // duplicateKey hashes what makes two files the same. A name includes the values that its path gives.
-func (g Reading) duplicateKey(pathValues map[string]string) string {
+func (g Conversion) duplicateKey(pathValues map[string]string) string {
 	r := g.Record
 	switch mode := g.Settings.Duplicates; mode {
 	case config.AnyName:
@@ -194,7 +194,7 @@ func (g Reading) duplicateKey(pathValues map[string]string) string {
 }
 
 // Withhold notes that the target has the record's id already, so that no row need be written.
-func (g Reading) Withhold() {
+func (g Conversion) Withhold() {
 	r := g.Record
 	r.Load.Withheld = true
 	if r.Verdict == ledger.Reject {
@@ -204,7 +204,7 @@ func (g Reading) Withhold() {
 }
 
 // NoteRejected keeps which rows a partial file left out, for its replay.
-func (g Reading) NoteRejected(result convert.Result) error {
+func (g Conversion) NoteRejected(result convert.Result) error {
 	if g.Record.Verdict != ledger.Partial && !g.Record.LoadedNoMore() {
 		return nil
 	}
@@ -213,7 +213,7 @@ func (g Reading) NoteRejected(result convert.Result) error {
 	return err
 }
 
-func (g Reading) explain(cause string) string {
+func (g Conversion) explain(cause string) string {
 	r := g.Record
 	count := fmt.Sprintf("%d of %d rows were rejected", r.RowsRejected, r.RowsRead)
 	switch {

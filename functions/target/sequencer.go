@@ -2,22 +2,30 @@ package target
 
 import (
 	"context"
+	"time"
 
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
-// Sequencer is a target whose files may have to wait for older ones.
+// Sequencer is a target in which a file changes what the older ones have left, so that it may have to wait for them.
 type Sequencer interface {
 	// Place gives a file's place among the others without reading it. It is false if files need not wait.
 	Place(file ledger.File) (ledger.Order, bool)
 	// Held says for which file each staged one waits. It writes nothing.
-	Held(ctx context.Context, source Inbox) (map[ledger.ID]Wait, error)
+	Held(ctx context.Context) (map[ledger.ID]Wait, error)
+	// Arrange plans the reload of the files that these attempts have loaded. It writes nothing.
+	// With force, the table lacks those too that another engine's RESTORE has taken back.
+	Arrange(ctx context.Context, loads []*ledger.Record, force bool) (Arrangement, error)
+	// TakeBack removes a file's changes from the table, so that a reload can make them again.
+	TakeBack(ctx context.Context, id ledger.ID) error
 }
 
-// Inbox is a Queue that can look into the flow's source.
-type Inbox interface {
-	// Unread returns the files in the source that have neither a marker nor history.
-	Unread(ctx context.Context) ([]ledger.File, error)
+// Arrangement is the plan of a rebuild.
+type Arrangement struct {
+	// Newer are the files that have to be taken back, and Files all that the table lacks then, each in that order.
+	Newer, Files []ledger.ID
+	// Since is when the earliest of Files was first read.
+	Since time.Time
 }
 
 // Wait is what holds a file up.

@@ -51,4 +51,6 @@ type Queue interface {
 	Waiting(ctx context.Context) ([]*ledger.Record, error)
 	// Settle stores an attempt's outcome, which hands it to the archive function.
 	Settle(ctx context.Context, r *ledger.Record, e ledger.Entry) error
+	// Wake raises the event of a marker again.
+	Wake(ctx context.Context, ref ledger.Ref) error
 }

@@ -9,7 +9,7 @@ import (
 
 // SkipCopyOfUndone skips an undone file that has come along with a copy of its source, and so has another
 // version. It reads a day's records, so it is only for content that has been in the table before.
-func (g Reading) SkipCopyOfUndone(ctx context.Context, undone func(*ledger.Record) (bool, error)) (skipped bool, _ error) {
+func (g Conversion) SkipCopyOfUndone(ctx context.Context, undone func(*ledger.Record) (bool, error)) (skipped bool, _ error) {
 	r := g.Record
 	if g.Source == nil || !filepath.IsAbs(r.Source.Folder) {
 		return false, nil

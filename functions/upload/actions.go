@@ -131,7 +131,7 @@ func moot(format string, args ...any) error {
 }
 
 func (a attempt) amender(verb string) (target.Amender, error) {
-	if amender, amends := a.target.(target.Amender); amends && !a.target.Describe().InPlace {
+	if amender, amends := a.target.(target.Amender); amends {
 		return amender, nil
 	}
 	return nil, fmt.Errorf("flow %s %s, and lakedrop can %s only files that it has loaded into a Delta table", a.flow.Name, kinds.Of(a.flow).Describe().Does, verb)

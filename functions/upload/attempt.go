@@ -76,7 +76,7 @@ func archiveName(r *ledger.Record, file ledger.File) string {
 func (a attempt) run(ctx context.Context) (ledger.Key, error) {
 	err := once(ctx, a.flow, a.record.Source, func() error { return a.prepare(ctx) })
 	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrChanged) {
-		if there, lookErr := target.Present(ctx, a.flow.Set, a.record.Input()); !there && lookErr == nil {
+		if there, lookErr := a.flow.Set.Present(ctx, a.record.Input()); !there && lookErr == nil {
 			return a.noteOverwritten(ctx)
 		}
 	}
@@ -115,7 +115,7 @@ func (a attempt) closeMended(ctx context.Context) error {
 	if r.Kind != ledger.KindCopy || !r.Verdict.Loaded() || r.Delivery.Conflict == string(config.ConflictReplace) {
 		return nil
 	}
-	comparison := target.Comparison{Reading: target.Reading{Env: target.EnvOf(a.flow), Record: r}}
+	comparison := target.Comparison{Conversion: target.Conversion{Env: target.EnvOf(a.flow), Record: r}}
 	note, err := comparison.Namesakes(ctx, r)
 	if err != nil {
 		return err

@@ -26,7 +26,7 @@ func Reload(ctx context.Context, f *flow.Flow, ids []ledger.ID, q Request, each 
 	var refusal error
 	if r.note != nil && !q.DryRun {
 		refusal = r.begin(ctx)
-		if _, refused := errors.AsType[target.RefusalError](refusal); refused {
+		if target.IsRefusal(refusal) {
 			r.Files = slices.DeleteFunc(r.Files, func(id ledger.ID) bool { return !slices.Contains(r.note.TakenBack, id) })
 		} else if refusal != nil {
 			return refusal
@@ -50,7 +50,7 @@ func Reload(ctx context.Context, f *flow.Flow, ids []ledger.ID, q Request, each 
 type rebuild struct {
 	target.Arrangement
 	flow   *flow.Flow
-	target target.Rebuilder
+	target target.Sequencer
 	// note is nil if the reload is no rebuild.
 	note *ledger.Rebuild
 }
@@ -58,7 +58,7 @@ type rebuild struct {
 // planRebuild writes nothing.
 func planRebuild(ctx context.Context, f *flow.Flow, ids []ledger.ID, q Request) (r rebuild, err error) {
 	r = rebuild{Arrangement: target.Arrangement{Files: ids}, flow: f}
-	if r.target, _ = kinds.Of(f).(target.Rebuilder); r.target == nil || !r.target.Rebuilds() {
+	if r.target, _ = kinds.Of(f).(target.Sequencer); r.target == nil {
 		return r, nil
 	}
 	if r.note, err = f.Ledger.Rebuild(ctx, f.Table.URL); err != nil {
@@ -105,8 +105,8 @@ func (r rebuild) rehearse(ctx context.Context, q Request) error {
 			continue
 		}
 		answer, err := Ask(ctx, r.flow, id, q)
-		if _, inTable := errors.AsType[target.RefusalError](err); inTable {
-			continue
+		if target.IsRefusal(err) {
+			continue // The table has it.
 		}
 		if err == nil && answer.Forecast != nil && answer.Forecast.Outcome == ledger.Reject {
 			err = errors.New(answer.Forecast.Reason)
@@ -152,6 +152,6 @@ func (s story) lastLoad() (load *ledger.Record) {
 // mayLack reports whether the table may lack rows that the file has loaded. A rebuild needs those of a dismissed file too.
 func (a attempt) mayLack(file story) bool {
 	load := file.lastLoad()
-	rebuilder, rebuilds := a.target.(target.Rebuilder)
-	return load != nil && (load.Destination() != a.record.Destination() || rebuilds && rebuilder.Rebuilds())
+	_, rebuilds := a.target.(target.Sequencer)
+	return load != nil && (load.Destination() != a.record.Destination() || rebuilds)
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/question"
@@ -79,13 +78,13 @@ func (a attempt) findInput(ctx context.Context, file story) error {
 		}
 	}
 	input := a.record.Input()
-	there, err := target.Present(ctx, a.flow.Set, input)
+	there, err := a.flow.Set.Present(ctx, input)
 	if there || err != nil {
 		return err
 	}
 	moved := input
 	if moved.Folder = a.flow.Origins.Locate(ctx, input.Folder); moved.Folder != input.Folder {
-		if there, err = target.Present(ctx, a.flow.Set, moved); there || err != nil {
+		if there, err = a.flow.Set.Present(ctx, moved); there || err != nil {
 			a.record.From = &moved
 			return err
 		}

@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/lakedrop/lakedrop/functions/internal/control"
-	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/event"
@@ -139,7 +138,7 @@ func advance(ctx context.Context, f *flow.Flow, file ledger.File, given ledger.G
 	// History is written after the source is removed, so the source is looked at only after history.
 	// A first attempt finds out by reading, unless there is nothing to read.
 	if len(earlier) > 0 || file.Size == 0 {
-		if there, err := target.Present(ctx, f.Set, next.record.Input()); err != nil || !there && !waited {
+		if there, err := f.Set.Present(ctx, next.record.Input()); err != nil || !there && !waited {
 			return ledger.Key{}, err
 		} else if !there {
 			return next.noteOverwritten(ctx)

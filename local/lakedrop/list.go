@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lakedrop/lakedrop/functions/list"
+	"github.com/lakedrop/lakedrop/functions/inbox"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/listing"
@@ -76,7 +76,7 @@ func (a *app) list(ctx context.Context, flowName, format, template string) error
 	} else if len(flows) > 1 {
 		return usagef("say with --flow which flow to list: %s", strings.Join(namesOf(flows), ", "))
 	}
-	found, unread := list.Preview(ctx, flows[0])
+	found, unread := inbox.Preview(ctx, flows[0])
 	source, objects := found.Source, found.Ready
 	if unread != nil && len(objects) == 0 {
 		return unread

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakedrop/lakedrop/functions/deltalog"
-	"github.com/lakedrop/lakedrop/functions/list"
+	"github.com/lakedrop/lakedrop/functions/inbox"
 	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
@@ -107,7 +107,7 @@ func (s *session) explainPause(length time.Duration, files int) {
 }
 
 // explainUnfinished reports whether a run has left files for their senders, and names the first few.
-func (a *app) explainUnfinished(files []list.Waiting) bool {
+func (a *app) explainUnfinished(files []inbox.Waiting) bool {
 	const few = 5
 	for _, waiting := range files[:min(len(files), few)] {
 		a.hint("%s is left for the next run: %s.", term.Path(waiting.File.URL()), waiting.Reason)

@@ -136,7 +136,7 @@ func TestHistoryNamesNoEntryThatFilledACleanedUpPlace(t *testing.T) {
 		w.cleanLog()
 		w.serve(slow)
 		w.followEvents()
-		if w.seen["entry in a cleaned-up place"] != 1 {
+		if w.allowed[entryInFreedPlace] != 1 {
 			w.violate("the slow put was to land below the checkpoint")
 		}
 	})

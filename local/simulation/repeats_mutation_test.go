@@ -16,21 +16,21 @@ var (
 		{"the rows that close a reject", "mended.go", "if !mended {", "if !OFF && !mended {"},
 	}
 	holderMutations = []targetMutation{
-		{"the comparison when a file is read", "repeats.go", "	case q != nil:\n		c.Ask(q)", "	case !OFF && q != nil:\n		c.Ask(q)"},
-		{"the comparison at the commit", "repeats.go", "	barred := fmt.Sprint(", "if OFF { v = nil }\n	barred := fmt.Sprint("},
-		{"the files of one commit", "repeats.go", "txn: c.TxnAfter, since: true}", "txn: map[bool]txns{true: txnsOf(c.Snapshot()), false: c.TxnAfter}[OFF], since: true}"},
-		{"the removal of the file that is replaced", "repeats.go", "	pl.remove(old)\n", "	if !OFF { pl.remove(old) }\n"},
-		{"the content of a replaced file", "holders.go", "if gone != goneUndone &&", "if gone != goneUndone && (!OFF || gone == 0) &&"},
-		{"the standing of a file that an undo puts back", "repeats.go", "pl.txns[goneTxn(id)] = 0", "if !OFF { pl.txns[goneTxn(id)] = 0 }"},
+		{"the comparison when a file is read", "mode/file.go", "	case q != nil:\n		f.Ask(q)", "	case !OFF && q != nil:\n		f.Ask(q)"},
+		{"the comparison at the commit", "appending/repeats.go", "	barred := fmt.Sprint(", "if OFF { veto = nil }\n	barred := fmt.Sprint("},
+		{"the files of one commit", "appending/repeats.go", "past.Txns, past.Since = after, true", "past.Since = true\nif !OFF { past.Txns = after }"},
+		{"the removal of the file that is replaced", "journal/reload.go", "	pl.Remove(old)\n	pl.Displaced", "	if !OFF { pl.Remove(old) }\n	pl.Displaced"},
+		{"the content of a replaced file", "journal/past.go", "if !yield(p.resolve(", "if (!OFF || gone == 0) && !yield(p.resolve("},
+		{"the standing of a file that an undo puts back", "journal/undo.go", "pl.Txns[txn.Gone(id)] = 0", "if !OFF { pl.Txns[txn.Gone(id)] = 0 }"},
 	}
 	orderMutations = []targetMutation{
-		{"the dates in the names", "rivals.go", "|| !own.Contradicts(other) {", "|| OFF || !own.Contradicts(other) {"},
-		{"the numbers of parts", "rivals.go", "case filename.Parts(", "case !OFF && filename.Parts("},
-		{"half the rows", "rivals.go", `case limit == "" && target.Shrinks(`, `case !OFF && limit == "" && target.Shrinks(`},
-		{"a key with two values", "mergequestions.go", "if conflicts == 0 ||", "if OFF || conflicts == 0 ||"},
-		{"a name's earlier content", "mergequestions.go", "if !t.mayReturn(r) {", "if OFF || !t.mayReturn(r) {"},
-		{"the turn of a duplicate", "turn.go", "|| t.mayReturn(r))", "|| !OFF && t.mayReturn(r))"},
-		{"a change that is sent again", "mergequestions.go", "if err == nil && open &&", "if !OFF && err == nil && open &&"},
+		{"the dates in the names", "mode/order.go", "|| !own.Contradicts(other) {", "|| OFF || !own.Contradicts(other) {"},
+		{"the numbers of parts", "replacing/rivals.go", "case filename.Parts(", "case !OFF && filename.Parts("},
+		{"half the rows", "replacing/rivals.go", `case limit == "" && target.Shrinks(`, `case !OFF && limit == "" && target.Shrinks(`},
+		{"a key with two values", "merging/questions.go", "if conflicts == 0 ||", "if OFF || conflicts == 0 ||"},
+		{"a name's earlier content", "merging/questions.go", "if !m.mayReturn(r) {", "if OFF || !m.mayReturn(r) {"},
+		{"the turn of a duplicate", "merging/line.go", "|| m.mayReturn(r))", "|| !OFF && m.mayReturn(r))"},
+		{"a change that is sent again", "merging/questions.go", "if open &&", "if !OFF && open &&"},
 	}
 )
 

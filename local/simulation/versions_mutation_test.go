@@ -16,29 +16,32 @@ type targetMutation struct{ name, file, old, new string }
 
 // versionMutations take out one safeguard each of the table target. In a patch, OFF is true in the run that takes it out.
 var versionMutations = []targetMutation{
-	{"the order of files", "plan.go", "w.Order.Compare(top.mark()) >= 0", "(OFF || w.Order.Compare(top.mark()) >= 0)"},
-	{"the mark of a duplicate", "journal.go", "if e.Order.Compare(mark) > 0 {", "if !OFF && e.Order.Compare(mark) > 0 {"},
-	{"the event of an attempt that is decided", "commit.go", "p.journal.decided(r); e != nil", "p.journal.decided(r); !OFF && e != nil"},
-	{"one event of a group in a commit", "commit.go", "if groups[groupOf(r)] {", "if !OFF && groups[groupOf(r)] {"},
-	{"take_over", "plan.go", "pl.TookOver && !p.Table.TakeOver", "pl.TookOver && !p.Table.TakeOver && !OFF"},
-	{"max_shrink", "rivals.go", "if r.Given.Accept.Has(question.MaxShrink) {", "if OFF || r.Given.Accept.Has(question.MaxShrink) {"},
-	{"the rest of a replaced file", "plan.go", `continues := r.Load.Only != "" ||`, `continues := !OFF && r.Load.Only != "" ||`},
-	{"passing over undone versions", "journal.go", "n > 0 && versions[n-1].undone {", "n > 0 && versions[n-1].undone && (!OFF || n == len(versions)) {"},
-	{"a new id after an undo", "holding.go", "for hasTxn(s, freedPrefix+appID) ||", "for !OFF && hasTxn(s, freedPrefix+appID) ||"},
-	{"following rows that were rewritten", "find.go", "err != nil || stored >= h.rows", "err != nil || OFF || stored >= h.rows"},
-	{"telling mixed files from pure ones", "find.go", "case faithful && !impure[at]", "case OFF || faithful && !impure[at]"},
-	{"what a RESTORE has taken back", "restored.go", "	if len(j.events) == 0 {", "	if OFF || len(j.events) == 0 {"},
-	{"reload after a DELETE", "reload.go", "case old.deleted:", "case !OFF && old.deleted:"},
-	{"reload that rejects loaded rows", "reload.go", "Len(); lost > 0", "Len(); !OFF && lost > 0"},
+	{"the order of files", "replacing/decide.go", "w.Order.Compare(p.Newest(top)) >= 0", "(OFF || w.Order.Compare(p.Newest(top)) >= 0)"},
+	{"the mark of a duplicate", "journal/plan.go", "order.Compare(newest) > 0 {", "!OFF && order.Compare(newest) > 0 {"},
+	{"the event of an attempt that is decided", "journal/plan.go", "p.Journal.decided(r); e != nil", "p.Journal.decided(r); !OFF && e != nil"},
+	{"one event of a group in a commit", "journal/plan.go", "if groups[groupOf(r)] {", "if !OFF && groups[groupOf(r)] {"},
+	{"take_over", "replacing/decide.go", "pl.TookOver && !p.Table.TakeOver", "pl.TookOver && !p.Table.TakeOver && !OFF"},
+	{"max_shrink", "replacing/rivals.go", "if r.Given.Accept.Has(question.MaxShrink) {", "if OFF || r.Given.Accept.Has(question.MaxShrink) {"},
+	{"the rest of a replaced file", "replacing/decide.go", `continues := r.Load.Only != "" ||`, `continues := !OFF && r.Load.Only != "" ||`},
+	{"passing over undone versions", "journal/journal.go", "n > 0 && stack[n-1].undone {", "n > 0 && stack[n-1].undone && (!OFF || n == len(stack)) {"},
+	{"a new id after an undo", "txn/txn.go", "for v.Has(FreedPrefix+appID) ||", "for !OFF && v.Has(FreedPrefix+appID) ||"},
+	{"following rows that were rewritten", "journal/find.go", "err != nil || stored >= x.rows", "err != nil || OFF || stored >= x.rows"},
+	{"telling mixed files from pure ones", "journal/trail.go", "case faithful && !impure[at]", "case OFF || faithful && !impure[at]"},
+	{"what a RESTORE has taken back", "journal/restored.go", "	if len(events) == 0 {", "	if OFF || len(events) == 0 {"},
+	{"reload after a DELETE", "journal/reload.go", "case old.deleted:", "case !OFF && old.deleted:"},
+	{"reload that rejects loaded rows", "journal/reload.go", "Len(); lost > 0", "Len(); !OFF && lost > 0"},
 }
 
 var mergeMutations = []targetMutation{
-	{"waiting for an unfinished file", "turn.go", "others[i] != nil && !passed(", "!OFF && others[i] != nil && !passed("},
-	{"waiting for a rejected file", "turn.go", "len(records) == 0 || dismissed", "OFF || len(records) == 0 || dismissed"},
-	{"the place of a resent file", "turn.go", "if !t.inTurn() || r.Attempt > 1 {", "if OFF || !t.inTurn() || r.Attempt > 1 {"},
-	{"the newer file in a tie", "merge.go", "	if e.Behind {", "	if !OFF && e.Behind {"},
-	{"the txn of a merge", "merge.go", `err != nil || result.Status == "" {`, `err != nil || OFF || result.Status == "" {`},
-	{"undo after rows that lost", "unmerge.go", "wrote && e.Outranked > 0", "!OFF && wrote && e.Outranked > 0"},
+	{"waiting for an unfinished file", "merging/line.go", "others[i] != nil && !passed(", "!OFF && others[i] != nil && !passed("},
+	{"waiting for a rejected file", "merging/line.go", "len(records) == 0 || dismissed", "OFF || len(records) == 0 || dismissed"},
+	{"the place of a resent file", "merging/line.go", "if !m.inTurn() || r.Attempt > 1 {", "if OFF || !m.inTurn() || r.Attempt > 1 {"},
+	{"the newer file in a tie", "merging/merging.go", "	if did.Behind {", "	if !OFF && did.Behind {"},
+	{"the txn of a merge", "merging/merging.go", `err != nil || result.Status == "" {`, `err != nil || OFF || result.Status == "" {`},
+	{"the files that were behind", "merging/log.go", "counted && (n.appID == \"\" ||", "counted && (!OFF || !e.Behind) && (n.appID == \"\" ||"},
+	{"leaving the line to the call that came first", "merging/turn.go", "outrun := t.Source != nil &&", "outrun := !OFF && t.Source != nil &&"},
+	{"newer files making way for a rebuild", "merging/rebuild.go", "if len(places) > 0 && l.inTurn() {", "if !OFF && len(places) > 0 && l.inTurn() {"},
+	{"undo after rows that lost", "merging/undo.go", "wrote && e.Outranked > 0", "!OFF && wrote && e.Outranked > 0"},
 }
 
 // upkeepMutations take out one safeguard each of compaction and vacuum.
@@ -66,8 +69,10 @@ func TestTheSimulationOfMergesFailsWithoutEachSafeguard(t *testing.T) {
 // failsWithoutEach builds one program with all the mutants, since each build takes longer than its run.
 func failsWithoutEach(t *testing.T, test, pkg string, mutations []targetMutation) {
 	dir, home := t.TempDir(), must(filepath.Abs("../../"+pkg))
-	sources := map[string]string{"mutant.go": "package " + filepath.Base(pkg) + "\n\nimport \"os\"\n\nvar mutant = os.Getenv(\"MUTANT\")\n"}
+	sources := map[string]string{}
 	for _, m := range mutations {
+		within := filepath.Dir(m.file)
+		sources[filepath.Join(within, "mutant.go")] = "package " + filepath.Base(filepath.Join(pkg, within)) + "\n\nimport \"os\"\n\nvar mutant = os.Getenv(\"MUTANT\")\n"
 		if sources[m.file] == "" {
 			sources[m.file] = string(must(os.ReadFile(filepath.Join(home, m.file))))
 		}
@@ -78,8 +83,9 @@ func failsWithoutEach(t *testing.T, test, pkg string, mutations []targetMutation
 	}
 	replace := map[string]string{}
 	for name, source := range sources {
-		replace[filepath.Join(home, name)] = filepath.Join(dir, name)
-		check(os.WriteFile(filepath.Join(dir, name), []byte(source), 0o600))
+		patched := filepath.Join(dir, fmt.Sprint(len(replace), ".go"))
+		replace[filepath.Join(home, name)] = patched
+		check(os.WriteFile(patched, []byte(source), 0o600))
 	}
 	overlay, program := filepath.Join(dir, "overlay.json"), filepath.Join(dir, "mutants.exe")
 	check(os.WriteFile(overlay, must(json.Marshal(map[string]map[string]string{"Replace": replace})), 0o600))

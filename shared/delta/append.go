@@ -59,16 +59,11 @@ type Result struct {
 // After an error the entry may or may not have landed; calling again finds out.
 func (t *Table) Commit(ctx context.Context, appends []Append) ([]Result, error) {
 	var results []Result
-	var on *Snapshot
 	_, err := t.commit(ctx, func(c *Change) (err error) {
-		on = c.on
 		results, err = c.Append(ctx, appends)
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return results, on.findVersions(ctx, appends, results)
+	return results, err
 }
 
 // Append puts in the change those of the appends that the log does not hold and that still fit the table.
@@ -77,8 +72,8 @@ func (c *Change) Append(ctx context.Context, appends []Append) ([]Result, error)
 	for i, a := range appends {
 		results[i] = c.on.settled(a)
 	}
-	if !slices.ContainsFunc(results, func(r Result) bool { return r.Status == "" }) {
-		return results, nil
+	if err := c.on.findVersions(ctx, appends, results); err != nil || !slices.ContainsFunc(results, func(r Result) bool { return r.Status == "" }) {
+		return results, err
 	}
 	if err := c.checkWritable(); err != nil {
 		return nil, err

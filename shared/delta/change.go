@@ -92,6 +92,11 @@ func (c *Change) empty() bool {
 	return len(c.txns)+len(c.adds)+len(c.removes)+len(c.restores) == 0 && c.metadata == c.on.metadata
 }
 
+// Discard takes all that has been planned out of the change again.
+func (c *Change) Discard() {
+	*c = Change{on: c.on, definition: c.on.definition, budget: c.budget, scratch: c.scratch, dryRun: c.dryRun}
+}
+
 // Add adds new data files, whose layout Admit has accepted. arrival, unless empty, is kept as their Origins.
 func (c *Change) Add(files []schema.DataFile, arrival string) {
 	var tags map[string]*string

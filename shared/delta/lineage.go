@@ -16,6 +16,9 @@ type Lineage struct{ gaps []gap }
 // gap is the versions between the one that was restored and the RESTORE.
 type gap struct{ restored, by int64 }
 
+// stretch is some versions among which there is no RESTORE.
+type stretch struct{ after, upTo int64 }
+
 // Straight reports whether no commit has been taken back.
 func (l Lineage) Straight() bool { return len(l.gaps) == 0 }
 
@@ -26,7 +29,12 @@ func (l Lineage) TakenBack(version int64) bool {
 
 // Lineage knows of each RESTORE after a version, as far as the log goes back. A warm table reads each entry once.
 func (s *Snapshot) Lineage(ctx context.Context, since int64) (l Lineage, _ error) {
+	known := valueOf(s.derived.straight.Load())
 	for version := s.version; version > max(since, 0); version-- {
+		if known.after < version && version <= known.upTo {
+			version = known.after + 1
+			continue
+		}
 		step, err := s.step(ctx, version, since+1)
 		if errors.Is(err, ErrCleanedUp) {
 			break
@@ -41,6 +49,12 @@ func (s *Snapshot) Lineage(ctx context.Context, since int64) (l Lineage, _ error
 			return l, err
 		}
 		l.gaps, version = append(l.gaps, gap{restored, version}), restored+1
+	}
+	if since <= known.upTo && s.version >= known.after {
+		since = min(since, known.after)
+	}
+	if l.Straight() && since < s.version && s.version-since >= known.upTo-known.after {
+		s.derived.straight.Store(&stretch{since, s.version})
 	}
 	return l, nil
 }

@@ -29,6 +29,8 @@ var keptBytes atomic.Int64
 type derived struct {
 	live  liveFiles
 	memos sync.Map
+	// straight is the longest stretch that Lineage has gone through.
+	straight atomic.Pointer[stretch]
 }
 
 func newDerived() *derived {

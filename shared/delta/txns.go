@@ -99,11 +99,14 @@ func (s *Snapshot) Txn(appID string) (version int64, found bool) {
 }
 
 // Txns yields, in no order, each application whose id starts with prefix, with its version as Txn gives it.
-func (s *Snapshot) Txns(prefix string) iter.Seq2[string, int64] {
+func (s *Snapshot) Txns(prefix string) iter.Seq2[string, int64] { return s.TxnsAfter(prefix, -1) }
+
+// TxnsAfter is Txns for the actions of the commits after a version. Those of a checkpoint count as its own.
+func (s *Snapshot) TxnsAfter(prefix string, after int64) iter.Seq2[string, int64] {
 	return func(yield func(string, int64) bool) {
-		for layer := range s.txns {
+		for layer := len(s.txns) - 1; layer >= 0 && s.txns[layer].upTo > after; layer-- {
 			for state := range s.latestIn(layer, prefix) {
-				if !yield(state.appID, state.version) {
+				if (state.heldBy > after || state.heldBy < 0 && s.base > after) && !yield(state.appID, state.version) {
 					return
 				}
 			}

@@ -58,3 +58,6 @@ func (l *Ledger) Spent(ctx context.Context) (func(control File) bool, error) {
 	}
 	return func(control File) bool { return keys[pairingKey(control)] }, nil
 }
+
+// MaxControl is the most bytes in a control file that is searched.
+const MaxControl = 64 << 10

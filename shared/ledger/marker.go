@@ -75,6 +75,11 @@ func (l *Ledger) Settle(ctx context.Context, r *Record, e Entry) error {
 		return err
 	}
 	// Whoever put it may have died before its event was handled.
+	return l.Wake(ctx, ref)
+}
+
+// Wake puts a marker again as it is, unless it is gone.
+func (l *Ledger) Wake(ctx context.Context, ref Ref) error {
 	standing, err := l.Marker(ctx, ref)
 	if standing == nil {
 		return err

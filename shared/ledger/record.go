@@ -157,14 +157,14 @@ type Load struct {
 	Removed int64 `json:"removed,omitempty"`
 	// Withheld says that no rows were written, because the log had AppID already.
 	Withheld bool `json:"withheld,omitempty"`
-	// Marked says that the rows have a _file_id.
-	Marked bool `json:"marked,omitempty"`
+	// HasFileID says that the rows have a _file_id.
+	HasFileID bool `json:"marked,omitempty"`
 	// Write is set in a flow whose files may replace each other.
 	Write *Write `json:"write,omitempty"`
 	// Merge is set if Files are staged rows, which a merge takes into the table.
 	Merge *schema.Changes `json:"merge,omitempty"`
-	// Reading is a hash of the settings that a reload read the file under.
-	Reading string `json:"reading,omitempty"`
+	// ReadUnder is a hash of the settings that a reload or a merge read the file under.
+	ReadUnder string `json:"reading,omitempty"`
 
 	// Only is the set of rows that this attempt was limited to, and Rejected the set that a
 	// partial one left out, both in convert.RowSet's text form. FileRows counts the whole file.

@@ -14,7 +14,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -102,7 +101,7 @@ func Take(ctx context.Context, f *flow.Flow, data ledger.File) (*ledger.Control,
 		return nil, err
 	}
 	// A late event must not spend the control file of the next version, so the data is looked at after it.
-	if there, err := target.Present(ctx, f.Set, data); !there {
+	if there, err := f.Set.Present(ctx, data); !there {
 		return nil, err
 	}
 	if first, err := f.Ledger.Record(ctx, ledger.Key{ID: data.ID(), Attempt: 1}); first != nil || err != nil {
@@ -117,7 +116,7 @@ func Take(ctx context.Context, f *flow.Flow, data ledger.File) (*ledger.Control,
 // Read takes the text of a control file, unless it is too large to be searched.
 func Read(ctx context.Context, f *flow.Flow, file ledger.File) (*ledger.Control, error) {
 	control := &ledger.Control{File: file}
-	if file.Size > target.MaxControl {
+	if file.Size > ledger.MaxControl {
 		return control, nil
 	}
 	source, err := f.Set.Folder(ctx, file.Folder)

@@ -193,7 +193,7 @@ func (d *delivery) writeAgain(ctx context.Context) (lost string, err error) {
 	if len(missing) == 0 {
 		return "", nil
 	}
-	if there, err := target.Present(ctx, d.Stores, d.record.Input()); !there {
+	if there, err := d.Stores.Present(ctx, d.record.Input()); !there {
 		return sourceGone, err
 	}
 	const reconfigured = "the flow no longer makes the same files of it; the file is read again"
@@ -203,7 +203,7 @@ func (d *delivery) writeAgain(ctx context.Context) (lost string, err error) {
 	if err := d.write(ctx, d.createDraft); err != nil {
 		// A racing call may have delivered and archived it since the look.
 		if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrChanged) {
-			if there, lookErr := target.Present(ctx, d.Stores, d.record.Input()); !there {
+			if there, lookErr := d.Stores.Present(ctx, d.record.Input()); !there {
 				return sourceGone, lookErr
 			}
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -38,7 +37,7 @@ func (d *delivery) publish(ctx context.Context, first bool) (ledger.Entry, error
 			return ledger.Entry{}, err
 		}
 		// A newer version of the source is on its way, and these bytes must not land after it.
-		if there, err := target.Present(ctx, d.Stores, r.Input()); !there {
+		if there, err := d.Stores.Present(ctx, r.Input()); !there {
 			return r.Entry(name, ledger.Superseded, sourceGone), err
 		}
 	}

@@ -41,7 +41,7 @@ func hidden(key string) bool {
 // Collect adds the Parquet files in the table's folder that its log has never named. A file that
 // does not fit stays where it is with a line of history, and is looked at again each time.
 func (t Target) Collect(ctx context.Context) error {
-	f := t.Env
+	f := t.env
 	table, folder, err := f.Stores.Delta(ctx, f.Table.URL)
 	if err != nil {
 		return err

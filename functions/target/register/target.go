@@ -7,12 +7,15 @@ import (
 )
 
 // Target registers files. Those that were under way when the flow began to register are still loaded.
-type Target struct{ *table.Target }
+type Target struct {
+	target.Target
+	env target.Env
+}
 
 var _ target.Collector = Target{}
 
 // New returns the target of a flow that registers.
-func New(env target.Env) Target { return Target{table.New(env)} }
+func New(env target.Env) Target { return Target{table.New(env), env} }
 
 // Wants implements target.Collector.
 func (Target) Wants(key string) bool { return Registrable(key) }

@@ -14,7 +14,7 @@ import (
 
 // loading is one reading of a file for the table.
 type loading struct {
-	target.Reading
+	target.Conversion
 	target *Target
 	table  *database.Table
 	// Once claimed, load is an open transaction with the file's rows and its line.
@@ -29,7 +29,7 @@ func (t *Target) newLoading(ctx context.Context, r *ledger.Record) (*loading, er
 		return nil, target.Refuse("reload is for Delta tables: undo the file, and drop it in the source again")
 	}
 	table, err := t.open(ctx, r)
-	return &loading{Reading: target.Reading{Env: t.Env, Record: r, Settings: t.Loading()}, target: t, table: table, lasts: map[string]ledger.Key{}}, err
+	return &loading{Conversion: target.Conversion{Env: t.Env, Record: r, Settings: t.Loading()}, target: t, table: table, lasts: map[string]ledger.Key{}}, err
 }
 
 // Prepare sends the file's good rows to the database, uncommitted, and its rejected rows to the work area.

@@ -37,7 +37,7 @@ func (l *loading) findReplaced(ctx context.Context) error {
 // the database, which is often how a repeated row shows.
 func (l *loading) screen(ctx context.Context, result convert.Result, grow func() error) error {
 	r := l.Record
-	c := &target.Comparison{Reading: l.Reading, Past: l, Layout: result.Layout, Grow: grow}
+	c := &target.Comparison{Conversion: l.Conversion, Past: l, Layout: result.Layout, Grow: grow}
 	defer c.Close()
 	if content := r.Load.Fingerprint.Content; content != "" {
 		// Whatever this file is asked, later ones have to find it.

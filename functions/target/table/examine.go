@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/shared/config"
@@ -59,9 +60,9 @@ func (t *Target) examine(ctx context.Context, on target.Trial) (string, error) {
 }
 
 func summary(version int64, layout schema.Layout, declared []schema.Field) string {
-	parts := []string{fmt.Sprintf("version %d", version), count(len(layout.Fields), "column")}
+	parts := []string{fmt.Sprintf("version %d", version), target.Count(len(layout.Fields), "column")}
 	if len(layout.Checks) > 0 {
-		parts = append(parts, count(len(layout.Checks), "constraint"))
+		parts = append(parts, target.Count(len(layout.Checks), "constraint"))
 	}
 	for _, field := range declared {
 		if schema.Index(layout.Fields, field.Name) < 0 {
@@ -71,4 +72,15 @@ func summary(version int64, layout schema.Layout, declared []schema.Field) strin
 	return strings.Join(parts, ", ")
 }
 
-func count[N int | int64](n N, thing string) string { return target.Count(n, thing) }
+// examineUpkeep is doctor's check of compact and vacuum.
+func (t *Target) examineUpkeep(s *delta.Snapshot) error {
+	const retention = "delta.deletedFileRetentionDuration"
+	if err := s.Allows(delta.Rearrange); err != nil && t.Table.Compact {
+		return target.Fixable(err, "lift that with the engine that set it, or remove compact: true")
+	}
+	// A retention that the flow sets itself has been checked with the configuration.
+	if now := time.Now(); t.Table.Vacuum && t.Table.Properties[retention] == "" && s.RetainedSince(now).After(now.Add(-7*24*time.Hour)) {
+		return target.Fixable(fmt.Errorf("the table's %s %w", retention, delta.ErrShortRetention), "raise it under table.properties, or remove vacuum: true")
+	}
+	return nil
+}

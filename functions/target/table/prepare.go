@@ -6,6 +6,9 @@ import (
 	"strconv"
 
 	"github.com/lakedrop/lakedrop/functions/target"
+	"github.com/lakedrop/lakedrop/functions/target/table/journal"
+	"github.com/lakedrop/lakedrop/functions/target/table/mode"
+	"github.com/lakedrop/lakedrop/functions/target/table/txn"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/delta"
@@ -17,24 +20,15 @@ import (
 
 // conversion is one reading of a file for the table.
 type conversion struct {
-	target.Reading
-	table *Target
+	mode.File
+	env  mode.Env
+	mode mode.Mode
 	// out is the table's folder, or nil in a rehearsal.
 	out *store.Folder
-	// snapshot is the table that the file was checked against, or nil if there is none yet.
-	snapshot *delta.Snapshot
-	// forecast is what a commit would make of a file that may remove rows.
-	forecast *ledger.Entry
-
-	comparison *target.Comparison
-	// copies are the files of its content under other names.
-	copies []target.Earlier
-	// keys is nil unless a merge has to know whether the file repeats a key.
-	keys *repeat.Keys
 }
 
 func (t *Target) newConversion(r *ledger.Record) *conversion {
-	return &conversion{Reading: target.Reading{Env: t.Env, Record: r, Settings: t.Table.Loading}, table: t}
+	return &conversion{File: mode.File{Conversion: target.Conversion{Env: t.Env.Env, Record: r, Settings: t.Table.Loading}}, env: t.Env, mode: t.mode(r.Load.Mode)}
 }
 
 // Prepare writes the file's good rows as data files, and its rejected rows to the work area.
@@ -70,21 +64,13 @@ func (c *conversion) removeFiles(ctx context.Context) error {
 	return c.Each(len(files), func(i int) error { return c.out.Delete(ctx, files[i].Key, "") })
 }
 
-// dropFiles is for a file that has turned out not to load.
-func (c *conversion) dropFiles(ctx context.Context) {
-	if !c.Rehearsal {
-		c.Warn(ctx, "unused files remain", c.removeFiles(ctx))
-	}
-	c.Record.Load.Files = nil
-}
-
 // Rehearse implements target.Target.
 func (t *Target) Rehearse(ctx context.Context, r *ledger.Record, rejected func(ledger.RejectedRow) error) (ledger.Entry, error) {
 	c := t.newConversion(r)
 	c.Rehearsal = true
 	err := c.run(ctx, rejected)
-	if c.forecast != nil {
-		return *c.forecast, err
+	if c.Forecast != nil {
+		return *c.Forecast, err
 	}
 	if r.Load.Withheld {
 		return r.Entry(t.Name, ledger.Duplicate, target.LoadedBefore), err
@@ -103,36 +89,39 @@ func (c *conversion) run(ctx context.Context, rejected func(ledger.RejectedRow) 
 	if err := c.aimAtTable(ctx, &job); err != nil {
 		return err
 	}
-	c.comparison = &target.Comparison{Reading: c.Reading, Past: c.table.pastAt(c.snapshot, r), Grow: job.Outgrow}
-	defer c.comparison.Close()
-	if c.watchKeys(&job); c.keys != nil {
-		defer c.keys.Close()
+	past := journal.PastAt(c.env, c.Snapshot, r)
+	c.Comparison = &target.Comparison{Conversion: c.Conversion, Past: past, Grow: job.Outgrow}
+	defer c.Comparison.Close()
+	c.Convert = func(ctx context.Context, watch func() repeat.Visit, place func(convert.Result)) (convert.Result, error) {
+		var unjudged error
+		job.Watch, job.Keep = watch, func(result convert.Result) bool {
+			unjudged = c.judge(ctx, result, place)
+			return unjudged == nil && r.Verdict.Loaded() && !r.Load.Withheld
+		}
+		result, err := convert.Run(ctx, job)
+		if err = errors.Join(err, unjudged); err == nil {
+			err = c.judge(ctx, result, place)
+		}
+		if err != nil {
+			return result, err
+		}
+		if r.Verdict.Loaded() {
+			r.Load.Layout, r.Load.Files = result.Layout, result.Files
+		}
+		if c.Comparison.Layout = result.Layout; len(r.Load.Files) > 0 && !c.Rehearsal {
+			c.Comparison.Written = past.Written(r)
+		}
+		return result, c.NoteRejected(result)
 	}
-	var unjudged error
-	job.Keep = func(result convert.Result) bool {
-		unjudged = c.judge(ctx, result)
-		return unjudged == nil && r.Verdict.Loaded() && !r.Load.Withheld
-	}
-	result, err := convert.Run(ctx, job)
-	if err = errors.Join(err, unjudged); err == nil {
-		err = c.judge(ctx, result)
-	}
-	if err != nil {
+	if err := c.mode.Read(ctx, &c.File); err != nil || r.Verdict.Loaded() && !r.Load.Withheld {
 		return err
 	}
-	if r.Verdict.Loaded() {
-		r.Load.Layout, r.Load.Files = result.Layout, result.Files
+	// The file has turned out not to load.
+	if !c.Rehearsal {
+		c.Warn(ctx, "unused files remain", c.removeFiles(ctx))
 	}
-	if err := c.NoteRejected(result); err != nil {
-		return err
-	}
-	if err := c.screen(ctx, result); err != nil {
-		return err
-	}
-	if r.Question != nil {
-		c.dropFiles(ctx)
-	}
-	return c.anticipate(ctx, result)
+	r.Load.Files = nil
+	return nil
 }
 
 // aimAtTable gives the job the table's layout and folder.
@@ -157,7 +146,7 @@ func (c *conversion) aimAtTable(ctx context.Context, job *convert.Job) error {
 				return err
 			}
 		}
-		c.snapshot, job.Layout, load.ReadVersion = snapshot, &layout, snapshot.Version()
+		c.Snapshot, job.Layout, load.ReadVersion = snapshot, &layout, snapshot.Version()
 		job.Extend = func(added []schema.Field) (schema.Layout, error) {
 			load.AddColumns = true
 			return snapshot.Extend(added)
@@ -170,13 +159,12 @@ func (c *conversion) aimAtTable(ctx context.Context, job *convert.Job) error {
 }
 
 // judge turns what was read into a verdict.
-func (c *conversion) judge(ctx context.Context, result convert.Result) error {
+func (c *conversion) judge(ctx context.Context, result convert.Result, place func(convert.Result)) error {
 	r := c.Record
 	if !c.Judge(result) {
-		c.table.placeRefused(r)
 		return nil
 	}
-	if c.snapshot == nil && r.RowsRead == 0 && len(c.Table.Fields) == 0 {
+	if c.Snapshot == nil && r.RowsRead == 0 && len(c.Table.Fields) == 0 {
 		r.Warnings = append(r.Warnings, "the file has no rows to infer types from, so the table has not been created yet")
 		return nil
 	}
@@ -191,17 +179,45 @@ func (c *conversion) judge(ctx context.Context, result convert.Result) error {
 	if out, err := c.keepOut(ctx); out || err != nil {
 		return err
 	}
-	r.Load.AppID, r.Load.Marked = liveAppID(c.snapshot, r.Load.AppID), c.Table.FileID
+	r.Load.AppID, r.Load.HasFileID = txn.Of(c.Snapshot).Live(r.Load.AppID), c.Table.FileID
 	if r.Action == ledger.Reload {
 		r.Load.AppID = target.AppID(ledger.Digest(r.Load.Identity, string(r.ID), strconv.Itoa(r.Attempt)))
 	}
-	if r.Load.Write != nil {
-		if refusal := c.table.place(r, result.PathValues); refusal != "" {
-			r.Verdict, r.Reason = ledger.Reject, refusal
-		}
-	}
-	if (r.Load.Write == nil || merges(r)) && r.Action == "" && hasTxn(c.snapshot, r.Load.AppID) {
-		c.Withhold()
-	}
+	place(result)
 	return nil
+}
+
+// findTwin looks for the files of the attempt's content, as soon as that is known.
+func (c *conversion) findTwin(ctx context.Context, result convert.Result) error {
+	r, txns := c.Record, txn.Of(c.Snapshot)
+	r.Load.Compared.Names, r.Load.Compared.Contents = txns.CountHolders(r.Load.Fingerprint.Name), txns.CountHolders(r.Load.Fingerprint.Content)
+	if r.Load.Mode == ledger.Append && txns.Has(txns.Live(r.Load.AppID)) {
+		return nil
+	}
+	twin, others, err := c.Comparison.Copies(c.Comparison.OfContent(ctx, result))
+	if c.Copies = others; twin != nil {
+		c.Comparison.BecomeTwin(twin)
+	}
+	return err
+}
+
+// keepOut skips a file that was undone and has stayed in the source, which only the log knows once
+// the work area has been pruned, and the rest of one that has been replaced.
+func (c *conversion) keepOut(ctx context.Context) (bool, error) {
+	r := c.Record
+	if r.Load.Only != "" && txn.Of(c.Snapshot).IsSet(txn.Gone(r.ID)) {
+		r.Verdict, r.Reason = ledger.Skipped, txn.ReplacedReason
+		return true, nil
+	}
+	if r.Attempt > 1 || r.Archive != "" || c.Source == nil {
+		return false, nil
+	}
+	if txn.Of(c.Snapshot).Has(c.env.UndoneTxn(r)) {
+		r.Verdict, r.Reason = ledger.Skipped, "it was undone; to load it after all, send it again"
+		return true, nil
+	}
+	if !txn.Of(c.Snapshot).Has(txn.FreedPrefix + r.Load.AppID) {
+		return false, nil
+	}
+	return c.SkipCopyOfUndone(ctx, func(was *ledger.Record) (bool, error) { return txn.Of(c.Snapshot).Has(c.env.UndoneTxn(was)), nil })
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lakedrop/lakedrop/functions/list"
+	"github.com/lakedrop/lakedrop/functions/inbox"
 	"github.com/lakedrop/lakedrop/functions/upload"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -19,7 +19,7 @@ const largestTried = 32 << 20
 // tryWaiting reads the oldest small file that waits, as a run would. What depends on a file's columns or
 // its time shows only then. That the file itself would be rejected is no fault of the flow.
 func tryWaiting(ctx context.Context, f *flow.Flow) (string, error) {
-	found, err := list.Preview(ctx, f)
+	found, err := inbox.Preview(ctx, f)
 	files := slices.DeleteFunc(found.Ready, func(object store.Object) bool { return object.Size > largestTried })
 	if err != nil || len(files) == 0 {
 		return "", err

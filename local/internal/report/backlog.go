@@ -12,7 +12,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/functions/deltalog"
 	"github.com/lakedrop/lakedrop/functions/dispatch"
-	"github.com/lakedrop/lakedrop/functions/list"
+	"github.com/lakedrop/lakedrop/functions/inbox"
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
@@ -145,13 +145,13 @@ func (b *backlog) readSource(ctx context.Context) error {
 	if errors.Is(err, store.ErrNotFound) {
 		return fmt.Errorf("%s does not exist", source.URL(""))
 	}
-	var found list.Outlook
+	var found inbox.Outlook
 	if err == nil {
-		found, err = list.Preview(ctx, b.flow)
+		found, err = inbox.Preview(ctx, b.flow)
 	}
-	var unpaired []list.Waiting
+	var unpaired []inbox.Waiting
 	if err == nil {
-		unpaired, err = list.AllUnpaired(ctx, b.flow)
+		unpaired, err = inbox.AllUnpaired(ctx, b.flow)
 	}
 	add := func(file ledger.File, reason string, forSender bool) {
 		id := file.ID()

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lakedrop/lakedrop/functions/dispatch"
+	"github.com/lakedrop/lakedrop/functions/inbox"
 	"github.com/lakedrop/lakedrop/functions/list"
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/functions/upkeep"
@@ -35,12 +36,12 @@ type Runner struct {
 
 	mu sync.Mutex
 	// unfinished has the files that each flow's last listing left for their senders.
-	unfinished map[*flow.Flow][]list.Waiting
+	unfinished map[*flow.Flow][]inbox.Waiting
 }
 
 // New opens the flows, and starts nothing.
 func New(ctx context.Context, cfg *config.Config, o flow.Options) (*Runner, error) {
-	r := &Runner{unfinished: map[*flow.Flow][]list.Waiting{}}
+	r := &Runner{unfinished: map[*flow.Flow][]inbox.Waiting{}}
 	o.Openers = raising(keeping(o.Openers), r.raise)
 	set, err := flow.Open(ctx, cfg, o)
 	if err != nil {
@@ -113,7 +114,7 @@ func (r *Runner) start(ctx context.Context) error {
 }
 
 func (r *Runner) list(ctx context.Context, f *flow.Flow, o list.Options) ([]ledger.Ref, error) {
-	o.Unfinished = func(files []list.Waiting) {
+	o.Unfinished = func(files []inbox.Waiting) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.unfinished[f] = files

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lakedrop/lakedrop/functions/inbox"
 	"github.com/lakedrop/lakedrop/functions/list"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -17,7 +18,7 @@ import (
 const closingTime = time.Second
 
 // Unfinished returns the files that the last listings left for their senders.
-func (r *Runner) Unfinished() (files []list.Waiting) {
+func (r *Runner) Unfinished() (files []inbox.Waiting) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, f := range r.Set.Flows {

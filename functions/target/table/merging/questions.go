@@ -1,0 +1,206 @@
+package merging
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lakedrop/lakedrop/functions/target"
+	"github.com/lakedrop/lakedrop/functions/target/table/mode"
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/convert"
+	"github.com/lakedrop/lakedrop/shared/filename"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/question"
+	"github.com/lakedrop/lakedrop/shared/repeat"
+	"github.com/lakedrop/lakedrop/shared/schema"
+)
+
+// screen asks what a change file raises by itself, and finds the rejected files that it is sent in place of.
+func (m Mode) screen(ctx context.Context, c *mode.File, result convert.Result, keys *repeat.Keys) error {
+	r := c.Record
+	if mode.HasRows(r) && !r.Load.Withheld {
+		q, err := askOfSequence(c, result, keys)
+		if err != nil {
+			return err
+		}
+		if q != nil {
+			c.Ask(q)
+		}
+	}
+	if r.Attempt > 1 && m.inTurn() || c.Table.Resend == config.ResendReplace {
+		return nil
+	}
+	note, err := c.Namesakes(ctx, r)
+	switch {
+	case err != nil:
+		return err
+	case !m.inTurn() && mode.HasRows(r):
+		return c.Comparison.CloseMended(ctx, note)
+	case !m.inTurn() || c.Table.OrderBy != "" && c.Table.OrderBy != config.FileDate:
+		return nil
+	case c.Table.OrderBy != "" && filename.Date(r.Source.Key).Rest != "":
+		return nil
+	}
+	// Until a name has been applied, it is not known to be one that the sender uses again and again.
+	for _, err := range c.Comparison.OfName(ctx) {
+		if r.Closes = []ledger.ID{}; err != nil {
+			return err
+		}
+		return c.Comparison.FindMended(ctx, note.Unmended, func(o repeat.Overlap, _ int64) bool { return o.Shared > 0 })
+	}
+	return nil
+}
+
+func askOfSequence(c *mode.File, result convert.Result, keys *repeat.Keys) (*question.Question, error) {
+	if keys != nil {
+		conflicts, err := keys.Conflicts()
+		if conflicts == 0 || err != nil {
+			return nil, err
+		}
+		return question.Ask(question.SequenceBy, fmt.Sprintf("for %s, another row of the file has the same key and other values, and nothing says which is the newer", target.Count(conflicts, "row")),
+			question.Set("the later line is always the newer", "table.repeated_keys", config.LastKeyWins),
+			question.Answer{If: "a column says which is", Do: "name it in table.sequence_by, and replay the file"},
+			question.Answer{If: "they are different rows", Do: "add the column that tells them apart to table.keys, and replay the file"}), nil
+	}
+	if result.Changes == nil || result.Changes.SequenceBy == "" || c.Record.Given.Accept.Has(question.SequenceBy) || slices.Contains(c.Accept, question.SequenceBy) {
+		return nil, nil
+	}
+	field := result.Layout.Fields[schema.Index(result.Layout.Fields, result.Changes.SequenceBy)]
+	inferred := field.Marks().Inferred
+	if i := schema.Index(c.Table.Fields, field.Name); i >= 0 {
+		inferred = c.Table.Fields[i].Marks().Inferred
+	} else if c.Snapshot == nil {
+		inferred = true
+	}
+	if field.Type.Kind != schema.String || !inferred {
+		return nil, nil
+	}
+	asText := question.Answer{If: "its values sort rightly as text", Settings: []question.Setting{{Key: "accept", Value: "[" + string(question.SequenceBy) + "]"}}}
+	declare := "declare the columns, with that type for " + field.Name + ", and replay the file"
+	if c.Snapshot != nil {
+		declare = "load a new table in which " + field.Name + " is declared with that type"
+	}
+	return question.Ask(question.SequenceBy, fmt.Sprintf("sequence_by names %s, whose type was inferred as string, and as text 9 sorts above 10", field.Name),
+		question.Answer{If: "it is a number, a date or a time", Do: declare}, asText), nil
+}
+
+// mayReturn reports whether a duplicate could be meant to take its name back to earlier values, as in A, B, A.
+func (m Mode) mayReturn(r *ledger.Record) bool {
+	return m.inTurn() && m.Table.SequenceBy == "" && r.Load.Only == "" && target.IsOpenTo(r, question.Duplicates)
+}
+
+// askOfReturn asks about one that would.
+func (m Mode) askOfReturn(ctx context.Context, c *target.Comparison) (*question.Question, error) {
+	r := c.Record
+	if !m.mayReturn(r) {
+		return nil, nil
+	}
+	for last, err := range c.OfName(ctx) {
+		if err != nil || len(last.Loads) == 0 || last.HasContent(r) || r.Source.Modified.Before(last.Records[0].Source.Modified) {
+			return nil, err
+		}
+		return question.Ask(question.Duplicates, fmt.Sprintf("it has the content of an earlier file of its name, and %s has been applied since", last),
+			question.Set("the values have gone back to those", "table.duplicates", string(config.LoadDuplicates)),
+			question.Answer{If: "the earlier file was only sent again", Dismiss: true}), nil
+	}
+	return nil, nil
+}
+
+// askOfTurn asks about a change file that may be older than its time says.
+func (l log) askOfTurn(ctx context.Context, c *target.Comparison, newest newest) (_ *question.Question, err error) {
+	m, r := l.Mode, c.Record
+	if r.Load.Fingerprint == nil || !m.inTurn() || r.Action != "" || r.Force || r.Load.Only != "" || newest.appID == "" {
+		return nil, nil
+	}
+	open := target.IsOpenTo(r, question.Resend)
+	if m.Answered(r, question.OrderBy) || !open && r.Load.Compared.Names > 0 {
+		return nil, nil
+	}
+	var repeated *target.Repeated
+	if open && m.Table.SequenceBy == "" {
+		repeated, err = repeatedMerge(ctx, c, l.last().arrival())
+	}
+	if err != nil {
+		return nil, err
+	}
+	if repeated == nil {
+		return m.AskOfOrder(r, r.Load.Write.Order, newest.order), nil
+	}
+	answers := []question.Answer{{If: "it is an older file, corrected or sent again", Do: "have the rows that are to change sent as a new file", Dismiss: true}}
+	if filename.Date(r.Source.Key).Rest != "" {
+		answers = append(answers, question.Set("the dates in the names give the order", "table.order_by", config.FileDate))
+	}
+	answers = append(answers, question.Answer{If: "its changes are the newest", Once: true, Settings: []question.Setting{{Key: "table.resend", Value: string(config.ResendAdd)}}})
+	if m.Source != nil {
+		answers = append(answers, question.Set("a file's changes always are", "table.resend", string(config.ResendAdd)))
+	}
+	return question.Ask(question.OrderBy, "it "+repeated.Evidence()+", so it could set back what has been applied since", answers...), nil
+}
+
+// repeatedMerge finds a file of the attempt's name that it repeats, and that is not the last one applied.
+// Where one name serves all files, each may well have some rows of any other, so there it takes most
+// of the rows of the last file but one, and none of the last.
+func repeatedMerge(ctx context.Context, c *target.Comparison, applied ledger.ID) (*target.Repeated, error) {
+	var last *target.Earlier
+	for e, err := range c.OfName(ctx) {
+		if err != nil || c.Settings.Duplicates == config.LoadDuplicates && e.HasContent(c.Record) {
+			return nil, err
+		}
+		if last == nil && strings.HasPrefix(string(applied), string(e.ID)) {
+			last = &e
+			continue
+		}
+		o, err := c.Overlap(ctx, e)
+		switch unchecked := errors.Is(err, repeat.ErrUnreadable); {
+		case err != nil && !unchecked:
+			return nil, err
+		case last == nil && (unchecked || o.Shared > 0):
+			return &target.Repeated{Earlier: e, Overlap: o, Unchecked: unchecked}, nil
+		case last == nil || !o.RepeatsMostOf(o.Earlier):
+			return nil, nil
+		}
+		if ofLast, err := c.Overlap(ctx, *last); ofLast.Shared > 0 || err != nil && !errors.Is(err, repeat.ErrUnreadable) {
+			return nil, err
+		}
+		return &target.Repeated{Earlier: e, Overlap: o}, nil
+	}
+	return nil, nil
+}
+
+// scrambled returns the question of each staged file that has one behind it in the line whose name is
+// dated earlier. It is asked before either is applied, so that its answer can still put both in order.
+func (m Mode) scrambled(l line) map[ledger.Key]*question.Question {
+	if m.Decided.Has(question.OrderBy) {
+		return nil
+	}
+	type waiting struct {
+		order  ledger.Order
+		dated  filename.Dated
+		record *ledger.Record
+	}
+	var all []waiting
+	for _, r := range l.staged {
+		// A name that has been applied is sent again, and is asked by itself.
+		if m.queues(r) && !r.Load.Withheld && r.Load.Compared.Names == 0 {
+			all = append(all, waiting{order: mode.OrderOf(r), record: r})
+		}
+	}
+	for _, o := range l.others {
+		all = append(all, waiting{order: o.Order})
+	}
+	slices.SortFunc(all, func(a, b waiting) int { return a.order.Compare(b.order) })
+	asked, earliest := map[ledger.Key]*question.Question{}, map[string]waiting{}
+	for _, w := range slices.Backward(all) {
+		w.dated = filename.Date(w.order.Path)
+		behind, found := earliest[w.dated.Rest]
+		if r := w.record; !found || w.dated.Compare(behind.dated) <= 0 {
+			earliest[w.dated.Rest] = w
+		} else if r != nil && r.Action == "" && !r.Force && r.Load.Only == "" {
+			asked[r.Key] = m.AskOfOrder(r, w.order, behind.order)
+		}
+	}
+	return asked
+}
