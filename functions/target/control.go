@@ -73,7 +73,7 @@ func wholeNumber(text string) (int64, bool) {
 }
 
 func (e Env) copyInput(ctx context.Context, r *ledger.Record, to io.Writer) error {
-	file, err := Input(ctx, e.Stores, r)
+	file, err := Input(ctx, e.Stores, r.Input())
 	if err != nil {
 		return err
 	}

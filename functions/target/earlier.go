@@ -203,7 +203,7 @@ func (e Env) readCopy(ctx context.Context, records []*ledger.Record, read func(c
 	for file, err := range e.copies(ctx, records) {
 		if err == nil {
 			var opened convert.File
-			if opened, err = Input(ctx, e.Stores, &ledger.Record{Move: ledger.Move{Source: file}}); err == nil {
+			if opened, err = Input(ctx, e.Stores, file); err == nil {
 				err = read(opened)
 			}
 		}

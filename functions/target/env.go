@@ -39,9 +39,8 @@ func EnvOf(f *flow.Flow) Env {
 	return Env{Flow: f.Flow, Limits: f.Limits, Reporter: f.Reporter, Stores: f.Set, Ledger: f.Ledger, Origins: f.Origins, Unread: unread}
 }
 
-// Input opens the file that an attempt reads.
-func Input(ctx context.Context, stores Stores, r *ledger.Record) (convert.File, error) {
-	file := r.Input()
+// Input opens a file to be read.
+func Input(ctx context.Context, stores Stores, file ledger.File) (convert.File, error) {
 	folder, err := stores.Folder(ctx, file.Folder)
 	return convert.File{Folder: folder, Object: file.Object}, err
 }
@@ -49,7 +48,7 @@ func Input(ctx context.Context, stores Stores, r *ledger.Record) (convert.File, 
 // Guarded returns a folder for what is made of an attempt's input. On a disk its new files have the
 // flow's file_mode, or else no permission that the input lacks.
 func (e Env) Guarded(ctx context.Context, folder store.Folder, r *ledger.Record) (store.Folder, error) {
-	input, err := Input(ctx, e.Stores, r)
+	input, err := Input(ctx, e.Stores, r.Input())
 	if err != nil {
 		return folder, err
 	}

@@ -139,7 +139,7 @@ func (c *Comparison) mends(ctx context.Context, records []*ledger.Record, mends 
 			return c.readCopy(ctx, records, func(file convert.File) error { return convert.Lines(ctx, file, rejected.Source.URL(), c.Format, yield) })
 		},
 		func(yield func([]byte)) error {
-			file, err := Input(ctx, c.Stores, r)
+			file, err := Input(ctx, c.Stores, r.Input())
 			if err != nil {
 				return err
 			}

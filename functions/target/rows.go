@@ -94,7 +94,7 @@ func (g Conversion) Job(ctx context.Context, rejected func(ledger.RejectedRow) e
 			Line: row.Line, Column: row.Column, Value: row.Value, Reason: row.Reason, Raw: row.Raw, Cause: row.Cause,
 		})
 	}
-	if job.File, err = Input(ctx, g.Stores, r); err != nil {
+	if job.File, err = Input(ctx, g.Stores, r.Input()); err != nil {
 		return job, nil, err
 	}
 	vouched, err := g.Vouch(ctx, r)

@@ -130,7 +130,7 @@ func (a attempt) noteOverwritten(ctx context.Context) (ledger.Key, error) {
 	if was.Replay || a.flow.Source == nil {
 		return ledger.Key{}, nil
 	}
-	file, err := target.Input(ctx, a.flow.Set, was)
+	file, err := target.Input(ctx, a.flow.Set, was.Input())
 	if err == nil {
 		_, err = file.Folder.Stat(ctx, was.Source.Key)
 	}

@@ -25,7 +25,7 @@ func (d *delivery) checkCount(ctx context.Context, rows int64) (string, error) {
 		return "", err
 	}
 	defer release()
-	file, err := target.Input(ctx, d.Stores, d.record)
+	file, err := target.Input(ctx, d.Stores, d.record.Input())
 	if err != nil {
 		return "", err
 	}

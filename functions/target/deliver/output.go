@@ -70,7 +70,7 @@ func (d *delivery) write(ctx context.Context, create draftMaker) error {
 	if d.record.Source.Size == 0 && (!d.Copy.EmptyFiles || d.Copy.Input == inputRecords) {
 		return nil
 	}
-	file, err := target.Input(ctx, d.Stores, d.record)
+	file, err := target.Input(ctx, d.Stores, d.record.Input())
 	if err != nil {
 		return err
 	}
