@@ -97,7 +97,9 @@ func writeWorkbook(path string, rows int) error {
 		name, head, tail string
 		cells            bool
 	}{
-		{name: "[Content_Types].xml", head: `<Types xmlns="http://schemas.openxmlformats.org/package/2006/content-types"/>`},
+		{name: "[Content_Types].xml", head: `<Types xmlns="http://schemas.openxmlformats.org/package/2006/content-types">` +
+			`<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>` +
+			`<Default Extension="xml" ContentType="application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml"/></Types>`},
 		{name: "_rels/.rels", head: related("officeDocument", "xl/workbook.xml")},
 		{name: "xl/_rels/workbook.xml.rels", head: related("worksheet", "worksheets/sheet1.xml", "styles", "styles.xml", "sharedStrings", "sharedStrings.xml")},
 		{name: "xl/workbook.xml", head: `<workbook ` + main + ` xmlns:r="` + links + `"><sheets><sheet name="Orders" sheetId="1" r:id="rId1"/></sheets></workbook>`},

@@ -107,6 +107,9 @@ func (r *rows) fill(enough func() bool) error {
 			r.err = r.end()
 		}
 	}
+	if r.ended {
+		r.stream.Close() // The next pass may start before this one is closed.
+	}
 	return r.err
 }
 

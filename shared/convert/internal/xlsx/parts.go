@@ -53,6 +53,9 @@ func (p *parts) read(part *zip.File, limit uint64, advice string) (io.Reader, io
 	if err != nil {
 		return nil, nil, err
 	}
+	if part.UncompressedSize64 > pieces*pieceSize && p.source.Workers > 1 {
+		body = readAhead(body)
+	}
 	in, declared := bufio.NewReader(body), encoding.Nop
 	start, _ := in.Peek(128) // A failure shows again in the next read.
 	if found := declaredEncoding.FindSubmatch(start); found != nil {
