@@ -137,4 +137,5 @@ func TestSkippedLinesAreCountedApart(t *testing.T) {
 	putFile(t, "a.txt", "H2026\nD1\nD2\nT2\n")
 	wantText(t, printed(t, 0, "load", "a.txt", "--table", "t", "--type", "fixed", "--at", "n=2-2", "--lines", "D.*", "--json"),
 		`"rows_read":4,"rows_loaded":2,"rows_rejected":0,"rows_skipped":2`)
+	wantText(t, printed(t, 0, "history", "--table", "t"), "SKIPPED")
 }

@@ -74,6 +74,8 @@ func (p *Printer) EntryTable(entries []ledger.Entry, with EntryColumns) {
 	add(counted, Column{Title: "READ", Right: true}, func(e ledger.Entry) Cell { return count(e, e.RowsRead) })
 	add(counted, Column{Title: "LOADED", Right: true}, func(e ledger.Entry) Cell { return count(e, e.RowsLoaded) })
 	add(counted, Column{Title: "REJECTED", Right: true}, func(e ledger.Entry) Cell { return count(e, e.RowsRejected) })
+	skipped := slices.ContainsFunc(entries, func(e ledger.Entry) bool { return e.RowsSkipped > 0 })
+	add(skipped, Column{Title: "SKIPPED", Right: true}, func(e ledger.Entry) Cell { return Cell{Text: Number(e.RowsSkipped)} })
 	committed := slices.ContainsFunc(entries, func(e ledger.Entry) bool { return e.TableVersion != nil })
 	add(committed, Column{Title: "VERSION", Right: true}, func(e ledger.Entry) Cell {
 		if e.TableVersion == nil {

@@ -135,7 +135,7 @@ func maskOf(tokens []nfp.Token) (m mask, isWhole bool) {
 
 // pads leaves out formats such as # ##0, and 0 000, which only group thousands.
 func (m mask) pads() bool {
-	return strings.HasPrefix(strings.TrimPrefix(m.picture, "("), surePlace+surePlace) || strings.HasPrefix(m.picture, "0") ||
+	return strings.HasPrefix(strings.TrimLeft(m.picture, "("+sparePlace), surePlace+surePlace) || strings.HasPrefix(m.picture, "0") ||
 		strings.HasPrefix(m.picture, surePlace) && strings.Count(m.picture, surePlace) > len("0000")
 }
 

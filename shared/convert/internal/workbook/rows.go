@@ -74,9 +74,11 @@ type rows struct {
 	err          error
 
 	// current is the number of the row that is being read, and lastIn that of the last to have each column.
-	current       int32
-	lastIn        []int32
-	rowSize, size int
+	current int32
+	lastIn  []int32
+	// size counts the bytes of all values, and rowSize those of the row sized.
+	size, rowSize int
+	sized         int32
 }
 
 func openRows(ctx context.Context, s sheet.Sheet, known *facts, which sieve) (*rows, error) {
@@ -135,6 +137,14 @@ func (r *rows) sift(from int) error {
 	a := &r.ahead
 	kept := a.List[:from]
 	for _, c := range a.List[from:] {
+		// Those that do not count have taken their room all the same.
+		size := int(c.End - c.Start)
+		if c.Row != r.sized {
+			r.sized, r.rowSize = c.Row, 0
+		}
+		if r.rowSize, r.size = r.rowSize+size, r.size+size; size > input.MaxField || r.rowSize > input.MaxRecord {
+			return input.Refuse("row %d is past the limit of %d MiB on a value, or %d MiB on a record", c.Row, input.MaxField>>20, input.MaxRecord>>20)
+		}
 		if c.Kind == grid.Text && r.trim {
 			c.Cell = grid.Trimmed(a.Data, c.Cell)
 		}
@@ -149,7 +159,7 @@ func (r *rows) sift(from int) error {
 			return nil
 		}
 		if c.Row > r.current {
-			r.current, r.rowSize = c.Row, 0
+			r.current = c.Row
 			r.cover.moveTo(c.Row)
 		}
 		if r.lastIn[c.Column] = c.Row; r.cover.hides(c.Place) {
@@ -161,10 +171,6 @@ func (r *rows) sift(from int) error {
 		if len(kept) == 0 || kept[len(kept)-1].Row != c.Row {
 			a.starts = append(a.starts, int32(len(kept)))
 		}
-		size := int(c.End - c.Start)
-		if r.rowSize, r.size = r.rowSize+size, r.size+size; size > input.MaxField || r.rowSize > input.MaxRecord {
-			return input.Refuse("row %d is past the limit of %d MiB on a value, or %d MiB on a record", c.Row, input.MaxField>>20, input.MaxRecord>>20)
-		}
 		kept = append(kept, c)
 	}
 	if a.List = kept; len(kept) == from {
@@ -174,7 +180,7 @@ func (r *rows) sift(from int) error {
 			last := kept[from-1]
 			end = int(last.Start) + len(grid.Whole(a.Data, last.Cell, last.Kind))
 		}
-		r.size, a.Data = r.size+len(a.Data)-end, a.Data[:end]
+		a.Data = a.Data[:end]
 	}
 	if r.size > maxText {
 		return input.Refuse("the sheet is past the limit of %d MiB of text: %s", maxText>>20, sheet.Split)

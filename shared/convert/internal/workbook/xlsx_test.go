@@ -115,7 +115,7 @@ func checkMadeByHand(t *testing.T, read func(name string) []byte) {
 }
 
 // formats are those of the styles of a workbook that is made by hand, from 1 on.
-var formats = []string{"yyyy-mm-dd", "hh:mm", "00000", "[<=99999]00000;00000\\-0000", `"0"0000000000`, "00.0", `0\ 000`, `"No. "000`, "0%", "m/d/yy h:mm"}
+var formats = []string{"yyyy-mm-dd", "hh:mm", "00000", "[<=99999]00000;00000\\-0000", `"0"0000000000`, "00.0", `0\ 000`, `"No. "000`, "0%", "m/d/yy h:mm", "##000"}
 
 func escaped(text string) string {
 	var out strings.Builder
@@ -211,6 +211,7 @@ func TestCellsAsStored(t *testing.T) {
 		`<c s="4"><v>501</v></c>`:                                          "00501",
 		`<c s="4"><v>21341234</v></c>`:                                     "02134-1234",
 		`<c s="5"><v>2079460000</v></c>`:                                   "02079460000",
+		`<c s="11"><v>7</v></c>`:                                           "007",
 		`<c s="6"><v>7</v></c>`:                                            "7",
 		`<c s="7"><v>7</v></c>`:                                            "7",
 		`<c s="8"><v>7</v></c>`:                                            "007",

@@ -24,7 +24,7 @@ const (
 	// maxFile holds a sheet and the texts at their limits.
 	maxFile = sheet.MaxSize + sheet.MaxTextsSize
 	// maxDirectory bounds what the container's library reads, and keeps, before any content.
-	maxDirectory = 1 << 20
+	maxDirectory = 512 << 10
 	// maxStyles is as many as a cell can refer to.
 	maxStyles = 1 << 16
 	biff8     = 0x600
