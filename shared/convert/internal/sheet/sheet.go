@@ -38,7 +38,7 @@ type Sheet struct {
 
 // Stream gives the cells that have a value, in the order in which they are stored.
 type Stream interface {
-	// Read adds about a Step of cells.
+	// Read adds about a Step of cells, with nothing else between their texts.
 	Read(to *Cells) (more bool, err error)
 	Ranges() *Ranges
 	Close()

@@ -23,6 +23,7 @@ type book struct {
 	// chosen is nil until the sheet is settled, and warning says which others were passed over.
 	chosen  *sheet.Sheet
 	warning string
+	tape    tape
 }
 
 func openBook(ctx context.Context, source *unpack.Source) (*book, error) {
@@ -56,6 +57,7 @@ func openBook(ctx context.Context, source *unpack.Source) (*book, error) {
 		return nil, input.Refuse("the workbook is past the limit of %d sheets: %s", sheet.MaxSheets, sheet.Split)
 	}
 	source.Kept = b
+	source.OnClose(b.tape.spool.Close)
 	return b, nil
 }
 
@@ -121,7 +123,11 @@ func names(sheets []sheet.Sheet) string {
 // glance gives the first rows of a sheet, from its very top.
 func glance(ctx context.Context, source *unpack.Source, s sheet.Sheet, count int) (*grid.Sample, error) {
 	for known := new(facts); ; {
-		r, err := openRows(ctx, s, known, sieve{trim: true})
+		stream, err := s.Open(ctx)
+		if err != nil {
+			return nil, err
+		}
+		r, err := newRows(stream, known, sieve{trim: true})
 		if err != nil {
 			return nil, err
 		}

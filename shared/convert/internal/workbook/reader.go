@@ -20,9 +20,10 @@ const maxCells = 200_000_000
 type reader struct {
 	*grid.Table
 	// ctx is that of the pass, since Next takes none.
-	ctx  context.Context
-	book *book
-	rows *rows
+	ctx      context.Context
+	book     *book
+	rows     *rows
+	recorder recorder
 	columns
 	// totals are the rows that the sheet marks so, unless the flow has said that they are rows.
 	totals map[int32]bool
@@ -48,7 +49,10 @@ func (b *book) read(ctx context.Context, source *unpack.Source, known *input.Nam
 		if r.Table, err = grid.New(source, known, r); err != nil {
 			return nil, err
 		}
-		if r.rows, err = openRows(ctx, *b.chosen, found, sieve{skipRows: r.Format.SkipRows, trim: r.Format.Trim}); err != nil {
+		if err := r.openStream(); err != nil {
+			return nil, err
+		}
+		if r.rows, err = newRows(&r.recorder, found, sieve{skipRows: r.Format.SkipRows, trim: r.Format.Trim}); err != nil {
 			return nil, err
 		}
 		// What would end the pass at its start may come of cells that only the end shows to be hidden, or out of order.
@@ -66,6 +70,20 @@ func (b *book) read(ctx context.Context, source *unpack.Source, known *input.Nam
 			return nil, err
 		}
 	}
+}
+
+// openStream records the sheet's start, since it is not yet known whether the pass is a survey. A
+// member is opened afresh for each pass, and has no use for that.
+func (r *reader) openStream() (err error) {
+	if r.book.tape.whole {
+		r.recorder.Stream = r.book.tape.play()
+		return nil
+	}
+	if r.Source.Stored() {
+		r.recorder.tape = &r.book.tape
+	}
+	r.recorder.Stream, err = r.book.chosen.Open(r.ctx)
+	return err
 }
 
 func (r *reader) readHead() (err error) {
@@ -249,6 +267,7 @@ func (r *reader) takeEnd(c *input.Chunk, part *run) error {
 			return nil, err
 		}
 		defer again.Close()
+		again.recorder.stop()
 		return again.SumAllBut(r.ctx, leaveOut)
 	})
 	if start >= 0 {
@@ -265,6 +284,7 @@ func (r *reader) Survey(ctx context.Context, wanted func(name string, index int)
 }
 
 func (r *reader) NewDecoder(plan *input.Plan) (input.Decoder, error) {
+	r.recorder.stop()
 	if r.book.calendar == sheet.Mac {
 		plan = &input.Plan{Columns: plan.Columns, Names: plan.Names, Dialect: plan.Dialect.From1904()}
 	}

@@ -3,7 +3,6 @@ package workbook
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 
@@ -81,11 +80,7 @@ type rows struct {
 	sized         int32
 }
 
-func openRows(ctx context.Context, s sheet.Sheet, known *facts, which sieve) (*rows, error) {
-	stream, err := s.Open(ctx)
-	if err != nil {
-		return nil, err
-	}
+func newRows(stream sheet.Stream, known *facts, which sieve) (_ *rows, err error) {
 	if known.unordered {
 		if stream, err = inOrder(stream); err != nil {
 			return nil, err

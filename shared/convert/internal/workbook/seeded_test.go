@@ -58,7 +58,7 @@ var makers = []struct {
 			pieces = s.IntN(3000)
 		}
 		for range pieces + 1 {
-			text += s.pick("a", "Zoë", " ", "007", "1,5", "&amp;", "<b>", `"`, "'", "👍", "𠮷田", "Ωмега", "x\ny", "_x", "]]>", "#N/A", "\u00a0", "plain words")
+			text += s.pick("a", "Zoë", " ", "007", "1,5", "&amp;", "<b>", `"`, "'", "👍", "𠮷田", "Ωмега", "x\ny", "_xy", "]]>", "#N/A", "\u00a0", "plain words")
 		}
 		return written{"text", s.pick("General", "@", "0.00", "yyyy-mm-dd"), text, text}
 	}},

@@ -2,6 +2,7 @@ package workbook_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -155,4 +156,18 @@ func TestASheetIsAskedWhatCSVIs(t *testing.T) {
 	unwrapped.Format.ExcelText = true
 	loadtest.Run(t, unwrapped).Expect("01|1", "line 3: the row repeats the header")
 	loadtest.Run(t, job(t, book(rowsOf("a;b", "1;2"), ""), "")).Expect("refused: each row is whole in its first cell*")
+}
+
+func TestInferenceNeedsNoTemporaryDisk(t *testing.T) {
+	rows := []string{"id|share|note"}
+	for i := range 10_000 {
+		rows = append(rows, fmt.Sprintf("%d|0.30000000000000004|%s", i, strings.Repeat("x", 1000)))
+	}
+	data, dir := book(rowsOf(rows...), ""), t.TempDir()
+	for _, temporary := range []string{dir, filepath.Join(dir, "gone")} {
+		t.Setenv("TMPDIR", temporary)
+		if got := loadtest.Run(t, job(t, data, "")).Rows(); len(got) != 10_000 || !strings.HasPrefix(got[9999], "9999|0.300000|xxx") {
+			t.Errorf("with %s there are %d rows", temporary, len(got))
+		}
+	}
 }

@@ -101,6 +101,10 @@ func (r *records) goesOn() bool {
 
 // number reads one of up to eight bytes.
 func (r *records) number(size int) (value uint64) {
+	if len(r.rest) >= size && cap(r.rest) >= 8 {
+		value, r.rest = binary.LittleEndian.Uint64(r.rest[:8])&(1<<(8*size)-1), r.rest[size:]
+		return value
+	}
 	for i := range size {
 		if len(r.rest) == 0 && !r.goesOn() {
 			r.fail(errShort)

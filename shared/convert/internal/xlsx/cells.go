@@ -32,8 +32,8 @@ func (s *stream) Close() { _ = s.body.Close() } // It was only read.
 func (s *stream) Read(to *sheet.Cells) (more bool, err error) {
 	s.out.Cells = to
 	for until := to.Size() + sheet.Step; to.Size() < until && err == nil; {
-		if kind, value, taken := s.plainCell(); taken {
-			err = s.write(kind, value)
+		var taken bool
+		if taken, err = s.plainCell(); taken {
 			continue
 		}
 		switch found := s.next(); {
@@ -72,16 +72,19 @@ func (s *stream) row() error {
 	return nil
 }
 
-// plainCell is a short cut through next and cell for <c r="B7" s="1" t="s"><v>12</v></c>, which is how
-// every spreadsheet writes nearly every cell.
-func (s *stream) plainCell() (kind, value []byte, taken bool) {
+// cellHash is the scanner's hash of the name c.
+const cellHash = 'c'
+
+// plainCell is a short cut through next and cell for <c r="B7" s="1" t="s">, which is how every
+// spreadsheet starts nearly every cell, and for what mostly follows.
+func (s *stream) plainCell() (taken bool, _ error) {
 	const room = 128
 	if len(s.data)-s.at < room || !s.inData || s.empty {
-		return nil, nil, false
+		return false, nil
 	}
 	b := (*[room]byte)(s.data[s.at:])
 	if string(b[:6]) != `<c r="` {
-		return nil, nil, false
+		return false, nil
 	}
 	at, column, row, style := 6, 0, 0, 0
 	for ; at < 9 && b[at]-'A' < 26; at++ {
@@ -95,22 +98,42 @@ func (s *stream) plainCell() (kind, value []byte, taken bool) {
 			style = 10*style + int(b[at]-'0')
 		}
 	}
-	if string(b[at:at+5]) == `" t="` && b[at+5] != '"' {
-		kind, at = b[at+5:at+6], at+6
+	var kind []byte
+	if string(b[at:at+5]) == `" t="` {
+		start := at + 5
+		for at = start; at < 48 && b[at] >= 'A'; at++ {
+		}
+		kind = b[start:at]
 	}
-	if string(b[at:at+5]) != `"><v>` || uint(column-1) >= sheet.MaxColumns || uint(row-1) >= sheet.MaxRows {
-		return nil, nil, false
+	empty := string(b[at:at+3]) == `"/>`
+	if !empty && string(b[at:at+2]) != `">` || uint(column-1) >= sheet.MaxColumns || uint(row-1) >= sheet.MaxRows {
+		return false, nil
 	}
-	start := at + 5
-	for at = start; at < room-8 && b[at] > '&' && b[at] != '<'; at++ {
-	}
-	if string(b[at:at+8]) != `</v></c>` || at == start {
-		return nil, nil, false
-	}
-	s.at += at + 8
 	s.out.Place, s.out.Style, s.out.Unsure = sheet.Place{Row: int32(row), Column: uint16(column - 1)}, style, false
 	s.following = sheet.Place{Row: int32(row), Column: uint16(column)}
-	return kind, b[start:at], true
+	if at += 2; empty {
+		s.at += at + 1
+		return true, nil
+	}
+	if string(b[at:at+3]) == "<v>" {
+		end := at + 3
+		for ; end < room-8 && b[end] > '&' && b[end] != '<'; end++ {
+		}
+		if string(b[end:end+8]) == "</v></c>" && end > at+3 {
+			s.at += end + 8
+			return true, s.write(kind, b[at+3:end])
+		}
+	}
+	s.at += at
+	if rest, inline := bytes.CutPrefix(s.data[s.at:], []byte("<is><t>")); inline {
+		const ending = "</t></is></c>"
+		if end := bytes.IndexByte(rest, '<'); end >= 0 && bytes.HasPrefix(rest[end:], []byte(ending)) {
+			s.at, s.value = len(s.data)-len(rest)+end+len(ending), appendDecoded(s.value[:0], rest[:end], true)
+			return true, s.write([]byte("str"), s.value)
+		}
+	}
+	s.open = append(s.open, cellHash)
+	return true, s.content(kind)
 }
 
 // cell reads the element that has just started.
@@ -129,7 +152,12 @@ func (s *stream) cell() error {
 	}
 	s.following = sheet.Place{Row: place.Row, Column: place.Column + 1}
 	s.out.Place, s.out.Style = place, max(0, readNumber(s.attribute("s")))
-	s.kind, s.value = append(s.kind[:0], s.attribute("t")...), s.value[:0]
+	return s.content(s.attribute("t"))
+}
+
+// content reads what is inside a cell whose attribute t is kind.
+func (s *stream) content(kind []byte) error {
+	s.kind, s.value = append(s.kind[:0], kind...), s.value[:0]
 	formula, stored, inline := false, false, false
 	for depth := len(s.open); s.child(depth); {
 		switch string(s.name) {
