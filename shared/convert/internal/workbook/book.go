@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/grid"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/sheet"
@@ -143,7 +144,7 @@ func glance(ctx context.Context, source *unpack.Source, s sheet.Sheet, count int
 
 var errNoData = input.Refuse("the workbook has no visible sheet with data")
 
-// choose takes the sheet that format.sheet names or, failing that, the one visible sheet that has data, or the known columns.
+// choose takes the sheet that format.sheet names or, failing that, the one visible sheet that has data, the known columns, or more than notes.
 func (b *book) choose(ctx context.Context, source *unpack.Source, known *input.Names) error {
 	if name := source.Format.Sheet; name != "" {
 		i := slices.IndexFunc(b.sheets, func(s sheet.Sheet) bool { return s.Name == name })
@@ -173,13 +174,28 @@ func (b *book) choose(ctx context.Context, source *unpack.Source, known *input.N
 		return input.Refuse("the workbook has data in the sheets %s: set format.sheet to the one to load, or format.sheets to load several as one", names(filled))
 	default:
 		b.chosen = new(filled[best])
-		b.warning = fmt.Sprintf("read the sheet %s, which has the table's columns, and not %s", input.Quote(b.chosen.Name), names(slices.Delete(filled, best, best+1)))
+		b.warning = fmt.Sprintf("read the sheet %s, and not %s: set format.sheet or format.sheets to choose otherwise", input.Quote(b.chosen.Name), names(slices.Delete(filled, best, best+1)))
 	}
 	return nil
 }
 
 // header counts the names in a sheet's header, and the known columns among them.
-type header struct{ names, matches int }
+type header struct {
+	names, matches int
+	notes          bool
+}
+
+// isNotes reports whether a sheet is a few lines of text in single cells, with a sentence among them.
+func isNotes(s *grid.Sample) (sentence bool) {
+	const mostLines, leastWords = 30, 3
+	for _, r := range s.Records {
+		if r.Values > 1 || !strings.ContainsFunc(string(r.Raw), unicode.IsLetter) {
+			return false
+		}
+		sentence = sentence || len(bytes.Fields(r.Raw)) >= leastWords
+	}
+	return sentence && len(s.Records) <= mostLines
+}
 
 func withData(ctx context.Context, source *unpack.Source, all []sheet.Sheet, known *input.Names) (filled []sheet.Sheet, headers []header, _ error) {
 	var looked int64
@@ -192,7 +208,7 @@ func withData(ctx context.Context, source *unpack.Source, all []sheet.Sheet, kno
 			looked += s.Size
 		} else {
 			start.FindHeader(known)
-			filled, headers = append(filled, s), append(headers, header{start.Records[start.Header].Values, start.Matches})
+			filled, headers = append(filled, s), append(headers, header{start.Records[start.Header].Values, start.Matches, isNotes(start)})
 		}
 		if looked > sheet.MaxSize {
 			return nil, nil, input.Refuse("the workbook's empty sheets are past the limit of %d MiB unpacked: set format.sheet", sheet.MaxSize>>20)
@@ -204,6 +220,9 @@ func withData(ctx context.Context, source *unpack.Source, all []sheet.Sheet, kno
 // bestHeader finds the one that has most of the known columns, or gives -1. Another sheet that has
 // over half of them and nothing else, or lacks only one of several, may well be more of the same rows.
 func bestHeader(headers []header, known int) (best int) {
+	if known == 0 {
+		return onlyTable(headers)
+	}
 	for i, h := range headers {
 		if h.matches > headers[best].matches {
 			best = i
@@ -216,4 +235,13 @@ func bestHeader(headers []header, known int) (best int) {
 		}
 	}
 	return best
+}
+
+// onlyTable finds the one sheet of several columns beside others that are notes, or gives -1.
+func onlyTable(headers []header) int {
+	isOther := func(h header) bool { return !h.notes }
+	if i := slices.IndexFunc(headers, isOther); i >= 0 && headers[i].names > 1 && !slices.ContainsFunc(headers[i+1:], isOther) {
+		return i
+	}
+	return -1
 }

@@ -47,7 +47,7 @@ func TestSeveralSheetsAreOneInput(t *testing.T) {
 func TestTheSheetWithTheKnownColumnsIsTaken(t *testing.T) {
 	const columns, refused = "id:long,name:string,n:long", "refused: the workbook has data in the sheets*format.sheets*"
 	for other, want := range map[string][]string{
-		"note":         {"1|a|2", `warning: read the sheet "Data", which has the table's columns, and not "Other"`},
+		"note":         {"1|a|2", `warning: read the sheet "Data", and not "Other"*`},
 		"id|name|city": {"1|a|2", "warning: *"},
 		"id|name|n":    {refused},
 		"id|name":      {refused},
@@ -56,6 +56,9 @@ func TestTheSheetWithTheKnownColumnsIsTaken(t *testing.T) {
 		loadtest.Run(t, job(t, data, columns)).Expect(want...)
 		loadtest.Run(t, job(t, data, "")).Expect(refused)
 	}
+	notes := rowsOf("Read me", "The amounts are in euros.")
+	loadtest.Run(t, job(t, zipOf(partsOf("", "Notes", notes, "Data", rowsOf("id|n", "1|2"))), "")).Expect("1|2", `warning: read the sheet "Data"*`)
+	loadtest.Run(t, job(t, zipOf(partsOf("", "Notes", notes, "Data", rowsOf("id", "1"))), "")).Expect(refused)
 }
 
 // many gives rows of an id and a text, more than are read before the first is converted.
