@@ -122,6 +122,15 @@ func TestAppendsAfterARestore(t *testing.T) {
 			s.refuses(correction.ID, reload, "RESTORE", "--force")
 			s.ask(ledger.Processed, correction.ID, insist)
 			s.has("1", "2", "3", "5")
+			s.ask(ledger.Undone, correction.ID, undo)
+			s.has("1", "2", "5")
+		},
+		"another correction comes": func(s *site) {
+			third := s.loads(ledger.Reject, "a.csv", 5, "1", "2", "4")
+			s.ask(ledger.Processed, third.ID, replace)
+			s.has("1", "2", "4", "5")
+			s.ask(ledger.Undone, third.ID, undo)
+			s.has("1", "2", "5")
 		},
 		"the correction is undone": func(s *site) {
 			s.joinFiles()

@@ -62,6 +62,10 @@ func (p *Planner) Reload(ctx context.Context, place Rules) (*Plan, error) {
 	}
 	pl.Remove(old)
 	pl.swaps = true
+	if past.takenBack && past.group == "" && r.Load.Replaces != "" && p.Journal.Top(WholeGroup) == nil {
+		// It takes that file's place a second time, and its undo has to bring the rows back.
+		pl.displace(r, r.Load.Replaces)
+	}
 	for _, load := range past.loads {
 		if load.Load.Only != "" {
 			// The new reading may leave out the same rows, for another replay.
@@ -112,9 +116,13 @@ func (p *Planner) Displace(ctx context.Context, pl *Plan, id ledger.ID) (*Plan, 
 		return pl, err
 	}
 	pl.Remove(old)
-	pl.Displaced, pl.Claimed, pl.HasFileID = []ledger.ID{id}, map[string]int64{WholeGroup: r.RowsRead - r.RowsRejected}, r.Load.HasFileID
+	pl.displace(r, id)
 	for _, load := range past.loads {
 		pl.Txns[txn.ReplacedPrefix+p.Txns.OfFile(load)] = 1
 	}
 	return pl, nil
+}
+
+func (pl *Plan) displace(r *ledger.Record, id ledger.ID) {
+	pl.Displaced, pl.Claimed, pl.HasFileID = []ledger.ID{id}, map[string]int64{WholeGroup: r.RowsRead - r.RowsRejected}, r.Load.HasFileID
 }

@@ -162,9 +162,11 @@ func (p *Planner) findToReplace(ctx context.Context, past footprint, id ledger.I
 	if err != nil || !found.unknown && !past.rewound {
 		return found, err
 	}
-	former := p.Journal.former()
+	var former []ledger.ID
 	if past.group == "" {
 		former, err = p.predecessors(id)
+	} else {
+		former = p.Journal.former()
 	}
 	if err == nil && past.rewound {
 		err = p.addEver(ctx, past.Expected, former...)
