@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -26,6 +27,15 @@ func TestRegisterFollowsARewrittenFile(t *testing.T) {
 	e := s.run(ledger.Processed)[0]
 	contains(t, fmt.Sprint(e.RowsRemoved, e.Warnings), "1 [it was rewritten")
 	s.run()
+	r, _ := s.open()
+	survey, err := r.Set.Flows[0].Survey(t.Context(), time.Now().AddDate(0, 0, -1))
+	must(t, err)
+	var states []string
+	for _, file := range survey.InPeriod() {
+		states = append(states, fmt.Sprint(file.State, " ", file.RowsLoaded))
+	}
+	slices.Sort(states)
+	equal(t, "states", states, "processed 1", "processed 1", "replaced 0")
 	equal(t, "delta-rs", query(t, s.root.URL("lake"), "select id from t where id > 1 order by id"), "2", "3")
 	spark := testenv.Spark(t)
 	equal(t, "Spark", spark.SQL("SELECT id FROM "+spark.Table(s.root.URL("lake"))+" WHERE id > 1 ORDER BY id"), "2", "3")

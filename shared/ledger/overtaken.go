@@ -160,7 +160,7 @@ func (s *Survey) findOvertaken(ctx context.Context, l *Ledger, attempts []*brief
 	for i, b := range attempts {
 		file := s.byID()[b.id]
 		if v.follow(file, b, &claims[i]); claims[i].Group != "" {
-			last[file] = &claims[i]
+			last[file], file.claims = &claims[i], true
 		}
 	}
 	// Files from before the flow's present setting have been taken over by a snapshot, or by a correction of their name.

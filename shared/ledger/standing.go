@@ -41,6 +41,8 @@ type standing struct {
 	by, laterLoaded, laterRejected *standing
 	// holds says that it has loaded, and is not undone.
 	holds, dismissed, nameHadLoaded bool
+	// claims says that a record of it names the rows that it replaces.
+	claims bool
 }
 
 func (s *standing) state() Outcome {

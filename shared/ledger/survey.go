@@ -77,6 +77,9 @@ func (l *Ledger) survey(ctx context.Context, from, since time.Time, replacing bo
 		}
 	}
 	s.findCorrected()
+	if !replacing {
+		s.findRewritten()
+	}
 	err = s.findMended(ctx, l)
 	s.count()
 	return s, err
@@ -210,6 +213,21 @@ func (s *Survey) findCorrected() {
 			if earlier := s.byID()[pack(file.closes[0])]; earlier != nil && earlier.holds {
 				earlier.by, earlier.loaded = file, 0
 			}
+		}
+	}
+}
+
+// findRewritten finds the registered files whose rows went when other bytes took their name.
+func (s *Survey) findRewritten() {
+	last := map[uint64]*standing{}
+	for i := range s.files {
+		if file := &s.files[i]; file.holds && file.effect == replacesOlder && !file.claims {
+			last[file.name] = lastOf(last[file.name], file)
+		}
+	}
+	for i := 0; i < len(s.files) && len(last) > 0; i++ {
+		if file, by := &s.files[i], last[s.files[i].name]; by != nil && file.holds && file.by == nil && file.first < by.first {
+			file.by, file.loaded = by, 0
 		}
 	}
 }
