@@ -182,12 +182,17 @@ func (c *Comparison) FindRepeats(ctx context.Context, note ledger.Namesakes) (fo
 	if err != nil {
 		return found, err
 	}
+	var compared []ledger.Sketched
 	for i, e := range files {
 		// Under duplicates: load, the same content again is what the flow expects.
 		if c.Settings.Duplicates == config.LoadDuplicates && e.HasContent(r) {
 			continue
 		}
-		o, err := c.Overlap(ctx, e)
+		rows := c.rowsOf(e)
+		o, err := c.compare(ctx, rows)
+		if err == nil && e.known() {
+			compared = append(compared, ledger.Sketched{ID: e.ID, Rows: rows.Sketch.Rows, Keys: rows.Sketch.Keys})
+		}
 		unchecked := errors.Is(err, repeat.ErrUnreadable)
 		if err != nil && !unchecked {
 			return found, err
@@ -203,7 +208,8 @@ func (c *Comparison) FindRepeats(ctx context.Context, note ledger.Namesakes) (fo
 			found.Files = append(found.Files, Repeated{e, o, unchecked})
 		}
 	}
-	return found, nil
+	err = c.findCorrected(ctx, &found, compared)
+	return found, err
 }
 
 // hasSeveral reports whether more than one other file of the attempt's name stands.

@@ -30,6 +30,8 @@ type Compared struct {
 	// Names and Contents count the files that a Delta table had under the fingerprint.
 	Names    int64 `json:"names,omitempty"`
 	Contents int64 `json:"contents,omitempty"`
+	// Ahead are the first files of its name that a new table had before this one was reloaded into it. It is nil for any other attempt.
+	Ahead []ID `json:"ahead,omitzero"`
 	// NameBefore and ContentBefore are the last that a database had.
 	NameBefore    Key `json:"name_before,omitzero"`
 	ContentBefore Key `json:"content_before,omitzero"`

@@ -18,6 +18,7 @@ const microsInDay = 24 * 60 * 60 * 1_000_000
 type imprint struct {
 	columns []schema.Field
 	rows    hashes
+	lowest  lowest
 	// leading has the values of the first two columns, and timeless the rows without their dates and times.
 	leading  [2]sample
 	timeless sample
@@ -69,6 +70,7 @@ func (p *imprint) add(batch *column.Batch) {
 	for row, hash := range p.whole {
 		if hash != 0 {
 			p.rows.add(hash)
+			p.lowest.add(hash)
 			p.timeless.add(p.untimed[row])
 		}
 	}

@@ -28,6 +28,8 @@ type File struct {
 	Rows int64
 	// Ways are tried in turn.
 	Ways []Way
+	// Sketch is set when the rows are first read, and outlasts Close.
+	Sketch Sketch
 
 	imprint *imprint
 }
@@ -53,6 +55,9 @@ func (f *File) read(ctx context.Context, columns []schema.Field) (*imprint, erro
 		start()
 		err := way(ctx, start)
 		if err == nil {
+			if f.Sketch.Rows == nil {
+				f.Sketch = f.imprint.sketch(f.Rows)
+			}
 			return f.imprint, nil
 		}
 		if f.Close(); !Unreadable(err) {
@@ -78,6 +83,8 @@ type Overlap struct {
 
 	// twins counts the rows that repeat one of their own file.
 	twins int64
+	// movedOn says that some dates or times of the later file all lie after the earlier one's.
+	movedOn bool
 }
 
 // Compare holds two files against each other in some columns. Its error is ErrUnreadable only for the earlier one.
@@ -108,7 +115,7 @@ func Compare(ctx context.Context, columns []schema.Field, earlier, later *File) 
 	}
 	o := Overlap{Earlier: before.rows.count, Later: now.rows.count}
 	shared, twinsBefore, twinsNow, err := overlap(&before.rows, &now.rows)
-	o.Shared, o.twins = shared, twinsBefore+twinsNow
+	o.Shared, o.twins, o.movedOn = shared, twinsBefore+twinsNow, now.followsInTime(before)
 	keyed := func(i int) bool {
 		a, b := &before.leading[i], &now.leading[i]
 		return i < len(columns) && a.twins == 0 && 2*b.twins < b.taken && a.mostlyShared(b)
@@ -119,7 +126,7 @@ func Compare(ctx context.Context, columns []schema.Field, earlier, later *File) 
 	case !keyed(0):
 	case !numbered || before.timeless.mostlyShared(&now.timeless):
 		o.Column = columns[0].Name
-	case !now.followsInTime(before):
+	case !o.movedOn:
 		o.Column, o.Numbering = columns[0].Name, true
 	}
 	return o, err

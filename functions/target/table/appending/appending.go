@@ -8,6 +8,7 @@ import (
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/table/journal"
 	"github.com/lakedrop/lakedrop/functions/target/table/mode"
+	"github.com/lakedrop/lakedrop/functions/target/table/txn"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -25,10 +26,19 @@ func (m Mode) Read(ctx context.Context, f *mode.File) error {
 	if err == nil {
 		err = f.Screen(ctx, ask)
 	}
+	if err == nil && rebuilds(f) {
+		err = f.Comparison.RefuseIfCorrected(ctx)
+	}
 	if err != nil || !removes(f.Record) {
 		return err
 	}
 	return journal.Anticipate(ctx, m.Env, f, decide)
+}
+
+// rebuilds reports whether an attempt reloads a file into a table that has never had it.
+func rebuilds(f *mode.File) bool {
+	r, txns := f.Record, txn.Of(f.Snapshot)
+	return r.Action == ledger.Reload && mode.HasRows(r) && !txns.Has(txns.OfFile(r)) && !txns.IsSet(txn.Gone(r.ID))
 }
 
 // Turn implements mode.Mode.
