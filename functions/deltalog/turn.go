@@ -2,7 +2,6 @@ package deltalog
 
 import (
 	"context"
-	"slices"
 
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
@@ -23,15 +22,8 @@ func Held(ctx context.Context, f *flow.Flow) (map[ledger.ID]Wait, error) {
 
 // InTurn sorts files into the order in which a flow has to take them. It returns nil if any order will do.
 func InTurn(f *flow.Flow, files []ledger.File) []ledger.File {
-	sequencer, orders := kinds.Of(f).(target.Sequencer)
-	if !orders {
-		return nil
+	if sequencer, orders := kinds.Of(f).(target.Sequencer); orders {
+		return sequencer.InTurn(files)
 	}
-	places := map[ledger.ID]ledger.Order{}
-	for _, file := range files {
-		if places[file.ID()], orders = sequencer.Place(file); !orders {
-			return nil
-		}
-	}
-	return slices.SortedFunc(slices.Values(files), func(a, b ledger.File) int { return places[a.ID()].Compare(places[b.ID()]) })
+	return nil
 }

@@ -9,8 +9,8 @@ import (
 
 // Sequencer is a target in which a file changes what the older ones have left, so that it may have to wait for them.
 type Sequencer interface {
-	// Place gives a file's place among the others without reading it. It is false if files need not wait.
-	Place(file ledger.File) (ledger.Order, bool)
+	// InTurn sorts files that have not been read into the order in which they apply. It returns nil if any will do.
+	InTurn(files []ledger.File) []ledger.File
 	// Held says for which file each staged one waits. It writes nothing.
 	Held(ctx context.Context) (map[ledger.ID]Wait, error)
 	// Arrange plans the reload of the files that these attempts have loaded. It writes nothing.

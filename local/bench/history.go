@@ -84,7 +84,7 @@ func (b *bench) replacedPartitions() ([]line, error) {
 	return b.atTwoSizes(2000, func(files int) (stages []stage, _ error) {
 		byID := orders
 		byID.partitionBy = orders.columns[0].Name
-		err := b.inSite(tableWith(byID, "mode: replace_partitions", "accept: [manifest]"), func(s site) (err error) {
+		err := b.inSite(tableWith(byID, "mode: replace_partitions")+"    accept: [manifest]\n", func(s site) (err error) {
 			for n := 0; n < files && err == nil; n++ {
 				err = ordersWith(func(row int) int { return n + row%2 }).generate(s.path("landing", fmt.Sprintf("orders-%05d.csv", n)), smallFileRows, uint64(n))
 			}

@@ -38,7 +38,7 @@ var scenarios = []scenario{
 	{"minio-small", "small files on MinIO, with 20 ms added to each request", (*bench).smallInBucket},
 	{"merge", "200,000 changes into 20 million orders, beside delta-rs and Spark from .ci/tools", (*bench).merge},
 	{"merged-files", "200 and 2,000 small change files", (*bench).mergedFiles},
-	{"partitions", "200 and 2,000 small files under replace_partitions", (*bench).replacedPartitions},
+	{"replaced", "200 and 2,000 small files under replace_partitions", (*bench).replacedPartitions},
 	{"corrected", "150 and 1,500 corrections, and their reload", (*bench).correctedFiles},
 	{"many-keys", "a merge of 0.8 and 8 million keys, its undo, and one that lacks a wide column", (*bench).manyKeys},
 	{"postgres", `the orders into PostgreSQL, beside psql's \copy`, (*bench).postgres},

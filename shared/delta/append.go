@@ -55,17 +55,6 @@ type Result struct {
 	Reason string
 }
 
-// Commit settles every append, in one log entry at most, and returns their results in order.
-// After an error the entry may or may not have landed; calling again finds out.
-func (t *Table) Commit(ctx context.Context, appends []Append) ([]Result, error) {
-	var results []Result
-	_, err := t.commit(ctx, func(c *Change) (err error) {
-		results, err = c.Append(ctx, appends)
-		return err
-	})
-	return results, err
-}
-
 // Append puts in the change those of the appends that the log does not hold and that still fit the table.
 func (c *Change) Append(ctx context.Context, appends []Append) ([]Result, error) {
 	results := make([]Result, len(appends))

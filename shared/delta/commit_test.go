@@ -132,7 +132,7 @@ func TestPersistentFailureComesBack(t *testing.T) {
 		var fail func(func() error) error
 		fail = func(func() error) error { puts, l.spy.onPut = puts+1, fail; return failure }
 		l.spy.onPut = fail
-		_, err := l.table.Commit(t.Context(), []Append{l.stage("a", ids)})
+		_, err := l.table.commitAppends(t.Context(), []Append{l.stage("a", ids)})
 		equal(t, "cause and puts", []any{errors.Is(err, failure), puts}, []any{true, wantPuts})
 	}
 }
@@ -150,7 +150,7 @@ func TestLosingGoesOnUntilTheContextEnds(t *testing.T) {
 		l.spy.onPut = lose
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 		defer cancel()
-		_, err := l.table.Commit(ctx, []Append{l.stage("a", ids)})
+		_, err := l.table.commitAppends(ctx, []Append{l.stage("a", ids)})
 		if !errors.Is(err, context.DeadlineExceeded) || losses < 15 {
 			t.Errorf("got %v after %d losses", err, losses)
 		}

@@ -110,7 +110,7 @@ func TestTablesOfOtherEngines(t *testing.T) {
 			equal(t, "files and rows", []any{live, rows}, []any{want.Files, want.Replay.Rows})
 
 			if feature, refused := refusals[name]; refused {
-				_, err := l.table.Commit(t.Context(), []Append{{AppID: "ours", Layout: schema.Layout{Fields: columns}}})
+				_, err := l.table.commitAppends(t.Context(), []Append{{AppID: "ours", Layout: schema.Layout{Fields: columns}}})
 				failsWith(t, err, feature)
 				equal(t, "written", l.exists(entryKey(want.Version+1)), false)
 				return
@@ -120,7 +120,7 @@ func TestTablesOfOtherEngines(t *testing.T) {
 			l.put("ours + 100%.parquet", string(must(l.folder.Get(t.Context(), sample.Key))))
 			sample.Key = "ours + 100%.parquet"
 			layout := must(s.Layout())
-			results, err := l.table.Commit(t.Context(), []Append{{AppID: "ours", Version: 7, Layout: layout, Files: []schema.DataFile{sample}}})
+			results, err := l.table.commitAppends(t.Context(), []Append{{AppID: "ours", Version: 7, Layout: layout, Files: []schema.DataFile{sample}}})
 			equal(t, "append", []any{results, err}, []any{[]Result{{Committed, want.Version + 1, ""}}, nil})
 			l.setCheckpointAside(dir)
 			appended, wantRows[name] = append(appended, dir), rows+sample.Rows

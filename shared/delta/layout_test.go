@@ -52,7 +52,7 @@ func TestGate(t *testing.T) {
 	} {
 		l := newLake(t)
 		l.write(0, c.protocol, c.metadata)
-		_, err := l.table.Commit(t.Context(), []Append{l.stage("a", ids)})
+		_, err := l.table.commitAppends(t.Context(), []Append{l.stage("a", ids)})
 		if equal(t, "written under "+c.protocol, l.exists(entryKey(1)), c.refusal == ""); c.refusal != "" {
 			failsWith(t, err, c.refusal)
 		}

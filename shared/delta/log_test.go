@@ -74,7 +74,7 @@ func TestDamageNamesTheVersion(t *testing.T) {
 			warm.other().load("c", "d")
 			damage(warm)
 			for _, l := range []*lake{warm, warm.other()} {
-				_, err := l.table.Commit(t.Context(), []Append{l.stage("e", ids)})
+				_, err := l.table.commitAppends(t.Context(), []Append{l.stage("e", ids)})
 				failsWith(t, err, "version 2 of the Delta log")
 				equal(t, "taken for a missing file or table", errors.Is(err, store.ErrNotFound) || errors.Is(err, ErrNoTable), false)
 			}

@@ -162,6 +162,9 @@ func asGone(err error) error {
 }
 
 func (c *Change) find(ctx context.Context, files []File, name string, values []string) (portions []portion, rows int64, err error) {
+	if len(files) == 0 {
+		return nil, 0, nil
+	}
 	data, err := c.data(KeepLog)
 	if err != nil {
 		return nil, 0, err

@@ -36,24 +36,20 @@ func (s *Snapshot) ScanOrigin(ctx context.Context, prefix string, visit func(*co
 		return 0, err
 	}
 	wanted := func(origin string) bool { return strings.HasPrefix(origin, prefix) }
-	var sources []rewrite.Source
-	for f, err := range s.Files(ctx) {
-		if err != nil {
-			return 0, err
-		}
-		if f.Removed || f.Outside || !slices.ContainsFunc(f.Origins(), func(o Origin) bool { return wanted(o.Name) }) {
-			continue
-		}
+	files, err := s.Live(ctx, func(f File) bool {
+		return !f.Outside && slices.ContainsFunc(f.Origins(), func(o Origin) bool { return wanted(o.Name) })
+	})
+	if err != nil {
+		return 0, err
+	}
+	for _, f := range files {
 		source, err := s.log.source(f)
 		if err != nil {
 			return 0, err
 		}
-		sources = append(sources, source)
-	}
-	for _, source := range sources {
 		own := source.RowsOf(wanted)
 		var others []int
-		err := data.Scan(ctx, source, data.Layout.Fields, func(r *rewrite.Reader, b *column.Batch) error {
+		err = data.Scan(ctx, source, data.Layout.Fields, func(r *rewrite.Reader, b *column.Batch) error {
 			others = others[:0]
 			for row := range b.Rows {
 				if !own.Contains(r.First + uint32(row)) {

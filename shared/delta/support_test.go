@@ -165,7 +165,9 @@ func (l *lake) stage(name string, layout schema.Layout) Append {
 	return Append{AppID: name, Version: 1, Layout: layout, ReadVersion: -1, Files: []schema.DataFile{{Key: key, Size: 4, Rows: 3}}}
 }
 
-func (l *lake) commit(appends ...Append) []Result { return must(l.table.Commit(l.Context(), appends)) }
+func (l *lake) commit(appends ...Append) []Result {
+	return must(l.table.commitAppends(l.Context(), appends))
+}
 
 // load commits each name by itself, to a table with one column.
 func (l *lake) load(names ...string) {
@@ -207,3 +209,14 @@ func (l *lake) exists(key string) bool {
 }
 
 func sorted(names []string) []string { return slices.Sorted(slices.Values(names)) }
+
+// commitAppends settles every append, in one log entry at most, and returns their results in order.
+// After an error the entry may or may not have landed; calling again finds out.
+func (t *Table) commitAppends(ctx context.Context, appends []Append) ([]Result, error) {
+	var results []Result
+	_, err := t.commit(ctx, func(c *Change) (err error) {
+		results, err = c.Append(ctx, appends)
+		return err
+	})
+	return results, err
+}

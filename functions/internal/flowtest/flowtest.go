@@ -3,6 +3,7 @@ package flowtest
 
 import (
 	"context"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -26,8 +27,11 @@ const (
 // Site is one bucket, with the work area in work/.
 type Site struct {
 	store.Folder
-	// BeforePut, if set, is called with each key that a flow puts, and may fail or panic.
-	BeforePut func(key string) error
+	// BeforePut, if set, is called with each key that a flow puts, and may fail or panic. BeforePutData sees the bytes too.
+	BeforePut     func(key string) error
+	BeforePutData func(key string, data []byte) error
+	// BeforeRead, if set, is called for each object that a flow reads.
+	BeforeRead func()
 
 	t       *testing.T
 	backend store.Backend
@@ -50,7 +54,19 @@ func (h hooked) Put(ctx context.Context, key string, data []byte, when store.Con
 			return err
 		}
 	}
+	if hook := h.site.BeforePutData; hook != nil {
+		if err := hook(key, data); err != nil {
+			return err
+		}
+	}
 	return h.Backend.Put(ctx, key, data, when)
+}
+
+func (h hooked) Read(ctx context.Context, key string, o store.ReadOptions) (io.ReadCloser, error) {
+	if hook := h.site.BeforeRead; hook != nil {
+		hook()
+	}
+	return h.Backend.Read(ctx, key, o)
 }
 
 // Must fails the test on an error.

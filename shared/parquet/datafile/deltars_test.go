@@ -84,7 +84,10 @@ func TestDeltaRSReadsPartitionValuesAndFindsExtremes(t *testing.T) {
 				t.Errorf("%s %q is spelled otherwise when it is read from a folder", typ, *text)
 			}
 		}
-		must(delta.Open(folder).Commit(t.Context(), []delta.Append{{AppID: "test", Layout: layout, Files: files, ReadVersion: -1}}))
+		must(delta.Open(folder).Change(t.Context(), func(c *delta.Change) error {
+			_, err := c.Append(t.Context(), []delta.Append{{AppID: "test", Layout: layout, Files: files, ReadVersion: -1}})
+			return err
+		}))
 		args = append(args, dir, fmt.Sprint(len(values)))
 	}
 	testenv.Python(t, readWithDeltaRS, args...)

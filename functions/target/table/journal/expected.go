@@ -180,11 +180,11 @@ func originsOf(file delta.File, among map[string]bool) (rows int64, some, all bo
 	return rows, some, !slices.ContainsFunc(origins, func(o delta.Origin) bool { return !among[o.Name] })
 }
 
-// Strangers returns the rows of those of some arrivals that no version in the group accounts for.
+// Strangers returns the rows of those of some arrivals that no version in the group has displaced.
 func (p *Planner) Strangers(ctx context.Context, ids []ledger.ID) (*Expected, error) {
 	strangers := newExpected()
 	for _, id := range ids {
-		if p.Journal.EverClaimed(id) || p.Journal.displaced(id) {
+		if p.Journal.displaced(id) {
 			continue
 		}
 		past, err := p.footprintOf(ctx, id)

@@ -13,6 +13,7 @@ import (
 	"github.com/lakedrop/lakedrop/functions/target/table/txn"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
 // decideUndo takes an arrival's rows out, and puts back those that it had replaced.
@@ -80,15 +81,14 @@ func (p *Planner) planRestores(ctx context.Context, pl *Plan) error {
 	}
 	for _, e := range slices.SortedFunc(maps.Keys(scopes), func(a, b *Event) int { return int(a.Commit - b.Commit) }) {
 		back, err := p.removedBy(ctx, e, scopes[e])
+		if err == nil {
+			err = p.restore(ctx, pl, back)
+		}
 		if err != nil {
 			return err
 		}
-		pl.restores = append(pl.restores, back)
 	}
-	if err := p.dropLive(ctx, pl); err != nil {
-		return err
-	}
-	return p.checkRestorable(ctx, pl)
+	return nil
 }
 
 // removedBy returns what an event's commit removed from some scopes.
@@ -124,30 +124,31 @@ func pastRetention(cause string) error {
 	return target.Refuse("%s, so they cannot be put back: have the right file sent again, or take an earlier one from the archive and drop it in the source", cause)
 }
 
-// dropLive counts the rows that come back, and leaves out what another engine's RESTORE has brought back already.
-func (p *Planner) dropLive(ctx context.Context, pl *Plan) error {
-	if len(pl.restores) == 0 {
-		return nil
-	}
+// restore puts rows in a plan, but for those that another engine's RESTORE has brought back already.
+// It refuses if their data files are gone, or no longer fit the table.
+func (p *Planner) restore(ctx context.Context, pl *Plan, back restoration) error {
 	var keys []string
-	for _, back := range pl.restores {
-		for _, file := range slices.Concat(back.whole, back.shared) {
-			keys = append(keys, file.Key)
-		}
+	for _, file := range slices.Concat(back.whole, back.shared) {
+		keys = append(keys, file.Key)
 	}
-	files, err := p.labelled(ctx, delta.ByKey(), keys)
+	found, err := p.labelled(ctx, delta.ByKey(), keys)
+	if err != nil {
+		return err
+	}
 	live := map[string]bool{}
-	for _, file := range files {
+	for _, file := range found {
 		live[file.Key] = true
 	}
 	isLive := func(file delta.File) bool { return live[file.Key] }
-	for i := range pl.restores {
-		back := &pl.restores[i]
-		back.whole, back.shared = slices.DeleteFunc(back.whole, isLive), slices.DeleteFunc(back.shared, isLive)
-		for _, file := range slices.Concat(back.whole, back.shared) {
-			kept, _, _ := originsOf(file, back.kept)
-			pl.Restored += max(file.Rows-file.DeletedRows-kept, 0)
-		}
+	back.whole, back.shared = slices.DeleteFunc(back.whole, isLive), slices.DeleteFunc(back.shared, isLive)
+	var files []schema.DataFile
+	for _, file := range slices.Concat(back.whole, back.shared) {
+		kept, _, _ := originsOf(file, back.kept)
+		files, pl.Restored = append(files, file.DataFile), pl.Restored+max(LiveRows(file)-kept, 0)
+	}
+	restorable, err := p.Snapshot.Restorable(ctx, files)
+	if pl.restores = append(pl.restores, back); err == nil && !restorable {
+		err = pastRetention("the rows that it replaced have been vacuumed, or were written for other partitions")
 	}
 	return err
 }

@@ -15,9 +15,21 @@ import (
 	"github.com/lakedrop/lakedrop/shared/question"
 )
 
-// Place implements target.Sequencer.
-func (m Mode) Place(file ledger.File) (ledger.Order, bool) {
-	return m.Valued(ledger.Order{Modified: file.Modified.UTC(), Seen: time.Now().UTC(), Path: m.PathOf(file)}), m.inTurn()
+// InTurn implements target.Sequencer.
+func (m Mode) InTurn(files []ledger.File) []ledger.File {
+	if !m.inTurn() {
+		return nil
+	}
+	places := map[ledger.ID]ledger.Order{}
+	for _, file := range files {
+		places[file.ID()] = m.placeOf(file)
+	}
+	return slices.SortedFunc(slices.Values(files), func(a, b ledger.File) int { return places[a.ID()].Compare(places[b.ID()]) })
+}
+
+// placeOf is the order of a file that has not been read.
+func (m Mode) placeOf(file ledger.File) ledger.Order {
+	return m.Valued(ledger.Order{Modified: file.Modified.UTC(), Seen: time.Now().UTC(), Path: m.PathOf(file)})
 }
 
 // takesPlace reports whether a file was sent in place of a rejected one.
@@ -202,41 +214,31 @@ func (m Mode) whereIs(ctx context.Context, id ledger.ID, file ledger.File, ref l
 	if err != nil {
 		return nil, nil, err
 	}
-	if len(records) == 0 {
-		if file.Key == "" {
-			marker, err := m.Ledger.Marker(ctx, ref)
-			if marker == nil {
-				return m.whereIsNow(ctx, id, err)
-			}
+	if len(records) == 0 && file.Key == "" {
+		marker, err := m.Ledger.Marker(ctx, ref)
+		if marker != nil {
 			file = marker.Source
+		} else if err == nil {
+			// It has a record by now, or has left the source.
+			records, err = m.Ledger.Records(ctx, id)
 		}
-		order, _ := m.Place(file)
-		return nil, &ledger.Hold{ID: id, Source: file.URL(), Order: order}, nil
+		if err != nil || marker == nil && len(records) == 0 {
+			return nil, nil, err
+		}
 	}
-	last := records[len(records)-1]
-	ended, err := m.outcomeOf(ctx, last.Key)
-	switch {
-	case err != nil, ended != nil && ended.Outcome != ledger.Superseded, last.Kind == ledger.NoEffect || last.Kind == ledger.KindCopy:
-		return nil, nil, err
-	case ended == nil && isMerge(last):
-		return last, nil, nil
-	case isMerge(last):
-		return nil, &ledger.Hold{ID: id, Source: last.Source.URL(), Order: m.Valued(last.Load.Write.Order)}, nil
+	if len(records) > 0 {
+		last := records[len(records)-1]
+		switch ended, err := m.outcomeOf(ctx, last.Key); {
+		case err != nil, ended != nil && ended.Outcome != ledger.Superseded, last.Kind == ledger.NoEffect || last.Kind == ledger.KindCopy:
+			return nil, nil, err
+		case ended == nil && isMerge(last):
+			return last, nil, nil
+		case isMerge(last):
+			return nil, &ledger.Hold{ID: id, Order: m.Valued(last.Load.Write.Order)}, nil
+		}
+		file = last.Source
 	}
-	order, _ := m.Place(last.Source)
-	return nil, &ledger.Hold{ID: id, Source: last.Source.URL(), Order: order}, nil
-}
-
-// whereIsNow is for a file whose marker has gone: it has a record by now, or has left the source.
-func (m Mode) whereIsNow(ctx context.Context, id ledger.ID, err error) (*ledger.Record, *ledger.Hold, error) {
-	if err != nil {
-		return nil, nil, err
-	}
-	first, err := m.Ledger.Record(ctx, ledger.Key{ID: id, Attempt: 1})
-	if first == nil {
-		return nil, nil, err
-	}
-	return m.whereIs(ctx, id, first.Source, ledger.Ref{})
+	return nil, &ledger.Hold{ID: id, Order: m.placeOf(file)}, nil
 }
 
 // outcomeOf is nil for an attempt that has not been settled.

@@ -53,7 +53,7 @@ func (m Mode) Read(ctx context.Context, f *mode.File) error {
 		defer keys.Close()
 	}
 	result, err := f.Convert(ctx, watch, func(result convert.Result) {
-		if refusal := m.Env.Place(r, result.PathValues); refusal != "" {
+		if refusal := m.Place(r, result.PathValues); refusal != "" {
 			r.Verdict, r.Reason = ledger.Reject, refusal
 		}
 		f.WithholdIfKnown()

@@ -6,10 +6,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/table/journal"
+	"github.com/lakedrop/lakedrop/functions/target/table/mode"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
@@ -23,9 +25,11 @@ type names struct {
 	version int64
 	stamp   string
 	byGroup map[string][]ledger.ID
+	// natives are the arrivals that can have loaded only as versions in that group. Any other load changes the stamp.
+	natives *sync.Map
 }
 
-// namesakes returns at least those arrivals that would be in the record's group today, and were read under other settings.
+// namesakes returns the arrivals that would be in the record's group today, have never been a version there, and may have loaded otherwise.
 func (p planner) namesakes(ctx context.Context) ([]ledger.ID, error) {
 	if p.Snapshot == nil {
 		return nil, nil
@@ -41,7 +45,7 @@ func (p planner) namesakes(ctx context.Context) ([]ledger.ID, error) {
 			if err != nil {
 				return nil, err
 			}
-			now.stamp, now.byGroup = stamp, map[string][]ledger.ID{}
+			now.stamp, now.byGroup, now.natives = stamp, map[string][]ledger.ID{}, &sync.Map{}
 			for _, id := range slices.Sorted(maps.Keys(groups)) {
 				now.byGroup[groups[id]] = append(now.byGroup[groups[id]], id)
 			}
@@ -49,7 +53,28 @@ func (p planner) namesakes(ctx context.Context) ([]ledger.ID, error) {
 	}
 	now.version = max(now.version, p.Snapshot.Version())
 	kept.Store(&now)
-	return now.byGroup[p.Record.Load.Write.Group], nil
+	return p.sift(ctx, now)
+}
+
+func (p planner) sift(ctx context.Context, n names) (ids []ledger.ID, _ error) {
+	group := p.Record.Load.Write.Group
+	foreign := func(r *ledger.Record) bool {
+		return mode.HasRows(r) && (r.Replay || r.Load.Mode != ledger.Replace || r.Load.Write.Group != group)
+	}
+	for _, id := range n.byGroup[group] {
+		if _, native := n.natives.Load(id); native || p.Journal.EverClaimed(id) {
+			continue
+		}
+		switch records, err := p.Ledger.Records(ctx, id); {
+		case err != nil:
+			return nil, err
+		case slices.ContainsFunc(records, foreign):
+			ids = append(ids, id)
+		default:
+			n.natives.Store(id, true)
+		}
+	}
+	return ids, nil
 }
 
 // naming hashes all that decides a file's group.
