@@ -81,6 +81,8 @@ func TestRecordsAsStored(t *testing.T) {
 		"8":                               slices.Concat(record(0xbd, 1, 0, 0, uint32(8<<2|2), 0, uint32(9<<2|2), 1), record(0xe5, 1, 1, 1, 0, 1)),
 		`line 2: a: "#DIV/0!" *`:          formula(0xffff<<48 | 7<<16 | 2),
 		"line 2: a: * never calculated*":  formula(0xffff_0000_0000_ff03),
+		"line 2: a: *never calculated*":   formula(0xffff_0000_0000_0003),
+		"9":                               slices.Concat(record(0x6, 1, 0, 0, uint64(0xffff_0000_0000_0003), 2, uint32(0), 0), record(0x203, 2, 0, 0, 9.0)),
 		"refused: *never to have been*":   formula(0),
 		"refused: *text of row 2 is mis*": record(0xfd, 1, 0, 0, uint32(2)),
 		"refused: *record is too short*":  record(0x203, 1, 0),

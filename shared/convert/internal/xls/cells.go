@@ -135,13 +135,15 @@ func (s *stream) booleanOrError(value uint64, isError bool) {
 
 func (s *stream) formula() {
 	const text, boolean, failure = 0, 1, 2
-	// xlwt stores this for every formula. It differs from an empty text in a byte that has no meaning.
-	const neverCalculated = 0xffff_0000_0000_ff03
+	// xlwt gives every formula an empty text, with or without a stray byte. Apache POI, which stores
+	// that only as a real result, sets a flag, and a spreadsheet fills the four bytes after those.
+	const emptyText, strayByte = 0xffff_0000_0000_0003, 0xff00
 	result := s.number(8)
+	flags, chain := s.number(2), s.number(4)
 	switch s.out.Unsure = !s.book.calculated; {
 	case result>>48 != 0xffff:
 		s.out.Float(math.Float64frombits(result))
-	case result == neverCalculated && s.out.Unsure:
+	case s.out.Unsure && (result == emptyText|strayByte || result == emptyText && flags == 0 && chain == 0):
 		s.out.Uncalculated()
 	case byte(result) == text:
 		s.waiting = true
