@@ -1,6 +1,7 @@
 package fixed
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"fmt"
@@ -94,6 +95,24 @@ func (r *ruler) find(from, to int) (_, _ int, whole bool) {
 	return r.offsets[from], r.offsets[to], whole
 }
 
+// overruns reports whether a field of wide characters has, after its padding, only as much as it would
+// take from the next field if the line were padded in bytes, as in "Köln   0".
+func (r *ruler) overruns(line []byte, from, to int) bool {
+	field := line[from:to]
+	if len(field) == 0 || field[0] == ' ' || field[len(field)-1] == ' ' || r.asciiWidth > 1 || isASCII(field) {
+		return false
+	}
+	padding := bytes.LastIndex(field, []byte("  "))
+	if padding < 0 {
+		return false
+	}
+	extra := 0
+	for _, c := range string(line[:from+padding]) {
+		extra += r.width(c) - 1
+	}
+	return utf8.RuneCount(field[padding+2:]) <= extra
+}
+
 // tally counts the records of each size.
 type tally struct {
 	bySize map[size]*count
@@ -148,16 +167,30 @@ func characters(s size) int { return s.characters }
 func inBytes(s size) int { return s.bytes }
 
 // doubtPositions asks if the lines, but for a few bad ones, are of one length in bytes and not in
-// characters; or if they are all just as long as the columns only in bytes.
+// characters; or if they are all just as long as the columns only in bytes; or if a field overruns.
 func (r *reader) doubtPositions() *question.Question {
 	byCharacters, all := r.lengths(characters)
 	byBytes, _ := r.lengths(inBytes)
 	most := commonest(byBytes)
 	uneven := most.lines > commonest(byCharacters).lines && all-most.lines <= max(1, all/10)
-	if r.Format.Positions != "" || !uneven && (most.lines < all || most.bytes != r.width || most.characters == r.width) {
+	var overrun int64
+	for _, s := range r.splitters {
+		if s.overrun > 0 && (overrun == 0 || s.overrun < overrun) {
+			overrun = s.overrun
+		}
+	}
+	var evidence string
+	switch {
+	case r.Format.Positions != "":
+		return nil
+	case uneven || most.lines == all && most.bytes == r.width && most.characters != r.width:
+		evidence = fmt.Sprintf("the lines have one length in bytes, %d, and other lengths in characters", most.bytes)
+	case overrun > 0:
+		evidence = fmt.Sprintf("a field of line %d seems to be padded in bytes: counted in characters, it ends in the start of the next", overrun)
+	default:
 		return nil
 	}
-	return question.Ask(question.Positions, fmt.Sprintf("the lines have one length in bytes, %d, and other lengths in characters", most.bytes),
+	return question.Ask(question.Positions, evidence,
 		question.Set("the places of the columns count bytes", "format.positions", config.InBytes), question.Set("they count characters", "format.positions", "characters"))
 }
 

@@ -38,6 +38,14 @@ func TestLinesThatArePaddedInBytesAsk(t *testing.T) {
 	loadtest.Run(t, japan).Expect("東京ｱ|12.50", "Leeds|7.00")
 }
 
+func TestPaddingInBytesShowsWhereLengthsDoNot(t *testing.T) {
+	for _, text := range []string{"Öl   12500 x\nLeeds 07000 longer\nYork  07000 yy\n", "Öl   12500    \nÖl   07000    \n"} {
+		loadtest.Run(t, named(t, text, "")).Expect("refused: a field of line 1 seems to be padded in bytes*format.positions: bytes*")
+	}
+	loadtest.Run(t, named(t, "Öl   12500    \n", "bytes")).Expect("Öl|12.50")
+	loadtest.Run(t, named(t, "Öl    1250 x\nKöln 11250\nÖ  abc0700 yy\n", "")).Expect("Öl|12.50", "Köln 1|12.50", "Ö  abc|7.00")
+}
+
 func TestOneLongerLineIsRejected(t *testing.T) {
 	const usual, long = "Leeds 0700 \n", "Bristol1250 \n"
 	loadtest.Run(t, named(t, usual+long+usual+usual, "")).Expect("Leeds|7.00", "Leeds|7.00", "Leeds|7.00", "line 2: the line is longer than all the others*")

@@ -32,7 +32,9 @@ type splitter struct {
 	// hasSigns means that some field of the chunk may be \N or a formula.
 	hasSigns bool
 	lengths  tally
-	digits   []byte
+	// overrun is the first line with a field that seems to be padded in bytes, or 0.
+	overrun int64
+	digits  []byte
 }
 
 func (r *reader) newSplitter() *splitter {
@@ -103,6 +105,9 @@ func (s *splitter) split(row input.Row, start int, out []grid.Cell, stride int) 
 	for i := range r.Format.Spans {
 		span := &r.Format.Spans[i]
 		from, to, whole := s.ruler.find(min(span.First-1, length), min(span.Last, length))
+		if size.bytes > size.characters && r.Format.Positions == "" && s.overrun == 0 && s.ruler.overruns(row.Raw, from, to) {
+			s.overrun = row.Line
+		}
 		c := grid.Cell{Start: uint32(start + from), End: uint32(start + to)}
 		if r.Format.Trim || isCoded(*span) {
 			c = grid.Trimmed(s.Bytes, c)
