@@ -38,6 +38,12 @@ func TestDeflate64Of7Zip(t *testing.T) {
 	}
 }
 
+func TestWhatWindowsHidesIsLeftOut(t *testing.T) {
+	job := loadtest.Job(t, "a.zip", zipOf(zip.Deflate, `out\Thumbs.db`, "\xd0\xcf", `out\desktop.ini`, "[.ShellClassInfo]\r\nx=1\r\n", `out\~$a.xlsx`, "\x05admin", `out\a.csv`, "id\n1\n"), "")
+	job.Format.Members = ".*"
+	loadtest.Run(t, job).Expect("1")
+}
+
 func TestFoldersWithBackslashes(t *testing.T) {
 	job := loadtest.Job(t, "a.zip", zipOf(zip.Deflate, `out\`, "", `out\day\`, "", `out\day\a.csv`, "id\n1\n"), "")
 	for _, job.Format.Members = range []string{".*", `out/day/a\.csv`} {

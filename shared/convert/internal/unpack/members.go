@@ -124,8 +124,10 @@ func memberName(name string) string {
 	return name
 }
 
+// isHidden also knows what Windows hides by an attribute: Explorer's files, and the lock of an open workbook.
 func isHidden(name string) bool {
 	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
-		return part == "__MACOSX" || strings.HasPrefix(part, ".") && part != "." && part != ".."
+		return strings.EqualFold(part, "Thumbs.db") || strings.EqualFold(part, "desktop.ini") || strings.HasPrefix(part, "~$") ||
+			part == "__MACOSX" || strings.HasPrefix(part, ".") && part != "." && part != ".."
 	})
 }
