@@ -28,7 +28,7 @@ func (r *Reader) mayEndInTotal(data []byte) bool {
 		start := bytes.LastIndexAny(data, "\r\n") + 1
 		if line := data[start:]; !r.isComment(line) {
 			first, _, _ := bytes.Cut(bytes.TrimLeft(line, " \t\f\"'"+r.delimiter), []byte(r.delimiter))
-			if grid.HasLabel(string(bytes.TrimRight(first[:min(len(first), 128)], ` "'`))) {
+			if grid.HasLabel(string(bytes.TrimRight(first[:min(len(first), 128)], ` "'`))) || r.Even && r.mayLackLabel(line) {
 				return true
 			}
 			left--
@@ -36,6 +36,12 @@ func (r *Reader) mayEndInTotal(data []byte) bool {
 		data = data[:start]
 	}
 	return false
+}
+
+// mayLackLabel reports whether a line, without the delimiters at its end, may have no first value or no other.
+func (r *Reader) mayLackLabel(line []byte) bool {
+	before, _, cut := bytes.Cut(line, []byte(r.delimiter))
+	return !cut || len(bytes.Trim(before, ` "`)) == 0 || line[0] == '"' && bytes.IndexByte(line[1:], '"') == len(line)-2
 }
 
 // takeTotal takes a total off the last chunk, for its decoder to reject and for inference not to see.

@@ -16,6 +16,9 @@ import (
 // DoubtHeader follows TakeHeader, which gave the rows. width is the number of fields in a row. It
 // reports whether the header itself is beyond doubt.
 func (t *Table) DoubtHeader(s *Sample, rows []Record, width int) bool {
+	if t.doubtPreamble(s.Records[s.Header], rows) {
+		return false
+	}
 	if i := slices.IndexFunc(t.Names, t.looksLikeValue); i >= 0 && t.Known.Len() == 0 && t.Format.Header == nil &&
 		t.Ask(t.askHeader(s, fmt.Sprintf("line %d would be the header, although %s looks like a value", s.Records[s.Header].Line, input.Quote(t.Names[i])))) {
 		return false
@@ -28,6 +31,32 @@ func (t *Table) DoubtHeader(s *Sample, rows []Record, width int) bool {
 			question.Accept("it is a row", question.SkipRows)))
 	}
 	return true
+}
+
+// doubtPreamble asks if a new table's header seems to be a line such as "Account, 12345" above the real
+// one, which has names above numbers or dates. It reports whether it did.
+func (t *Table) doubtPreamble(header Record, rows []Record) bool {
+	if t.Known.Len() > 0 || t.Format.Header != nil || t.Format.HeaderRows > 0 {
+		return false
+	}
+	least, hasValue := header.Values+1, slices.ContainsFunc(t.Names, t.looksLikeValue)
+	if hasValue {
+		least--
+	}
+	for i, row := range rows {
+		// Right below names, it may have their units. If it has more fields than they, the rows are refused for that.
+		if row.Values >= least && (hasValue || i > 0 && len(row.Cells) == len(header.Cells)) && row.Values > 1 && t.textAboveValues(rows[i:], len(row.Cells)) {
+			skip := t.SkipTo(row.Line)
+			asked := t.Ask(question.Ask(question.SkipRows, fmt.Sprintf("line %d would be the header, although line %d has only text, where the rows below it have numbers or dates", header.Line, row.Line),
+				question.Set("that has the real names", "format.skip_rows", skip), question.Accept("it is a row", question.SkipRows)))
+			if asked {
+				t.Advice = append(t.Advice, input.Setting{Key: "skip_rows", Value: skip})
+			}
+			return asked
+		}
+		least = max(least, row.Values+1)
+	}
+	return false
 }
 
 func (t *Table) askHeader(s *Sample, evidence string) *question.Question {

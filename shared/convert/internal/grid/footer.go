@@ -10,8 +10,8 @@ import (
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
-// doubtFooter asks if skip_footer has left out a record that would have loaded, and has no label of
-// a footer, as when the footer is missing.
+// doubtFooter asks if skip_footer has left out a record that would have loaded, and has neither the
+// label nor the shape of a footer, as when the footer is missing.
 func (t *Table) doubtFooter() *question.Question {
 	if t.plan == nil {
 		return nil // Without types, any record of the right width would do.
@@ -22,7 +22,7 @@ func (t *Table) doubtFooter() *question.Question {
 		if belowTotal = belowTotal || called == total; belowTotal && isLone(r.Cells) {
 			continue
 		}
-		if len(r.Cells) >= t.Named && called == unlabelled && t.isGoodRow(r) {
+		if len(r.Cells) >= t.Named && called == unlabelled && !t.isBare(r) && !t.isNote(r) && t.isGoodRow(r) {
 			return question.Ask(question.SkipFooter, fmt.Sprintf("format.skip_footer would leave out line %d, %s, which is a good row", r.Line, input.Quote(r.Raw)),
 				question.Answer{If: "the file was cut short", Do: "have it sent again"},
 				question.Answer{If: "it is whole, and has no footer", Once: true, Settings: []question.Setting{{Key: "format.skip_footer", Value: "0"}}},

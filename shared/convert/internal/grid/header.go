@@ -60,7 +60,9 @@ func (t *Table) TakeHeader(s *Sample) (rows []Record, end int, _ error) {
 	if t.Named > input.MaxColumns {
 		return nil, 0, input.Refuse("line %d is past the limit of %d columns", first.Line, input.MaxColumns)
 	}
-	return rows[:max(0, len(rows)-t.Format.SkipFooter)], end, nil
+	rows = rows[:max(0, len(rows)-t.Format.SkipFooter)]
+	t.Even = areEven(rows)
+	return rows, end, nil
 }
 
 // namesByPosition leaves empty fields at the end unnamed, as they may be a trailing delimiter.

@@ -40,7 +40,7 @@ func (s *Sums) Add(cells int, textOf func(index int) []byte) {
 			continue
 		}
 		numbers, steps := s.reader.Read(text)
-		if first && steps == [2]float64{} && len(text) <= longestLabel && labels[total].Match(text) {
+		if first && steps == [2]float64{} && len(text) <= longestLabel && (labels[total].Match(text) || groupTotal.Match(text)) {
 			s.subtotals++
 		}
 		for mark, number := range numbers {
@@ -65,20 +65,41 @@ func (t *Table) SumAllBut(ctx context.Context, last int) (*Sums, error) {
 	return all, err
 }
 
+// isSum holds a number, whose last digit is worth a step, against a column.
+func (s *Sums) isSum(column, mark int, number, step float64) bool {
+	// Each of the rows may have been rounded, and their sum too.
+	slack := step / 2
+	if step < 1 {
+		slack *= 1 + math.Sqrt(float64(s.rows))
+	}
+	return column < len(s.columns) && step > 0 && math.Abs(number-s.columns[column].sum[mark]) <= slack+math.Abs(number)*1e-12
+}
+
+// comeTo is matches for cells without a label. No row may lack its first value as they do, and the
+// sum must be no likely value: not that of a single row, and not the 3 that follows 1 and 2.
+func (s *Sums) comeTo(cells []string) bool {
+	if s.rows < 2 || s.columns[0].filled < s.rows {
+		return false
+	}
+	for i, cell := range cells {
+		numbers, steps := s.reader.Read([]byte(cell))
+		for mark, number := range numbers {
+			size := math.Abs(number)
+			if s.isSum(i, mark, number, steps[mark]) && size > 0 && size != s.columns[i].largest[mark] && (s.rows > 2 || size >= 10*steps[mark]) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // matches reports whether one of the cells is its column's sum, or the count of the rows. A zero, and
 // beside other numbers a count, could be chance.
 func (s *Sums) matches(cells []string, called label) bool {
 	counts, zeros, others := 0, 0, 0
 	for i, cell := range cells {
 		numbers, steps := s.reader.Read([]byte(cell))
-		isSum := func(mark int) bool {
-			// Each of the rows may have been rounded, and their sum too.
-			slack := steps[mark] / 2
-			if steps[mark] < 1 {
-				slack *= 1 + math.Sqrt(float64(s.rows))
-			}
-			return i < len(s.columns) && steps[mark] > 0 && math.Abs(numbers[mark]-s.columns[i].sum[mark]) <= slack+math.Abs(numbers[mark])*1e-12
-		}
+		isSum := func(mark int) bool { return s.isSum(i, mark, numbers[mark], steps[mark]) }
 		// A trailer may count the header, and itself.
 		extra := numbers[0] - float64(s.rows)
 		switch {

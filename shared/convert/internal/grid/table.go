@@ -50,8 +50,10 @@ type Table struct {
 
 	// FindsTotal means that the last row is to be judged. KeepsTotal is for a copy, which has every record.
 	FindsTotal, KeepsTotal bool
-	// closed means that the last row is a total, and doubtful is the warning for one that only has such a label.
-	closed   bool
+	// Even means that the first rows are so full that a total or a note without a label would stand out.
+	Even bool
+	// closing says why the last row is none, and doubtful is the warning for one that only has the label of a total.
+	closing  value.Problem
 	doubtful string
 	// suspect is a last row that may be a total, and suspicion the question about it.
 	suspect   Record
@@ -112,10 +114,12 @@ func (t *Table) Summary(own ...*question.Question) input.Report {
 	report := input.Report{Warnings: slices.Clone(t.Warnings), Advice: slices.Clone(t.Advice), Malformed: t.malformed.Load()}
 	all := slices.Concat(t.questions, t.weighSigns(&report), own, []*question.Question{t.doubtTitle(), t.doubtFooter(), t.doubtTotal()})
 	report.Questions = slices.DeleteFunc(all, func(q *question.Question) bool { return !t.IsOpen(q) })
-	if t.closed && t.plan == nil {
+	if t.closing == NoteRow && t.plan == nil {
+		report.Warnings = append(report.Warnings, "the last row is a note, which format.skip_footer leaves out")
+	} else if t.closing != "" && t.plan == nil {
 		report.Warnings = append(report.Warnings, "the last row is a total or a trailer, which format.skip_footer leaves out")
 	}
-	if t.closed {
+	if t.closing != "" {
 		report.Advice = append(report.Advice, input.Setting{Key: "skip_footer", Value: "1"})
 	}
 	if t.doubtful != "" {

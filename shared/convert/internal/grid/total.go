@@ -16,7 +16,7 @@ import (
 )
 
 // This file finds a last row that is a total or a trailer. Such a row fits any table whose first
-// column is text, and doubles every sum. Only a file whose last row has a label pays for the check.
+// column is text, and doubles every sum. Only a file whose last row looks like one pays for the check.
 
 // TotalRow and TrailerRow are the problems of such rows.
 const (
@@ -29,7 +29,7 @@ type label uint8
 
 const (
 	unlabelled label = iota
-	// A total's word with more after it, as in Total sales, may be a name too.
+	// A total's word with more before or after it, as in Total sales, may be a name too.
 	likeTotal
 	total
 	trailer
@@ -40,8 +40,11 @@ const (
 	trailerWords = `trl|tlr|trlr|trailer|eof|end of file|(record|row) ?count`
 )
 
+// groupTotal is how Excel labels a subtotal, as in North Total.
+var groupTotal = regexp.MustCompile(` (?i:` + totalWords + `|ergebnis):?$`)
+
 var labels = [...]*regexp.Regexp{
-	likeTotal: regexp.MustCompile(`^(?i:` + totalWords + `)[ :(]`),
+	likeTotal: regexp.MustCompile(`^(?i:` + totalWords + `)[ :(]|` + groupTotal.String()),
 	total:     regexp.MustCompile(`^(?i:(` + totalWords + `) ?:?|\(\d+ rows?( affected)?\)|\d+ rows? selected\.)$`),
 	trailer:   regexp.MustCompile(`^(?i:` + trailerWords + `) ?:?$`),
 }
@@ -117,19 +120,27 @@ func (t *Table) JudgeEnd(c *input.Chunk, fromEnd iter.Seq[Record], sum Summer) (
 		if t.KeepsTotal {
 			continue
 		}
-		last.Raw = bytes.Clone(last.Raw)
-		switch verdict, err := last.judge(t.Source.Learned(), sum); {
-		case err != nil:
-			return -1, err
-		case verdict.Problem != "":
-			c.Closing, t.closed, t.doubtful = &input.Fault{Row: last.Row, Problem: verdict.Problem}, true, ""
-			return last.Start, nil
-		case verdict.Question != nil:
-			t.suspect, t.suspicion, t.doubtful = last.Record, verdict.Question, ""
-			return -1, nil
+		if verdict, err := last.judge(t.Source.Learned(), sum); err != nil || verdict != (unpack.Ending{}) {
+			return t.end(c, last.Record, verdict), err
 		}
 	}
-	return -1, nil
+	if t.KeepsTotal || !t.Even {
+		return -1, nil
+	}
+	first, verdict, err := t.judgeUnlabelled(fromEnd, sum)
+	return t.end(c, first, verdict), err
+}
+
+// end acts on the verdict about a record, and gives JudgeEnd's start.
+func (t *Table) end(c *input.Chunk, r Record, verdict unpack.Ending) (start int) {
+	switch r.Raw = bytes.Clone(r.Raw); {
+	case verdict.Problem != "":
+		c.Closing, t.closing, t.doubtful = &input.Fault{Row: r.Row, Problem: verdict.Problem}, verdict.Problem, ""
+		return r.Start
+	case verdict.Question != nil:
+		t.suspect, t.suspicion, t.doubtful = r, verdict.Question, ""
+	}
+	return -1
 }
 
 // doubtTotal asks about what may be a total, unless that is rejected anyway.

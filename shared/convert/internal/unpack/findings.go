@@ -13,6 +13,8 @@ type Findings struct {
 	Spelling *value.Spelling
 	// LastRow is nil until a last row with the label of a total has been held against the others.
 	LastRow *Ending
+	// AddsUp is nil until a last row of bare numbers has been.
+	AddsUp *bool
 	// Own is what the reader of the file's type has found for its next pass.
 	Own any
 }

@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"regexp"
 	"strings"
+	"sync/atomic"
+
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 )
 
 // Lines picks the records that format.lines matches. Nil takes all.
@@ -12,16 +15,38 @@ type Lines struct {
 	// start is what each starts with, and enough means that the pattern asks no more.
 	start  []byte
 	enough bool
+	// anywhere is the pattern as it is written, and taken means that a record has matched.
+	anywhere *regexp.Regexp
+	taken    atomic.Bool
+	// begun is what has matched at the start of a record that did not match as a whole.
+	begun atomic.Pointer[string]
 }
 
 // Lines gives the file's.
 func (s *Source) Lines() (*Lines, error) {
+	if s.lines != nil {
+		return s.lines, nil
+	}
 	pattern, err := s.Format.LinePattern()
 	if pattern == nil {
 		return nil, err
 	}
+	anywhere, err := regexp.Compile(s.Format.Lines)
+	if err != nil {
+		return nil, err
+	}
 	start := literalStart(s.Format.Lines)
-	return &Lines{pattern: pattern, start: start, enough: strings.TrimPrefix(s.Format.Lines, "^") == regexp.QuoteMeta(string(start))+".*"}, nil
+	s.lines = &Lines{pattern: pattern, anywhere: anywhere, start: start, enough: strings.TrimPrefix(s.Format.Lines, "^") == regexp.QuoteMeta(string(start))+".*"}
+	return s.lines, nil
+}
+
+// checkLines refuses a file that has no rows only because the pattern is one for the
+// start of a line, as ^D is, since each such file would count as loaded.
+func (s *Source) checkLines() error {
+	if l := s.lines; l != nil && !l.taken.Load() && l.begun.Load() != nil {
+		return input.Refuse("format.lines matches no whole line, but only the %s at the start of some: to take such lines, follow it with .*, as in (D|E).*", *l.begun.Load())
+	}
+	return nil
 }
 
 // Take is given a record without its line end. Spaces may pad it.
@@ -33,7 +58,17 @@ func (l *Lines) Take(record []byte) bool {
 		return false
 	}
 	bare := bytes.TrimRight(record, " ")
-	return l.enough || l.pattern.Match(record) || len(bare) < len(record) && l.pattern.Match(bare)
+	takes := l.enough || l.pattern.Match(record) || len(bare) < len(record) && l.pattern.Match(bare)
+	switch {
+	case l.taken.Load():
+	case takes:
+		l.taken.Store(true)
+	case l.begun.Load() == nil:
+		if at := l.anywhere.FindIndex(record); at != nil && at[0] == 0 && at[1] > 0 {
+			l.begun.Store(new(input.Quote(record[:at[1]])))
+		}
+	}
+	return takes
 }
 
 // Blank overwrites with spaces the lines of data that are not taken, and counts them.

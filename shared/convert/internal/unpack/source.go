@@ -41,6 +41,8 @@ type Source struct {
 	// small has the stored bytes of a small file, once they have been read, so that another pass costs no request.
 	small   []byte
 	trailer *trailer
+	// lines is nil until a pass has asked for it.
+	lines *Lines
 	nesting
 }
 

@@ -150,11 +150,18 @@ func (t *Trailer) Last(last []byte) error {
 }
 
 // CheckTrailer holds the rows that a pass has read, good, bad or skipped, against the trailer.
+// No count is right if format.lines has missed the rows, so that is checked first.
 func (s *Source) CheckTrailer(rows int64) error {
+	if err := s.checkLines(); err != nil {
+		return err
+	}
 	switch {
 	case s.Format.Trailer == "":
 	case s.trailer == nil:
 		return input.Refuse("the file is of a type that has no last line for format.trailer to match")
+	case s.trailer.rows >= 0 && s.trailer.rows < rows && s.Format.Lines != "":
+		return input.Refuse("the trailer counts %d rows, but the file has %d, with those that format.lines leaves out: if it does not count the lines at the top, "+
+			"pass over them with format.skip_rows; if it counts only some types of record, take the group rows out of format.trailer; otherwise send the file again", s.trailer.rows, rows)
 	case s.trailer.rows >= 0 && s.trailer.rows != rows:
 		return input.Refuse("the trailer counts %d rows, but the file has %d: send it again", s.trailer.rows, rows)
 	case s.trailer.twin != nil:
