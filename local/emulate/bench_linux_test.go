@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/lakedrop/lakedrop/local/testkit/testenv"
@@ -16,17 +17,7 @@ import (
 // BenchmarkGigabyteThroughLambda reports the functions' peak memory, and what they wrote to disk,
 // while 1 GB of CSV streams from MinIO to a table.
 func BenchmarkGigabyteThroughLambda(b *testing.B) {
-	testenv.Tool(b, "minio")
-	testenv.Tool(b, lambdaEmulator)
-	s, err := start(b.Context(), &awsCloud{}, configuration, io.Discard)
-	if err != nil {
-		b.Fatal(err)
-	}
-	b.Cleanup(func() {
-		if err := s.stop(); err != nil {
-			b.Error(err)
-		}
-	})
+	s := benchStack(b, configuration)
 	for files := 1; b.Loop(); files++ {
 		b.StopTimer()
 		rows := dropGigabyte(b, s, fmt.Sprintf("landing/own/%d.csv", files))
@@ -38,6 +29,44 @@ func BenchmarkGigabyteThroughLambda(b *testing.B) {
 	}
 	b.ReportMetric(largest(b, s, "status", `VmHWM:\s+(\d+)`)*1024/1e6, "peak-MB")
 	b.ReportMetric(largest(b, s, "io", `(?m)^write_bytes: (\d+)`), "disk-bytes")
+}
+
+// BenchmarkWorkbookThroughLambda takes the file that LAKEDROP_WORKBOOK names from MinIO to a table.
+// Its first load infers the columns.
+func BenchmarkWorkbookThroughLambda(b *testing.B) {
+	workbook, err := os.ReadFile(os.Getenv("LAKEDROP_WORKBOOK"))
+	if err != nil {
+		b.Skip("LAKEDROP_WORKBOOK names no file:", err)
+	}
+	flows := strings.NewReplacer("  own:\n", "  own:\n    format: {type: xlsx}\n", "new_columns: add", "duplicates: load").Replace(configuration)
+	s := benchStack(b, flows)
+	for files := 1; b.Loop(); files++ {
+		b.StopTimer()
+		if err := s.bucket.Put(b.Context(), fmt.Sprintf("landing/own/%d.xlsx", files), workbook, store.Condition{}); err != nil {
+			b.Fatal(err)
+		}
+		b.StartTimer()
+		history, err := s.await(b.Context(), "own", files)
+		if err != nil || history[0].RowsLoaded == 0 {
+			b.Fatalf("%+v, %v", history, err)
+		}
+	}
+	b.ReportMetric(largest(b, s, "status", `VmHWM:\s+(\d+)`)*1024/1e6, "peak-MB")
+}
+
+func benchStack(b *testing.B, flows string) *stack {
+	testenv.Tool(b, "minio")
+	testenv.Tool(b, lambdaEmulator)
+	s, err := start(b.Context(), &awsCloud{}, flows, io.Discard)
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() {
+		if err := s.stop(); err != nil {
+			b.Error(err)
+		}
+	})
+	return s
 }
 
 func dropGigabyte(b *testing.B, s *stack, key string) (rows int64) {

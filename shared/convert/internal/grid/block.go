@@ -12,6 +12,7 @@ type Cell = value.Span
 // Kind is what a file itself says of a cell.
 type Kind uint8
 
+// The kinds.
 const (
 	// Text is spelled as the sender likes, and is all that CSV has.
 	Text Kind = iota
@@ -23,7 +24,7 @@ const (
 	// In the data, each is followed by the number as it is stored.
 	Rounded
 	Padded
-	// The rest reject their row, unless their text is a null.
+	// Failed and the rest reject their row, unless their text is a null.
 	Failed
 	Uncalculated
 	NoDate

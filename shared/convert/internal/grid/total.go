@@ -49,11 +49,10 @@ var labels = [...]*regexp.Regexp{
 	trailer:   regexp.MustCompile(`^(?i:` + trailerWords + `) ?:?$`),
 }
 
-const (
-	longestLabel = 64
-	// MostNotes is how many lines, such as the date of a report, may follow its total.
-	MostNotes = 5
-)
+const longestLabel = 64
+
+// MostNotes is how many lines, such as the date of a report, may follow its total.
+const MostNotes = 5
 
 func labelOf(cells []string) label {
 	if first := slices.IndexFunc(cells, isFilled); first >= 0 && len(cells[first]) <= longestLabel {

@@ -64,9 +64,11 @@ func (t *Texts) appendText(to []byte, number int) ([]byte, error) {
 		var piece []byte
 		if at < textsInMemory {
 			piece = t.blocks[at/blockSize][at%blockSize:]
-		} else if page, err := t.page((at - textsInMemory) / pageSize); err != nil {
-			return to, err
 		} else {
+			page, err := t.page((at - textsInMemory) / pageSize)
+			if err != nil {
+				return to, err
+			}
 			piece = page[at%pageSize:]
 		}
 		piece = piece[:min(len(piece), end-at)]
