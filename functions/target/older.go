@@ -15,9 +15,25 @@ import (
 // mostRecalled is how many of a name's older files are read for one attempt.
 const mostRecalled = 3
 
-// findCorrected looks for an older file of the attempt's name that it corrects, unless one has been found.
-// It notes the sketches of the files that the attempt has been compared with, so no file is read for that alone.
+// findCorrected is findOlder for a file that adds rows.
 func (c *Comparison) findCorrected(ctx context.Context, found *Repeats, compared []ledger.Sketched) error {
+	return c.findOlder(ctx, found, compared, repeat.Overlap.Corrects)
+}
+
+// OverlapOrOlder is Overlap, and also returns a file of the name from before that one which the attempt corrects by some test.
+func (c *Comparison) OverlapOrOlder(ctx context.Context, e Earlier, corrects func(repeat.Overlap) bool) (repeat.Overlap, []Repeated, error) {
+	var found Repeats
+	rows := c.rowsOf(e)
+	o, err := c.compare(ctx, rows)
+	if err == nil && e.known() {
+		err = c.findOlder(ctx, &found, []ledger.Sketched{{ID: e.ID, Rows: rows.Sketch.Rows, Keys: rows.Sketch.Keys}}, corrects)
+	}
+	return o, found.Files, err
+}
+
+// findOlder looks for an older file of the attempt's name that it corrects, unless one has been found.
+// It notes the sketches of the files that the attempt has been compared with, so no file is read for that alone.
+func (c *Comparison) findOlder(ctx context.Context, found *Repeats, compared []ledger.Sketched, corrects func(repeat.Overlap) bool) error {
 	if len(compared) == 0 {
 		return nil
 	}
@@ -44,7 +60,7 @@ func (c *Comparison) findCorrected(ctx context.Context, found *Repeats, compared
 			continue
 		}
 		o, err := c.Overlap(ctx, e)
-		if err == nil && o.Corrects() {
+		if err == nil && corrects(o) {
 			found.Files, found.Several = []Repeated{{Earlier: e, Overlap: o}}, true
 			return nil
 		}

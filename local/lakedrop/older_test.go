@@ -74,3 +74,16 @@ func TestARebuildLeavesOutWhatTheNewTableHasACorrectionOf(t *testing.T) {
 	d.command("reload", string(first.ID), "--force")
 	d.wantRows(append(rowsOf(tuesday, monday, corrected), "301,1")...)
 }
+
+func TestACorrectionOfAnOlderChangeFileSetsNoValueBack(t *testing.T) {
+	d := newDesk(t, archived+"\n"+declared)
+	d.set("table: {mode: merge, keys: [id]}")
+	first := numbered(100, 12, "5")
+	for _, rows := range [][]string{first, {"100,6", "200,1"}, {"200,2"}, {"200,3"}, {"200,4"}} {
+		d.drop("changes.csv", csvText("id,amount", rows...), ledger.Processed)
+	}
+	d.command("dismiss", string(d.asked("changes.csv", csvText("id,amount", append(first[:11:11], "111,7")...), question.OrderBy).ID))
+	d.wantRows(append(first[1:], "100,6", "200,4")...)
+	// A few values that go back are ordinary.
+	d.drop("changes.csv", "id,amount\n200,1\n100,6\n", ledger.Processed)
+}

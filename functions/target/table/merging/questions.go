@@ -140,9 +140,12 @@ func (l log) askOfTurn(ctx context.Context, c *target.Comparison, newest newest)
 	return question.Ask(question.OrderBy, "it "+repeated.Evidence()+", so it could set back what has been applied since", answers...), nil
 }
 
+// leastRepeated is how many rows it takes of a file before the last two. In fewer, values may well have gone back by chance.
+const leastRepeated = 10
+
 // repeatedMerge finds a file of the attempt's name that it repeats, and that is not the last one applied.
 // Where one name serves all files, each may well have some rows of any other, so there it takes most
-// of the rows of the last file but one, and none of the last.
+// of the rows of an older one, and none of the last.
 func repeatedMerge(ctx context.Context, c *target.Comparison, applied ledger.ID) (*target.Repeated, error) {
 	var last *target.Earlier
 	for e, err := range c.OfName(ctx) {
@@ -153,19 +156,21 @@ func repeatedMerge(ctx context.Context, c *target.Comparison, applied ledger.ID)
 			last = &e
 			continue
 		}
-		o, err := c.Overlap(ctx, e)
+		o, older, err := c.OverlapOrOlder(ctx, e, func(o repeat.Overlap) bool { return o.Shared >= leastRepeated && o.RepeatsMostOf(o.Earlier) })
 		switch unchecked := errors.Is(err, repeat.ErrUnreadable); {
 		case err != nil && !unchecked:
 			return nil, err
 		case last == nil && (unchecked || o.Shared > 0):
 			return &target.Repeated{Earlier: e, Overlap: o, Unchecked: unchecked}, nil
-		case last == nil || !o.RepeatsMostOf(o.Earlier):
+		case last != nil && o.RepeatsMostOf(o.Earlier):
+			older = []target.Repeated{{Earlier: e, Overlap: o}}
+		case last == nil || len(older) == 0:
 			return nil, nil
 		}
 		if ofLast, err := c.Overlap(ctx, *last); ofLast.Shared > 0 || err != nil && !errors.Is(err, repeat.ErrUnreadable) {
 			return nil, err
 		}
-		return &target.Repeated{Earlier: e, Overlap: o}, nil
+		return &older[0], nil
 	}
 	return nil, nil
 }
