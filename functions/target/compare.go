@@ -66,7 +66,7 @@ func (g Conversion) fingerprint(result convert.Result) {
 	if r.RowsRead > 0 && load.Only == "" {
 		supplied := map[string]string{}
 		for _, column := range g.Settings.Columns {
-			if !column.InFile() {
+			if column.Constant() {
 				supplied[column.Name] = column.Value + result.PathValues[column.Name]
 			}
 		}

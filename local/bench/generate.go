@@ -60,6 +60,9 @@ func (s shape) generate(path string, rows int, seed uint64) error {
 
 // goodRows counts the rows that a table should get.
 func (s shape) goodRows(rows int) int {
+	if s.shaped {
+		return rows - (rows+skipEvery-1)/skipEvery
+	}
 	if s.badEvery == 0 {
 		return rows
 	}

@@ -30,6 +30,7 @@ class Job(TypedDict):
     bad_rows: bool
     dialect: str
     inferred: bool
+    shaped: bool
 
 
 def with_duckdb(job: Job) -> tuple[str, Callable[[], object]]:
@@ -51,6 +52,11 @@ def with_duckdb(job: Job) -> tuple[str, Callable[[], object]]:
         rows = (
             f"read_csv($source, auto_detect = false, header = true, {dialect}, "
             f"ignore_errors = {job['bad_rows']}, columns = {{{columns}}})"
+        )
+    if job["shaped"]:
+        rows = (
+            "(SELECT * REPLACE (upper(trim(country)) AS country), ordered_at::DATE AS day, "
+            f"round(amount / 1.19, 2)::DECIMAL(12, 2) AS net FROM {rows} WHERE order_id % 20 != 0)"
         )
     target, options = job["target"] + "/data.parquet", "FORMAT parquet, COMPRESSION snappy"
     if job["partition_by"]:
@@ -97,6 +103,13 @@ def with_polars(job: Job) -> tuple[str, Callable[[], object]]:
 
     def convert() -> None:
         rows = scan(job)
+        if job["shaped"]:
+            # Dividing as floats is its faster way.
+            rows = rows.filter(pl.col("order_id") % 20 != 0).with_columns(
+                pl.col("country").str.strip_chars(" ").str.to_uppercase(),
+                day=pl.col("ordered_at").dt.date(),
+                net=(pl.col("amount").cast(pl.Float64) / 1.19).round(2).cast(pl.Decimal(12, 2)),
+            )
         if job["partition_by"]:
             # Twice as fast as its streaming sink, for more memory.
             rows.collect().rechunk().write_parquet(job["target"], partition_by=job["partition_by"], compression="snappy")

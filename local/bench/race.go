@@ -83,6 +83,9 @@ func (b *bench) convert(program string, s shape, input string, good, rows int) (
 		// Without a journal, ext4 creates files slowly after many were deleted. The next program would pay for that.
 		within = b.inKeptSite
 	}
+	if s.shaped {
+		rows = good // The others are skipped, and not rejected.
+	}
 	err = within(tableFlow(".", s), func(at site) error {
 		switch program {
 		case "lakedrop":
@@ -142,10 +145,11 @@ type peerJob struct {
 	BadRows     bool     `json:"bad_rows"`
 	Dialect     string   `json:"dialect"`
 	Inferred    bool     `json:"inferred"`
+	Shaped      bool     `json:"shaped"`
 }
 
 func (s site) peer(program string, of shape, input string) (result, error) {
-	job, err := json.Marshal(peerJob{Source: input, Target: s.path("table"), Columns: of.columns, PartitionBy: of.partitionBy, BadRows: of.badEvery > 0, Dialect: of.dialect, Inferred: of.inferred})
+	job, err := json.Marshal(peerJob{Source: input, Target: s.path("table"), Columns: of.columns, PartitionBy: of.partitionBy, BadRows: of.badEvery > 0, Dialect: of.dialect, Inferred: of.inferred, Shaped: of.shaped})
 	if err := errors.Join(err, os.Mkdir(s.path("table"), 0o777)); err != nil {
 		return result{}, err
 	}

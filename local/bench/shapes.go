@@ -23,6 +23,8 @@ type shape struct {
 	dialect string
 	// inferred leaves each program to find the types.
 	inferred bool
+	// shaped has each program work out shapedColumns, and leave out one row in skipEvery.
+	shaped bool
 }
 
 // column is a declared column, and the maker of its values.
@@ -46,6 +48,7 @@ var shapes = []shape{
 	orders,
 	{name: "orders-x10", about: "20 million orders", file: "orders.csv", rows: 10 * fullRows, columns: orderColumns},
 	{name: "inferred", about: "the orders as a first load, with no declared columns", file: "orders.csv", rows: fullRows, columns: orderColumns, inferred: true},
+	{name: "shaped", about: "the orders with three expressions and a skip_when", file: "orders.csv", rows: fullRows, columns: orderColumns, shaped: true},
 	{name: "gzip", about: "the orders in gzip", file: "orders.csv.gz", rows: fullRows, columns: orderColumns},
 	{name: "jsonl", about: "the orders as JSON Lines", file: "orders.jsonl", rows: fullRows, columns: orderColumns},
 	{name: "wide", about: "200 columns", file: "wide.csv", rows: fullRows / 16, columns: wideColumns(200)},
@@ -71,6 +74,16 @@ var orderColumns = []column{
 	{"gift", "boolean", oneOf("true false")},
 	{"note", "string", prose(3, 11, 0.1)},
 }
+
+// What a shaped load does, which peer.py repeats in each peer's own terms.
+const (
+	skipEvery     = 20
+	shapedCountry = `, expr: "upper(trim(country))"`
+	shapedColumns = `        - {name: day, type: date, expr: "date(ordered_at)"}
+        - {name: net, type: "decimal(12,2)", expr: "round(amount / 1.19, 2)"}
+      skip_when: "order_id % 20 = 0"
+`
+)
 
 var reviewColumns = []column{
 	{"review_id", "long", serial},

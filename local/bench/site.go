@@ -26,9 +26,16 @@ func tableFlow(root string, s shape) string {
 	config := fmt.Sprintf("work: %[1]s/work\nflows:\n  bench:\n    source: {url: %[1]s/landing}\n    archive: {url: %[1]s/archive}\n"+
 		"    table:\n      url: %[1]s/table\n      partition_by: [%[2]s]\n      columns:\n", root, s.partitionBy)
 	for _, c := range s.columns {
-		if !s.inferred {
-			config += fmt.Sprintf("        - {name: %s, type: %q}\n", c.Name, c.Type)
+		var more string
+		if s.shaped && c.Name == "country" {
+			more = shapedCountry
 		}
+		if !s.inferred {
+			config += fmt.Sprintf("        - {name: %s, type: %q%s}\n", c.Name, c.Type, more)
+		}
+	}
+	if s.shaped {
+		config += shapedColumns
 	}
 	return config + "    format: {" + dialectFormats[s.dialect] + "}\n"
 }

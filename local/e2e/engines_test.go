@@ -62,7 +62,7 @@ for log in glob.glob(sys.argv[2] + "/unpacked/**/_delta_log", recursive=True):
         json.dump(sample(schema_of(DeltaTable(table)), False), out)
 `, testenv.Data(t, "delta/tables.tar.gz"), s.root.URL(""))
 
-	refusals := map[string]string{"dbr_8_1_generated_columns": "generatedColumns", "identity_test_written_by_version_5": "identityColumns"}
+	refusals := map[string]string{"identity_test_written_by_version_5": "identityColumns"}
 	var scannable []string
 	for _, name := range slices.Sorted(maps.Keys(expected)) {
 		s.flow("source: {url: @/landing/"+name+"}", "table: {url: @/lake/"+name+"}")
@@ -81,7 +81,7 @@ for log in glob.glob(sys.argv[2] + "/unpacked/**/_delta_log", recursive=True):
 			scannable = append(scannable, name)
 		}
 	}
-	equal(t, "tables, and those that delta-rs can scan after the append", []int{len(expected), len(scannable)}, 25, 22)
+	equal(t, "tables, and those that delta-rs can scan after the append", []int{len(expected), len(scannable)}, 25, 23)
 	faults := testenv.Python(t, samples+`
 for name in sys.argv[2:]:
     table = DeltaTable(f"{sys.argv[1]}/{name}")

@@ -55,6 +55,7 @@ func readingFlags(cmd *cobra.Command, f *config.Flow) (check func() error) {
 	flags.StringVar((*string)(&f.Table.NewColumns), "new-columns", string(f.Table.NewColumns), "`MODE` for a column that the table lacks: ignore, add or reject")
 	flags.StringVar((*string)(&f.Table.Duplicates), "duplicates", string(f.Table.Duplicates), "`MODE` for bytes seen before: same_name, any_name or load")
 	flags.BoolVar(&f.Table.Lineage, "lineage", false, "add _source_file, _source_line and _loaded_at")
+	flags.StringVar(&f.Table.SkipWhen, "skip-when", "", "`CONDITION` under which a row is left out")
 	flags.StringVar(&f.Table.SchemaFile, "schema-file", "", "`FILE` that declares the columns, in Spark's JSON")
 	flags.StringVar((*string)(&f.Table.Mode), "mode", "", "`MODE` of a file: append (default), replace, replace_partitions or merge")
 	flags.StringVar((*string)(&f.Table.Resend), "resend", "", "`MODE` for new bytes under an old name: add (default) or replace")

@@ -99,8 +99,13 @@ func (b *Batch) EndRow() {
 }
 
 // Rollback drops whatever has been added since the last EndRow.
-func (b *Batch) Rollback() {
-	for _, leaf := range b.Leaves {
+func (b *Batch) Rollback() { b.rollBack(b.Leaves) }
+
+// RollbackColumn is Rollback for one column.
+func (b *Batch) RollbackColumn(index int) { b.rollBack(b.Columns[index].Leaves) }
+
+func (b *Batch) rollBack(leaves []*Vector) {
+	for _, leaf := range leaves {
 		if leaf.MaxRep > 0 {
 			leaf.truncate(leaf.finished)
 		} else {
@@ -139,6 +144,7 @@ func reserve[T any](values []T, times float64) []T {
 }
 
 // Drop removes the given rows, which must be in rising order. Nodes and vectors keep their addresses.
+// A column that has not been filled yet stays empty.
 func (b *Batch) Drop(rows []int) {
 	if len(rows) == 0 {
 		return
@@ -148,7 +154,9 @@ func (b *Batch) Drop(rows []int) {
 	}
 	for i, leaf := range b.Leaves {
 		kept, start := &b.spare[i], 0
-		kept.Reset()
+		if kept.Reset(); leaf.Len() == 0 {
+			continue
+		}
 		for _, row := range rows {
 			kept.AppendRows(leaf, start, row)
 			start = row + 1

@@ -16,6 +16,16 @@ func (b *Batch) With(more []schema.Field) *Batch {
 	return wide
 }
 
+// View returns a batch of columns that other batches have. Whoever changes its rows sets theirs to match.
+func View(columns []*Node) *Batch {
+	view := &Batch{Columns: columns}
+	for _, node := range columns {
+		view.Leaves = append(view.Leaves, node.Leaves...)
+	}
+	view.repeated = slices.DeleteFunc(slices.Clone(view.Leaves), func(v *Vector) bool { return v.MaxRep == 0 })
+	return view
+}
+
 // Blank makes a column null in every row.
 func (b *Batch) Blank(index int) {
 	node := b.Columns[index]

@@ -107,7 +107,7 @@ func (c *checker) checkFlow(key string, flow *Flow) {
 }
 
 func (c *checker) checkRegister(key string, table *Table) {
-	unused := []string{"source", "archive", "format", "reject", "file_mode", "table.duplicates"}
+	unused := []string{"source", "archive", "format", "reject", "file_mode", "table.duplicates", "table.skip_when"}
 	if table.FileID {
 		unused = append(unused, "table.file_id")
 	}
@@ -115,7 +115,7 @@ func (c *checker) checkRegister(key string, table *Table) {
 		unused = append(unused, "table.lineage")
 	}
 	for i := range table.Columns {
-		for _, rule := range []string{"min", "max", "allowed", "pattern", "format", "from", "from_path", "value", "store", "hash_key", "private"} {
+		for _, rule := range []string{"min", "max", "allowed", "pattern", "format", "from", "from_path", "value", "expr", "store", "hash_key", "private"} {
 			unused = append(unused, child(element("table.columns", i), rule))
 		}
 	}

@@ -190,6 +190,9 @@ type Rows struct {
 	Duplicates     Duplicates     `yaml:"duplicates"`
 	Lineage        bool           `yaml:"lineage"`
 	FileID         bool           `yaml:"file_id"`
+	// SkipWhen is SQL that leaves out the rows for which it is true. SkipLine is where it stands.
+	SkipWhen string `yaml:"skip_when" json:",omitempty"`
+	SkipLine int    `yaml:"-" json:"-"`
 }
 
 // Declared is the zero value for a column that the flow does not list.
@@ -231,6 +234,9 @@ type Column struct {
 	FromPath string   `yaml:"from_path"`
 	// Value is spelled as Min is.
 	Value string `yaml:"value"`
+	// Expr is SQL, in which the column's own name is its value in the file. ExprLine is where it stands.
+	Expr     string `yaml:"expr" json:",omitempty"`
+	ExprLine int    `yaml:"-" json:"-"`
 	// Store is true if nil.
 	Store *bool `yaml:"store"`
 	// Privacy is nil if not set. Private says what holds.

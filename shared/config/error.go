@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/lakedrop/lakedrop/shared/internal/nearest"
 )
 
 // Error is a fault in the configuration. It never holds a password, or a value that came from a variable.
@@ -37,38 +37,12 @@ func (e *Error) Error() string {
 func (e *Error) Unwrap() error { return e.cause }
 
 // Nearest returns the candidate that word is most likely a misspelling of, or "" if none is close.
-func Nearest(word string, candidates []string) string {
-	// The dashes that all flags share make none of them closer.
-	telling := func(text string) string { return strings.ToLower(strings.TrimLeft(text, "-")) }
-	word = telling(word)
-	nearest, least := "", 3+len(word)/6
-	for _, candidate := range candidates {
-		other := telling(candidate)
-		distance := slips(word, other)
-		if distance < least && 2*distance <= max(len(word), len(other)) {
-			nearest, least = candidate, distance
-		}
-	}
-	return nearest
-}
-
-// slips counts the edits between two words. Two neighbours that have changed places are one.
-func slips(a, b string) int {
-	for i := 1; i < len(a) && len(a) == len(b); i++ {
-		if a[i-1] != b[i-1] {
-			if a[i-1] == b[i] && a[i] == b[i-1] && a[i+1:] == b[i+1:] {
-				return 1
-			}
-			break
-		}
-	}
-	return levenshtein.ComputeDistance(a, b)
-}
+func Nearest(word string, candidates []string) string { return nearest.Of(word, candidates) }
 
 // suggest names the nearest candidate, or else all of them.
 func suggest(word string, candidates []string) string {
-	if nearest := Nearest(word, candidates); nearest != "" {
-		return "did you mean " + nearest + "?"
+	if near := Nearest(word, candidates); near != "" {
+		return "did you mean " + near + "?"
 	}
 	return "use one of " + strings.Join(candidates, ", ")
 }

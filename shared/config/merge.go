@@ -53,8 +53,8 @@ func (c *checker) checkMerge(key string, table *Table) {
 	if at := key + ".repeated_keys"; table.RepeatedKeys != "" || c.has(at) {
 		c.oneOf(at, table.RepeatedKeys, []string{LastKeyWins})
 	}
-	if at := key + ".delete_when"; c.has(at) && strings.TrimSpace(table.DeleteWhen) == "" {
-		c.fail(at, `is empty: give a condition such as "op = 'D'", or leave the key out`)
+	if at := key + ".delete_when"; c.has(at) || table.DeleteWhen != "" {
+		c.checkCondition(at, table.DeleteWhen, &table.Rows, false)
 	}
 }
 

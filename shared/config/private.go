@@ -3,8 +3,8 @@ package config
 import (
 	"fmt"
 	"slices"
-	"strings"
-	"unicode"
+
+	"github.com/lakedrop/lakedrop/shared/expr"
 )
 
 // ShortestHashKey is the least length, in bytes, of a hash_key that a table does not have yet.
@@ -39,12 +39,12 @@ func (f *Flow) HoldsSecrets() bool {
 	if d := f.Format.Decrypt; d != nil && d.KeyFile+d.Key+d.Passphrase != "" {
 		return false
 	}
-	var named []string
+	var deleteWhen string
 	if f.Table != nil {
-		named = strings.FieldsFunc(strings.ToLower(f.Table.DeleteWhen), func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+		deleteWhen = f.Table.DeleteWhen
 	}
 	return f.Reject.Values != nil && !*f.Reject.Values ||
-		slices.ContainsFunc(f.Columns(), func(c Column) bool { return c.Private() && !slices.Contains(named, strings.ToLower(c.Name)) })
+		slices.ContainsFunc(f.Columns(), func(c Column) bool { return c.Private() && !expr.Names(deleteWhen, c.Name) })
 }
 
 // HidesValues reports whether the flow's settings keep its files' text out of rejected rows, reasons and warnings.

@@ -19,7 +19,8 @@ func (r *Rows) Privacy(known schema.Private) (private schema.Private, public []s
 			public = append(public, RememberedAs(known, c.Name, c.From)...)
 		}
 	}
-	return private, public
+	// A public column may be made from the header of a private one.
+	return private, slices.DeleteFunc(public, func(name string) bool { return r.Declared(name).Private() })
 }
 
 // RememberedAs returns those of a table's private columns that a column would take the values of.

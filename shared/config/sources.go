@@ -9,11 +9,33 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lakedrop/lakedrop/shared/expr"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
-// FileIDColumn is the column that file_id adds.
-const FileIDColumn = "_file_id"
+// The columns that lineage adds, and that of file_id.
+const (
+	SourceFileColumn = "_source_file"
+	SourceLineColumn = "_source_line"
+	LoadedAtColumn   = "_loaded_at"
+	FileIDColumn     = "_file_id"
+)
+
+// AddedFields are the columns that lineage and file_id add.
+func (r *Rows) AddedFields() (fields []schema.Field) {
+	add := func(name string, kind schema.Kind) {
+		fields = append(fields, schema.Field{Name: name, Type: schema.Type{Kind: kind}, Nullable: true})
+	}
+	if r.Lineage {
+		add(SourceFileColumn, schema.String)
+		add(SourceLineColumn, schema.Long)
+		add(LoadedAtColumn, schema.Timestamp)
+	}
+	if r.FileID {
+		add(FileIDColumn, schema.String)
+	}
+	return fields
+}
 
 // HashKeyMetadata is where a hashed column keeps the fingerprint of its key.
 const HashKeyMetadata = "lakedrop.hashKeyFingerprint"
@@ -29,8 +51,11 @@ const (
 
 var missingColumnModes = []string{string(WarnOfMissingColumns), string(RejectMissingColumns)}
 
-// InFile reports whether the column's values come from a file's content.
-func (c Column) InFile() bool { return c.FromPath == "" && c.Value == "" }
+// Constant reports whether the column has one value for all of a file's rows.
+func (c Column) Constant() bool { return c.FromPath != "" || c.Value != "" }
+
+// InFile reports whether the column is read from a file's content.
+func (c Column) InFile() bool { return !c.Constant() && (c.Expr == "" || expr.Names(c.Expr, c.Name)) }
 
 // PathPattern compiles the source's pattern. It is nil if there is none.
 func (s *Source) PathPattern() (*regexp.Regexp, error) {
@@ -83,7 +108,7 @@ func (c *checker) checkValueSource(key string, column Column, t schema.Type) {
 		}
 		given = source.name
 	}
-	if !column.InFile() && t.Nested() {
+	if column.Constant() && t.Nested() {
 		c.fail(child(key, given), "cannot fill a struct, array or map")
 	}
 	if column.Value != "" && column.Format != "" {
@@ -104,7 +129,7 @@ func (c *checker) checkValueSource(key string, column Column, t schema.Type) {
 	if column.Privacy != nil && *column.Privacy && !column.Masked() {
 		c.fail(key+".private", "does not say how: give the column a hash_key, or store: false")
 	}
-	if column.Masked() && !column.InFile() {
+	if column.Masked() && column.Constant() && (column.Stored() || !column.Public()) {
 		c.fail(child(key, given), "cannot be kept private by hash_key or store: false, since it stands in the file's path or in this file")
 	}
 }
@@ -114,26 +139,14 @@ func (c *checker) checkValueSources(key string, table *Rows) {
 	if c.has(key + ".missing_columns") {
 		c.oneOf(key+".missing_columns", string(table.MissingColumns), missingColumnModes)
 	}
-	takenBy := map[string]string{}
 	for i, column := range table.Columns {
-		at, headers := element(key+".columns", i), column.From
 		if table.FileID && strings.EqualFold(column.Name, FileIDColumn) {
-			c.fail(at+".name", "file_id adds this column: leave it out here")
-		}
-		if len(headers) == 0 && column.InFile() {
-			headers = []string{column.Name}
-		}
-		for _, header := range headers {
-			header = strings.ToLower(header)
-			if other := takenBy[header]; other != "" && other != column.Name {
-				c.fail(at+".from", "columns %s and %s would be filled from the same header, which can fill only one", other, column.Name)
-			}
-			takenBy[header] = column.Name
+			c.fail(element(key+".columns", i)+".name", "file_id adds this column: leave it out here")
 		}
 	}
 	switch {
 	case len(table.Columns) == 0:
-	case !slices.ContainsFunc(table.Columns, Column.InFile):
+	case !slices.ContainsFunc(table.Columns, func(column Column) bool { return !column.Constant() }):
 		c.fail(key+".columns", "all have from_path or value: declare the file's own columns too")
 	case len(table.Fields) == 0:
 		c.fail(key+".columns", "all have store: false, so the table would have none")

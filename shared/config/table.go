@@ -13,8 +13,6 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-var lineageColumns = []string{"_source_file", "_source_line", "_loaded_at"}
-
 // Validate checks a table that was built from flags, makes its paths absolute and fills in Fields.
 // Its error is an [*Error] whose key is the setting's, such as table.partition_by[0].
 func (t *Table) Validate() error {
@@ -77,6 +75,7 @@ func (c *checker) checkColumns(key string, table *Rows, addName func(nameSet, st
 		}
 	}
 	c.checkValueSources(key, table)
+	c.checkShaping(key, table)
 }
 
 func (c *checker) checkPartitions(key string, table *Table) {
@@ -94,7 +93,7 @@ func (c *checker) checkPartitions(key string, table *Table) {
 			}
 			table.PartitionBy[i] = field.Name
 			declared++
-		case table.Lineage && slices.Contains(lineageColumns, name), table.FileID && name == FileIDColumn:
+		case slices.ContainsFunc(table.AddedFields(), func(f schema.Field) bool { return f.Name == name }):
 		case slices.ContainsFunc(table.Columns, func(column Column) bool { return strings.EqualFold(column.Name, name) }):
 			c.fail(at, "%s has store: false, so the table does not have it", c.quote(at, name))
 		case len(table.Fields) > 0:

@@ -72,7 +72,7 @@ func (l *load) planChanges() (err error) {
 		return err
 	}
 	if sql := l.Settings.DeleteWhen; sql != "" {
-		if l.changes.deletes, err = expr.Condition(sql, column.NewBatch(read.Fields)); err != nil {
+		if l.changes.deletes, err = l.scope(column.NewBatch(read.Fields)).Condition(sql); err != nil {
 			return misconfigured("delete_when (%s) cannot be evaluated: %v; a column that is only in the files has to be declared, with store: false", sql, err)
 		}
 	}
@@ -80,7 +80,7 @@ func (l *load) planChanges() (err error) {
 		read.Fields[i].Nullable = loose[i].Nullable
 	}
 	l.plan.Columns, l.plan.Names = l.match.targets(read.Fields, l.Settings, l.supplied)
-	return nil
+	return l.planShaping(read.Fields)
 }
 
 // findMergeColumns spells the keys and the sequence as the table does.
@@ -125,8 +125,7 @@ func (l *load) withoutRulesOnLacking(identifies func(name string) bool) (schema.
 	table.Fields, table.Checks = slices.Clone(table.Fields), maps.Clone(table.Checks)
 	var present []schema.Field
 	for i, f := range table.Fields {
-		_, found := l.match.sources[strings.ToLower(f.Name)]
-		if found || !l.match.named || l.supplied.has(f.Name) || identifies(f.Name) {
+		if given, _ := l.origin(f.Name, l.match.fills); given || !l.match.named || identifies(f.Name) {
 			present = append(present, f)
 			continue
 		}
@@ -141,36 +140,52 @@ func (l *load) withoutRulesOnLacking(identifies func(name string) bool) (schema.
 		}
 	}
 	maps.DeleteFunc(table.Checks, func(_, sql string) bool {
-		_, err := expr.Condition(sql, column.NewBatch(present))
+		_, err := expr.Scope{Shape: column.NewBatch(present), OfTable: true}.Condition(sql)
 		return err != nil
 	})
 	return table, declared
 }
 
 // check returns one violation for each row that breaks a rule which holds for it. For a merge it also marks the rows that delete.
-func (l *load) check(batch *column.Batch) []rules.Violation {
+func (l *load) check(batch *column.Batch, flaws []flaw) (violations []rules.Violation) {
 	c := l.changes
 	if c == nil {
-		return l.rules.apply(batch)
+		for _, f := range flaws {
+			violations = append(violations, f.Violation)
+		}
+		return firstOfEach(append(violations, l.rules.apply(batch)...))
 	}
 	actions := batch.Columns[c.action].Leaves[0].Ints
 	if c.deletes != nil {
-		deletes := c.deletes.Eval(batch)
+		deletes, faults := c.deletes.Test(batch)
 		for row := range actions {
-			if deletes.True(row) {
+			if deletes[row] {
 				actions[row] = staged.Delete
 			}
+		}
+		for _, fault := range faults {
+			flaws = append(flaws, flaw{Violation: rules.Explain(c.deletes, batch, fault.Row, "delete_when "+fault.Problem)})
 		}
 	}
 	if slices.Contains(actions, staged.Upsert) {
 		c.upserts.Store(true)
 	}
-	violations := c.always.Check(batch)
+	for _, f := range flaws {
+		if f.vital || actions[f.Row] != staged.Delete {
+			violations = append(violations, f.Violation)
+		}
+	}
+	violations = append(violations, c.always.Check(batch)...)
 	for _, v := range l.rules.apply(batch) {
 		if actions[v.Row] != staged.Delete {
 			violations = append(violations, v)
 		}
 	}
+	return firstOfEach(violations)
+}
+
+// firstOfEach keeps one violation of each row, in the order of the rows.
+func firstOfEach(violations []rules.Violation) []rules.Violation {
 	slices.SortStableFunc(violations, func(a, b rules.Violation) int { return a.Row - b.Row })
 	return slices.CompactFunc(violations, func(a, b rules.Violation) bool { return a.Row == b.Row })
 }
@@ -195,8 +210,12 @@ func (l *load) describeChanges(report input.Report, rows *tally) error {
 		return nil
 	}
 	described := l.changes.Changes
-	for i, target := range l.plan.Columns[:l.changes.action] {
-		has := target.Ours || target.Source >= 0 || i < len(report.Seen) && report.Seen[i]
+	inFile := l.among(func(i int) bool { return l.plan.Columns[i].Source >= 0 || i < len(report.Seen) && report.Seen[i] })
+	for _, target := range l.plan.Columns[:l.changes.action] {
+		has, lacking := l.origin(target.Field.Name, inFile)
+		if has && len(lacking) > 0 && l.changes.upserts.Load() {
+			return refuseMixed(target.Field.Name, lacking)
+		}
 		if l.rowsRead.Load() > 0 && (!has || !l.Settings.Declared(target.Field.Name).Stored()) {
 			described.Lacks = append(described.Lacks, target.Field.Name)
 		}

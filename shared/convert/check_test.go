@@ -22,7 +22,7 @@ func TestCheckJudgesSettingsWithoutAFile(t *testing.T) {
 		"another type": {func(s *config.Loading, _ *schema.Layout) {
 			s.Fields = []schema.Field{{Name: "id", Type: schema.Type{Kind: schema.Date}}}
 		}, "declared as date"},
-		"a constraint": {func(_ *config.Loading, l *schema.Layout) { l.Checks = map[string]string{"odd": "id % 2 = 1"} }, "constraint odd"},
+		"a constraint": {func(_ *config.Loading, l *schema.Layout) { l.Checks = map[string]string{"odd": "xxhash64(id) > 1"} }, "constraint odd"},
 		"a key":        {func(s *config.Loading, _ *schema.Layout) { s.Mode, s.Keys = config.Merge, []string{"no"} }, `keys names "no"`},
 		"delete_when": {func(s *config.Loading, _ *schema.Layout) {
 			s.Mode, s.Keys, s.DeleteWhen = config.Merge, []string{"id"}, "op = 'D'"

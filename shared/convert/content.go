@@ -9,13 +9,24 @@ import (
 	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/expr"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
-// ContentColumns picks the columns that are filled from inside a file.
+// ContentColumns picks the columns that are filled from inside a file. One that is made from other stored columns adds
+// nothing to those, and one whose default may be the time of the load would tell equal rows apart.
 func ContentColumns(settings config.Loading, fields []schema.Field) []schema.Field {
-	return slices.DeleteFunc(slices.Clone(fields), func(f schema.Field) bool { return IsLineage(f.Name) || !settings.Declared(f.Name).InFile() })
+	return slices.DeleteFunc(slices.Clone(fields), func(f schema.Field) bool {
+		c := settings.Declared(f.Name)
+		unstored := slices.ContainsFunc(expr.Inputs(c.Expr), func(name string) bool { return !settings.Declared(name).Stored() })
+		if f.Default() != "" {
+			if _, err := (expr.Scope{}).Default(f); err != nil {
+				return true
+			}
+		}
+		return IsLineage(f.Name) || isGenerated(f) || !c.InFile() && !unstored
+	})
 }
 
 // FindColumn gives the place of the column that a setting names, or -1.

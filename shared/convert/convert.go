@@ -129,7 +129,7 @@ type Result struct {
 	Hash string
 	// Content is Hash of what is left once the file is decrypted and unpacked.
 	Content string
-	// RowsRead is the rows in Files plus RowsRejected. RowsSkipped are the records that format.lines has left out, beside those.
+	// RowsRead is the rows in Files plus RowsRejected. RowsSkipped are the records that format.lines and skip_when have left out, beside those.
 	RowsRead, RowsRejected, RowsSkipped int64
 	Rejected                            RowSet
 	// Refusal says why the file as a whole is bad data. No rows are counted and no files remain.

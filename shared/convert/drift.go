@@ -64,10 +64,7 @@ func (j *Job) expects(f schema.Field) bool {
 	}
 	// Another flow or engine may have given the table columns that are none of this flow's. Without
 	// marks to tell by, a flow that lists none, or only renames some, has them all.
-	lists := j.Settings.SchemaFile != "" || slices.ContainsFunc(j.Settings.Fields, func(listed schema.Field) bool {
-		c := j.Settings.Declared(listed.Name)
-		return c.InFile() && len(c.From) == 0
-	})
+	lists := j.Settings.SchemaFile != "" || j.Settings.ListsColumns()
 	return declared || f.Marks().Inferred || !lists && (j.Layout == nil || !slices.ContainsFunc(j.Layout.Fields, isFirstInferred))
 }
 
@@ -127,7 +124,7 @@ func (l *load) judgeKeys(report input.Report, goodRows int64) error {
 	m := l.match
 	knownSeen, unknown := m.known.Len() == 0, m.withFresh(report.Unknown)
 	for i, seen := range report.Seen {
-		knownSeen = knownSeen || seen && m.known.Find(l.plan.Columns[i].Field.Name) >= 0
+		knownSeen = knownSeen || seen && slices.Contains(m.known.List(), l.plan.Columns[i].Field.Name)
 	}
 	if !knownSeen && (len(unknown) > 0 || goodRows > 0) {
 		return m.refuseUnknown(unknown, false)
@@ -145,15 +142,18 @@ func (l *load) judgeKeys(report input.Report, goodRows int64) error {
 func (l *load) judgeAbsent(brought []string, present func(i int) bool) (lacking []schema.Field, _ error) {
 	var required, deciding, defaulted, optional []string
 	rejects := l.Settings.MissingColumns == config.RejectMissingColumns
+	partitioning := l.partitionNeeds(present)
 	for i, target := range l.plan.Columns {
-		switch f := target.Field; {
-		case target.Ours || present(i):
-		case f.Default() != "":
+		f := target.Field
+		switch worksOnIt := l.Settings.Declared(f.Name).Expr != ""; {
+		case target.Ours || present(i) || isGenerated(f) && !worksOnIt:
+		case f.Default() != "" && target.Default == nil && !worksOnIt:
 			defaulted = append(defaulted, f.Name)
-		case !f.Nullable:
+		case !f.Nullable && target.Default == nil:
 			required = append(required, f.Name)
-		case l.Settings.Mode == config.ReplacePartitions && slices.Contains(l.layout.PartitionBy, f.Name), l.needsToDelete(f.Name):
+		case partitioning[strings.ToLower(f.Name)], l.needsToDelete(f.Name):
 			deciding = append(deciding, f.Name)
+		case target.Default != nil && !rejects:
 		case (l.match.named || rejects) && l.expects(f):
 			lacking = append(lacking, f)
 		case l.expects(f):
@@ -173,7 +173,7 @@ func (l *load) judgeAbsent(brought []string, present func(i int) bool) (lacking 
 	case len(required) > 0:
 		return nil, input.Refuse("the file lacks required columns: %s", input.QuoteAll(required))
 	case len(defaulted) > 0:
-		return nil, input.Refuse("the file lacks columns that have a default in the table (%s), and lakedrop does not apply defaults: add them to the file", input.QuoteAll(defaulted))
+		return nil, input.Refuse("the file lacks columns (%s) whose default in the table lakedrop cannot work out: add them to the file", input.QuoteAll(defaulted))
 	case len(deciding) > 0:
 		return nil, input.Refuse("the file lacks columns (%s) that say which rows it replaces or deletes, whatever missing_columns says: %s", input.QuoteAll(deciding), renamed)
 	case len(lacking) > 0 && rejects:
@@ -187,7 +187,7 @@ func (l *load) judgeAbsent(brought []string, present func(i int) bool) (lacking 
 // needsToDelete reports whether a file without the column would have its deletions taken for updates. Records
 // may leave it out where none deletes, but not while one that could be it under another name is added.
 func (l *load) needsToDelete(column string) bool {
-	return expr.Names(l.Settings.DeleteWhen, column) && (l.match.named || len(l.match.fresh) > 0 && l.Settings.Declared(column).Masked())
+	return l.formulas.needs(expr.Inputs(l.Settings.DeleteWhen)...)[strings.ToLower(column)] && (l.match.named || len(l.match.fresh) > 0 && l.Settings.Declared(column).Masked())
 }
 
 func (l *load) fateOfMissing() string {

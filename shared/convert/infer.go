@@ -47,7 +47,7 @@ func (f inputFile) infer(ctx context.Context) (Inference, error) {
 	if isCSV {
 		inference.Delimiter = delimited.Delimiter()
 	}
-	m, err := matchHeader(reader.Header(), input.NewNames(nil), config.AddNewColumns)
+	m, err := matchHeader(reader, input.NewNames(nil), config.AddNewColumns)
 	if err != nil {
 		return inference, err
 	}

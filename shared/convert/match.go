@@ -25,6 +25,8 @@ type match struct {
 	named bool
 	// sources gives the place in the header of each column that is filled, by its name in lower case.
 	sources map[string]int
+	// paths lead on from there, for the columns that lie inside another.
+	paths map[string][]string
 	// strays are the places in the header that fill no known column.
 	strays map[int]bool
 	// fresh are the columns that this file brings.
@@ -44,27 +46,39 @@ func (m *match) warn(warning string) {
 	}
 }
 
-// matchHeader finds the known columns in a header, which may be nil.
-func matchHeader(header []string, known *input.Names, mode config.NewColumns) (*match, error) {
-	m := &match{known: known, mode: mode, elsewhere: input.NewNames(nil), named: header != nil, sources: map[string]int{}, strays: map[int]bool{}}
-	spelled, finds := map[string]int{}, map[int][]int{}
+// matchHeader finds the known columns in a file's header, if it has one.
+func matchHeader(reader input.Reader, known *input.Names, mode config.NewColumns) (*match, error) {
+	header := reader.Header()
+	m := &match{known: known, mode: mode, elsewhere: input.NewNames(nil), named: header != nil, sources: map[string]int{}, paths: map[string][]string{}, strays: map[int]bool{}}
+	spelled, finds, ways := map[string]int{}, map[int][]int{}, map[int][]way{}
 	for index, name := range header {
 		if twin, found := spelled[strings.ToLower(name)]; found && name != "" {
 			return nil, refuseTwins(header[twin], name)
 		}
 		spelled[strings.ToLower(name)] = index
-		column := m.known.Find(name)
-		if column < 0 && input.Key(name) == "" {
-			column = m.known.Find(input.Snake(name, index))
+		routes := m.known.Routes(name)
+		if len(routes) == 0 && input.Key(name) == "" {
+			routes = m.known.Routes(input.Snake(name, index))
 		}
-		if column < 0 {
+		if !slices.ContainsFunc(routes, func(r input.Route) bool { return !r.Loose }) {
 			m.strays[index] = true
-			continue
 		}
-		finds[column] = append(finds[column], index)
+		for _, r := range routes {
+			if r.Loose || len(r.Path) > 0 {
+				ways[r.Column] = append(ways[r.Column], way{r, index})
+			} else {
+				finds[r.Column] = append(finds[r.Column], index)
+			}
+		}
 	}
 	for _, column := range slices.Sorted(maps.Keys(finds)) {
 		if err := m.choose(known.List()[column], header, finds[column]); err != nil {
+			return nil, err
+		}
+	}
+	nested, _ := reader.(input.Nested)
+	for _, column := range slices.Sorted(maps.Keys(ways)) {
+		if err := m.chooseWay(known.List()[column], header, ways[column], nested); err != nil {
 			return nil, err
 		}
 	}
@@ -88,7 +102,7 @@ func (m *match) choose(column string, header []string, places []int) error {
 		case m.known.Outranks(header[best], header[index]):
 			m.strays[index] = true
 		case input.Key(a) != input.Key(b):
-			return input.Refuse("the file has both %s and %s, and column %s takes its values from either: have only one sent", input.Quote(a), input.Quote(b), column)
+			return refuseBoth(a, b, column)
 		default:
 			return refuseTwins(a, b)
 		}
@@ -194,7 +208,7 @@ func (m *match) targets(fields []schema.Field, table config.Loading, supplied su
 		key := strings.ToLower(field.Name)
 		targets[i] = input.Target{Field: field, Source: -1, Pattern: patterns[key], Ours: supplied.has(key)}
 		if source, found := m.sources[key]; found {
-			targets[i].Source = source
+			targets[i].Source, targets[i].Path = source, m.paths[key]
 		}
 		if !targets[i].Ours {
 			names[i] = field.Name
@@ -214,7 +228,7 @@ func (m *match) withoutOverridden(all []string) (names []string) {
 		}
 	}
 	if len(overridden) > 0 {
-		m.warn(fmt.Sprintf("ignored the file's %s: the column of that name is filled by from, from_path or value", input.QuoteAll(overridden)))
+		m.warn(fmt.Sprintf("ignored the file's %s: the column of that name is filled by from, from_path, value or expr", input.QuoteAll(overridden)))
 	}
 	return names
 }

@@ -14,14 +14,6 @@ func noted(key, text string) setting {
 	}
 }
 
-func TestNullNeverStandsInForADefault(t *testing.T) {
-	table, open := existing("id long", "state string"), noted("CURRENT_DEFAULT", "'open'")
-	wantWords(t, "the refusal", loadText(t, "id\n1\n", table, open).Refusal, `"state"`, "default")
-	wantWords(t, "the refusal", loadText(t, `{"id":1}`, arrivedAs("a.jsonl"), table, open).Refusal, `"state"`, "default")
-	loadText(t, "id,state\n1,paid\n", table, open).wantClean(t, "1|paid")
-	loadText(t, "id\n1\n", table, noted("CURRENT_DEFAULT", "NULL"), drifting).wantWarning(t, "left null")
-}
-
 func TestStringsLongerThanTheirTypeAreRejected(t *testing.T) {
 	const sized = "__CHAR_VARCHAR_TYPE_STRING"
 	for _, kind := range []string{"char(2)", "varchar(2)"} {

@@ -19,7 +19,7 @@ func (l *load) findColumns(ctx context.Context) (fresh []schema.Field, err error
 	if err := ask(l.reader.Report().Questions); err != nil && !l.onlyInfers {
 		return nil, err
 	}
-	if l.match, err = l.matchColumns(header, l.known); err != nil {
+	if l.match, err = l.matchColumns(l.reader, l.known); err != nil {
 		return nil, err
 	}
 	switch needed := l.match.needsSurvey(header); {
@@ -65,7 +65,7 @@ func (l *load) planColumns(fresh []schema.Field) (err error) {
 	if l.layout, err = l.layoutWith(fresh); err != nil {
 		return err
 	}
-	l.plan = new(input.Plan)
+	l.plan, l.formulas = new(input.Plan), l.findFormulas()
 	if l.Settings.Mode == config.Merge {
 		return l.planChanges()
 	}
@@ -75,8 +75,10 @@ func (l *load) planColumns(fresh []schema.Field) (err error) {
 	}
 	l.unstored = read.Fields[len(l.layout.Fields):]
 	l.plan.Columns, l.plan.Names = l.match.targets(read.Fields, l.Settings, l.supplied)
-	l.rules, err = l.compileRules(l.layout, read, l.Settings.Columns)
-	return err
+	if l.rules, err = l.compileRules(l.layout, read, l.Settings.Columns); err != nil {
+		return err
+	}
+	return l.planShaping(read.Fields)
 }
 
 // Check holds a flow's columns and rules against its table and that table's constraints, with the code

@@ -124,9 +124,7 @@ func (r rowRules) apply(batch *column.Batch) []rules.Violation {
 			batch.Blank(i)
 		}
 	}
-	violations = append(violations, r.asStored.Check(batch)...)
-	slices.SortStableFunc(violations, func(a, b rules.Violation) int { return a.Row - b.Row })
-	return slices.CompactFunc(violations, func(a, b rules.Violation) bool { return a.Row == b.Row })
+	return firstOfEach(append(violations, r.asStored.Check(batch)...))
 }
 
 func hashValues(v *column.Vector, key string) {

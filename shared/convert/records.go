@@ -57,7 +57,7 @@ func (f inputFile) csvRecords(ctx context.Context, yield func(Record) error) (wa
 		return nil, err
 	}
 	defer reader.Close()
-	if _, err := matchHeader(reader.Header(), input.NewNames(nil), config.IgnoreNewColumns); err != nil {
+	if _, err := matchHeader(reader, input.NewNames(nil), config.IgnoreNewColumns); err != nil {
 		return nil, err
 	}
 	names := slices.Clone(reader.Header())

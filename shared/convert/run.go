@@ -31,7 +31,9 @@ const (
 	maxWorkers = 16
 	// A chunk of very short records is bounded by its rows, and by the cells that they become.
 	chunkRows, chunkCells = 1 << 16, 1 << 20
-	cleanUpTime           = 5 * time.Second
+	// shapedRows bounds what expressions, whose texts have a limit for each row, can make of one chunk.
+	shapedRows  = 1 << 13
+	cleanUpTime = 5 * time.Second
 )
 
 // Run converts a file. Bad data is never an error, but rejected rows or a Refusal; an error is a
@@ -68,14 +70,16 @@ func (l *load) hideText(text string) string { return l.hide(Result{Refusal: text
 // load is one Run.
 type load struct {
 	Job
-	file    inputFile
-	learned *learned
-	known   *input.Names
-	reader  input.Reader
-	match   *match
-	layout  schema.Layout
-	plan    *input.Plan
-	rules   rowRules
+	file     inputFile
+	learned  *learned
+	known    *input.Names
+	reader   input.Reader
+	match    *match
+	layout   schema.Layout
+	plan     *input.Plan
+	rules    rowRules
+	formulas formulas
+	shaping  shaping
 	// unstored are the columns that are read after the layout's, and not written.
 	unstored []schema.Field
 	supplied suppliers
@@ -138,7 +142,7 @@ func (l *load) run(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if verbatim, ok := l.reader.(input.Verbatim); ok && l.Out != nil && l.Only == nil && l.changes == nil && !l.masksColumns() && verbatim.Fits(l.layout) {
+	if verbatim, ok := l.reader.(input.Verbatim); ok && l.Out != nil && l.Only == nil && l.changes == nil && !l.masksColumns() && !l.shaping.changesRows() && verbatim.Fits(l.layout) {
 		result, err := l.copyIn(ctx, verbatim, decoder)
 		if !errors.Is(err, errRewrite) {
 			return result, err
@@ -286,13 +290,16 @@ func (l *load) convertRows(ctx context.Context, first input.Decoder, writer *dat
 		leaves = len(l.narrowed.part.Batch.Leaves)
 	}
 	size := input.Size{Bytes: cmp.Or(l.chunkSize, datafile.ChunkSize(l.layout)), Rows: min(chunkRows, chunkCells/max(leaves, 1)+1)}
+	if len(l.shaping.steps) > 0 {
+		size.Rows = min(size.Rows, shapedRows)
+	}
 	// One worker more than cores keeps them busy while another waits for the store, or for its turn.
 	workers := max(1, min(l.Workers+1, int(l.Memory/3/workerCost)/size.Bytes))
 	next := func(c *input.Chunk) error { return l.reader.Next(c, size) }
 	l.rowsRead.Store(0)
 	err := input.Each(ctx, workers, next, func() (_ input.Worker, err error) {
 		w := &worker{load: l, decoder: first, writer: writer, part: writer.NewPart(), tally: rows}
-		w.batch = w.part.Batch.With(l.unstored)
+		w.setUp()
 		if l.Sink != nil {
 			w.sent = l.Sink.NewPart(w.part.Batch)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -24,8 +25,8 @@ func (l *load) leaveToDefaults(ctx context.Context) error {
 		names, err := l.columnsIn(ctx, file)
 		lacks := slices.Clone(optional)
 		for _, name := range names {
-			if i := l.known.Find(name); i >= 0 {
-				found := func(column string) bool { return column == l.known.List()[i] }
+			for _, route := range l.known.Routes(name) {
+				found := func(column string) bool { return column == l.known.List()[route.Column] }
 				absent, lacks = slices.DeleteFunc(absent, found), slices.DeleteFunc(lacks, found)
 			}
 		}
@@ -69,8 +70,7 @@ func (l *load) columnsIn(ctx context.Context, file inputFile) ([]string, error) 
 		return header, nil
 	}
 	found, err := reader.Survey(ctx, func(name string, _ int) bool {
-		i := l.known.Find(name)
-		return i >= 0 && l.Sink.Optional(l.known.List()[i])
+		return slices.ContainsFunc(l.known.Routes(name), func(r input.Route) bool { return l.Sink.Optional(l.known.List()[r.Column]) })
 	})
 	names := make([]string, len(found))
 	for i, f := range found {

@@ -33,7 +33,7 @@ type sparseMembers struct {
 
 // newSparseMembers gives nil if the members are to be read with all the columns.
 func (l *load) newSparseMembers(fresh freshColumns, writer *datafile.Writer, rows *tally) *sparseMembers {
-	if l.Sink != nil || l.Settings.Mode == config.Merge {
+	if l.Sink != nil || l.Settings.Mode == config.Merge || l.Settings.SkipWhen != "" || len(l.findFormulas()) > 0 {
 		return nil
 	}
 	fields := l.layout.Fields

@@ -2,7 +2,6 @@ package convert
 
 import (
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/column"
@@ -12,38 +11,10 @@ import (
 	"github.com/lakedrop/lakedrop/shared/value"
 )
 
-// The columns that lineage adds.
-const (
-	sourceFile = "_source_file"
-	sourceLine = "_source_line"
-	loadedAt   = "_loaded_at"
-)
-
-var (
-	lineageFields = []schema.Field{
-		{Name: sourceFile, Type: schema.Type{Kind: schema.String}, Nullable: true},
-		{Name: sourceLine, Type: schema.Type{Kind: schema.Long}, Nullable: true},
-		{Name: loadedAt, Type: schema.Type{Kind: schema.Timestamp}, Nullable: true},
-	}
-	fileIDField = schema.Field{Name: config.FileIDColumn, Type: schema.Type{Kind: schema.String}, Nullable: true}
-)
+var lineageFields = (&config.Rows{Lineage: true, FileID: true}).AddedFields()
 
 // IsLineage reports whether lineage or file_id would add a column of that name.
-func IsLineage(name string) bool {
-	return schema.Index(lineageFields, name) >= 0 || strings.EqualFold(name, config.FileIDColumn)
-}
-
-// addedFields are the columns that lineage and file_id add.
-func (j *Job) addedFields() []schema.Field {
-	var fields []schema.Field
-	if j.Settings.Lineage {
-		fields = slices.Clone(lineageFields)
-	}
-	if j.Settings.FileID {
-		fields = append(fields, fileIDField)
-	}
-	return fields
-}
+func IsLineage(name string) bool { return schema.Index(lineageFields, name) >= 0 }
 
 // supplier appends one row's value to a column that the flow fills, and the file does not.
 type supplier func(v *column.Vector, row input.Row)
@@ -57,6 +28,9 @@ func (s suppliers) has(name string) bool { return s[strings.ToLower(name)] != ni
 func (j *Job) suppliers(fromPath map[string]*column.Vector) (suppliers, error) {
 	all, constants := suppliers{}, maps.Clone(fromPath)
 	for _, c := range j.Settings.Columns {
+		if c.Expr != "" && !c.InFile() {
+			all[strings.ToLower(c.Name)] = workedOut
+		}
 		if c.Value == "" {
 			continue
 		}
@@ -74,15 +48,18 @@ func (j *Job) suppliers(fromPath map[string]*column.Vector) (suppliers, error) {
 	}
 	if j.Settings.Lineage {
 		now := j.Now.UnixMicro()
-		all[sourceFile] = supplyText(j.Name)
-		all[sourceLine] = func(v *column.Vector, row input.Row) { v.Ints = append(v.Ints, row.Line) }
-		all[loadedAt] = func(v *column.Vector, _ input.Row) { v.Ints = append(v.Ints, now) }
+		all[config.SourceFileColumn] = supplyText(j.Name)
+		all[config.SourceLineColumn] = func(v *column.Vector, row input.Row) { v.Ints = append(v.Ints, row.Line) }
+		all[config.LoadedAtColumn] = func(v *column.Vector, _ input.Row) { v.Ints = append(v.Ints, now) }
 	}
 	if j.Settings.FileID {
 		all[config.FileIDColumn] = supplyText(j.FileID)
 	}
 	return all, nil
 }
+
+// workedOut leaves a column empty, for its expr to fill.
+func workedOut(*column.Vector, input.Row) {}
 
 func supplyText(text string) supplier {
 	valid := []byte(strings.ToValidUTF8(text, "\uFFFD"))

@@ -30,7 +30,7 @@ func (j *Job) checkDeclared() error {
 			return misconfigured("column %s is declared as %s, but the table has it as %s", declared.Name, declared.Type, fields[i].Type)
 		}
 	}
-	for _, ours := range j.addedFields() {
+	for _, ours := range j.Settings.AddedFields() {
 		if i := schema.Index(fields, ours.Name); i >= 0 && fields[i].Type.Kind != ours.Type.Kind {
 			return misconfigured("lineage needs column %s to be a %s, but it is a %s", ours.Name, ours.Type, fields[i].Type)
 		}
@@ -48,8 +48,8 @@ func otherNames(table config.Loading) map[string][]string {
 }
 
 // matchColumns finds the known columns in a header.
-func (j *Job) matchColumns(header []string, known *input.Names) (*match, error) {
-	m, err := matchHeader(header, known, j.newColumns())
+func (j *Job) matchColumns(reader input.Reader, known *input.Names) (*match, error) {
+	m, err := matchHeader(reader, known, j.newColumns())
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (j *Job) knownColumns(byPosition bool, supplied suppliers) *input.Names {
 	}
 	if j.Layout != nil && (!byPosition || len(names) == 0) {
 		for _, f := range j.Layout.Fields {
-			if schema.Index(j.Settings.Fields, f.Name) < 0 && j.Settings.Declared(f.Name).Stored() {
+			if schema.Index(j.Settings.Fields, f.Name) < 0 && j.Settings.Declared(f.Name).Stored() && (!byPosition || !isGenerated(f)) {
 				names = append(names, f.Name)
 			}
 		}
@@ -89,7 +89,7 @@ func (j *Job) knownColumns(byPosition bool, supplied suppliers) *input.Names {
 // layoutWith gives the table's layout with the declared, the new and the lineage columns.
 func (j *Job) layoutWith(fresh []schema.Field) (schema.Layout, error) {
 	fields := slices.Concat(j.Settings.Fields, fresh)
-	for _, ours := range j.addedFields() {
+	for _, ours := range j.Settings.AddedFields() {
 		if schema.Index(fields, ours.Name) < 0 {
 			fields = append(fields, ours)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/internal/rules"
 	"github.com/lakedrop/lakedrop/shared/internal/sink"
 	"github.com/lakedrop/lakedrop/shared/parquet/datafile"
+	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
 // worker takes one chunk at a time from text to pages, in buffers that it reuses.
@@ -20,6 +21,9 @@ type worker struct {
 	tally   *tally
 	// batch has the part's columns, and then those that are not stored.
 	batch *column.Batch
+	// frame is round that batch. spare is nil without skip_when, and skipped counts the rows that it has left out.
+	frame, spare *frame
+	skipped      int64
 	// sent is nil unless the rows go to a sink.
 	sent sink.Part
 
@@ -34,12 +38,29 @@ type brokenRow struct {
 	*rules.Violation
 }
 
+func (w *worker) setUp() {
+	s := &w.load.shaping
+	w.batch = w.part.Batch.With(w.load.unstored)
+	if w.frame = s.newFrame(w.batch); s.skip == nil {
+		return
+	}
+	fields := make([]schema.Field, len(w.batch.Columns))
+	for i, node := range w.batch.Columns {
+		fields[i] = node.Field
+	}
+	w.spare = s.newFrame(column.NewBatch(fields))
+	w.rows.Spare = w.spare.read
+}
+
 // convert does all that needs no other chunk.
 func (w *worker) convert(chunk *input.Chunk) error {
 	l, batch := w.load, w.batch
-	batch.Reset()
+	if w.frame.reset(); len(w.rows.Spared) > 0 {
+		w.spare.reset()
+		w.rows.Spared = w.rows.Spared[:0]
+	}
 	w.rows.Good, w.rows.Bad, w.broken, w.dropped = w.rows.Good[:0], w.rows.Bad[:0], w.broken[:0], w.dropped[:0]
-	if err := w.decoder.Decode(chunk, batch, &w.rows); err != nil {
+	if err := w.decoder.Decode(chunk, w.frame.read, &w.rows); err != nil {
 		return err
 	}
 	l.rowsRead.Add(int64(len(w.rows.Good)+len(w.rows.Bad)) + chunk.Skipped)
@@ -49,8 +70,8 @@ func (w *worker) convert(chunk *input.Chunk) error {
 	if l.Only != nil && l.changes == nil {
 		w.keepOnly(l.Only)
 	}
-	l.supplied.fill(batch, l.plan.Columns, w.rows.Good)
-	violations := w.withNeighbours(l.check(batch))
+	flaws := w.shape()
+	violations := w.withNeighbours(l.check(batch, flaws))
 	for i := range violations {
 		v := &violations[i]
 		row := w.rows.Good[v.Row]
@@ -59,7 +80,7 @@ func (w *worker) convert(chunk *input.Chunk) error {
 		case w.rows.Spell != nil:
 			row.Raw = w.rows.Spell(row.Line)
 		default:
-			row.Raw = spellRow(batch, v.Row, l.plan.Columns)
+			row.Raw = spellRow(w.frame.read, v.Row, l.plan.Columns)
 		}
 		w.broken, w.dropped = append(w.broken, brokenRow{row, v}), append(w.dropped, v.Row)
 	}
@@ -83,7 +104,7 @@ func (w *worker) keepOnly(only *RowSet) {
 			others = append(others, i)
 		}
 	}
-	w.batch.Drop(others)
+	w.frame.read.Drop(others)
 	w.rows.Good = slices.DeleteFunc(w.rows.Good, func(row input.Row) bool { return !only.Has(row.ID) })
 	w.rows.Bad = slices.DeleteFunc(w.rows.Bad, func(fault input.Fault) bool { return !only.Has(fault.ID) })
 }
@@ -125,7 +146,7 @@ func (w *worker) deliver(chunk *input.Chunk) error {
 			return err
 		}
 	}
-	if w.load.Only == nil {
+	if w.tally.skipped += w.skipped; w.load.Only == nil {
 		w.tally.skipped += chunk.Skipped
 	}
 	w.tally.good += int64(len(w.rows.Good) - len(w.broken))

@@ -91,7 +91,7 @@ func TestTablesOfOtherEngines(t *testing.T) {
 	equal(t, "tables", len(expected), 25)
 	root := t.TempDir()
 	unpack(testenv.Data(t, "delta/tables.tar.gz"), root)
-	refusals := map[string]string{"dbr_8_1_generated_columns": "generatedColumns", "identity_test_written_by_version_5": "identityColumns"}
+	refusals := map[string]string{"identity_test_written_by_version_5": "identityColumns"}
 
 	var appended []string
 	wantRows := map[string]int64{}

@@ -29,7 +29,7 @@ var features = []feature{
 	{name: "invariants", since: 2},
 	{name: "checkConstraints", since: 3},
 	{name: "changeDataFeed", since: 4},
-	{name: "generatedColumns", since: 4, obstacle: columnWith("delta.generationExpression", "is generated")},
+	{name: "generatedColumns", since: 4},
 	{name: "columnMapping", since: 5, obstacle: definition.mappingFault},
 	{name: "identityColumns", since: 6, obstacle: columnWith("delta.identity.start", "is an identity column")},
 	{name: "allowColumnDefaults"},

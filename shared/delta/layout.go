@@ -36,7 +36,7 @@ func (l log) refusal(reason error) error {
 // layout is the gate for new rows, which have to be tested against the table's constraints.
 func (d definition) layout() (schema.Layout, error) {
 	layout, err := d.storedLayout()
-	if err == nil && len(layout.Checks) > 0 {
+	if err == nil && (len(layout.Checks) > 0 || slices.ContainsFunc(layout.Fields, func(f schema.Field) bool { return f.Generated() != "" })) {
 		err = rules.CanEnforce(layout)
 	}
 	return layout, err

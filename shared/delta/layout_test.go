@@ -34,7 +34,8 @@ func TestGate(t *testing.T) {
 	for _, c := range []struct{ protocol, metadata, refusal string }{
 		{protocolLine("generatedColumns", "identityColumns", "variantType", "icebergCompatV2", "allowColumnDefaults"), metadataLine(ids.Fields), ""},
 		{`{"protocol":{"minReaderVersion":2,"minWriterVersion":6}}`, metadataLine(ids.Fields), ""},
-		{protocolLine("generatedColumns"), metadataLine(tagged(fields("id:long"), "delta.generationExpression", `"1"`)), "generatedColumns (column id"},
+		{protocolLine("generatedColumns"), metadataLine(tagged(fields("id:long"), "delta.generationExpression", `"1"`)), ""},
+		{protocolLine("generatedColumns"), metadataLine(tagged(fields("id:long"), "delta.generationExpression", `"xxhash64(1)"`)), "generated column id"},
 		{protocolLine(), metadataLine(tagged(fields("id:long"), "delta.identity.start", "1")), "identityColumns (column id"},
 		{protocolLine(), metadataLine(tagged(fields("id:long"), "delta.invariants", `"{}"`)), "invariants"},
 		{protocolLine("catalogManaged"), metadataLine(ids.Fields), "catalogManaged"},

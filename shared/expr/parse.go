@@ -1,18 +1,18 @@
-// Package expr is the SQL of constraints and of delete_when, in three steps. Parse makes a tree of
-// the text, Bind gives each node its type for the columns of a table, and Eval works on whole batches.
+// Package expr is Spark's SQL under ANSI rules, for expr, skip_when, delete_when, constraints, generated
+// columns and defaults. The text is parsed into a tree, bound to the columns of a table, and evaluated on batches.
 package expr
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"strings"
 
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
-// maxNesting bounds brackets and NOTs within each other.
-const maxNesting = 200
+// The limits on an expression: its bytes, its operators and calls, and how deeply those lie within each other.
+const maxLength, maxOperations, maxNesting = 100_000, 2000, 200
 
 // op says what a node of the syntax tree is.
 type op uint8
@@ -21,58 +21,105 @@ const (
 	// These have a path. opNameOrString was in double quotes.
 	opName op = iota
 	opNameOrString
-	// These have a text. A number or a string takes its type from what it is compared with, and opTyped has a kind.
+	// These have a text. A string takes its type from what stands beside it, and opTyped has one.
 	opNumber
 	opString
 	opTyped
 	opNull
-	// These have args. The text of opCompare is its operator.
+	// These have args. The text of opCompare is its operator, and that of opCall a key of functions.
 	opCompare
 	opIn
 	opBetween
-	opIsNull
 	opNot
 	opAnd
 	opOr
+	opCall
+	// opCase has pairs of a condition and a value, and then the value for all other rows.
+	opCase
+	// opCast has a type, and the text try_cast if it gives null for an error. opInterval has its unit as text.
+	opCast
+	opInterval
 )
 
-// Node is an expression as it was written. It knows no columns and no types.
-type Node struct {
-	op   op
-	text string
-	kind schema.Kind
-	path []string
-	args []*Node
+// node is an expression as it was written. It knows no columns.
+type node struct {
+	op            op
+	at            int
+	text          string
+	t             schema.Type
+	path          []string
+	args          []*node
+	lostBackslash bool
 }
 
-// Parse reads one expression.
-func Parse(sql string) (*Node, error) {
+func parse(sql string) (*node, error) {
+	if len(sql) > maxLength {
+		return nil, errorAt(1, "the expression is past the limit of %d bytes", maxLength)
+	}
 	tokens, err := tokenize(sql)
 	if err != nil {
 		return nil, err
 	}
 	p := &parser{tokens: tokens}
-	n, err := p.or()
-	if err == nil && p.peek().kind != endToken {
-		err = unsupported(p.peek().text)
+	n := p.or()
+	if p.peek().kind != endToken {
+		p.unexpected("an operator")
 	}
-	return n, err
+	return n, p.err
 }
 
-// Names reports whether SQL names a column. What cannot be read names none, and is refused where it is bound.
-func Names(sql, column string) bool {
-	n, err := Parse(sql)
-	return err == nil && n.names(column)
+// Check finds what is wrong with SQL whatever its columns are.
+func Check(sql string) error {
+	_, err := parse(sql)
+	return err
 }
 
-func (n *Node) names(column string) bool {
-	return len(n.path) > 0 && strings.EqualFold(n.path[0], column) || slices.ContainsFunc(n.args, func(arg *Node) bool { return arg.names(column) })
+// Inputs lists the columns that SQL names. What cannot be read names none, and is refused where it is bound.
+func Inputs(sql string) (names []string) {
+	if sql == "" {
+		return nil
+	}
+	if n, err := parse(sql); err == nil {
+		n.any(func(n *node) bool {
+			if len(n.path) > 0 && !hasName(names, n.path[0]) {
+				names = append(names, n.path[0])
+			}
+			return false
+		})
+	}
+	return names
 }
 
-// parser has a method for each level of precedence, from the loosest to the tightest.
+// Names reports whether SQL names a column.
+func Names(sql, column string) bool { return hasName(Inputs(sql), column) }
+
+func hasName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
+}
+
+// any reports whether the node, or one below it, passes a test.
+func (n *node) any(test func(*node) bool) bool {
+	return test(n) || slices.ContainsFunc(n.args, func(arg *node) bool { return arg.any(test) })
+}
+
+// parser has a method for each level of precedence, from the loosest to the tightest. After its
+// first error it has only the end left to read.
 type parser struct {
 	tokens []token
 	depth  int
+	err    error
+}
+
+func (p *parser) fail(at int, format string, args ...any) {
+	p.err, p.tokens = cmp.Or(p.err, error(errorAt(at, format, args...))), p.tokens[len(p.tokens)-1:]
+}
+
+func (p *parser) unexpected(wanted string) {
+	if t := p.peek(); t.kind == endToken {
+		p.fail(t.at, "it ends where %s has to follow", wanted)
+	} else {
+		p.fail(t.at, "%s stands where %s has to be", input.Quote(t.text), wanted)
+	}
 }
 
 func (p *parser) peek() token { return p.tokens[0] }
@@ -85,140 +132,139 @@ func (p *parser) next() token {
 	return t
 }
 
-// accept passes over that keyword or symbol, if it comes next.
-func (p *parser) accept(text string) bool {
+// sees reports whether one of those keywords or symbols comes next.
+func (p *parser) sees(texts ...string) bool {
 	t := p.peek()
-	found := (t.kind == wordToken || t.kind == symbolToken) && strings.EqualFold(t.text, text)
+	return (t.kind == wordToken || t.kind == symbolToken) && hasName(texts, t.text)
+}
+
+func (p *parser) accept(texts ...string) bool {
+	found := p.sees(texts...)
 	if found {
 		p.next()
 	}
 	return found
 }
 
-func (p *parser) expect(text string) error {
+func (p *parser) expect(text string) {
 	if !p.accept(text) {
-		return unsupported(p.peek().text)
+		p.unexpected(text)
 	}
-	return nil
 }
 
-// into adds what part reads to n's args. With a separator, it goes on for as long as that follows.
-func (p *parser) into(n *Node, part func() (*Node, error), separator string) error {
-	for more := true; more; more = p.accept(separator) {
-		arg, err := part()
-		if err != nil {
-			return err
-		}
-		n.args = append(n.args, arg)
+func (p *parser) list(part func() *node, separator string) []*node {
+	all := []*node{part()}
+	for p.accept(separator) {
+		all = append(all, part())
 	}
-	return nil
+	return all
 }
 
-func (p *parser) or() (*Node, error) { return p.chain(opOr, p.and, "OR") }
-
-func (p *parser) and() (*Node, error) { return p.chain(opAnd, p.not, "AND") }
-
-func (p *parser) chain(joined op, part func() (*Node, error), word string) (*Node, error) {
-	n := &Node{op: joined}
-	if err := p.into(n, part, word); err != nil || len(n.args) > 1 {
-		return n, err
-	}
-	return n.args[0], nil
-}
-
-func (p *parser) not() (*Node, error) {
+// within reads a part one level further down.
+func (p *parser) within(part func() *node) *node {
 	p.depth++
 	defer func() { p.depth-- }()
-	switch {
-	case p.depth > maxNesting:
-		return nil, errors.New("it is nested too deeply")
-	case p.accept("NOT"):
-		n := &Node{op: opNot}
-		return n, p.into(n, p.not, "")
+	if p.depth > maxNesting {
+		p.fail(p.peek().at, "it is past the limit of %d levels within each other", maxNesting)
+		return &node{op: opNull}
+	}
+	return part()
+}
+
+func (p *parser) or() *node {
+	return p.within(func() *node { return p.chain(opOr, p.and, "OR") })
+}
+
+func (p *parser) and() *node { return p.chain(opAnd, p.not, "AND") }
+
+func (p *parser) chain(joined op, part func() *node, word string) *node {
+	args := p.list(part, word)
+	if len(args) == 1 {
+		return args[0]
+	}
+	return &node{op: joined, at: args[0].at, args: args}
+}
+
+func (p *parser) not() *node {
+	if at := p.peek().at; p.accept("NOT", "!") {
+		return &node{op: opNot, at: at, args: []*node{p.within(p.not)}}
 	}
 	return p.predicate()
 }
 
-func (p *parser) predicate() (*Node, error) {
-	subject, err := p.operand()
-	if err != nil {
-		return nil, err
-	}
-	n := &Node{args: []*Node{subject}}
+func callOf(at int, name string, args ...*node) *node {
+	return &node{op: opCall, at: at, text: name, args: args}
+}
+
+func comparing(at int, operator string, left, right *node) *node {
+	return &node{op: opCompare, at: at, text: operator, args: []*node{left, right}}
+}
+
+func (p *parser) predicate() *node {
+	n := p.sum()
+	at := p.peek().at
 	if _, found := operators[p.peek().text]; found && p.peek().kind == symbolToken {
-		n.op, n.text = opCompare, p.next().text
-		return n, p.into(n, p.operand, "")
+		return comparing(at, p.next().text, n, p.sum())
 	}
 	is, negated := p.accept("IS"), p.accept("NOT")
 	switch {
+	case is && p.accept("DISTINCT"):
+		p.expect("FROM")
+		n, negated = comparing(at, "<=>", n, p.sum()), !negated
+	case is && p.sees("TRUE", "FALSE"):
+		n = comparing(at, "<=>", n, p.operand())
 	case is:
-		n.op, err = opIsNull, p.expect("NULL")
+		p.expect("NULL")
+		n = callOf(at, "isnull", n)
 	case p.accept("IN"):
-		n.op, err = opIn, cmp.Or(p.expect("("), p.into(n, p.operand, ","), p.expect(")"))
+		p.expect("(")
+		n = &node{op: opIn, at: at, args: append([]*node{n}, p.list(p.or, ",")...)}
+		p.expect(")")
 	case p.accept("BETWEEN"):
-		n.op, err = opBetween, cmp.Or(p.into(n, p.operand, ""), p.expect("AND"), p.into(n, p.operand, ""))
+		least := p.sum()
+		p.expect("AND")
+		n = &node{op: opBetween, at: at, args: []*node{n, least, p.sum()}}
+	case p.sees("LIKE", "ILIKE", "RLIKE", "REGEXP"):
+		n = callOf(at, strings.ToLower(p.next().text), n, p.sum())
+		if strings.HasSuffix(n.text, "like") && n.text != "rlike" && p.accept("ESCAPE") {
+			n.args = append(n.args, p.operand())
+		}
 	case negated:
-		err = unsupported(p.peek().text)
-	default:
-		n = subject
+		p.unexpected("IN, BETWEEN or LIKE")
 	}
 	if negated {
-		n = &Node{op: opNot, args: []*Node{n}}
+		n = &node{op: opNot, at: at, args: []*node{n}}
 	}
-	return n, err
+	return n
 }
 
-var typedLiterals = map[string]schema.Kind{"DATE": schema.Date, "TIMESTAMP": schema.Timestamp, "TIMESTAMP_NTZ": schema.TimestampNTZ}
+func (p *parser) sum() *node { return p.binary(p.product, "+", "-", "||") }
 
-// operand reads a literal, a column, or an expression in brackets.
-func (p *parser) operand() (*Node, error) {
-	if p.accept("(") {
-		inner, err := p.or()
-		return inner, cmp.Or(err, p.expect(")"))
-	}
-	t, word := p.next(), ""
-	if t.kind == wordToken {
-		word = strings.ToUpper(t.text)
-	}
-	switch {
-	case t.kind == symbolToken && (t.text == "-" || t.text == "+") && p.peek().kind == numberToken:
-		return number(t.text + p.next().text), nil
-	case t.kind == numberToken:
-		return number(t.text), nil
-	case t.kind == stringToken:
-		return &Node{op: opString, text: t.text}, nil
-	case t.kind == doubleQuotedToken:
-		return p.name(opNameOrString, t.text)
-	case word == "NULL":
-		return &Node{op: opNull}, nil
-	case word == "TRUE", word == "FALSE":
-		return &Node{op: opTyped, kind: schema.Boolean, text: word}, nil
-	case typedLiterals[word] != "" && p.peek().kind == stringToken:
-		return &Node{op: opTyped, kind: typedLiterals[word], text: p.next().text}, nil
-	case t.kind != wordToken && t.kind != backtickToken, p.peek() == token{kind: symbolToken, text: "("}:
-		return nil, unsupported(t.text)
-	}
-	return p.name(opName, t.text)
-}
+func (p *parser) product() *node { return p.binary(p.signed, "*", "/", "%", "DIV") }
 
-// number drops the suffix by which Spark gives an exact number its type.
-func number(text string) *Node {
-	for _, suffix := range []string{"BD", "L", "S", "Y"} {
-		if digits, found := strings.CutSuffix(strings.ToUpper(text), suffix); found {
-			return &Node{op: opNumber, text: digits}
-		}
-	}
-	return &Node{op: opNumber, text: text}
-}
-
-func (p *parser) name(as op, first string) (*Node, error) {
-	n := &Node{op: as, path: []string{first}}
-	for p.accept(".") {
+func (p *parser) binary(part func() *node, symbols ...string) *node {
+	n := part()
+	for p.sees(symbols...) {
 		t := p.next()
-		if t.kind != wordToken && t.kind != backtickToken && t.kind != doubleQuotedToken {
-			return nil, unsupported(t.text)
-		}
-		n.path = append(n.path, t.text)
+		n = callOf(t.at, strings.ToLower(t.text), n, part())
 	}
-	return n, nil
+	return n
+}
+
+func (p *parser) signed() *node {
+	var n *node
+	switch sign := p.peek(); {
+	case !p.accept("-", "+"):
+		n = p.operand()
+	case p.peek().kind == numberToken:
+		n = &node{op: opNumber, at: sign.at, text: sign.text + p.next().text}
+	case sign.text == "-":
+		return callOf(sign.at, "negative", p.within(p.signed))
+	default:
+		return p.within(p.signed)
+	}
+	for at := p.peek().at; p.accept("::"); {
+		n = &node{op: opCast, at: at, t: p.typeName(), args: []*node{n}}
+	}
+	return n
 }

@@ -16,7 +16,6 @@ type decoder struct {
 	filler  filler
 	// misfits has the first of each row, once the slab has any.
 	misfits []misfit
-	dropped []int
 	// tally is kept if the file has the table's own types, and so may be copied in.
 	tally *tally
 	// ancient is set with a tally, by a value that Spark would not read from a copy.
@@ -38,8 +37,12 @@ func newDecoder(f *opened, plan *input.Plan, utc bool) (*decoder, error) {
 	}
 	shape := column.NewBatch(fields)
 	for i, c := range plan.Columns {
-		if err := d.filler.add(shape.Columns[i], d.sources[i], spelling{plan.Dialect.Column(c.Field.Name), utc, c.Pattern}); err != nil {
+		first := len(d.filler.feeds)
+		if err := d.filler.add(shape.Columns[i], d.sources[i].at(c.Path), spelling{plan.Dialect.Column(c.Field.Name), utc, c.Pattern}); err != nil {
 			return nil, err
+		}
+		for leaf := first; leaf < len(d.filler.feeds); leaf++ {
+			d.filler.feeds[leaf].deciding = c.Deciding
 		}
 	}
 	if f.storesExactly(d.sources, fields) {
@@ -60,7 +63,7 @@ func (d *decoder) Decode(chunk *input.Chunk, batch *column.Batch, rows *input.Ro
 			}
 		}
 	}
-	d.misfits, d.dropped = d.misfits[:0], d.dropped[:0]
+	d.misfits = d.misfits[:0]
 	d.filler.fill(batch, s, func(row int, m misfit) {
 		if len(d.misfits) == 0 {
 			d.misfits = append(d.misfits, make([]misfit, s.rows)...)
@@ -68,6 +71,7 @@ func (d *decoder) Decode(chunk *input.Chunk, batch *column.Batch, rows *input.Ro
 		if d.misfits[row].feed == nil {
 			d.misfits[row] = m
 		}
+		d.misfits[row].deciding = d.misfits[row].deciding || m.deciding
 	})
 	for i := range s.rows {
 		row := input.Row{ID: s.first + int64(i), Line: s.first + int64(i)}
@@ -75,10 +79,10 @@ func (d *decoder) Decode(chunk *input.Chunk, batch *column.Batch, rows *input.Ro
 			rows.Good = append(rows.Good, row)
 			continue
 		}
-		d.dropped = append(d.dropped, i)
-		rows.Bad = append(rows.Bad, input.Fault{Row: row, Column: d.misfits[i].feed.path, Problem: d.misfits[i].problem})
+		m := d.misfits[i]
+		rows.Bad = append(rows.Bad, input.Fault{Row: row, Column: m.feed.path, Problem: m.problem, Spoiled: int32(i + 1), Deciding: m.deciding})
 	}
-	batch.Drop(d.dropped)
+	rows.Drop(batch)
 	if d.tally != nil {
 		d.tally.add(batch)
 		d.ancient = d.ancient || slices.ContainsFunc(batch.Leaves, isAncient)
@@ -109,7 +113,8 @@ func (d *decoder) spell(s *slab, faults []input.Fault) error {
 	d.spelled += len(faults)
 	d.mirror.Reset()
 	d.mirrorFiller.fill(d.mirror, s, func(int, misfit) {})
-	for i, row := range d.dropped {
+	for i := range faults {
+		row := int(faults[i].Spoiled - 1)
 		raw, _ := d.mirror.Columns[0].Text(row)
 		faults[i].Raw, faults[i].Value = []byte(raw), []byte(d.misfits[row].shown(s))
 	}
@@ -117,12 +122,7 @@ func (d *decoder) spell(s *slab, faults []input.Fault) error {
 }
 
 func (d *decoder) makeMirror() error {
-	row := &node{kind: schema.Struct}
-	for _, source := range d.sources {
-		if source != nil {
-			row.children = append(row.children, source)
-		}
-	}
+	row := &node{kind: schema.Struct, children: distinct(d.sources)}
 	d.mirror = column.NewBatch([]schema.Field{{Type: row.typeWith((*scalar).roomyType)}})
 	d.mirrorFiller.match = func(members []*node, _ []schema.Field) (matched []*node, _ error) {
 		for _, member := range members {

@@ -94,6 +94,8 @@ func (f *opened) fitMembers(prefix string, members []*node, fields []schema.Fiel
 		partitions := layout != nil && slices.ContainsFunc(layout.PartitionBy, func(name string) bool { return strings.EqualFold(name, field.Name) })
 		source, kept := sources[i], !partitions || layout.KeepPartitionColumns
 		switch stored := cmp.Or(source, alike[input.Key(field.Name)]); {
+		case field.Generated() != "":
+			err = input.Refuse("column %s is generated, and a footer cannot show its values to be right: load the file through a source instead", input.Quote(path))
 		case field.SizedType() != "" && (source != nil || partitions):
 			err = input.Refuse("column %s is %s, and a footer cannot show its values to fit: load the file through a source instead", input.Quote(path), field.SizedType())
 		case !kept || field.Type.Kind == schema.Void:

@@ -73,6 +73,8 @@ type feed struct {
 	rep     int16
 	// levels turns from's definition levels into the batch's.
 	levels []uint8
+	// deciding is as in a plan's Target.
+	deciding bool
 	// asIs allows fillAsIs.
 	asIs bool
 }
@@ -171,6 +173,8 @@ type misfit struct {
 	feed    *feed
 	index   int
 	problem value.Problem
+	// deciding means that some misfit of the row is in a column that is.
+	deciding bool
 }
 
 // shown spells the value, in hexadecimal if it is not text.
@@ -217,7 +221,7 @@ func (f *feed) fill(to *column.Vector, from *values, report func(row int, m misf
 		if problem := f.convert(to, from, index); problem != "" {
 			to.AppendNull(to.MaxDef - 1)
 			if problem != isNull {
-				report(row, misfit{f, index, problem})
+				report(row, misfit{f, index, problem, f.deciding})
 			}
 		}
 		index++

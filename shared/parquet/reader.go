@@ -108,7 +108,7 @@ func renameMembers(n *node, t *schema.Type) error {
 func (r *reader) NewDecoder(plan *input.Plan) (input.Decoder, error) {
 	d, err := newDecoder(r.file, plan, r.utc)
 	if err == nil && r.rows == nil {
-		r.rows, err = newRowReader(r.file, d.sources, loadAhead)
+		r.rows, err = newRowReader(r.file, distinct(d.sources), loadAhead)
 		err = cmp.Or(err, r.rows.applyLimits())
 	}
 	if err != nil {

@@ -110,6 +110,14 @@ func (f Field) Default() string {
 	return sql
 }
 
+// Generated is the SQL that the field's value has to equal in every row, or "" if it is no generated column.
+func (f Field) Generated() (sql string) {
+	if raw := f.Metadata["delta.generationExpression"]; raw != nil && json.Unmarshal(raw, &sql) != nil {
+		return string(raw)
+	}
+	return sql
+}
+
 // SizedType spells the field's type with the lengths of its strings, such as array<varchar(5)>.
 // It is "" unless Spark made the field with CHAR or VARCHAR.
 func (f Field) SizedType() string {

@@ -150,7 +150,7 @@ func (d *document) list(key string, values, usual []string) {
 }
 
 func (d *document) columns(f *findings) {
-	d.line(3, "columns:", "each may add required: true, min, max, allowed or pattern")
+	d.line(3, "columns:", "each may add required: true, min, max, allowed, pattern, from or expr")
 	d.line(4, "# inferred: true marks a guess, under which a value such as 007 for a number is rejected.", "")
 	for _, c := range f.columns {
 		_, comment := doubtWhole(c)

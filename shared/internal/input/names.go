@@ -65,21 +65,33 @@ type Names struct {
 	// cut are the columns whose names may have lost their end to a limit of so many bytes.
 	cut   []cutName
 	limit int
+	// paths and twins are the entries of from that the indexes do not have.
+	paths []Route
+	twins []twin
 }
 
 // NewNames indexes the names of columns, or of a struct's members.
 func NewNames(names []string) *Names { return NewNamesFrom(names, nil) }
 
 // NewNamesFrom is NewNames for columns of which some, named in lower case, have other names in files.
-// Those outrank the own name of another column.
+// Those outrank the own name of another column, unless from has an entry for that too: both then take the header.
 func NewNamesFrom(names []string, from map[string][]string) *Names {
 	n, others := emptyNames(names), emptyNames(nil)
+	taken := map[string]int{}
+	for i, name := range names {
+		if spellings, declared := from[strings.ToLower(name)]; declared && len(spellings) == 0 {
+			taken[strings.ToLower(name)] = i
+		}
+	}
 	for i, name := range names {
 		spellings := from[strings.ToLower(name)]
 		if n.renamed[i] = len(spellings) > 0; !n.renamed[i] {
 			n.add(name, i, n.loose, Key(name))
 		}
 		for _, other := range spellings {
+			if n.addRoute(other, i, taken) {
+				continue
+			}
 			if signs := Symbols(other); signs != "" {
 				others.add(other, i, n.signed, Key(other)+signs)
 			} else {
@@ -122,9 +134,8 @@ func (n *Names) Outranks(a, b string) bool {
 	return Key(a) == Key(b) && !asked(b) && (asked(a) || Symbols(a) == "" && Symbols(b) != "")
 }
 
-// Find returns the index of the column that name stands for, or -1. Where several columns have its
-// Key, only the closest spelling tells them apart. A name that is not exact costs allocations.
-func (n *Names) Find(name string) int {
+// find is Find without the paths.
+func (n *Names) find(name string) int {
 	if i, found := n.exact[name]; found {
 		return i
 	}

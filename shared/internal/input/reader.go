@@ -94,6 +94,12 @@ type Target struct {
 	Pattern string
 	// Ours marks a column that the pipeline overwrites, such as _source_line. Decoders give it nulls.
 	Ours bool
+	// Path leads from Source to the column's values, if they lie inside it.
+	Path []string
+	// Default has one entry, for the records that leave the column out. It may be nil.
+	Default *column.Vector
+	// Deciding marks a column that skip_when depends on.
+	Deciding bool
 }
 
 // Decoder turns chunks into rows, for one worker.
@@ -113,6 +119,9 @@ type Rows struct {
 	Shared bool
 	// Spell, if set, gives the text of a row that has no Raw.
 	Spell func(line int64) []byte
+	// Spare, if set, is where Drop keeps the rows that skip_when can still judge, and Spared lists those.
+	Spare  *column.Batch
+	Spared []Row
 }
 
 // Row is the place of a record in its file.
@@ -135,4 +144,8 @@ type Fault struct {
 	// Problem comes from a small set, since rejects are counted by it. With a Column it follows
 	// the value ("is not a whole number"); without, it stands alone ("the line is not valid JSON").
 	Problem value.Problem
+	// Spoiled is the row's place in the batch, from 1, if it is there until Drop. Spared is that in Rows.Spare.
+	Spoiled, Spared int32
+	// Deciding means that some bad value of the row is in a column that is.
+	Deciding bool
 }

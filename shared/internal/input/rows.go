@@ -3,6 +3,8 @@ package input
 import (
 	"cmp"
 	"slices"
+
+	"github.com/lakedrop/lakedrop/shared/column"
 )
 
 // Renumber lets change alter every row, good or bad. It must keep their order.
@@ -18,4 +20,24 @@ func (r *Rows) Renumber(change func(*Row)) {
 // SortBad puts the bad rows in file order again, after some have been added.
 func (r *Rows) SortBad() {
 	slices.SortFunc(r.Bad, func(a, b Fault) int { return cmp.Compare(a.ID, b.ID) })
+}
+
+// Drop takes the rows that have a null in place of a bad value out of the batch.
+func (r *Rows) Drop(batch *column.Batch) {
+	var spoiled []int
+	var spared []int32
+	for i := range r.Bad {
+		fault := &r.Bad[i]
+		if fault.Spoiled == 0 {
+			continue
+		}
+		if spoiled = append(spoiled, int(fault.Spoiled-1)); r.Spare != nil && !fault.Deciding {
+			spared, r.Spared = append(spared, fault.Spoiled-1), append(r.Spared, fault.Row)
+			fault.Spared = int32(len(spared))
+		}
+	}
+	for i := 0; len(spared) > 0 && i < len(batch.Leaves); i++ {
+		r.Spare.Leaves[i].Gather(batch.Leaves[i], spared)
+	}
+	batch.Drop(spoiled)
 }

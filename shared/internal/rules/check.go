@@ -10,32 +10,36 @@ import (
 
 // addCheck adds a constraint. Unlike in standard SQL, Delta fails a row for which it is null.
 func (s *Set) addCheck(shape *column.Batch, name, sql string) error {
-	condition, err := expr.Condition(sql, shape)
+	condition, err := expr.Scope{Shape: shape, OfTable: true}.Condition(sql)
 	if err != nil {
 		return err
 	}
-	columns := condition.Columns
-	names := make([]string, len(columns))
-	for i, c := range columns {
-		names[i] = c.Name
-	}
-	involved, cause := strings.Join(names, ", "), "the row breaks the table's constraint "+name+" ("+sql+")"
+	constraint := "the table's constraint " + name + " (" + sql + ")"
 	s.rules = append(s.rules, func(b *column.Batch, found *findings) {
-		holds := condition.Eval(b)
-		for row := range b.Rows {
-			if found.has(row) || holds.True(row) {
-				continue
+		holds, faults := condition.Test(b)
+		for _, fault := range faults {
+			if !found.has(fault.Row) {
+				found.add(Explain(condition, b, fault.Row, constraint+" "+fault.Problem))
 			}
-			values, reason := make([]string, len(columns)), cause
-			for i, c := range columns {
-				var shown string
-				values[i], shown = describe(c, b, row)
-				reason += "; " + c.Name + " is " + shown
+		}
+		for row, held := range holds {
+			if !held && !found.has(row) {
+				found.add(Explain(condition, b, row, "the row breaks "+constraint))
 			}
-			found.add(Violation{Row: row, Column: involved, Value: strings.Join(values, ", "), Reason: reason, Cause: cause})
 		}
 	})
 	return nil
+}
+
+// Explain gives a cause the values that an expression's columns have in a row.
+func Explain(e *expr.Expr, b *column.Batch, row int, cause string) Violation {
+	names, values, reason := make([]string, len(e.Columns)), make([]string, len(e.Columns)), cause
+	for i, c := range e.Columns {
+		var shown string
+		values[i], shown = describe(c, b, row)
+		names[i], reason = c.Name, reason+"; "+c.Name+" is "+shown
+	}
+	return Violation{Row: row, Column: strings.Join(names, ", "), Value: strings.Join(values, ", "), Reason: reason, Cause: cause}
 }
 
 // describe returns a column's value in a row, in full and as a message shows it.

@@ -98,8 +98,16 @@ func (s *Set) Check(b *column.Batch) []Violation {
 	return found.violations
 }
 
-// CanEnforce returns nil, or an error that names the table's rule against which rows cannot be tested.
+// CanEnforce returns nil, or an error that names the table's rule against which rows cannot be tested, or its column that cannot be generated.
 func CanEnforce(layout schema.Layout) error {
+	scope := expr.Scope{Shape: column.NewBatch(layout.Fields), OfTable: true}
+	for _, f := range layout.Fields {
+		if sql := f.Generated(); sql != "" {
+			if _, err := scope.Value(sql, f); err != nil {
+				return fmt.Errorf("the table's generated column %s (%s) cannot be worked out: %w", f.Name, sql, err)
+			}
+		}
+	}
 	_, err := Compile(layout, nil)
 	return err
 }

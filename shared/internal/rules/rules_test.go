@@ -164,7 +164,7 @@ func TestAConstraintRejectsWhereItIsFalseOrNull(t *testing.T) {
 	if rows, _ := check(t, layout, nil, batchOf(t, layout.Fields, []string{"0"}, []string{"1"}, []string{null})); !slices.Equal(rows, []int{0, 2}) {
 		t.Errorf("rejected rows %v", rows)
 	}
-	layout.Checks = map[string]string{"house_rule": "n + 1 > 2"}
+	layout.Checks = map[string]string{"house_rule": "xxhash64(n) > 2"}
 	if err := CanEnforce(layout); err == nil || !strings.Contains(err.Error(), "house_rule") {
 		t.Errorf("got %v", err)
 	}

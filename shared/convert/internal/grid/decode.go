@@ -22,8 +22,6 @@ type decoder struct {
 	// block holds the rows that are split but not converted, and faults the first bad value of each.
 	block  Block
 	faults []input.Fault
-	// spoiled are the rows of the batch that have a null in place of a bad value.
-	spoiled []int
 }
 
 // NewDecoder makes a decoder for one worker.
@@ -55,7 +53,7 @@ func (t *Table) newDecoder(split Splitter, targets []input.Target, dialect *valu
 		}
 		d.fields, used[target.Source] = append(d.fields, f), true
 	}
-	slices.SortFunc(d.fields, func(a, b field) int { return a.source - b.source })
+	slices.SortStableFunc(d.fields, func(a, b field) int { return a.source - b.source })
 	for index, name := range t.Names {
 		if name == "" && !used[index] {
 			d.unnamed = append(d.unnamed, index)
@@ -66,7 +64,6 @@ func (t *Table) newDecoder(split Splitter, targets []input.Target, dialect *valu
 
 // Decode converts a chunk's records.
 func (d *decoder) Decode(c *input.Chunk, batch *column.Batch, rows *input.Rows) error {
-	d.spoiled = d.spoiled[:0]
 	d.Reset(c)
 	for more := true; more; {
 		var bad input.Fault
@@ -94,7 +91,7 @@ func (d *decoder) Decode(c *input.Chunk, batch *column.Batch, rows *input.Rows) 
 			batch.Columns[i].AppendNull(0)
 		}
 	}
-	batch.Drop(d.spoiled)
+	rows.Drop(batch)
 	return d.Err()
 }
 
@@ -114,7 +111,8 @@ func (d *decoder) convertBlock(batch *column.Batch, rows *input.Rows) {
 		if fault.Row = d.block.Rows[i]; fault.Problem == "" {
 			rows.Good = append(rows.Good, fault.Row)
 		} else {
-			rows.Bad, d.spoiled = append(rows.Bad, fault), append(d.spoiled, batch.Rows+i)
+			fault.Spoiled = int32(batch.Rows + i + 1)
+			rows.Bad = append(rows.Bad, fault)
 		}
 	}
 	batch.Rows += len(d.block.Rows)
@@ -155,6 +153,7 @@ func (d *decoder) convertColumn(f *field, node *column.Node) {
 		if d.faults[at].Problem == "" {
 			d.faults[at] = input.Fault{Column: node.Name, Value: text, Problem: problem}
 		}
+		d.faults[at].Deciding = d.faults[at].Deciding || f.deciding
 	}
 }
 

@@ -16,9 +16,10 @@ type field struct {
 	dialect        *value.Dialect
 	// text means that any text is a value, so that quotes tell an empty string from a null. double means a double.
 	text, double bool
+	deciding     bool
 	// parsers has one for each of Text, Number and Date, since a cell's own type counts before the column's format.
 	parsers [Date + 1]*value.Parser
-	// A nested column has none. It is read from JSON into a batch of its own, in which half a value can be rolled back.
+	// A nested column has none, nor has one at a path. It is read from JSON into a batch of its own, in which half a value can be rolled back.
 	nested *json.Cell
 	own    *column.Batch
 }
@@ -26,7 +27,10 @@ type field struct {
 func newField(index int, target input.Target, dialect *value.Dialect) (f field, err error) {
 	t := target.Field.Type
 	f = field{source: target.Source, target: index, dialect: dialect, text: t.Kind == schema.String || t.Kind == schema.Binary, double: t.Kind == schema.Double}
-	if t.Nested() {
+	if f.deciding = target.Deciding; len(target.Path) > 0 {
+		f.own, f.text, f.double = column.NewBatch([]schema.Field{target.Field}), false, false
+		f.nested, err = json.NewPathCell(f.own, target, dialect)
+	} else if t.Nested() {
 		f.own = column.NewBatch([]schema.Field{target.Field})
 		f.nested, err = json.NewCell(f.own.Columns[0], dialect)
 	} else {

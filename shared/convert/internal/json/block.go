@@ -32,8 +32,6 @@ type block struct {
 	// faults has the first bad value of each row, and faultsAt its place.
 	faults   []input.Fault
 	faultsAt []uint32
-	// spoiled are the rows of the batch that have a null in place of a bad value.
-	spoiled []int
 }
 
 // cells are a column's values in a block: where each lies, inside any quotes, and its form.
@@ -214,7 +212,8 @@ func (d *decoder) convertBlock(batch *column.Batch, rows *input.Rows) {
 		if fault.Row = b.rows[i]; fault.Problem == "" {
 			rows.Good = append(rows.Good, fault.Row)
 		} else {
-			rows.Bad, b.spoiled = append(rows.Bad, fault), append(b.spoiled, batch.Rows+i)
+			fault.Spoiled = int32(batch.Rows + i + 1)
+			rows.Bad = append(rows.Bad, fault)
 		}
 	}
 	batch.Rows += len(b.rows)
@@ -272,7 +271,7 @@ func (d *decoder) convertCell(t *target, row int) {
 	b, start := d.block, t.cells.spans[row].Start
 	switch t.cells.forms[row] {
 	case absentForm:
-		d.null(t, 0)
+		d.absent(t, 0)
 		return
 	case stringForm, escapedForm:
 		start--
@@ -286,7 +285,9 @@ func (d *decoder) convertCell(t *target, row int) {
 	if len(b.faults) == 0 {
 		b.faults, b.faultsAt = append(b.faults, make([]input.Fault, len(b.rows))...), append(b.faultsAt, make([]uint32, len(b.rows))...)
 	}
+	deciding := b.faults[row].Deciding || t.deciding
 	if b.faults[row].Problem == "" || start < b.faultsAt[row] {
 		b.faults[row], b.faultsAt[row] = d.bad, start
 	}
+	b.faults[row].Deciding = deciding
 }

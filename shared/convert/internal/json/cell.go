@@ -14,6 +14,8 @@ const (
 type Cell struct {
 	decoder decoder
 	target  *target
+	// fork is nil unless the target lies at a path.
+	fork *fork
 }
 
 // NewCell makes a Cell that adds to node. It belongs to one goroutine.
@@ -31,7 +33,14 @@ func (c *Cell) Append(text []byte) value.Problem {
 	d := &c.decoder
 	d.bad.Problem, d.err, d.gaps = "", nil, 0
 	d.reset(text, 0)
-	d.value(c.target, 0, 1)
+	if c.fork == nil {
+		d.value(c.target, 0, 1)
+	} else {
+		d.root.visits++
+		if d.follow(c.fork, 1); c.target.visit != d.root.visits {
+			d.null(c.target, 0)
+		}
+	}
 	strays := len(d.strays)
 	d.forget(0)
 	switch {

@@ -16,6 +16,7 @@ import (
 const (
 	notRecord     value.Problem = "the record is not a JSON object"
 	notObject     value.Problem = "is not a JSON object"
+	notOnPath     value.Problem = "is not a JSON object, so the path under from cannot be followed"
 	notArray      value.Problem = "is not a JSON array"
 	notSingle     value.Problem = "is an object or an array, where a single value belongs"
 	repeatedKey   value.Problem = "is a second value for the same key"
@@ -34,7 +35,8 @@ const (
 // has to be found anyway, and the batch is then rolled back.
 type decoder struct {
 	records
-	root *target
+	root  *target
+	batch *column.Batch
 	// bad is the first thing that is wrong in the record.
 	bad input.Fault
 	// strays are the unknown keys, each where this decoder first met it in a sound record.
@@ -55,24 +57,29 @@ func newDecoder(plan *input.Plan, framing framing) (*decoder, error) {
 		if err != nil {
 			return nil, fmt.Errorf("column %s: %w", c.Field.Name, err)
 		}
-		member.ours, root.members = c.Ours, append(root.members, member)
+		member.ours, member.fallback, root.members = c.Ours, c.Default, append(root.members, member)
+		if c.Deciding {
+			member.decide()
+		}
 	}
-	return &decoder{records: records{framing: framing}, root: root, block: newBlock(root.members), complaints: map[complaint]value.Problem{}}, nil
+	d := &decoder{records: records{framing: framing}, root: root, complaints: map[complaint]value.Problem{}}
+	if !plan.Names.Routed() {
+		d.block = newBlock(root.members)
+	}
+	return d, nil
 }
 
 func (d *decoder) Decode(chunk *input.Chunk, batch *column.Batch, rows *input.Rows) error {
 	for i, member := range d.root.members {
 		member.bind(batch.Columns[i])
 	}
-	d.gaps = 0
+	d.batch, d.gaps = batch, 0
 	for d.start(d.framing, chunk); d.next(); {
 		d.record(batch, rows)
 		rows.Shared = rows.Shared || d.joined
 	}
-	if d.convertBlock(batch, rows); d.block != nil {
-		batch.Drop(d.block.spoiled)
-		d.block.spoiled = d.block.spoiled[:0]
-	}
+	d.convertBlock(batch, rows)
+	rows.Drop(batch)
 	return d.err
 }
 
@@ -107,9 +114,25 @@ func (d *decoder) record(batch *column.Batch, rows *input.Rows) {
 		d.bad = input.Fault{Problem: problem}
 		d.forget(strays)
 	}
-	batch.Rollback()
+	if rows.Spare != nil && d.bad.Column != "" && !d.bad.Deciding && d.err == nil {
+		d.spoil()
+	} else {
+		batch.Rollback()
+	}
 	d.bad.Row = d.row()
 	rows.Bad = append(rows.Bad, d.bad)
+}
+
+// spoil ends a bad record's row with only the columns that skip_when needs, which are good.
+func (d *decoder) spoil() {
+	for i, member := range d.root.members {
+		if !member.deciding {
+			d.batch.RollbackColumn(i)
+			member.node.AppendNull(0)
+		}
+	}
+	d.batch.EndRow()
+	d.bad.Spoiled = int32(d.batch.Rows)
 }
 
 func (d *decoder) brokenLine() value.Problem {
@@ -132,6 +155,7 @@ func (d *decoder) reject(t *target, text []byte, problem value.Problem) {
 	if d.bad.Problem == "" {
 		d.bad = input.Fault{Column: t.path, Value: text, Problem: problem}
 	}
+	d.bad.Deciding = d.bad.Deciding || t.deciding
 }
 
 // value reads the value ahead into t, as an entry of repetition level rep.
@@ -183,6 +207,15 @@ func (d *decoder) null(t *target, rep uint8) {
 	t.node.AppendNull(rep)
 }
 
+// absent is for a key that an object leaves out.
+func (d *decoder) absent(t *target, rep uint8) {
+	if t.fallback == nil {
+		d.null(t, rep)
+		return
+	}
+	t.leaf.AppendRows(t.fallback, 0, 1)
+}
+
 func (d *decoder) mismatch(t *target, text []byte) {
 	switch t.kind {
 	case schema.Struct, schema.Map:
@@ -228,6 +261,8 @@ func (d *decoder) object(t *target, rep uint8, depth int) {
 			}
 		}
 		switch last = k; {
+		case k.fork != nil:
+			d.follow(k.fork, depth+1)
 		case k.member == nil:
 			d.noteStray(t, k)
 			d.skip(depth + 1)
@@ -244,7 +279,7 @@ func (d *decoder) object(t *target, rep uint8, depth int) {
 	if filled < len(t.members) {
 		for _, member := range t.members {
 			if member.visit != t.visits {
-				d.null(member, rep)
+				d.absent(member, rep)
 			}
 		}
 	}
@@ -263,8 +298,10 @@ func (d *decoder) findKey(t *target, last *key) *key {
 	if k == nil {
 		name, _ := d.unescape(raw, escaped)
 		k = &key{name: input.Clip(name, maxKeyLength)}
-		if i := t.names.Find(string(name)); i >= 0 && !t.members[i].ours {
-			k.member = t.members[i]
+		if routes := t.names.Routes(string(name)); len(routes) > 1 || len(routes) == 1 && routes[0].From != "" {
+			k.fork = newFork(routes)
+		} else if len(routes) == 1 && !t.members[routes[0].Column].ours {
+			k.member = t.members[routes[0].Column]
 			for _, sign := range input.Symbols(k.name) {
 				k.signs += sign
 			}

@@ -67,7 +67,7 @@ func (r *reader) Report() input.Report {
 			report.Seen = make([]bool, len(d.root.members))
 		}
 		for i, column := range d.root.members {
-			report.Seen[i] = report.Seen[i] || column.visit > 0
+			report.Seen[i] = report.Seen[i] || column.visit > 0 || column.named
 		}
 		strays = append(strays, d.strays...)
 		if d.cutAt > 0 {

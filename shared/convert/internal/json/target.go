@@ -26,6 +26,12 @@ type target struct {
 	cells *cells
 	// ours marks a column that no key may fill.
 	ours bool
+	// deciding is as in a plan's Target, also inside the column. fallback is its Default.
+	deciding bool
+	fallback *column.Vector
+	// arrival is set by a fork. named means that a record had a null on the way to the column.
+	arrival arrival
+	named   bool
 
 	// names, keys and start belong to a struct. start.next is the key that it last began with.
 	names *input.Names
@@ -45,8 +51,10 @@ type key struct {
 	words, masks [2]uint64
 	// member is nil if the struct has none of that name.
 	member *target
-	name   string
-	noted  bool
+	// fork stands in place of member where the key has other routes than that one.
+	fork  *fork
+	name  string
+	noted bool
 	// signs is the sum of the name's Symbols.
 	signs rune
 	// next is the key that followed last time, and most likely will again.
@@ -82,6 +90,13 @@ func newTarget(path string, t schema.Type, pattern string, dialect *value.Dialec
 		made.members = append(made.members, member)
 	}
 	return made, nil
+}
+
+func (t *target) decide() {
+	t.deciding = true
+	for _, member := range t.members {
+		member.decide()
+	}
 }
 
 func (t *target) bind(node *column.Node) {

@@ -144,7 +144,7 @@ func (m *merger) emit(ctx context.Context, out *output, old *sorter) error {
 				for picked = picked[:0]; len(picked) < len(rest) && (m.pairs == nil || kept.Size() < partBytes); {
 					row := rest[len(picked)]
 					if picked = append(picked, int32(row)); m.pairs != nil {
-						if err := keep(ctx, kept, old, first+uint32(row)); err != nil {
+						if err := keep(ctx, kept, old, b, first, row); err != nil {
 							return err
 						}
 					}
@@ -159,14 +159,21 @@ func (m *merger) emit(ctx context.Context, out *output, old *sorter) error {
 	})
 }
 
-// keep adds the old values of an updated row, or nulls for a new one.
-func keep(ctx context.Context, kept *column.Batch, old *sorter, row uint32) error {
-	if next := old.first(); next != nil && next.key == uint64(row) {
+// keep adds the old values of an updated row, or for a new one those that were staged: nulls, or the table's defaults.
+func keep(ctx context.Context, kept *column.Batch, old *sorter, staged *column.Batch, first uint32, row int) error {
+	if next := old.first(); next != nil && next.key == uint64(first)+uint64(row) {
 		kept.UnpackRow(next.value)
 		return old.next(ctx)
 	}
+	// The columns of both are in the table's order.
+	columns := staged.Columns
 	for _, node := range kept.Columns {
-		node.AppendNull(0)
+		for columns[0].Name != node.Name {
+			columns = columns[1:]
+		}
+		for leaf, v := range node.Leaves {
+			v.AppendRows(columns[0].Leaves[leaf], row, row+1)
+		}
 	}
 	kept.EndRow()
 	return nil
