@@ -6,6 +6,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -27,14 +28,16 @@ var keptBytes atomic.Int64
 
 // derived is what the snapshots that follow from one reading of the log have worked out from it.
 type derived struct {
-	live  liveFiles
-	memos sync.Map
+	live    liveFiles
+	answers answers
+	memos   sync.Map
 	// straight is the longest stretch that Lineage has gone through.
 	straight atomic.Pointer[stretch]
 }
 
-func newDerived() *derived {
-	d := &derived{live: liveFiles{bytes: new(atomic.Int64)}}
+// newDerived takes the number of files that the checkpoint is said to have.
+func newDerived(files int64) *derived {
+	d := &derived{live: liveFiles{bytes: new(atomic.Int64), tooLong: files*keptFileBytes > mostKeptBytes}}
 	runtime.AddCleanup(d, func(bytes *atomic.Int64) { keptBytes.Add(-bytes.Load()) }, d.live.bytes)
 	return d
 }
@@ -76,21 +79,62 @@ func (s *Snapshot) Live(ctx context.Context, wanted func(File) bool) ([]File, er
 
 // Labelled is Live for the files that have any of some labels. A warm table looks at no others.
 func (s *Snapshot) Labelled(ctx context.Context, index Index, labels ...string) ([]File, error) {
-	sorted := slices.Sorted(slices.Values(labels))
+	sorted := slices.Compact(slices.Sorted(slices.Values(labels)))
+	query := index.Name + "\x00" + strings.Join(sorted, "\x00")
+	if files, known := s.derived.answers.find(s, query); known {
+		return files, nil
+	}
 	wanted := func(f File) bool {
 		return slices.ContainsFunc(index.Labels(f), func(label string) bool {
 			_, found := slices.BinarySearch(sorted, label)
 			return found
 		})
 	}
-	return s.live(ctx, wanted, func(l *liveFiles) (found []*liveFile) {
+	files, err := s.live(ctx, wanted, func(l *liveFiles) (found []*liveFile) {
 		labelled := l.index(index).files
-		for _, label := range labels {
+		for _, label := range sorted {
 			found = append(found, labelled[label]...)
 		}
 		slices.SortFunc(found, func(a, b *liveFile) int { return cmp.Compare(a.place, b.place) })
 		return slices.Compact(found)
 	})
+	if err == nil {
+		s.derived.answers.note(s, query, files)
+	}
+	return files, err
+}
+
+// answers has the last few that Labelled has given, for a step that asks twice about a table whose list is not kept.
+type answers struct {
+	mu   sync.Mutex
+	last [4]answer
+}
+
+type answer struct {
+	on    *Snapshot
+	query string
+	files []File
+}
+
+func (a *answers) find(s *Snapshot, query string) ([]File, bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, known := range a.last {
+		if known.on == s && known.query == query {
+			return slices.Clone(known.files), true
+		}
+	}
+	return nil, false
+}
+
+func (a *answers) note(s *Snapshot, query string, files []File) {
+	const mostFiles = 256
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(files) <= mostFiles {
+		copy(a.last[1:], a.last[:])
+		a.last[0] = answer{s, query, slices.Clone(files)}
+	}
 }
 
 // liveFiles is a table's list of files at a few successive versions.
@@ -104,7 +148,7 @@ type liveFiles struct {
 	byID    map[fileID]*liveFile
 	indexes map[string]*labelling
 	bytes   *atomic.Int64
-	// reading says that a call is reading the whole list, and tooLong that it has not fitted.
+	// reading says that a call is reading the whole list, and tooLong that the last reading has not fitted.
 	reading, tooLong bool
 }
 
@@ -136,10 +180,8 @@ func (s *Snapshot) live(ctx context.Context, wanted func(File) bool, candidates 
 		return found, nil
 	}
 	var all []File
-	if keeps {
-		defer func() { l.restart(s, all, err == nil && keeps, !keeps) }()
-	}
 	room := mostKeptBytes - keptBytes.Load()
+	defer func() { l.restart(s, all, keeps, err == nil && room >= 0) }()
 	for f, err := range s.Files(ctx) {
 		if err != nil {
 			return nil, err
@@ -151,7 +193,7 @@ func (s *Snapshot) live(ctx context.Context, wanted func(File) bool, candidates 
 			f.ranges = new(atomic.Pointer[keyRanges])
 			all = append(all, f)
 		} else {
-			all, keeps = nil, false
+			all = nil
 		}
 		if wanted(f) {
 			found = append(found, f)
@@ -180,10 +222,11 @@ func (l *liveFiles) serve(s *Snapshot, wanted func(File) bool, candidates func(*
 	return found, true, false
 }
 
-func (l *liveFiles) restart(s *Snapshot, all []File, whole, tooLong bool) {
+// restart follows each reading of the whole list.
+func (l *liveFiles) restart(s *Snapshot, all []File, keeps, fits bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.reading, l.tooLong = false, tooLong; !whole {
+	if l.reading, l.tooLong = l.reading && !keeps, !fits; !keeps || !fits {
 		return
 	}
 	l.at, l.oldest = s, s.version

@@ -92,3 +92,17 @@ func TestCommitsComeNewestFirst(t *testing.T) {
 		equal(t, "applications", got, slices.DeleteFunc(want, func(appID string) bool { return model[appID] <= after }))
 	}
 }
+
+func TestAListPastTheLimitIsReadOnceForOneQuestion(t *testing.T) {
+	keptBytes.Add(mostKeptBytes)
+	defer keptBytes.Add(-mostKeptBytes)
+	l := newLake(t)
+	l.load("a", "b")
+	s := l.snapshot()
+	must(s.Labelled(t.Context(), ByKey(), "b.parquet", "c.parquet"))
+	l.spy.requests.Store(0)
+	equal(t, "found", keysOf(must(s.Labelled(t.Context(), ByKey(), "c.parquet", "b.parquet"))), "[b.parquet]")
+	equal(t, "requests", l.spy.requests.Load(), 0)
+	l.load("c")
+	equal(t, "found later", keysOf(must(l.snapshot().Labelled(t.Context(), ByKey(), "c.parquet", "b.parquet"))), "[b.parquet c.parquet]")
+}

@@ -32,6 +32,8 @@ type checkpoint struct {
 type segment struct {
 	from checkpoint
 	to   int64
+	// files is how many _last_checkpoint says that there are, or 0.
+	files int64
 }
 
 type lastCheckpoint struct {
@@ -51,7 +53,7 @@ func (l log) segment(ctx context.Context, limit int64, unreadable []string) (seg
 	var hint lastCheckpoint
 	if json.Unmarshal(data, &hint) == nil && hint.Version > 0 && hint.Version <= limit {
 		found, err := l.list(ctx, fmt.Sprintf("%020d", hint.Version), limit, unreadable)
-		if err != nil || found.from.parts != nil {
+		if found.files = hint.AddFiles; err != nil || found.from.parts != nil {
 			return found, err
 		}
 	}
@@ -106,7 +108,7 @@ func (l log) load(ctx context.Context) (*Snapshot, error) {
 		if found.to < 0 {
 			return nil, fmt.Errorf("%w at %s", ErrNoTable, l.table.URL(""))
 		}
-		s := &Snapshot{log: l, version: -1, base: found.from.version, unreadable: unreadable, derived: newDerived()}
+		s := &Snapshot{log: l, version: -1, base: found.from.version, unreadable: unreadable, derived: newDerived(found.files)}
 		if found.from.parts != nil {
 			e, err := l.checkpointEntry(ctx, found.from)
 			if isLogFault(err) {

@@ -4,9 +4,11 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/table/mode"
+	"github.com/lakedrop/lakedrop/functions/target/table/txn"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
@@ -62,7 +64,7 @@ func (p *Planner) HeedRestores(ctx context.Context) error {
 
 // standWhole reports whether the tags of the data files show all rows of the versions that stand in some scopes.
 func (p *Planner) standWhole(ctx context.Context, scopes []string) (bool, error) {
-	missing, standing := map[string]int64{}, newExpected()
+	missing := map[string]int64{}
 	for _, scope := range scopes {
 		top := p.Journal.Top(scope)
 		if len(p.Journal.in(scope)) == 0 {
@@ -71,13 +73,17 @@ func (p *Planner) standWhole(ctx context.Context, scopes []string) (bool, error)
 			return false, nil
 		}
 		missing[scope] = top.Rows
-		standing.addVersions(top)
 	}
 	if len(missing) == 0 || p.Journal.bearsOn("", scopes) >= p.Snapshot.Version() {
 		return true, nil
 	}
-	files, err := p.labelled(ctx, delta.ByOrigin(), texts(standing.IDs))
+	// These are the files that the plan will ask for too.
 	scoping := p.Scoping()
+	index, labels := scoping.index(), scopes
+	if strings.HasPrefix(groupOf(p.Record), txn.NameGroup) {
+		index, labels = delta.ByOrigin(), texts(p.Journal.former())
+	}
+	files, err := p.labelled(ctx, index, labels)
 	for _, file := range files {
 		if scope := scoping.Of(file.DataFile); missing[scope] != 0 {
 			rows, _, _ := originsOf(file, map[string]bool{string(p.Journal.Top(scope).ID): true})
