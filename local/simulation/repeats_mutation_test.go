@@ -19,7 +19,7 @@ var (
 		{"the comparison when a file is read", "mode/file.go", "	case q != nil:\n		f.Ask(q)", "	case !OFF && q != nil:\n		f.Ask(q)"},
 		{"the comparison at the commit", "appending/repeats.go", "	barred := fmt.Sprint(", "if OFF { veto = nil }\n	barred := fmt.Sprint("},
 		{"the files of one commit", "appending/repeats.go", "past.Txns, past.Since = after, true", "past.Since = true\nif !OFF { past.Txns = after }"},
-		{"the removal of the file that is replaced", "journal/reload.go", "	pl.Remove(old)\n	pl.Displaced", "	if !OFF { pl.Remove(old) }\n	pl.Displaced"},
+		{"the removal of the file that is replaced", "journal/reload.go", "	pl.Remove(old)\n	pl.displace", "	if !OFF { pl.Remove(old) }\n	pl.displace"},
 		{"the content of a replaced file", "journal/past.go", "if !yield(p.resolve(", "if (!OFF || gone == 0) && !yield(p.resolve("},
 		{"the standing of a file that an undo puts back", "journal/undo.go", "pl.Txns[txn.Gone(id)] = 0", "if !OFF { pl.Txns[txn.Gone(id)] = 0 }"},
 	}
