@@ -139,3 +139,13 @@ func TestSkippedLinesAreCountedApart(t *testing.T) {
 		`"rows_read":4,"rows_loaded":2,"rows_rejected":0,"rows_skipped":2`)
 	wantText(t, printed(t, 0, "history", "--table", "t"), "SKIPPED")
 }
+
+func TestAReplayAnswersWhatAtCounts(t *testing.T) {
+	t.Chdir(t.TempDir())
+	putFile(t, "lakedrop.yaml", "flows:\n  f:\n    source: {url: ./in, min_age: 0s}\n    format: {type: fixed}\n    archive: {url: ./done}\n"+
+		"    table: {url: ./t, columns: [{name: city, type: string, at: [1, 5]}, {name: n, type: long, at: [6, 7]}]}\n")
+	putFile(t, "in/a.txt", "Köln125\nLeeds075\n")
+	wantText(t, printed(t, 3, "run"), "positions: bytes")
+	runHere(t, 0, "replay", "--open", "--positions", "bytes")
+	wantText(t, printed(t, 0, "show", "f", "--json"), `["Köln","12"]`)
+}

@@ -82,7 +82,8 @@ func (c *checker) checkDelivery(key string, f *Format) {
 	}
 	if at := child(key, "positions"); f.Positions != "" || c.has(at) {
 		c.oneOf(at, f.Positions, positionUnits)
-		if f.Type != Fixed {
+		// The flags of a replay leave the type to the flow.
+		if f.Type != Fixed && (f.Type != "" || !f.Containers) {
 			c.fail(at, "says what at counts, and needs type: fixed")
 		}
 	}

@@ -27,6 +27,12 @@ func TestDeliverySettingsThatMakeNoSense(t *testing.T) {
 	for keys, want := range map[string]string{
 		`format: {members: '*.csv'}` + table:                                "format.members: not a regular expression",
 		`format: {members: ''}` + table:                                     "format.members: is empty",
+		`format: {sheets: A}` + table:                                       "format.sheets: is for workbooks",
+		`format: {type: xls, sheet: A, sheets: B}` + table:                  "format.sheets: give sheet or sheets",
+		`format: {type: xlsx, sheets: "*"}` + table:                         "format.sheets: not a regular expression",
+		`format: {lines: "("}` + table:                                      "format.lines: not a regular expression",
+		`format: {type: parquet, lines: D}` + table:                         "format.lines: is for CSV",
+		`format: {positions: bytes}` + table:                                "format.positions: says what at counts",
 		`format: {sheet: A}` + table:                                        "format.sheet: is for workbooks",
 		`format: {type: xlsx, delimiter: ";"}` + table:                      "format.delimiter: does not go with type: xlsx",
 		`format: {type: parquet, trailer: END}` + table:                     "format.trailer: is for files that are read line by line",
