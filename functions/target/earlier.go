@@ -232,9 +232,10 @@ func (c *Comparison) readRows(ctx context.Context, r *ledger.Record, file conver
 	job.File, job.Watch, job.Outgrow, job.Layout = file, start, c.Grow, new(c.Layout)
 	job.Settings.NewColumns, job.Settings.MissingColumns = config.IgnoreNewColumns, config.WarnOfMissingColumns
 	job.Decided = job.Decided.With(question.NewColumns, question.MissingColumns)
+	job.CanRetype = func(schema.Retype) (bool, error) { return false, nil }
 	job.Extend = func(added []schema.Field) (schema.Layout, error) {
 		layout := c.Layout
-		layout.Fields = slices.Concat(layout.Fields, added)
+		layout.Fields = schema.Extended(layout.Fields, added)
 		return layout, nil
 	}
 	for {

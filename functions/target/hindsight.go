@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
@@ -36,7 +35,7 @@ func (h Hindsight) Questions(ctx context.Context, r *ledger.Record) (asked []*qu
 	job.Layout = new(r.Load.Layout)
 	job.Extend = func(added []schema.Field) (schema.Layout, error) {
 		layout := r.Load.Layout
-		layout.Fields = slices.Concat(layout.Fields, added)
+		layout.Fields = schema.Extended(layout.Fields, added)
 		return layout, nil
 	}
 	err = h.readCopy(ctx, []*ledger.Record{r}, func(file convert.File) error {

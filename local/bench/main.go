@@ -31,6 +31,7 @@ var scenarios = []scenario{
 	{"copy", "a 2 GB file through a copy flow", (*bench).largeCopy},
 	{"corrections", "replacing and undoing one file in a table of 100,000", (*bench).corrections},
 	{"zstd-files", "twelve small zstd files that each unpack to over 100 MB", (*bench).packedFiles},
+	{"alter", "another type for a column of 20 million orders, beside delta-rs", (*bench).alteration},
 	{"compact", "joining 10,000 small data files, beside delta-rs", (*bench).compaction},
 	{"listing", "listing 10,000 and 100,000 files", (*bench).listing},
 	{"idle-flows", "a pass of the timer over 100 and 1,000 flows with nothing to do", (*bench).idleFlows},

@@ -104,7 +104,7 @@ func TestDatabases(t *testing.T) {
 				replayAndUndo, undoInDoubt, undoneFileInACopiedProject, hashedColumn, recordWithoutCommit, recordBeforeCommit, archiveOfMembers,
 				disagreementBlocks, leastRights, outageBlocks, encryptionIsNotOptional, doctorOfADatabase, rowsThatATriggerDrops, namesThatTheServerCut,
 				valuesThatPostgreSQLWouldChange, behindAPooler, undoChangesNothingElse, restOfAForgottenFile, killsAndCrashes,
-				inferredTableFollowsItsSender, columnsOfAnothersTableAreAskedAbout, lateSpellingSendsNoRowTwice, privateColumnsAreRemembered, shapedRows,
+				inferredTableFollowsItsSender, columnsOfAnothersTableAreAskedAbout, lateSpellingSendsNoRowTwice, nestedFieldsAndRescue, privateColumnsAreRemembered, shapedRows,
 			} {
 				t.Run(nameOf(test), func(t *testing.T) { test(dbSite{site: newSite(t, t.TempDir(), db.settings), db: db}) })
 			}

@@ -124,7 +124,12 @@ func (a *app) steps(answer question.Answer, files []ledger.Entry) (steps []term.
 // speller spells the advice of reports.
 type speller struct{ *app }
 
-func (s speller) Command(args ...string) string { return s.commandOn(s.table, args...) }
+func (s speller) Command(args ...string) string {
+	if args[0] == "alter" {
+		return s.command(args...) // It names its table itself.
+	}
+	return s.commandOn(s.table, args...)
+}
 
 func (s speller) On(e ledger.Entry, verb string, flags ...string) string {
 	subject := string(e.ID)

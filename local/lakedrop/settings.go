@@ -13,7 +13,7 @@ import (
 // settingName finds the settings that have a flag in a reason or a warning.
 var settingName = regexp.MustCompile(`\b(format\.(type|delimiter|encoding|header|header_rows|skip_rows|skip_footer|trim|null_values|` +
 	`quote|escape|comment|line_end|short_rows|excel_text|true_values|false_values|sub_microsecond|records|sheets?|lines|positions|members|trailer|decrypt|` +
-	`decimal_mark|thousands_mark|date_order|timezone)|(table\.)?(new_columns|partition_by))\b`)
+	`decimal_mark|thousands_mark|date_order|timezone)|(table\.)?(new_columns|partition_by)|table\.types)\b`)
 
 // formatFlags declares a flag for each key under format. The function that it returns completes
 // and checks the format, once the flags are parsed.

@@ -176,7 +176,10 @@ type Loading struct {
 	Rows        `yaml:",inline"`
 	SchemaFile  string   `yaml:"schema_file"`
 	PartitionBy []string `yaml:"partition_by"`
+	Types       Types    `yaml:"types" json:",omitempty"`
 	Write       `yaml:",inline"`
+	// Former is no setting. Once a table is known, it has all the names of each renamed column, by the present one in lower case.
+	Former map[string][]string `yaml:"-" json:"-"`
 }
 
 // Rows says which columns a file's rows get, and which files count as loaded, for any target.
@@ -256,6 +259,7 @@ const (
 	IgnoreNewColumns NewColumns = "ignore"
 	AddNewColumns    NewColumns = "add"
 	RejectNewColumns NewColumns = "reject"
+	RescueNewColumns NewColumns = "rescue"
 )
 
 // Duplicates says when two files count as the same.

@@ -63,7 +63,7 @@ func (c *checker) checkDatabase(key string, flow *Flow) {
 		c.fail(at+".mode", "%s is for a Delta table: a database is only appended to", c.quote(at+".mode", string(d.Mode)))
 	}
 	if d.NewColumns == AddNewColumns {
-		c.fail(at+".new_columns", "add is for a Delta table, since lakedrop alters no table in a database but one that it has inferred: leave it out, or use ignore or reject")
+		c.fail(at+".new_columns", "add is for a Delta table, since lakedrop alters no table in a database but one that it has inferred: leave it out, or use rescue, ignore or reject")
 	}
 	if d.Resend != ResendAdd && c.has(at+".resend") {
 		c.fail(at+".resend", "can only be add for a database: lakedrop replay ID --resend replace takes one corrected file")

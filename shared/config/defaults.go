@@ -63,7 +63,7 @@ var (
 	filterModes    = []string{string(DirectoriesAndFiles), string(FilesOnly), string(FullPath)}
 	trackings      = []string{string(Entities), string(Timestamps)}
 	dateOrders     = []string{"dmy", "mdy"}
-	newColumnModes = []string{string(IgnoreNewColumns), string(AddNewColumns), string(RejectNewColumns)}
+	newColumnModes = []string{string(IgnoreNewColumns), string(AddNewColumns), string(RescueNewColumns), string(RejectNewColumns)}
 	duplicateModes = []string{string(SameName), string(AnyName), string(LoadDuplicates)}
 	conflicts      = []string{string(ConflictFail), string(ConflictIgnore), string(ConflictReplace)}
 	copyInputs     = []string{"bytes", "records"}

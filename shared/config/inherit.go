@@ -35,7 +35,7 @@ var displaced = map[string][]string{
 }
 
 // notForRegister is what a flow that registers files has no use for, and so does not inherit.
-var notForRegister = []string{"source", "archive", "format", "reject", "file_mode", "table.duplicates", "table.lineage", "table.file_id", "table.skip_when"}
+var notForRegister = []string{"source", "archive", "format", "reject", "file_mode", "table.duplicates", "table.lineage", "table.file_id", "table.skip_when", "table.types"}
 
 // section is a mapping whose entries have been worked out already.
 type section struct {

@@ -87,10 +87,10 @@ var choices = map[string][]string{
 	"format.quote": quotes, "format.escape": escapes, "format.line_end": lineEnds, "format.short_rows": shortRowModes, "format.sub_microsecond": subMicroseconds,
 	"source.filter_mode": filterModes, "source.tracking": trackings, "source.listing.format": ListingFormats(),
 	"format.type": FileTypes(), "format.date_order": dateOrders, "table.new_columns": newColumnModes, "table.duplicates": duplicateModes,
-	"table.missing_columns": missingColumnModes, "table.mode": modes, "table.resend": resends,
+	"table.missing_columns": missingColumnModes, "table.mode": modes, "table.types": typeModes, "table.resend": resends,
 	"copy.conflict": conflicts, "copy.input": copyInputs, "copy.compression": compressions, "notify.on": notifyEvents,
 	"notify.format": notifyFormats, "expect.days": weekdays,
-	"database.new_columns": {string(IgnoreNewColumns), string(RejectNewColumns)}, "database.missing_columns": missingColumnModes,
+	"database.new_columns": {string(IgnoreNewColumns), string(RescueNewColumns), string(RejectNewColumns)}, "database.missing_columns": missingColumnModes,
 	"database.duplicates": duplicateModes, "database.mode": {"append"}, "database.dropped_rows": droppedRowModes,
 	"stores.sse": encryptions, "accept": questionNames(),
 }

@@ -21,7 +21,7 @@ const (
 	FileIDColumn     = "_file_id"
 )
 
-// AddedFields are the columns that lineage and file_id add.
+// AddedFields are the columns that lineage, file_id and rescue add.
 func (r *Rows) AddedFields() (fields []schema.Field) {
 	add := func(name string, kind schema.Kind) {
 		fields = append(fields, schema.Field{Name: name, Type: schema.Type{Kind: kind}, Nullable: true})
@@ -33,6 +33,9 @@ func (r *Rows) AddedFields() (fields []schema.Field) {
 	}
 	if r.FileID {
 		add(FileIDColumn, schema.String)
+	}
+	if r.NewColumns == RescueNewColumns {
+		add(RescuedColumn, schema.String)
 	}
 	return fields
 }

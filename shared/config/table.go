@@ -45,6 +45,7 @@ func (c *checker) checkTable(key string, table *Table) {
 	c.checkColumns(key, &table.Rows, nameSet.add)
 	c.checkPartitions(key+".partition_by", table)
 	c.checkWrite(key, table)
+	c.checkEvolution(key, table)
 	c.checkUpkeep(key, table)
 }
 
@@ -76,6 +77,7 @@ func (c *checker) checkColumns(key string, table *Rows, addName func(nameSet, st
 	}
 	c.checkValueSources(key, table)
 	c.checkShaping(key, table)
+	c.checkRescue(key, table)
 }
 
 func (c *checker) checkPartitions(key string, table *Table) {

@@ -29,7 +29,8 @@ type learned struct {
 	// bringsColumns means that new columns have turned up where no header announced them.
 	bringsColumns bool
 	// spoiled means that the pass under way cannot stand. An archive is read on, so that one more pass serves all its members.
-	spoiled bool
+	spoiled   bool
+	evolution evolution
 }
 
 func (l *load) findingsOf(member int) *unpack.Findings {

@@ -31,7 +31,7 @@ func ContentColumns(settings config.Loading, fields []schema.Field) []schema.Fie
 
 // FindColumn gives the place of the column that a setting names, or -1.
 func FindColumn(fields []schema.Field, name string) int {
-	if i := schema.Index(fields, name); i >= 0 {
+	if i := schema.Find(fields, name); i >= 0 {
 		return i
 	}
 	return input.NewNames(namesOf(fields)).Find(name)

@@ -37,6 +37,8 @@ type Job struct {
 
 	// chunkSize, if set, overrides the choice of chunk size, on which no result may depend.
 	chunkSize int
+	// asWritten has the Settings as the flow has them, once they have been restated for the table.
+	asWritten *config.Loading
 }
 
 // Input is one arrival of a file.
@@ -74,7 +76,12 @@ type Output struct {
 	// Layout is the existing table's. Without one the columns are the declared ones, or inferred.
 	Layout *schema.Layout
 	// Extend gives Layout with more columns: new ones, lineage, and declared ones that it lacks.
+	// One that it has already brings new members.
 	Extend func(added []schema.Field) (schema.Layout, error)
+	// CanRetype, unless nil, says whether the table's rows and features allow a wider type.
+	CanRetype func(schema.Retype) (bool, error)
+	// TableName is what the command alter would be given, or empty if it cannot change the table.
+	TableName string
 	// Out is the table's folder. Nil makes a dry run, which writes nothing.
 	Out *store.Folder
 	// Sink, if set, gets the good rows as they are read. Out is then nil.
@@ -139,6 +146,8 @@ type Result struct {
 	// Cause is the commonest cause of rejected rows, with its count.
 	Cause    string
 	Warnings []string
+	// Alter has the changes of type that would let rejected rows in.
+	Alter []schema.Retype
 }
 
 // Inference is what a sample file says about the flow that should read it.

@@ -16,7 +16,7 @@ type Footer struct {
 	Rows   int64
 	// Stats is for schema.DataFile. A bound that the footer cannot vouch for is left out.
 	Stats string
-	// Extra are those of Fields that the layout lacks. They do not make the file a misfit.
+	// Extra are those of Fields that the layout lacks, or lacks members of. They do not make the file a misfit.
 	Extra []schema.Field
 	// Held has, for each partition column that is in the file too, values that the footer shows it
 	// to hold, with "" for null. Readers ignore them, and take the log's value.

@@ -25,7 +25,7 @@ func (j *Job) newColumns() config.NewColumns {
 	switch mode := j.Settings.NewColumns; {
 	case mode == config.AddNewColumns && j.guardsPrivate():
 		return askNewColumns
-	case mode == config.AddNewColumns, mode == config.RejectNewColumns:
+	case mode == config.AddNewColumns, mode == config.RejectNewColumns, mode == config.RescueNewColumns:
 		return mode
 	case j.Decided.Has(question.NewColumns):
 		return config.IgnoreNewColumns
@@ -270,18 +270,24 @@ func (l *load) judgeUnknown(names []string, nested bool) error {
 		return input.Refuse("the file has columns that the table does not (%s), and new_columns is reject", listed)
 	case adds && !nested && !m.surveyed:
 		l.learned.bringsColumns, l.learned.spoiled = true, true
-	case m.mode == askNewColumns && !nested:
+	case adds && nested && l.sifted(nested):
+	case l.rescues() && l.sifted(nested):
+		m.warn("kept in " + config.RescuedColumn + " what the table has no column for: " + listed)
+	case m.mode == askNewColumns:
 		evidence := fmt.Sprintf("the file has columns that the table does not (%s)", listed)
+		if nested {
+			evidence = fmt.Sprintf("the file has nested fields that the table does not (%s)", listed)
+		}
 		if l.guardsPrivate() {
 			evidence += ", which could hold what the flow keeps private"
 		}
 		answers := l.newColumnAnswers()
-		if len(m.unseen) > 0 {
+		if len(m.unseen) > 0 && !nested {
 			evidence += fmt.Sprintf(", and no record has %s", input.QuoteAll(namesOf(m.unseen)))
 			answers = slices.Insert(answers, 0, l.renaming(m.unseen, names))
 		}
 		return question.Ask(question.NewColumns, evidence, answers...)
-	case l.Settings.NewColumns != config.AddNewColumns && m.mode != config.IgnoreNewColumns:
+	case m.mode != config.IgnoreNewColumns && (nested || l.Settings.NewColumns != config.AddNewColumns):
 		return question.Ask(question.NewColumns, fmt.Sprintf("the file has fields that the table does not, and that lakedrop cannot add (%s)", listed),
 			question.Answer{If: "they are to be kept", Do: "give the table a place for them with another engine, or load into a new table"},
 			question.Accept("this file may load without them", question.NewColumns),

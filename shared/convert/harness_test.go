@@ -180,7 +180,7 @@ func existing(columns ...string) setting {
 	return func(j *Job) {
 		j.Layout = &schema.Layout{Fields: fieldsOf(columns...)}
 		j.Extend = func(added []schema.Field) (schema.Layout, error) {
-			return schema.Layout{Fields: slices.Concat(j.Layout.Fields, added)}, nil
+			return schema.Layout{Fields: schema.Extended(j.Layout.Fields, added)}, nil
 		}
 	}
 }

@@ -90,7 +90,7 @@ func (l *load) runArchive(ctx context.Context) (Result, error) {
 	for i, field := range fresh.fields {
 		fresh.fields[i] = marked(field, fresh.found[i], l.Layout != nil || i >= fresh.ofFirst)
 	}
-	if l.layout, err = l.layoutWith(fresh.fields); err != nil {
+	if l.layout, err = l.evolvedLayout(fresh.fields); err != nil {
 		return Result{}, err
 	}
 	return l.write(ctx, func(writer *datafile.Writer, rows *tally) error {

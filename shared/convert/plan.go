@@ -56,13 +56,16 @@ func (l *load) prepare(ctx context.Context) error {
 	if err := l.planColumns(fresh); err != nil {
 		return err
 	}
+	if err := l.planStrays(ctx); err != nil {
+		return err
+	}
 	l.plan.Dialect = l.dialect.Under(l.file.Findings.Spelling).ForFile(l.valueColumns())
 	return l.judgeHeader()
 }
 
 // planColumns settles the layout, where its columns come from, and their rules.
 func (l *load) planColumns(fresh []schema.Field) (err error) {
-	if l.layout, err = l.layoutWith(fresh); err != nil {
+	if l.layout, err = l.evolvedLayout(fresh); err != nil {
 		return err
 	}
 	l.plan, l.formulas = new(input.Plan), l.findFormulas()
@@ -86,8 +89,11 @@ func (l *load) planColumns(fresh []schema.Field) (err error) {
 func Check(settings config.Loading, to Output) (err error) {
 	l := &load{}
 	l.Settings, l.Output = settings, to
+	if err := l.followTable(); err != nil {
+		return err
+	}
 	fromPath := map[string]*column.Vector{}
-	for _, c := range settings.Columns {
+	for _, c := range l.Settings.Columns {
 		if c.FromPath != "" {
 			fromPath[c.Name] = nil
 		}

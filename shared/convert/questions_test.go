@@ -121,7 +121,7 @@ var askings = []asking{
 	{key: question.Encoding, content: "a\nKim S\xfc\xdf\n", columns: "a string", answers: []string{"Kim Süß"}},
 	{key: question.NewColumns, content: "a,Kim\n1,77\n", columns: "a long", known: true, answers: []string{"1|77", "1"}},
 	{key: question.NewColumns, name: "in.jsonl", content: `{"a":1,"Kim":77}`, columns: "a long", known: true, answers: []string{"1|77", "1"}},
-	{key: question.NewColumns, name: "in.jsonl", content: `{"a":{"x":1,"Kim":77}}`, columns: "a struct<x:long>", known: true, answers: []string{`{"x":1}`, `{"x":1}`}},
+	{key: question.NewColumns, name: "in.jsonl", content: `{"a":{"x":1,"Kim":77}}`, columns: "a struct<x:long>", known: true, answers: []string{`{"x":1,"kim":77}`, `{"x":1}`}},
 	{key: question.MissingColumns, content: "a\n77\n", columns: "a long, b long", known: true, answers: []string{"77|∅", "77|∅"}},
 }
 

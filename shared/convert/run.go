@@ -83,6 +83,7 @@ type load struct {
 	// unstored are the columns that are read after the layout's, and not written.
 	unstored []schema.Field
 	supplied suppliers
+	strays   strays
 	// lacking has, by a member's number, the columns that it leaves to a sink's defaults.
 	lacking map[int][]string
 	// memberNames are no more private than the file's own.
@@ -142,7 +143,7 @@ func (l *load) run(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if verbatim, ok := l.reader.(input.Verbatim); ok && l.Out != nil && l.Only == nil && l.changes == nil && !l.masksColumns() && !l.shaping.changesRows() && verbatim.Fits(l.layout) {
+	if verbatim, ok := l.reader.(input.Verbatim); ok && l.Out != nil && l.Only == nil && l.changes == nil && !l.rescues() && !l.masksColumns() && !l.shaping.changesRows() && verbatim.Fits(l.layout) {
 		result, err := l.copyIn(ctx, verbatim, decoder)
 		if !errors.Is(err, errRewrite) {
 			return result, err
@@ -160,7 +161,7 @@ func (l *load) run(ctx context.Context) (Result, error) {
 // prepareJob settles all that needs no look at the file's content.
 func (l *load) prepareJob() (err error) {
 	l.dialect, err = value.NewDialect(l.Format.Values())
-	if err := cmp.Or(err, l.checkDeclared()); err != nil {
+	if err := cmp.Or(err, l.followTable(), l.checkDeclared()); err != nil {
 		return err
 	}
 	fromPath, err := pathConstants(l.Path, l.PathPattern, l.Format, l.Settings.Columns)
@@ -170,8 +171,9 @@ func (l *load) prepareJob() (err error) {
 	if l.supplied, err = l.suppliers(fromPath); err != nil {
 		return err
 	}
-	l.pathValues, l.known = spell(fromPath), l.knownColumns(l.file.byPosition(), l.supplied)
-	return nil
+	l.known = l.knownColumns(l.file.byPosition(), l.supplied)
+	l.pathValues, err = l.writtenPathValues()
+	return err
 }
 
 // write makes new data files of the good rows that convert finds.
@@ -210,6 +212,9 @@ func (l *load) write(ctx context.Context, convert func(*datafile.Writer, *tally)
 
 // checkPass follows the last row of a file, or of all its members.
 func (l *load) checkPass(rows *tally) error {
+	if err := l.tryWiderTypes(rows); err != nil {
+		return err
+	}
 	if l.learned.spoiled {
 		return errAgain
 	}
@@ -298,7 +303,7 @@ func (l *load) convertRows(ctx context.Context, first input.Decoder, writer *dat
 	next := func(c *input.Chunk) error { return l.reader.Next(c, size) }
 	l.rowsRead.Store(0)
 	err := input.Each(ctx, workers, next, func() (_ input.Worker, err error) {
-		w := &worker{load: l, decoder: first, writer: writer, part: writer.NewPart(), tally: rows}
+		w := &worker{load: l, decoder: first, writer: writer, part: writer.NewPart(), tally: rows, sifter: l.newSifter()}
 		w.setUp()
 		if l.Sink != nil {
 			w.sent = l.Sink.NewPart(w.part.Batch)
@@ -320,11 +325,11 @@ func (l *load) convertRows(ctx context.Context, first input.Decoder, writer *dat
 	if err := l.file.CheckTrailer(l.rowsRead.Load()); err != nil {
 		return err
 	}
-	return l.judgeRows(report, rows)
+	return l.judgeRows(ctx, report, rows)
 }
 
 // judgeRows refuses a file, asks or warns, for what only all its rows can show.
-func (l *load) judgeRows(report input.Report, rows *tally) error {
+func (l *load) judgeRows(ctx context.Context, report input.Report, rows *tally) error {
 	spelling := l.file.Findings.Spelling
 	if spelling.Complete(); spelling.Misread() {
 		l.learned.spoiled = true
@@ -338,9 +343,13 @@ func (l *load) judgeRows(report input.Report, rows *tally) error {
 	if asked := input.Asked(err); err == nil || asked != nil {
 		err = ask(report.Questions, verdict.Questions, []*question.Question{asked})
 	}
+	if err == nil {
+		err = l.findMembers(ctx, report)
+	}
 	if err != nil || l.learned.spoiled {
 		return err
 	}
+	l.plan.Dialect.Excesses(rows.excess)
 	rows.warnings = slices.Concat(report.Warnings, verdict.Warnings, l.match.warnings)
 	return l.describeChanges(report, rows)
 }
@@ -350,9 +359,9 @@ func (l *load) result(rows *tally) Result {
 	if l.Sink == nil {
 		warnings = append(warnings, EngineWarnings(l.Layout, l.layout)...)
 	}
-	return l.hide(Result{
+	return l.hide(l.evolved(Result{
 		Layout: l.withPrivacy(l.layout), Changes: rows.changes, PathValues: l.pathValues, Hash: l.file.Hash(), Content: l.file.ContentHash(),
 		Warnings: warnings,
 		RowsRead: rows.good + rows.bad, RowsRejected: rows.bad, RowsSkipped: rows.skipped, Rejected: rows.rejected, Cause: rows.commonest(),
-	})
+	}, rows))
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/lakedrop/lakedrop/shared/value"
 )
 
-var lineageFields = (&config.Rows{Lineage: true, FileID: true}).AddedFields()
+var lineageFields = (&config.Rows{Lineage: true, FileID: true, NewColumns: config.RescueNewColumns}).AddedFields()
 
-// IsLineage reports whether lineage or file_id would add a column of that name.
+// IsLineage reports whether lineage, file_id or rescue would add a column of that name.
 func IsLineage(name string) bool { return schema.Index(lineageFields, name) >= 0 }
 
 // supplier appends one row's value to a column that the flow fills, and the file does not.
@@ -54,6 +54,9 @@ func (j *Job) suppliers(fromPath map[string]*column.Vector) (suppliers, error) {
 	}
 	if j.Settings.FileID {
 		all[config.FileIDColumn] = supplyText(j.FileID)
+	}
+	if j.rescues() {
+		all[config.RescuedColumn] = func(v *column.Vector, _ input.Row) { v.AppendNull(0) }
 	}
 	return all, nil
 }

@@ -3,6 +3,7 @@ package convert
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -25,11 +26,6 @@ func (j *Job) checkDeclared() error {
 			return misconfigured("partition_by is %q, but the table is partitioned by %q", by, j.Layout.PartitionBy)
 		}
 	}
-	for _, declared := range j.Settings.Fields {
-		if i := schema.Index(fields, declared.Name); i >= 0 && !strings.EqualFold(fields[i].Type.String(), declared.Type.String()) {
-			return misconfigured("column %s is declared as %s, but the table has it as %s", declared.Name, declared.Type, fields[i].Type)
-		}
-	}
 	for _, ours := range j.Settings.AddedFields() {
 		if i := schema.Index(fields, ours.Name); i >= 0 && fields[i].Type.Kind != ours.Type.Kind {
 			return misconfigured("lineage needs column %s to be a %s, but it is a %s", ours.Name, ours.Type, fields[i].Type)
@@ -41,8 +37,11 @@ func (j *Job) checkDeclared() error {
 // otherNames gives each column's from, by its name in lower case.
 func otherNames(table config.Loading) map[string][]string {
 	from := map[string][]string{}
+	maps.Copy(from, table.Former)
 	for _, c := range table.Columns {
-		from[strings.ToLower(c.Name)] = c.From
+		if len(c.From) > 0 || from[strings.ToLower(c.Name)] == nil {
+			from[strings.ToLower(c.Name)] = c.From
+		}
 	}
 	return from
 }
@@ -88,7 +87,7 @@ func (j *Job) knownColumns(byPosition bool, supplied suppliers) *input.Names {
 
 // layoutWith gives the table's layout with the declared, the new and the lineage columns.
 func (j *Job) layoutWith(fresh []schema.Field) (schema.Layout, error) {
-	fields := slices.Concat(j.Settings.Fields, fresh)
+	fields := schema.Extended(j.Settings.Fields, fresh)
 	for _, ours := range j.Settings.AddedFields() {
 		if schema.Index(fields, ours.Name) < 0 {
 			fields = append(fields, ours)
@@ -97,7 +96,7 @@ func (j *Job) layoutWith(fresh []schema.Field) (schema.Layout, error) {
 	if j.Layout == nil {
 		return newLayout(fields, j.Settings.PartitionBy)
 	}
-	added := slices.DeleteFunc(fields, func(f schema.Field) bool { return schema.Index(j.Layout.Fields, f.Name) >= 0 })
+	added := schema.Lacking(j.Layout.Fields, fields)
 	if len(added) == 0 {
 		return *j.Layout, nil
 	}

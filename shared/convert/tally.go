@@ -8,6 +8,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 const (
@@ -31,6 +32,8 @@ type tally struct {
 	all      int64
 	rejected RowSet
 	warnings []string
+	// excess is by the path of each column or member that could not hold a number.
+	excess map[string]value.Excess
 
 	stored, storedBytes int
 	// full tells workers that no more rejects need their text.
@@ -44,7 +47,7 @@ type tally struct {
 
 // newTally starts a pass.
 func (j *Job) newTally(report func(Reject) error) *tally {
-	t := &tally{report: report}
+	t := &tally{report: report, excess: map[string]value.Excess{}}
 	if j.Watch != nil {
 		t.watch = j.Watch()
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/column"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/json"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/internal/rules"
 	"github.com/lakedrop/lakedrop/shared/internal/sink"
@@ -26,6 +27,8 @@ type worker struct {
 	skipped      int64
 	// sent is nil unless the rows go to a sink.
 	sent sink.Part
+	// sifter is nil unless what the table has no place for is to be kept.
+	sifter *json.Sifter
 
 	rows input.Rows
 	// broken are the rows that were read, and broke a rule.
@@ -71,6 +74,7 @@ func (w *worker) convert(chunk *input.Chunk) error {
 		w.keepOnly(l.Only)
 	}
 	flaws := w.shape()
+	w.sift()
 	violations := w.withNeighbours(l.check(batch, flaws))
 	for i := range violations {
 		v := &violations[i]

@@ -20,6 +20,8 @@ var ErrNewColumns = errors.New("the table has to get the file's new columns firs
 // Extend is asked for the columns that the table lacks. Those that inference has not made are the owner's to add.
 func (l *Load) Extend(added []schema.Field) (schema.Layout, error) {
 	t := l.table
+	// A column that gets new members holds JSON, so only its note changes.
+	added = slices.DeleteFunc(slices.Clone(added), func(f schema.Field) bool { return f.Type.Nested() && schema.Index(l.Layout.Fields, f.Name) >= 0 })
 	if slices.ContainsFunc(added, func(f schema.Field) bool { return !f.Marks().Added }) {
 		return t.refuseToExtend(added)
 	}
@@ -48,8 +50,11 @@ func (t *Table) addColumns(ctx context.Context, fields []schema.Field) error {
 	for _, field := range fields {
 		// MySQL commits before and after the ALTER, so it comes last, in a step of its own.
 		err := t.alone(ctx, func(tx *transaction) error {
-			if err := t.refresh(ctx); err != nil || t.column(field.Name) != nil {
+			if err := t.refresh(ctx); err != nil {
 				return err
+			}
+			if t.column(field.Name) != nil {
+				return t.addMembers(ctx, tx, field)
 			}
 			if err := t.dropNote(tx, field); err != nil {
 				return err
@@ -64,6 +69,20 @@ func (t *Table) addColumns(ctx context.Context, fields []schema.Field) error {
 		}
 	}
 	return t.refresh(ctx)
+}
+
+// addMembers gives the note of a nested column those that it lacks.
+func (t *Table) addMembers(ctx context.Context, tx *transaction, field schema.Field) error {
+	notes, err := t.notes(ctx)
+	i := schema.Index(notes, field.Name)
+	if err != nil || i < 0 || !field.Type.Nested() {
+		return err
+	}
+	notes[i].Type = schema.Union(notes[i].Type, field.Type)
+	if err := t.dropNote(tx, notes[i]); err != nil {
+		return err
+	}
+	return t.note(tx, notes[i])
 }
 
 func (t *Table) addStatement(field schema.Field) string {

@@ -207,11 +207,19 @@ func (c *Change) fit(written schema.Layout, mayAdd bool) (reason string, err err
 	if err := c.checkWritable(); err != nil {
 		return "", err
 	}
-	added, reason := c.misfit(*c.current, written, mayAdd)
-	if len(added) == 0 {
+	d, reason := c.asIfWidened(written)
+	if reason != "" {
 		return reason, nil
 	}
-	extended, err := c.withColumns(added)
+	current := *c.current
+	if d.metadata != c.metadata {
+		current.Fields = d.fields()
+	}
+	added, reason := d.misfit(current, written, mayAdd)
+	if reason != "" || len(added) == 0 && d.metadata == c.metadata {
+		return reason, nil
+	}
+	extended, err := d.withColumns(added)
 	return c.adopt(extended, err, written)
 }
 

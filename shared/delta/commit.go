@@ -47,7 +47,15 @@ func (t *Table) commitWith(ctx context.Context, work *scratch, plan func(*Change
 		if err := plan(c); err != nil {
 			return -1, err
 		}
-		if c.empty() {
+		widens := len(c.owed) > 0
+		if widens {
+			if c, err = c.widenFirst(ctx); err != nil {
+				return -1, err
+			}
+		}
+		if c.empty() && widens {
+			continue
+		} else if c.empty() {
 			return s.version, nil
 		}
 		if err := c.check(ctx); err != nil {
@@ -57,6 +65,8 @@ func (t *Table) commitWith(ctx context.Context, work *scratch, plan func(*Change
 			return -1, err
 		}
 		switch err = t.put(ctx, c); {
+		case err == nil && widens:
+			continue
 		case err == nil:
 			return c.Version(), nil
 		case errors.Is(err, errOvertaken):

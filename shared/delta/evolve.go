@@ -36,6 +36,7 @@ func newDefinition(layout schema.Layout) (definition, error) {
 }
 
 // withColumns adds columns to a table that may have rows, which is why they become nullable.
+// One that it has already brings new members.
 func (d definition) withColumns(added columns) (definition, error) {
 	added = slices.Clone(added)
 	for i := range added {
@@ -48,28 +49,14 @@ func (d definition) appendFields(added columns) (definition, error) {
 	if err := nesting.Check(added); err != nil {
 		return d, err
 	}
-	// The old fields stay as the text that they were, so nothing that we do not model is lost.
-	var root struct {
-		Type   string            `json:"type"`
-		Fields []json.RawMessage `json:"fields"`
-	}
-	if err := json.Unmarshal([]byte(d.metadata.Schema), &root); err != nil {
-		return d, err
-	}
-	for _, f := range added {
-		text, err := json.Marshal(f)
-		if err != nil {
-			return d, err
-		}
-		root.Fields = append(root.Fields, text)
-	}
-	text, err := json.Marshal(root)
+	all := schema.Extended(d.columns, added)
+	text, err := json.Marshal(schema.Type{Kind: schema.Struct, Fields: all})
 	if err != nil {
 		return d, err
 	}
 	changed := *d.metadata
 	changed.Schema, changed.Configuration = string(text), maps.Clone(changed.Configuration)
-	d.metadata, d.columns = &changed, slices.Concat(d.columns, added)
+	d.metadata, d.columns = &changed, all
 	if d.mapped() {
 		changed.Configuration[maxColumnIDProperty] = strconv.Itoa(int(d.maxColumnID()))
 	}
@@ -96,29 +83,32 @@ func (d definition) misfit(current, written schema.Layout, mayAdd bool) (added c
 		}
 	}
 	widening := d.protocol.lists("typeWidening") || d.protocol.lists("typeWidening-preview")
-	added, reason = comparison{widening: widening}.fields(nil, written.Fields, current.Fields)
-	if reason != "" || len(added) == 0 {
+	c := &comparison{widening: widening}
+	if reason = c.fields(nil, written.Fields, current.Fields); reason != "" || len(c.extra) == 0 {
 		return nil, reason
 	}
 	if !mayAdd {
-		return nil, fmt.Sprintf("the table has no column %s now", added[0].Name)
+		return nil, fmt.Sprintf("the table has no column %s now", c.extra[0].Name)
 	}
 	highest := d.maxColumnID()
-	for path, f := range allFields(added) {
+	for path, f := range allFields(c.extra) {
 		if id, found := f.FieldID(); found != d.mapped() || found && id <= highest {
 			return nil, fmt.Sprintf("the table's columns have changed since %s was given its place among them", path)
 		}
 	}
-	return added, ""
+	return slices.DeleteFunc(slices.Clone(written.Fields), func(f schema.Field) bool { return !c.grown[f.Name] }), ""
 }
 
 // comparison holds the columns of data files against those of a table.
 type comparison struct {
 	// widening tells whether the table's readers convert narrower numbers.
 	widening bool
+	// extra are the columns and members that the table lacks, named by their paths, and grown names the columns that are or have any.
+	extra columns
+	grown map[string]bool
 }
 
-func (c comparison) fields(parent columnPath, written, current columns) (extra columns, reason string) {
+func (c *comparison) fields(parent columnPath, written, current columns) (reason string) {
 	unwritten := make(map[string]schema.Field, len(current))
 	for _, f := range current {
 		unwritten[strings.ToLower(f.Name)] = f
@@ -127,27 +117,33 @@ func (c comparison) fields(parent columnPath, written, current columns) (extra c
 		name := strings.ToLower(w.Name)
 		f, found := unwritten[name]
 		if !found {
-			extra = append(extra, w)
+			if i := schema.Find(current, w.Name); i >= 0 {
+				return fmt.Sprintf("column %s is now named %s", parent.child(w.Name), current[i].Name)
+			}
+			path := parent.child(w.Name)
+			w.Name = path.String()
+			c.extra, c.grown = append(c.extra, w), orEmpty(c.grown)
+			c.grown[path[0]] = true
 			continue
 		}
 		delete(unwritten, name)
 		if reason := c.field(parent.child(w.Name), w, f); reason != "" {
-			return nil, reason
+			return reason
 		}
 	}
 	for _, f := range current {
 		_, lacking := unwritten[strings.ToLower(f.Name)]
 		switch {
 		case lacking && !f.Nullable:
-			return nil, fmt.Sprintf("the table now requires column %s", parent.child(f.Name))
+			return fmt.Sprintf("the table now requires column %s", parent.child(f.Name))
 		case lacking && f.Marks().Inferred && !f.Marks().Added:
-			return nil, fmt.Sprintf("another file has made the table, with column %s", f.Name)
+			return fmt.Sprintf("another file has made the table, with column %s", f.Name)
 		}
 	}
-	return extra, ""
+	return ""
 }
 
-func (c comparison) field(path columnPath, written, current schema.Field) string {
+func (c *comparison) field(path columnPath, written, current schema.Field) string {
 	writtenID, _ := written.FieldID()
 	currentID, _ := current.FieldID()
 	switch {
@@ -165,7 +161,7 @@ func (c comparison) field(path columnPath, written, current schema.Field) string
 	return c.types(path, written.Type, current.Type)
 }
 
-func (c comparison) types(path columnPath, written, current schema.Type) string {
+func (c *comparison) types(path columnPath, written, current schema.Type) string {
 	switch {
 	case written.Kind != current.Kind || written.Precision != current.Precision || written.Scale != current.Scale:
 		if c.widening && widens(written, current) {
@@ -173,11 +169,7 @@ func (c comparison) types(path columnPath, written, current schema.Type) string 
 		}
 		return fmt.Sprintf("column %s is now %s, not %s", path, current, written)
 	case written.Kind == schema.Struct:
-		extra, reason := c.fields(path, written.Fields, current.Fields)
-		if len(extra) > 0 {
-			return fmt.Sprintf("the table has no column %s now", path.child(extra[0].Name))
-		}
-		return reason
+		return c.fields(path, written.Fields, current.Fields)
 	case written.Elem == nil:
 		return ""
 	case written.ElemNullable && !current.ElemNullable:

@@ -18,6 +18,8 @@ type definition struct {
 	columns columns
 	// domains holds each live domain's configuration.
 	domains map[string]string
+	// owed are the types that a plan has taken for granted, and that the table has to get first.
+	owed []schema.Retype
 }
 
 var writableKinds = []schema.Kind{

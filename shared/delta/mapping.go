@@ -59,8 +59,17 @@ func (d definition) mapColumns(added columns) columns {
 	if !d.mapped() {
 		return added
 	}
+	for i, f := range added {
+		if at := schema.Index(d.columns, f.Name); at >= 0 {
+			added[i] = d.columns[at]
+			added[i].Type = schema.Union(added[i].Type, f.Type)
+		}
+	}
 	id := d.maxColumnID()
 	return editFields(added, func(f *schema.Field) {
+		if _, mapped := f.FieldID(); mapped {
+			return
+		}
 		id++
 		name := uuid.NewSHA1(uuid.Nil, fmt.Appendf(nil, "%s/%d/%s", d.metadata.ID, id, f.Name))
 		f.Metadata[columnIDKey] = fmt.Append(nil, id)

@@ -31,7 +31,10 @@ func (c *Change) check(ctx context.Context) error {
 	if err := c.checkLive(ctx); err != nil {
 		return err
 	}
-	return c.checkRestorable(ctx)
+	if err := c.checkRestorable(ctx); err != nil {
+		return err
+	}
+	return c.refit(ctx)
 }
 
 func (l log) distinct(files []File) []File {
@@ -150,9 +153,9 @@ func (c *Change) checkVector(ctx context.Context, f File) error {
 }
 
 func (d definition) partitionedLike(f schema.DataFile) bool {
-	fields := d.partitionFields()
-	return len(fields) == len(f.Partition) && !slices.ContainsFunc(fields, func(by schema.Field) bool {
-		_, found := f.Partition[by.Name]
+	fields := d.fields()
+	return len(d.metadata.PartitionBy) == len(f.Partition) && !slices.ContainsFunc(d.metadata.PartitionBy, func(by string) bool {
+		_, found := f.PartitionValue(fields[schema.Index(fields, by)])
 		return !found
 	})
 }

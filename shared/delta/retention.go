@@ -12,11 +12,14 @@ import (
 // ExpiresTxns reports whether the table forgets txn actions after a time.
 func (s *Snapshot) ExpiresTxns() bool { return s.txnCutoff(time.Now()) != math.MinInt64 }
 
-// Restorable reports whether removed data files are still there, and partitioned as the table is.
+// Restorable reports whether removed data files are still there, partitioned as the table is, and fit for its types.
 func (s *Snapshot) Restorable(ctx context.Context, files []schema.DataFile) (bool, error) {
 	if slices.ContainsFunc(files, func(f schema.DataFile) bool { return !s.partitionedLike(f) }) {
 		return false, nil
 	}
 	reason, err := (&Change{on: s}).Gone(ctx, files)
-	return reason == "", err
+	if reason != "" || err != nil {
+		return false, err
+	}
+	return s.stillFit(ctx, files)
 }

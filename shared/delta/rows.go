@@ -12,6 +12,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/delta/internal/rewrite"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // portion is some of a file's rows, none of them hidden.
@@ -158,6 +159,9 @@ func asGone(err error) error {
 	if errors.Is(err, store.ErrNotFound) {
 		return errVacuumed
 	}
+	if inexact, found := errors.AsType[*value.InexactError](err); found {
+		return fmt.Errorf("%w: its %w", ErrGone, inexact)
+	}
 	return err
 }
 
@@ -175,8 +179,8 @@ func (c *Change) find(ctx context.Context, files []File, name string, values []s
 	}
 	field, wanted := data.Layout.Fields[place], map[string]bool{}
 	var sorted [][]byte
-	for _, value := range slices.Sorted(slices.Values(values)) {
-		wanted[value], sorted = true, append(sorted, []byte(value))
+	for _, text := range slices.Sorted(slices.Values(values)) {
+		wanted[text], sorted = true, append(sorted, []byte(text))
 	}
 	for _, f := range files {
 		if rewrite.RangesOf(f.DataFile, field)[0].MayHold(sorted) {

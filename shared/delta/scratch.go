@@ -13,8 +13,11 @@ const cleanUpTime = 10 * time.Second
 // scratch is what the tries at one commit share.
 type scratch struct {
 	// offers counts, for each file that was written for the commit, the entries that name it and may have landed.
-	offers map[string]int
-	merge  *mergePlan
+	offers    map[string]int
+	merge     *mergePlan
+	rewritten rewritten
+	// obstacle says why the table could not be widened.
+	obstacle string
 }
 
 func (w *scratch) wrote(key string) {

@@ -43,7 +43,7 @@ func (s *Snapshot) Layout() (schema.Layout, error) {
 	return layout, s.log.refusal(err)
 }
 
-// Extend returns the layout that the table would have with more top-level columns. They are
+// Extend returns the layout that the table would have with more columns, or more members in those that it has. They are
 // nullable whatever added says, since the rows that are already there have no value for them.
 func (s *Snapshot) Extend(added []schema.Field) (schema.Layout, error) {
 	if _, err := s.Layout(); err != nil {

@@ -20,6 +20,7 @@ var ErrBuiltOn = errors.New("a later commit has changed or rewritten the rows of
 // they updated and deleted, also after lakedrop's compaction. versions are their commits. Of m it needs all but Files.
 // It fails with ErrBuiltOn, ErrGone or ErrCleanedUp where the right result cannot be had.
 func (c *Change) UndoMerge(ctx context.Context, m Merge, versions []int64) (removed, restored int64, err error) {
+	m.Layout, m.Keys = m.Layout.Following(c.fields()), schema.PresentNames(c.columns, m.Keys)
 	if reason, err := c.fit(m.Layout, false); err != nil || reason != "" {
 		return 0, 0, errors.Join(err, asReason(ErrGone, reason))
 	}

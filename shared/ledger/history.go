@@ -81,6 +81,8 @@ type Entry struct {
 	// Question is set if Reason is one. Given is what a command had said of the file.
 	Question *question.Question `json:"question,omitempty"`
 	Given    Given              `json:"given,omitzero"`
+	// Alter has the changes of type, each as NAME=TYPE, that would let rejected rows in.
+	Alter []string `json:"alter,omitempty"`
 	// Repeats is the file that an answer to the question would replace.
 	Repeats ID `json:"repeats,omitempty"`
 	// Closes names the open rejects of its name that a loaded file has taken the place of. Nil stands for
@@ -109,7 +111,7 @@ func (r *Record) Entry(flow string, outcome Outcome, reason string) Entry {
 		e.Given.Flags = nil
 	}
 	if outcome != Duplicate && outcome != Superseded {
-		e.RowsRejected, e.Warnings = r.RowsRejected, append(e.Warnings, r.Warnings...)
+		e.RowsRejected, e.Warnings, e.Alter = r.RowsRejected, append(e.Warnings, r.Warnings...), r.Alter
 	}
 	if first := r.FirstName(); outcome == Duplicate && first.Key != r.Source.Key {
 		e.Reason += "; its first name was " + first.Key

@@ -80,8 +80,9 @@ type Result struct {
 	RowsSkipped int64 `json:"rows_skipped,omitempty"`
 	// Question is set if Reason is one.
 	Question *question.Question `json:"question,omitempty"`
-	// Closes is as in an Entry.
-	Closes []ID `json:"closes,omitzero"`
+	// Alter and Closes are as in an Entry.
+	Alter  []string `json:"alter,omitempty"`
+	Closes []ID     `json:"closes,omitzero"`
 	// FollowsCopy says that the last file of its name was a copy of another.
 	FollowsCopy bool `json:"follows_copy,omitempty"`
 }

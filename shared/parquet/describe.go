@@ -45,6 +45,11 @@ func Describe(ctx context.Context, folder store.Folder, object store.Object, lay
 	if !slices.ContainsFunc(sources, func(n *node) bool { return n != nil }) {
 		return footer, input.Refuse("the file has none of the table's columns")
 	}
+	for i, c := range sources {
+		if field := layout.Fields[i]; c != nil && !isMapped(field) && schema.CountMembers(schema.Union(field.Type, c.deltaType())) > schema.CountMembers(field.Type) {
+			extra = append(extra, c)
+		}
+	}
 	for _, c := range extra {
 		footer.Extra = append(footer.Extra, schema.Field{Name: c.name, Type: c.deltaType(), Nullable: true})
 	}
@@ -117,6 +122,11 @@ func (f *opened) fitMembers(prefix string, members []*node, fields []schema.Fiel
 	return sources, extra, nil
 }
 
+func isMapped(f schema.Field) bool {
+	_, mapped := f.FieldID()
+	return mapped
+}
+
 func refuseName(path string, stored *node, field schema.Field) error {
 	if _, mapped := field.FieldID(); mapped {
 		return input.Refuse("the table maps its columns, and the file does not store %s under its physical name and field id: load the file through a source instead", input.Quote(path))
@@ -138,7 +148,7 @@ func (f *opened) fit(path string, n *node, t schema.Type, nullable bool) error {
 		return input.Refuse("column %s is required, and the file's footer does not show it to be free of nulls", input.Quote(path))
 	case n.kind == schema.Struct:
 		_, extra, err := f.fitMembers(path+".", n.children, t.Fields, nil)
-		if len(extra) > 0 {
+		if len(extra) > 0 && slices.ContainsFunc(t.Fields, isMapped) {
 			return input.Refuse("the file has the nested field %s, which the table lacks", input.Quote(path+"."+extra[0].name))
 		}
 		return err

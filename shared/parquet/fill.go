@@ -16,11 +16,7 @@ type matcher func(members []*node, fields []schema.Field) ([]*node, error)
 
 // matchLoosely matches as for a CSV header.
 func matchLoosely(members []*node, fields []schema.Field) ([]*node, error) {
-	names := make([]string, len(fields))
-	for i, field := range fields {
-		names[i] = field.Name
-	}
-	index, matched := input.NewNames(names), make([]*node, len(fields))
+	index, matched := input.NamesOf(fields), make([]*node, len(fields))
 	for _, member := range members {
 		i := index.Find(member.name)
 		if i >= 0 && matched[i] != nil {

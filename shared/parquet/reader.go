@@ -73,7 +73,7 @@ func (r *reader) Survey(_ context.Context, wanted func(name string, index int) b
 		if err := renameMembers(c, &t); err != nil {
 			return nil, err
 		}
-		found = append(found, input.Found{Name: c.name, Index: i, Inferred: value.Inferred{Type: t, Empty: c.scalar.form == nullForm}})
+		found = append(found, input.Found{Name: c.name, Index: i, Sent: c.typeWith((*scalar).roomyType), Inferred: value.Inferred{Type: t, Empty: c.scalar.form == nullForm}})
 	}
 	return found, nil
 }

@@ -23,7 +23,13 @@ const (
 
 // Stored reads columns of a table's own data file, as the table's readers would. The limits on input do not apply.
 type Stored struct {
+	// Hidden, unless nil, tells the rows whose values need not fit a new type.
+	Hidden func(row uint32) bool
+
 	url string
+	// former holds, by their place in a batch, the columns that the file has in another type.
+	former   map[int]*column.Node
+	outdated bool
 	// constants holds the one entry of each partition column, by its place in a batch.
 	constants map[int]*column.Vector
 	rows      *rowReader
@@ -42,14 +48,16 @@ func OpenStored(ctx context.Context, folder store.Folder, file schema.DataFile, 
 		s.filler.match = matchByID
 	}
 	for i, c := range shape.Columns {
-		switch text, partitions := file.Partition[c.PhysicalName()]; {
+		switch text, partitions := file.PartitionValue(c.Field); {
 		case !partitions || c.Type.Nested():
 		case text == nil || *text == "":
 			s.constants[i] = new(c.Leaves[0].Like())
 			s.constants[i].AppendNull(0)
 		default:
 			var problem value.Problem
-			if s.constants[i], problem = value.Parse(c.Type, *text); problem != "" {
+			if s.constants[i], problem = value.Parse(c.Type, *text); problem != "" && c.Retyped() {
+				return nil, s.fault(&value.InexactError{Path: c.Name, Value: *text, To: c.Type})
+			} else if problem != "" {
 				return nil, s.fault(fmt.Errorf("its value of the partition column %s %s", c.Name, problem))
 			}
 		}
@@ -74,6 +82,9 @@ func (s *Stored) open(ctx context.Context, folder store.Folder, object store.Obj
 		if s.constants[i] != nil || c.Type.Kind == schema.Void {
 			s.sources[i] = nil
 		}
+	}
+	shape = s.asStored(shape)
+	for i, c := range shape.Columns {
 		if err := s.filler.add(c, s.sources[i], how); err != nil {
 			return err
 		}
@@ -110,6 +121,9 @@ func matchByName(members []*node, fields []schema.Field) ([]*node, error) {
 	for i, field := range fields {
 		name := field.PhysicalName()
 		matched[i] = cmp.Or(exact[name], folded[strings.ToLower(name)])
+		for _, former := range field.FormerNames() {
+			matched[i] = cmp.Or(matched[i], exact[former])
+		}
 	}
 	return matched, nil
 }
@@ -139,7 +153,12 @@ func (s *Stored) Rows() int64 { return s.rows.file.meta.NumRows }
 // Next replaces the batch's rows with the next ones. It leaves none at the file's end.
 func (s *Stored) Next(ctx context.Context, batch *column.Batch) error {
 	batch.Reset()
-	if err := s.next(ctx, batch); err != nil {
+	stored := s.view(batch)
+	err := s.next(ctx, stored)
+	if batch.Rows = stored.Rows; err == nil {
+		err = s.recast(batch)
+	}
+	if err != nil {
 		return s.fault(err)
 	}
 	for i, constant := range s.constants {

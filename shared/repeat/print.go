@@ -77,7 +77,7 @@ func (p *imprint) add(batch *column.Batch) {
 }
 
 func columnOf(batch *column.Batch, name string) *column.Node {
-	if i := slices.IndexFunc(batch.Columns, func(n *column.Node) bool { return strings.EqualFold(n.Name, name) }); i >= 0 {
+	if i := slices.IndexFunc(batch.Columns, func(n *column.Node) bool { return strings.EqualFold(n.Name, name) || n.WasNamed(name) }); i >= 0 {
 		return batch.Columns[i]
 	}
 	return nil

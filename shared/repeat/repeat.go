@@ -10,6 +10,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 // ErrUnreadable means that a file's rows are not to be had.
@@ -69,7 +70,7 @@ func (f *File) read(ctx context.Context, columns []schema.Field) (*imprint, erro
 
 // Unreadable tells rows that are gone from a failure of the store.
 func Unreadable(err error) bool {
-	return errors.Is(err, ErrUnreadable) || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrChanged)
+	return errors.Is(err, ErrUnreadable) || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrChanged) || errors.As(err, new(*value.InexactError))
 }
 
 // Overlap is what a later file has of an earlier one.

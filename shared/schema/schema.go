@@ -66,6 +66,8 @@ type Layout struct {
 	// written for, they are those that it is to remember, and Public those that it is to forget.
 	Private Private  `json:"private,omitempty"`
 	Public  []string `json:"public,omitempty"`
+	// Widened are the types that the table is to get for the files that were written. Fields has them.
+	Widened []Retype `json:"widened,omitempty"`
 }
 
 // NullPartition stands for null in the name of a partition's folder.

@@ -56,6 +56,7 @@ type columnEvidence struct {
 	name, format string
 	examples     examples
 	currencies   []rune
+	excess       Excess
 }
 
 func (e *evidence) column(name, format string) *columnEvidence {

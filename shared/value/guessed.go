@@ -45,6 +45,7 @@ func (p *Parser) doubt(text []byte) Problem {
 			return looksLikeCode
 		}
 		if isDouble && !p.number.survivesDouble() {
+			p.noteExcess()
 			return losesDigits
 		}
 	}

@@ -51,6 +51,7 @@ type Parser struct {
 	// currency is the last sign, and noted the least example of each other, that the Verdict was told of.
 	currency rune
 	noted    examples
+	excess   Excess
 	// choosing means that the file's numbers choose its marks, and unsure that none has confirmed them yet.
 	choosing, unsure bool
 
@@ -199,8 +200,10 @@ func (p *Parser) appendBoolean(v *column.Vector, text []byte) Problem {
 func (p *Parser) named(problem Problem) Problem {
 	switch problem {
 	case tooLarge:
+		p.noteExcess()
 		return p.outOfRange
 	case notWhole, tooSmall:
+		p.noteExcess()
 		return p.inexact
 	}
 	return problem
@@ -218,7 +221,8 @@ func (p *Parser) appendInteger(v *column.Vector, text []byte) Problem {
 		}
 	}
 	if whole > p.most || whole < -p.most-1 {
-		return p.outOfRange
+		p.number.parse(bytes.TrimSpace(text), p.dialect)
+		return p.named(tooLarge)
 	}
 	v.Ints = append(v.Ints, whole)
 	return ""

@@ -147,7 +147,7 @@ func (c *choice) consider(ctx context.Context, object store.Object) (finding, er
 			return found, nil
 		}
 		if len(added) > 0 {
-			extra = slices.Concat(extra, added)
+			extra = schema.Extended(extra, added)
 			if layout, err = c.extend(layout, extra, added); err == nil {
 				footer, err = convert.Describe(ctx, file, &layout)
 			}
@@ -199,7 +199,7 @@ func (c *choice) extend(layout schema.Layout, extra, latest []schema.Field) (sch
 	if c.snapshot != nil {
 		return c.snapshot.Extend(extra)
 	}
-	layout.Fields = slices.Concat(layout.Fields, latest)
+	layout.Fields = schema.Extended(layout.Fields, latest)
 	return layout, nil
 }
 

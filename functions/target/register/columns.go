@@ -36,6 +36,9 @@ func (c *choice) judgeColumns(layout schema.Layout, footer convert.Footer, found
 		}
 	}
 	evidence := "the table has no column " + fieldNames(footer.Extra)
+	if slices.ContainsFunc(footer.Extra, func(f schema.Field) bool { return schema.Index(layout.Fields, f.Name) >= 0 }) {
+		evidence = "the table lacks all or part of column " + fieldNames(footer.Extra)
+	}
 	switch {
 	case len(footer.Extra) == 0:
 	case table.NewColumns == config.AddNewColumns,

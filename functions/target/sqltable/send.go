@@ -3,7 +3,6 @@ package sqltable
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/database"
@@ -42,7 +41,7 @@ func (l *loading) send(ctx context.Context, job convert.Job) (convert.Result, er
 	}
 	trial, had := job, *job.Layout
 	trial.Sink, trial.Extend = l.load.AsIfWidened(), func(added []schema.Field) (schema.Layout, error) {
-		return schema.Layout{Fields: slices.Concat(had.Fields, added), Private: had.Private}, nil
+		return schema.Layout{Fields: schema.Extended(had.Fields, added), Private: had.Private}, nil
 	}
 	if l.Rehearsal {
 		return convert.Run(ctx, trial)
@@ -56,7 +55,7 @@ func (l *loading) send(ctx context.Context, job convert.Job) (convert.Result, er
 	if !l.Judge(tried) || !l.Record.Verdict.Loaded() {
 		return convert.Run(ctx, trial)
 	}
-	added := slices.DeleteFunc(slices.Clone(tried.Layout.Fields), func(f schema.Field) bool { return schema.Index(had.Fields, f.Name) >= 0 })
+	added := schema.Lacking(had.Fields, tried.Layout.Fields)
 	if err := l.load.Widen(ctx, added); err != nil {
 		return convert.Result{}, err
 	}

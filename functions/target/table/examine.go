@@ -38,7 +38,7 @@ func (t *Target) examine(ctx context.Context, on target.Trial) (string, error) {
 		if err != nil {
 			return "", target.Fixable(err, "drop that feature with the engine that added it, or load into another table")
 		}
-		to.Layout, to.Extend = &layout, snapshot.Extend
+		to.Layout, to.Extend, to.TableName = &layout, snapshot.Extend, t.TableName()
 		state = summary(snapshot.Version(), layout, t.Table.Fields) + "; "
 		if err := snapshot.Allows(delta.RemoveRows); err != nil && t.Table.Ordered() {
 			return "", target.Fixable(err, "lift that with the engine that set it, or let the flow only add rows")
@@ -65,7 +65,7 @@ func summary(version int64, layout schema.Layout, declared []schema.Field) strin
 		parts = append(parts, target.Count(len(layout.Checks), "constraint"))
 	}
 	for _, field := range declared {
-		if schema.Index(layout.Fields, field.Name) < 0 {
+		if schema.Find(layout.Fields, field.Name) < 0 {
 			parts = append(parts, "column "+field.Name+" will be added")
 		}
 	}

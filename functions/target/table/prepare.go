@@ -3,6 +3,8 @@ package table
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/lakedrop/lakedrop/functions/target"
@@ -147,6 +149,8 @@ func (c *conversion) aimAtTable(ctx context.Context, job *convert.Job) error {
 			}
 		}
 		c.Snapshot, job.Layout, load.ReadVersion = snapshot, &layout, snapshot.Version()
+		job.TableName = c.env.TableName()
+		job.CanRetype = func(change schema.Retype) (bool, error) { return snapshot.CanRetype(ctx, change, c.env.RowBudget()) }
 		job.Extend = func(added []schema.Field) (schema.Layout, error) {
 			load.AddColumns = true
 			return snapshot.Extend(added)
@@ -164,6 +168,7 @@ func (c *conversion) judge(ctx context.Context, result convert.Result, place fun
 	if !c.Judge(result) {
 		return nil
 	}
+	c.noteTypes(result)
 	if c.Snapshot == nil && r.RowsRead == 0 && len(c.Table.Fields) == 0 {
 		r.Warnings = append(r.Warnings, "the file has no rows to infer types from, so the table has not been created yet")
 		return nil
@@ -185,6 +190,32 @@ func (c *conversion) judge(ctx context.Context, result convert.Result, place fun
 	}
 	place(result)
 	return nil
+}
+
+// noteTypes says which types the file widens, and which others would let its rejected rows in.
+func (c *conversion) noteTypes(result convert.Result) {
+	r := c.Record
+	r.Warnings, r.Alter = slices.Clip(r.Warnings), nil
+	for _, change := range result.Layout.Widened {
+		if r.Verdict.Loaded() {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("column %s is widened from %s to %s", change.Path, change.From, change.To))
+		}
+	}
+	// A file that does not load makes no table, and adds no column.
+	changes := slices.DeleteFunc(slices.Clone(result.Alter), func(change schema.Retype) bool {
+		if r.Verdict.Loaded() || c.Snapshot == nil {
+			return !r.Verdict.Loaded()
+		}
+		fields, _ := c.Snapshot.Schema()
+		_, found := schema.Locate(fields, change.Path)
+		return !found
+	})
+	for _, change := range changes {
+		r.Alter = append(r.Alter, change.String())
+	}
+	if changes = slices.DeleteFunc(changes, func(change schema.Retype) bool { return !change.To.Numeric() }); len(changes) > 0 {
+		r.Warnings = append(r.Warnings, "some numbers need a wider type: set table.types: widen, or run "+schema.AlterCommand(c.env.TableName(), changes))
+	}
 }
 
 // findTwin looks for the files of the attempt's content, as soon as that is known.

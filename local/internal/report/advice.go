@@ -105,6 +105,11 @@ func (a adviser) steps(ctx context.Context) []term.Step {
 		choices = term.Answers(a.Question, a.answerer(resend), []ledger.Entry{a.Entry})
 	case a.Question == nil && RejectedWhole(a.Entry) && namesCommand.MatchString(a.Reason):
 		choices = term.Next(term.Step{Text: "do as the reason says"})
+	case a.Question == nil && !lost && len(a.alterTable()) > 0:
+		if choices = a.alterTable(); setting.Text != "" {
+			choices = append(term.If("the file is as it should be", setting), choices...)
+		}
+		choices = append(choices, term.If("the fault is in the file", resend...)...)
 	case a.Question == nil && setting.Text == "":
 		choices = append([]term.Step{{Text: "The fault is in the file."}}, term.Next(resend...)...)
 	case lost:

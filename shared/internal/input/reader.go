@@ -51,6 +51,8 @@ type Found struct {
 	Index int
 	// Sparse means, where each record names its own columns, that some leave this one out.
 	Sparse bool
+	// Sent, in a file that states its types, holds any of the values, under the file's own names.
+	Sent schema.Type
 	value.Inferred
 }
 
@@ -100,6 +102,8 @@ type Target struct {
 	Default *column.Vector
 	// Deciding marks a column that skip_when depends on.
 	Deciding bool
+	// Sifted means that a key which the column's type lacks is no fault, since the pipeline sees to it.
+	Sifted bool
 }
 
 // Decoder turns chunks into rows, for one worker.
@@ -117,6 +121,8 @@ type Rows struct {
 	Bad  []Fault
 	// Shared means that some rows may have one ID, as JSON records on one line do.
 	Shared bool
+	// Strays means that some JSON records may have keys that the plan has no place for.
+	Strays bool
 	// Spell, if set, gives the text of a row that has no Raw.
 	Spell func(line int64) []byte
 	// Spare, if set, is where Drop keeps the rows that skip_when can still judge, and Spared lists those.

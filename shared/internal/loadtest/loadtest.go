@@ -56,7 +56,7 @@ func Job(t testing.TB, name string, data []byte, columns string) convert.Job {
 		job.Decided = question.Decided{question.NewColumns, question.MissingColumns}
 		job.Layout = &schema.Layout{Fields: Fields(columns)}
 		job.Extend = func(added []schema.Field) (schema.Layout, error) {
-			return schema.Layout{Fields: append(Fields(columns), added...)}, nil
+			return schema.Layout{Fields: schema.Extended(Fields(columns), added)}, nil
 		}
 	}
 	return job

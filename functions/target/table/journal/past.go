@@ -147,7 +147,7 @@ func (p *Past) Written(attempts ...*ledger.Record) repeat.Way {
 		for _, r := range attempts {
 			folder, err := p.Stores.Folder(ctx, p.Origins.Locate(ctx, r.Load.Table))
 			if err == nil {
-				err = delta.ScanWritten(ctx, folder, r.Load.Files, r.Load.Layout, r.Load.Mode == ledger.Merge, visit)
+				err = delta.ScanWritten(ctx, folder, r.Load.Files, p.layoutOf(r), r.Load.Mode == ledger.Merge, visit)
 			}
 			if err != nil {
 				return err
@@ -155,6 +155,11 @@ func (p *Past) Written(attempts ...*ledger.Record) repeat.Way {
 		}
 		return nil
 	}
+}
+
+// layoutOf gives the columns of an attempt's data files as they have become, so that equal rows are still found equal.
+func (p *Past) layoutOf(r *ledger.Record) schema.Layout {
+	return r.Load.Layout.Following(p.Record.Load.Layout.Fields)
 }
 
 // mergedRows reads the rows that a file inserted and updated, as its commits wrote them.
@@ -177,7 +182,7 @@ func (p *Past) mergedRows(file target.Earlier) repeat.Way {
 				}
 			}
 			if err == nil {
-				err = delta.ScanWritten(ctx, folder, files, file.Loads[0].Load.Layout, false, visit)
+				err = delta.ScanWritten(ctx, folder, files, p.layoutOf(file.Loads[0]), false, visit)
 			}
 			if err != nil {
 				return err

@@ -55,7 +55,7 @@ func (s Scoping) Name(file schema.DataFile) string {
 func (s Scoping) values(file schema.DataFile) []string {
 	values := make([]string, len(s.Partitions))
 	for i, field := range s.Partitions {
-		if text := file.Partition[field.PhysicalName()]; text != nil {
+		if text, _ := file.PartitionValue(field); text != nil {
 			values[i] = *text
 			if plain, err := value.PartitionValue(field.Type, *text); err == nil && plain != nil {
 				values[i] = *plain

@@ -148,7 +148,7 @@ func (p *Planner) restore(ctx context.Context, pl *Plan, back restoration) error
 	}
 	restorable, err := p.Snapshot.Restorable(ctx, files)
 	if pl.restores = append(pl.restores, back); err == nil && !restorable {
-		err = pastRetention("the rows that it replaced have been vacuumed, or were written for other partitions")
+		err = pastRetention("the rows that it replaced have been vacuumed, or were written for other partitions or types")
 	}
 	return err
 }

@@ -41,6 +41,14 @@ func (e Env) Latest(ctx context.Context, url string) (*delta.Snapshot, error) {
 	return snapshot, err
 }
 
+// TableName is what a command calls the flow's table.
+func (e Env) TableName() string {
+	if e.Source == nil && !e.Table.Register {
+		return e.Table.URL
+	}
+	return e.Name
+}
+
 // RowBudget is what the reading and rewriting of the table's data files may take.
 func (e Env) RowBudget() delta.Budget {
 	workers, memory := e.Budget()

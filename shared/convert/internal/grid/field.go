@@ -36,6 +36,9 @@ func newField(index int, target input.Target, dialect *value.Dialect) (f field, 
 	} else {
 		f.parsers[Text], err = value.NewParser(t, target.Pattern, dialect)
 	}
+	if f.nested != nil {
+		f.nested.Sifted = target.Sifted
+	}
 	return f, err
 }
 

@@ -12,6 +12,9 @@ const (
 
 // Cell reads a nested column's values from JSON text, as a CSV file holds them.
 type Cell struct {
+	// Sifted is as in input.Target.
+	Sifted bool
+
 	decoder decoder
 	target  *target
 	// fork is nil unless the target lies at a path.
@@ -50,7 +53,7 @@ func (c *Cell) Append(text []byte) value.Problem {
 		return notJSON
 	case d.bad.Problem != "" && d.bad.Column != c.target.path:
 		return value.Problem("holds at "+d.bad.Column+" a value that ") + d.bad.Problem
-	case d.bad.Problem == "" && strays > 0:
+	case d.bad.Problem == "" && strays > 0 && !c.Sifted:
 		return hasStray
 	}
 	return d.bad.Problem

@@ -80,6 +80,7 @@ func (d *decoder) Decode(chunk *input.Chunk, batch *column.Batch, rows *input.Ro
 	}
 	d.convertBlock(batch, rows)
 	rows.Drop(batch)
+	rows.Strays = len(d.strays) > 0 || d.root.names.Routed()
 	return d.err
 }
 

@@ -154,7 +154,7 @@ func TestUnknownAndAbsentKeys(t *testing.T) {
 	load(t, "a.jsonl", text, columns, mode(config.RejectNewColumns)).Expect(`refused: *"Nick Name"*`)
 	load(t, "a.jsonl", text, columns+",nick_name:string", mode(config.RejectNewColumns)).Expect(`refused: *"at.y"*`)
 	added := load(t, "a.jsonl", text, columns, mode(config.AddNewColumns))
-	if added.Expect(`1|{"x":1}|∅`, `2|{"x":2}|["b"]`, `warning: new*"nick_name"`, `warning: ignored*"at.y"`); added.Columns() != columns+",nick_name:array<string>" {
+	if added.Expect(`1|{"x":1,"y":null}|∅`, `2|{"x":2,"y":3}|["b"]`, `warning: new*"nick_name"`, `warning: new*"at.y"`); added.Columns() != "id:long,at:struct<x:long,y:long>,nick_name:array<string>" {
 		t.Errorf("the table has %s", added.Columns())
 	}
 	load(t, "a.jsonl", `{"id":1}`, "id:long,day:date").Expect("1|∅", `warning: *"day"*`)

@@ -66,11 +66,7 @@ func newTarget(path string, t schema.Type, pattern string, dialect *value.Dialec
 	inner := t.Fields
 	switch t.Kind {
 	case schema.Struct:
-		names := make([]string, len(inner))
-		for i, field := range inner {
-			names[i] = field.Name
-		}
-		made.names, made.keys = input.NewNames(names), map[string]*key{}
+		made.names, made.keys = input.NamesOf(inner), map[string]*key{}
 	case schema.Array:
 		inner = []schema.Field{{Name: "element", Type: *t.Elem}}
 	case schema.Map:

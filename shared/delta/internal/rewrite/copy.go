@@ -93,7 +93,7 @@ type copier struct {
 func (t Table) copy(ctx context.Context, job Job, batches *sync.Pool) (_ []Output, err error) {
 	layout, first := t.stored(), job.Picks[0]
 	c := &copier{Table: t, job: job, free: make(chan *datafile.Part, 3), full: make(chan *datafile.Part, 3)}
-	dir := folderOf(first.Key)
+	dir, partition := t.placeOf(first.DataFile)
 	if job.Change != "" {
 		dir, layout.Stats = changeFolder+dir, [][]string{}
 		layout.Fields = append(slices.Clip(layout.Fields), schema.Field{Name: changeColumn, Type: schema.Type{Kind: schema.String}, Nullable: true})
@@ -114,7 +114,7 @@ func (t Table) copy(ctx context.Context, job Job, batches *sync.Pool) (_ []Outpu
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, writer.Abort()) }()
-	writer.Pin(dir, first.Partition)
+	writer.Pin(dir, partition)
 	for _, batch := range own[1:] {
 		part := writer.NewPart()
 		part.Batch = batch

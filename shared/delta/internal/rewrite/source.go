@@ -103,6 +103,7 @@ func (t Table) Open(ctx context.Context, source Source, shape *column.Batch) (*R
 	if rows := stored.Rows(); rows > math.MaxUint32 || source.Rows >= 0 && rows != source.Rows {
 		return nil, fmt.Errorf("the data file %s has %d rows, which is not what the log says, or too many to rewrite", t.Folder.URL(source.Key), rows)
 	}
+	stored.Hidden = hidden.Contains
 	return &Reader{Hidden: hidden, stored: stored, source: source, tracking: t.Tracking}, nil
 }
 
