@@ -60,7 +60,7 @@ func (d definition) mapColumns(added columns) columns {
 		return added
 	}
 	for i, f := range added {
-		if at := schema.Index(d.columns, f.Name); at >= 0 {
+		if at := schema.Index(d.columns, f.Name); at >= 0 && f.Type.Nested() {
 			added[i] = d.columns[at]
 			added[i].Type = schema.Union(added[i].Type, f.Type)
 		}
