@@ -416,7 +416,7 @@ func (m *versionsModel) sawLine(line ledger.Entry) {
 		for scope := range m.scopesOf(at) {
 			grounded = grounded && m.newest[scope] != nil && m.compare(f, m.newest[scope]) < 0
 		}
-		if !grounded && at.Replay {
+		if !grounded && at.Replay && !m.hasStoodAllAlong(at) {
 			grounded = true
 			m.allow(replaySkipped)
 		}
@@ -424,6 +424,14 @@ func (m *versionsModel) sawLine(line ledger.Entry) {
 	if !grounded {
 		m.violate("history has %v as %s with %d rows removed (%s), and the model as %q with %d", at.Key, line.Outcome, line.RowsRemoved, line.Reason, at.outcome, at.removed)
 	}
+}
+
+// hasStoodAllAlong reports whether the rest of a file has rows for a scope in which nothing can have been in its way.
+func (m *versionsModel) hasStoodAllAlong(at *modelAttempt) bool {
+	if at.Load.Only == "" || m.seen["other engine restores"] > 0 || find(m.sent, func(f *sentFile) bool { return f.undoneAt > 0 }) != nil {
+		return false
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Keys(m.scopesOf(at))), func(scope string) bool { return m.top(scope) != nil && m.top(scope).file == at.file })
 }
 
 func (m *versionsModel) checkVersionsEnd() {
