@@ -276,7 +276,7 @@ func (l *liveFiles) catchUp(ctx context.Context, s *Snapshot) error {
 	at := l.at
 	l.mu.Unlock()
 	if at == nil || at.version >= s.version || s.version-at.version > maxEntriesToCheck || s.protocol.checkReadable() != nil {
-		return nil
+		return nil //nolint:nilerr // Reading the whole list says why it cannot be read.
 	}
 	commits := make([][]File, s.version-at.version)
 	for i := range commits {

@@ -177,10 +177,11 @@ func (l log) newestSince(before newest, counts func(merge) (bool, error)) (n new
 // outranks tells whether an arrival that has been merged is newer than a file.
 func (l log) outranks(file ledger.Order) func(origin string) (bool, error) {
 	return func(origin string) (bool, error) {
-		for _, m := range l.of(ledger.ID(origin)) {
-			e, err := m.event()
-			return l.Valued(e.Order).Compare(file) > 0, err
+		own := l.of(ledger.ID(origin))
+		if len(own) == 0 {
+			return false, nil
 		}
-		return false, nil
+		e, err := own[0].event()
+		return l.Valued(e.Order).Compare(file) > 0, err
 	}
 }

@@ -175,10 +175,9 @@ func (t *turn) Done(ctx context.Context, entries []ledger.Entry, err error) erro
 		t.end = true
 		return err
 	case err != nil:
-		// Its own event meets the failure again, and notes it.
 		t.Warn(ctx, "a waiting file is left for its next try", t.wake(ctx, r))
 		t.holdUp()
-		return nil
+		return nil //nolint:nilerr // Its own event meets the failure again, and notes it.
 	case isMerge(r):
 		t.Warn(ctx, "staged files remain", t.removeStaged(ctx, r))
 	}
