@@ -93,23 +93,12 @@ func refused(err error) bool {
 // bucket it is enough that it exists. On a disk it may be a hard link that a sender has since
 // rewritten in place; it is then only another name of the newer arrival, and is removed.
 func holds(ctx context.Context, archive store.Folder, key string, m ledger.Move) (bool, error) {
-	object, err := archive.Stat(ctx, key)
-	if errors.Is(err, store.ErrNotFound) {
-		return false, nil
+	object, found, err := archive.Find(ctx, key)
+	if !found || archive.Location().Scheme != store.Disk || object.Version == m.Input().Version {
+		return found, err
 	}
-	if err != nil || archive.Location().Scheme != store.Disk || object.Version == m.Input().Version {
-		return err == nil, err
-	}
-	same := object.Size == m.Input().Size
-	if same && m.Hash != "" {
-		hash, err := ledger.HashOf(ctx, archive, object)
-		if err != nil {
-			return false, err
-		}
-		same = hash == m.Hash
-	}
-	if same {
-		return true, nil
+	if same, err := ledger.Matches(ctx, archive, object, m.Input().Size, m.Hash); same || err != nil {
+		return same, err
 	}
 	return false, archive.Delete(ctx, key, "")
 }

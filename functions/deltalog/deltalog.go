@@ -38,11 +38,7 @@ func Staged(ctx context.Context, f *flow.Flow, key ledger.Key) error {
 
 // Register adds the Parquet files in a table's folder that its log has never named. A file that
 // does not fit stays where it is with a line of history, and is looked at again each time.
-func Register(ctx context.Context, f *flow.Flow) error {
-	collector, collects := kinds.Of(f).(target.Collector)
-	if !collects {
-		collector = register.New(target.EnvOf(f))
-	}
+func Register(ctx context.Context, f *flow.Flow, collector target.Collector) error {
 	return f.Guard(ctx, register.Step, "", "", func() error { return collector.Collect(ctx) })
 }
 

@@ -9,11 +9,8 @@ import (
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
-// Wait is what holds up a file of a merge.
-type Wait = target.Wait
-
 // Held says for which older file each of a flow's staged files waits. It changes nothing.
-func Held(ctx context.Context, f *flow.Flow) (map[ledger.ID]Wait, error) {
+func Held(ctx context.Context, f *flow.Flow) (map[ledger.ID]target.Wait, error) {
 	if sequencer, orders := kinds.Of(f).(target.Sequencer); orders {
 		return sequencer.Held(ctx)
 	}

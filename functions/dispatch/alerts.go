@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lakedrop/lakedrop/functions/deltalog"
+	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -133,7 +134,7 @@ func blockage(ctx context.Context, f *flow.Flow, now time.Time) (*ledger.Alert, 
 		return found, err
 	}
 	held, err := deltalog.Held(ctx, f)
-	maps.DeleteFunc(held, func(_ ledger.ID, wait deltalog.Wait) bool { return wait.Remedy == "" })
+	maps.DeleteFunc(held, func(_ ledger.ID, wait target.Wait) bool { return wait.Remedy == "" })
 	if len(held) == 0 {
 		return nil, err
 	}
@@ -162,14 +163,13 @@ func failing(ctx context.Context, f *flow.Flow) (*ledger.Alert, error) {
 	if len(ids) == 0 {
 		return nil, err
 	}
+	markers, err := f.Ledger.AllMarkers(ctx)
+	if err != nil {
+		return nil, err
+	}
 	waitsFor := map[ledger.ID]string{}
-	for _, stage := range ledger.Stages() {
-		for waiting, err := range f.Ledger.Markers(ctx, stage) {
-			if err != nil {
-				return nil, err
-			}
-			waitsFor[waiting.ID] = string(woken[stage])
-		}
+	for _, waiting := range markers {
+		waitsFor[waiting.ID] = string(woken[waiting.Stage])
 	}
 	failures := make([]*ledger.Failure, len(ids))
 	err = f.Each(len(ids), func(i int) (err error) {

@@ -103,9 +103,6 @@ func (t Task) Early(ctx context.Context) bool {
 	return !f.Aged(object) || wait.Reason != ""
 }
 
-// collects reports whether the flow's target finds its files itself.
-func collects(f *flow.Flow) bool { return kinds.Of(f).Describe().InPlace }
-
 // Run does the task. A panic fails this task only.
 func (t Task) Run(ctx context.Context) (err error) {
 	// A handler notes its own errors, so only a panic is left for the guard.
@@ -117,7 +114,7 @@ func (t Task) Run(ctx context.Context) (err error) {
 
 func (t Task) run(ctx context.Context) error {
 	f := t.Flow
-	switch {
+	switch collector, collects := kinds.Of(f).(target.Collector); {
 	case t.Marker.Stage == ledger.Listed:
 		_, err := upload.Listed(ctx, f, t.Marker.Key)
 		return err
@@ -125,8 +122,8 @@ func (t Task) run(ctx context.Context) error {
 		return deltalog.Staged(ctx, f, t.Marker.Key)
 	case t.Marker.Stage == ledger.Settled:
 		return archive.Settled(ctx, f, t.Marker.Key)
-	case collects(f):
-		return deltalog.Register(ctx, f)
+	case collects:
+		return deltalog.Register(ctx, f, collector)
 	case t.kind == event.DirectoryCreated:
 		return list.Directory(ctx, f, t.key)
 	default:

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lakedrop/lakedrop/functions/list"
+	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/functions/upkeep"
 	"github.com/lakedrop/lakedrop/functions/upload"
 	"github.com/lakedrop/lakedrop/shared/flow"
@@ -38,7 +39,7 @@ func timer(ctx context.Context, set *flow.Set) error {
 		refs, err := list.Run(share, f, list.Options{})
 		problems, waiting = append(problems, err), append(waiting, withFailures(share, f, refs)...)
 		cancel()
-		if collects(f) {
+		if kinds.Describe(f.Flow).InPlace {
 			registering = append(registering, f)
 		} else {
 			Alert(ctx, f)
@@ -57,7 +58,7 @@ func timer(ctx context.Context, set *flow.Set) error {
 		cancel()
 		Alert(ctx, f)
 	}
-	tended := slices.DeleteFunc(slices.Clone(set.Flows), func(f *flow.Flow) bool { return !upkeep.Wanted(f) })
+	tended := slices.DeleteFunc(slices.Clone(set.Flows), func(f *flow.Flow) bool { return !f.WantsUpkeep() })
 	for i, f := range tended {
 		// Upkeep can wait for a run that has time left.
 		if ctx.Err() == nil {

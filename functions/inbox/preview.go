@@ -42,14 +42,13 @@ func Unread(ctx context.Context, f *flow.Flow) ([]ledger.File, error) {
 }
 
 func preview(ctx context.Context, f *flow.Flow, eager bool) (found Outlook, _ error) {
+	markers, err := f.Ledger.AllMarkers(ctx)
+	if err != nil {
+		return found, err
+	}
 	underWay := map[ledger.ID]bool{}
-	for _, stage := range ledger.Stages() {
-		for waiting, err := range f.Ledger.Markers(ctx, stage) {
-			if err != nil {
-				return found, err
-			}
-			underWay[waiting.ID] = true
-		}
+	for _, waiting := range markers {
+		underWay[waiting.ID] = true
 	}
 	source, err := f.Set.Folder(ctx, f.Source.URL)
 	if err != nil {

@@ -1,7 +1,6 @@
 package list
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -89,18 +88,7 @@ func (a *announcer) keepListing(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	w := bufio.NewWriter(draft)
-	err = listing.Write(w, settings.Format, settings.Template, func(yield func(listing.Entry) bool) {
-		for _, object := range a.listed {
-			if !yield(listing.NewEntry(a.source, object)) {
-				return
-			}
-		}
-	})
-	if err == nil {
-		err = w.Flush()
-	}
-	if err != nil {
+	if err := listing.Write(draft, settings.Format, settings.Template, listing.Entries(a.source, a.listed)); err != nil {
 		return errors.Join(err, draft.Discard(ctx))
 	}
 	return draft.Publish(ctx, store.Condition{})

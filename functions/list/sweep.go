@@ -36,18 +36,14 @@ type retry struct {
 
 // markers puts old markers again. It fails only if they cannot be listed.
 func (s *sweep) markers(ctx context.Context) error {
-	var old []ledger.Waiting
-	for _, stage := range ledger.Stages() {
-		for waiting, err := range s.flow.Ledger.Markers(ctx, stage) {
-			if err != nil {
-				return err
-			}
-			s.underWay[waiting.ID] = true
-			if s.due(waiting, 0) {
-				old = append(old, waiting)
-			}
-		}
+	all, err := s.flow.Ledger.AllMarkers(ctx)
+	if err != nil {
+		return err
 	}
+	for _, waiting := range all {
+		s.underWay[waiting.ID] = true
+	}
+	old := slices.DeleteFunc(all, func(waiting ledger.Waiting) bool { return !s.due(waiting, 0) })
 	s.again = make([]retry, len(old))
 	held := s.held(ctx, old)
 	s.problems = append(s.problems, s.flow.Each(len(old), func(i int) error {

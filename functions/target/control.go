@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"crypto/md5" //nolint:gosec // It is the sender's check against damage.
 	"crypto/sha256"
@@ -14,7 +15,6 @@ import (
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/ledger"
-	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 // Vouched is what a control file says of the record's input.
@@ -77,13 +77,7 @@ func (e Env) copyInput(ctx context.Context, r *ledger.Record, to io.Writer) erro
 	if err != nil {
 		return err
 	}
-	body, err := file.Folder.Read(ctx, file.Object.Key, store.ReadOptions{Version: file.Object.Version})
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	_, err = io.CopyBuffer(to, struct{ io.Reader }{body}, make([]byte, min(file.Object.Size+1, 1<<20)))
-	return err
+	return file.Folder.ReadInto(ctx, to, file.Object)
 }
 
 type controlText struct{ *ledger.Control }
@@ -107,9 +101,7 @@ func (c controlText) search(key, pattern string) (value, refusal string, _ error
 			return "", fmt.Sprintf("source.control.%s finds both %.80q and %.80q in the control file %s: narrow the pattern, and replay the file",
 				key, value, found, path.Base(c.File.Key)), nil
 		}
-		if found != "" {
-			value = found
-		}
+		value = cmp.Or(found, value)
 	}
 	if value == "" {
 		return "", fmt.Sprintf("source.control.%s finds nothing in the control file %s: mend the pattern and replay the file, or send both files again",

@@ -20,13 +20,10 @@ const (
 	quickLook = time.Second
 )
 
-// Wanted reports whether Tend has anything to do for a flow.
-func Wanted(f *flow.Flow) bool { return f.WantsUpkeep() }
-
 // Tend does what is due of the upkeep that a flow asks for. Under a deadline it begins no step in
 // the second half of the time, and the next call goes on from there.
 func Tend(ctx context.Context, f *flow.Flow) error {
-	if !Wanted(f) {
+	if !f.WantsUpkeep() {
 		return nil
 	}
 	return f.Guard(ctx, "upkeep", "", "", func() error {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/delta"
@@ -42,12 +43,7 @@ func Open(ctx context.Context, set *flow.Set, url string) (*Table, error) {
 }
 
 func (t *Table) registers() bool {
-	for _, f := range t.flows {
-		if kinds.Describe(f.Flow).InPlace {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(t.flows, func(f *flow.Flow) bool { return kinds.Describe(f.Flow).InPlace })
 }
 
 // Compaction is what was joined, in all steps together.

@@ -131,13 +131,10 @@ func (a attempt) noteOverwritten(ctx context.Context) (ledger.Key, error) {
 		return ledger.Key{}, nil
 	}
 	file, err := target.Input(ctx, a.flow.Set, was.Input())
-	if err == nil {
-		_, err = file.Folder.Stat(ctx, was.Source.Key)
-	}
-	if errors.Is(err, store.ErrNotFound) {
-		return ledger.Key{}, nil
-	}
 	if err != nil {
+		return ledger.Key{}, err
+	}
+	if _, taken, err := file.Folder.Find(ctx, was.Source.Key); !taken {
 		return ledger.Key{}, err
 	}
 	a.record = &ledger.Record{

@@ -112,15 +112,9 @@ func (a attempt) readFrom(ctx context.Context, r *ledger.Record, archivedTo stri
 		return err
 	}
 	// Row numbers and the duplicate key mean nothing for other bytes.
-	same := from.Size == r.Source.Size
-	if same && r.Hash != "" {
-		hash, err := ledger.HashOf(ctx, archive, from.Object)
-		if err != nil {
-			return err
-		}
-		same = hash == r.Hash
-	}
-	if !same {
+	if same, err := ledger.Matches(ctx, archive, from.Object, r.Source.Size, r.Hash); err != nil {
+		return err
+	} else if !same {
 		return fmt.Errorf("%s is no longer what arrived, so drop it in the source as a new file: %w", archivedTo, store.ErrChanged)
 	}
 	a.record.From = &from

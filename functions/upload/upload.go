@@ -29,11 +29,8 @@ func Created(ctx context.Context, f *flow.Flow, key string, closed event.Closed)
 	if f.Matcher.IsControl(key) {
 		return controlCreated(ctx, f, source, key)
 	}
-	object, err := source.Stat(ctx, key)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil
-	}
-	if err != nil {
+	object, found, err := source.Find(ctx, key)
+	if !found {
 		return f.Fail(ctx, step, "", source.URL(key), err)
 	}
 	if closed.Covers(object) {

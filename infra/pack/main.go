@@ -145,7 +145,7 @@ func (o options) parameters(loaded plan.Loaded) (p parameters, err error) {
 		for _, alias := range loaded.KeyAliases() {
 			p.notes = append(p.notes, "a role cannot be granted "+alias+" by that name: give the key's ARN in the parameter KmsKeyArns")
 		}
-	case plan.InAzure(loaded.Work):
+	case loaded.Work.InAzure():
 		p.file = "azure.parameters.json"
 		p.text, outside, err = loaded.Azure(o.account, o.trigger)
 	default:

@@ -92,31 +92,30 @@ func (a *app) showCorrection(ctx context.Context, cfg *config.Config, dir string
 	if err := s.end(s.Run(ctx)); err != nil {
 		return err
 	}
-	folder, err := s.Set.Folder(ctx, s.Set.Flows[0].Table.URL)
-	if err != nil {
-		return err
-	}
-	table, err := inspect.Read(ctx, folder, correctedRows)
-	if err == nil {
-		a.out.Printf("\nThe Delta table ")
-		table.Print(a.out)
-	}
-	return err
+	return a.showRows(ctx, s.Set.Flows[0], correctedRows)
 }
 
-func (a *app) showDemo(ctx context.Context, f *flow.Flow) error {
+func (a *app) showRows(ctx context.Context, f *flow.Flow, limit int) error {
 	folder, err := f.Set.Folder(ctx, f.Table.URL)
 	if err != nil {
 		return err
 	}
-	table, err := inspect.Read(ctx, folder, demoRows)
+	table, err := inspect.Read(ctx, folder, limit)
 	if err != nil {
 		return err
 	}
 	a.out.Printf("\nThe Delta table ")
 	table.Print(a.out)
 
-	if folder, err = f.Set.Folder(ctx, f.Archive.URL); err != nil {
+	return nil
+}
+
+func (a *app) showDemo(ctx context.Context, f *flow.Flow) error {
+	if err := a.showRows(ctx, f, demoRows); err != nil {
+		return err
+	}
+	folder, err := f.Set.Folder(ctx, f.Archive.URL)
+	if err != nil {
 		return err
 	}
 	a.out.Printf("\nThe landing folder is empty again. Each file is in %s:\n", term.Cell{Text: a.out.Path(folder.URL("")) + "/", Style: term.Bold})

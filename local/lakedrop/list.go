@@ -81,13 +81,7 @@ func (a *app) list(ctx context.Context, flowName, format, template string) error
 	if unread != nil && len(objects) == 0 {
 		return unread
 	}
-	entries := func(yield func(listing.Entry) bool) {
-		for _, object := range objects {
-			if !yield(listing.NewEntry(source, object)) {
-				return
-			}
-		}
-	}
+	entries := listing.Entries(source, objects)
 	if !a.out.Terminal() {
 		return errors.Join(listing.Write(a.out, format, template, entries), unread)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/lakedrop/lakedrop/local/internal/term"
@@ -21,9 +22,8 @@ type folderOpener func(ctx context.Context, url string) (store.Folder, error)
 
 // split returns the folder that holds at, and its name there.
 func split(at store.Location) (parent store.Location, name string) {
-	dir, name := path.Split(at.Key)
-	at.Key = strings.TrimSuffix(dir, "/")
-	return at, name
+	_, name = path.Split(at.Key)
+	return at.Parent(), name
 }
 
 // findFile looks at a file that the command line names by its path or URL.
@@ -79,10 +79,8 @@ func nearestPath(ctx context.Context, open folderOpener, at store.Location) (nea
 		}
 		parent, names = mended, namesIn(ctx, open, mended)
 	}
-	for _, other := range names {
-		if other == name {
-			return parent.Join(name), true
-		}
+	if slices.Contains(names, name) {
+		return parent.Join(name), true
 	}
 	name = config.Nearest(name, names)
 	return parent.Join(name), name != ""

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/lakedrop/lakedrop/functions/deltalog"
+	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/upload"
 	"github.com/lakedrop/lakedrop/local/internal/report"
 	"github.com/lakedrop/lakedrop/local/internal/runner"
@@ -38,7 +39,7 @@ type session struct {
 	mu      sync.Mutex
 	summary term.Summary
 	// held are the files that wait for an older one. A command that frees them reports them too.
-	held  map[ledger.ID]deltalog.Wait
+	held  map[ledger.ID]target.Wait
 	freed []ledger.Entry
 }
 

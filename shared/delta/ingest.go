@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -52,16 +51,13 @@ func (s *Snapshot) LastIngest(ctx context.Context, before time.Time) (*Ingest, e
 	wanted := func(millis int64) bool { return millis != 0 && (before.IsZero() || millis < before.UnixMilli()) }
 	for top, cleaned := s.version, false; top >= 0 && s.version-top < mostSearched && !cleaned; top -= parallelRequests {
 		entries := make([]*entry, min(top+1, parallelRequests))
-		var group errgroup.Group
-		for i := range entries {
-			group.Go(func() (err error) {
-				if entries[i], err = s.log.entry(ctx, top-int64(i)); isLogFault(err) {
-					return nil
-				}
-				return err
-			})
-		}
-		if err := group.Wait(); err != nil {
+		err := inParallel(len(entries), func(i int) (err error) {
+			if entries[i], err = s.log.entry(ctx, top-int64(i)); isLogFault(err) {
+				return nil
+			}
+			return err
+		})
+		if err != nil {
 			return nil, err
 		}
 		for _, e := range entries {

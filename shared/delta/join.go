@@ -14,9 +14,8 @@ import (
 type Compacted struct {
 	// Version is that of its commit.
 	Version int64
-	// Removed and Added count data files, and Bytes is the size of the new ones.
+	// Removed and Added count data files.
 	Removed, Added int
-	Bytes          int64
 }
 
 // Compact joins each group of a snapshot's files, which must share a partition, and commits that as
@@ -39,9 +38,6 @@ func (t *Table) Compact(ctx context.Context, s *Snapshot, groups [][]File, b Bud
 	}
 	outputs, sources := slices.Concat(written...), slices.Concat(groups...)
 	done := Compacted{Removed: len(sources), Added: len(outputs)}
-	for _, output := range outputs {
-		done.Bytes += output.Size
-	}
 	done.Version, err = t.commitWith(ctx, work, func(c *Change) error {
 		now, err := c.data(Rearrange)
 		if err != nil {

@@ -128,9 +128,9 @@ func (b *Bounds) checkLink(ctx context.Context, name string, at store.Location, 
 		}
 	}
 	if !isFolder {
-		at = parentOf(at)
+		at = at.Parent()
 	}
-	for ; !holds(at, *b.root); at = parentOf(at) {
+	for ; !holds(at, *b.root); at = at.Parent() {
 		if err := b.checkNoTable(ctx, name, at); err != nil || at.Key == "" {
 			return err
 		}
@@ -195,9 +195,4 @@ func tracedAsFarAsItExists(ctx context.Context, folder store.Folder) (store.Loca
 func holds(outer, inner store.Location) bool {
 	_, inside := outer.Rel(inner)
 	return inside
-}
-
-func parentOf(at store.Location) store.Location {
-	at.Key = at.Key[:max(strings.LastIndexByte(at.Key, '/'), 0)]
-	return at
 }

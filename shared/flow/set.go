@@ -131,3 +131,16 @@ func (s *Set) Delta(ctx context.Context, url string) (*delta.Table, store.Folder
 	}
 	return s.tables[folder.Location()], folder, nil
 }
+
+// Settings are the configuration's entries of stores, for what is not opened as a folder.
+func (s *Set) Settings() []store.Settings { return s.config.Stores }
+
+// Present reports whether that version of the file is still there.
+func (s *Set) Present(ctx context.Context, file ledger.File) (bool, error) {
+	folder, err := s.Folder(ctx, file.Folder)
+	if err != nil {
+		return false, err
+	}
+	object, found, err := folder.Find(ctx, file.Key)
+	return found && object.Version == file.Version, err
+}

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -74,14 +73,9 @@ func (l *Ledger) Watch(ctx context.Context) (Watch, error) {
 	if last == 0 {
 		return Watch{}, err
 	}
-	w, err := get[Watch](ctx, l.folder(alerts), stepName(last))
-	if w == nil {
-		if w = new(Watch); errors.Is(err, errDamaged) {
-			err = nil
-		}
-	}
+	w, err := getNote[Watch](ctx, l.folder(alerts), stepName(last))
 	w.step = last
-	return *w, err
+	return w, err
 }
 
 // AdvanceWatch stores w as the step after the one that it was read from, and reports false if another timer was first.

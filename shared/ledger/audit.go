@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -43,11 +44,9 @@ func (l *Ledger) Audit(ctx context.Context, period time.Duration, stop func() bo
 	var progress auditState
 	if period > 0 {
 		saved, err := get[auditState](ctx, l.folder(state), auditName)
-		if err != nil || saved != nil && time.Since(saved.Finished) < period {
+		progress = *cmp.Or(saved, &progress)
+		if err != nil || time.Since(progress.Finished) < period {
 			return false, err
-		}
-		if saved != nil {
-			progress = *saved
 		}
 	}
 	var recent string

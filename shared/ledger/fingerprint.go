@@ -1,14 +1,13 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/question"
-	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 // Fingerprint holds the two digests by which a table knows that a file has come before.
@@ -65,30 +64,14 @@ type Holder struct {
 
 // Holder returns nil if the digest has had none.
 func (l *Ledger) Holder(ctx context.Context, digest string) (*Holder, error) {
-	// The version is read first: if the blob changes in between, its successor loses, as it should.
-	object, err := l.folder(holders).Stat(ctx, nameKey(digest))
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	h, err := get[Holder](ctx, l.folder(holders), nameKey(digest))
+	h, version, err := getToSwap[Holder](ctx, l.folder(holders), nameKey(digest))
 	if h != nil {
-		h.version = object.Version
+		h.version = version
 	}
 	return h, err
 }
 
 // Succeed makes next the holder after last, which is nil for the first. It reports false if another has come in between.
 func (l *Ledger) Succeed(ctx context.Context, digest string, last *Holder, next Holder) (bool, error) {
-	when := store.IfAbsent()
-	if last != nil {
-		when = store.IfVersion(last.version)
-	}
-	err := put(ctx, l.folder(holders), nameKey(digest), next, when)
-	if errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrChanged) {
-		return false, nil
-	}
-	return err == nil, err
+	return swap(ctx, l.folder(holders), nameKey(digest), next, cmp.Or(last, &Holder{}).version)
 }

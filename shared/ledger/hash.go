@@ -3,7 +3,6 @@ package ledger
 import (
 	"context"
 	"fmt"
-	"io"
 
 	"github.com/zeebo/xxh3"
 
@@ -24,12 +23,16 @@ func (h Hash) String() string { return fmt.Sprintf("xxh3:%x", h.state.Sum128().B
 
 // HashOf reads that version of an object and returns its content hash.
 func HashOf(ctx context.Context, folder store.Folder, object store.Object) (string, error) {
-	body, err := folder.Read(ctx, object.Key, store.ReadOptions{Version: object.Version})
-	if err != nil {
-		return "", err
-	}
-	defer body.Close()
 	hash := NewHash()
-	_, err = io.Copy(hash, body)
+	err := folder.ReadInto(ctx, hash, object)
 	return hash.String(), err
+}
+
+// Matches reports whether an object has that size and, unless it is empty, that content hash.
+func Matches(ctx context.Context, folder store.Folder, object store.Object, size int64, hash string) (bool, error) {
+	if object.Size != size || hash == "" {
+		return object.Size == size, nil
+	}
+	found, err := HashOf(ctx, folder, object)
+	return found == hash && err == nil, err
 }

@@ -23,23 +23,7 @@ func (l *Ledger) PutHold(ctx context.Context, h Hold) error {
 
 // Holds returns the notes. One may have outlived its cause.
 func (l *Ledger) Holds(ctx context.Context) ([]Hold, error) {
-	var all []Hold
-	for object, err := range l.holds().List(ctx, store.ListOptions{}) {
-		if err != nil {
-			return nil, err
-		}
-		if !ID(strings.TrimSuffix(object.Key, ".json")).Valid() {
-			continue
-		}
-		h, err := get[Hold](ctx, l.holds(), object.Key)
-		if err != nil {
-			return nil, err
-		}
-		if h != nil {
-			all = append(all, *h)
-		}
-	}
-	return all, nil
+	return getAll[Hold](ctx, l.holds(), func(key string) bool { return ID(strings.TrimSuffix(key, ".json")).Valid() })
 }
 
 // Release deletes a file's note.

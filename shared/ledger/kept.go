@@ -23,11 +23,8 @@ func (l *Ledger) Keep(ctx context.Context, source store.Folder, file File, mode 
 
 // KeptCopy returns nil if the arrival has none.
 func (l *Ledger) KeptCopy(ctx context.Context, id ID) (*File, error) {
-	object, err := l.folder(kept).Stat(ctx, string(id))
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, nil
-	}
-	if err != nil {
+	object, found, err := l.folder(kept).Find(ctx, string(id))
+	if !found {
 		return nil, err
 	}
 	return &File{Folder: l.folder(kept).URL(""), Object: object}, nil

@@ -6,6 +6,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -102,6 +103,51 @@ func get[T any](ctx context.Context, folder store.Folder, key string) (*T, error
 		return nil, fmt.Errorf("%s %w: it names no format", folder.URL(key), errDamaged)
 	}
 	return &blob.Data, nil
+}
+
+// getNote is get for what can be made again. It gives the zero value for one that is absent or damaged.
+func getNote[T any](ctx context.Context, folder store.Folder, key string) (note T, _ error) {
+	found, err := get[T](ctx, folder, key)
+	if errors.Is(err, errDamaged) {
+		return note, nil
+	}
+	return *cmp.Or(found, &note), err
+}
+
+// getAll returns the blobs of a folder whose keys are wanted.
+func getAll[T any](ctx context.Context, folder store.Folder, wanted func(key string) bool) (all []T, _ error) {
+	for object, err := range folder.List(ctx, store.ListOptions{}) {
+		var blob *T
+		if err == nil && wanted(object.Key) {
+			blob, err = get[T](ctx, folder, object.Key)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if blob != nil {
+			all = append(all, *blob)
+		}
+	}
+	return all, nil
+}
+
+// getToSwap reads the version first: if the blob changes in between, the swap loses, as it should.
+func getToSwap[T any](ctx context.Context, folder store.Folder, key string) (_ *T, version string, _ error) {
+	object, found, err := folder.Find(ctx, key)
+	if !found {
+		return nil, "", err
+	}
+	blob, err := get[T](ctx, folder, key)
+	return blob, object.Version, err
+}
+
+// swap writes over that version, or for "" if absent. It reports false if another write has come in between.
+func swap[T any](ctx context.Context, folder store.Folder, key string, value T, version string) (bool, error) {
+	err := put(ctx, folder, key, value, store.IfStill(version))
+	if errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrChanged) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // create writes a fact and returns the one that stands, which is another's if that came first.

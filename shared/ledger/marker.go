@@ -115,3 +115,16 @@ func (l *Ledger) Markers(ctx context.Context, stage Stage) iter.Seq2[Waiting, er
 		}
 	}
 }
+
+// AllMarkers lists those of every stage, in the order of the stages.
+func (l *Ledger) AllMarkers(ctx context.Context) (all []Waiting, _ error) {
+	for _, stage := range Stages() {
+		for waiting, err := range l.Markers(ctx, stage) {
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, waiting)
+		}
+	}
+	return all, nil
+}

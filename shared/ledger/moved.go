@@ -23,7 +23,7 @@ func (s *Survey) laterNames(ctx context.Context, l *Ledger, files []*standing) (
 	if err != nil || len(places) < 2 {
 		return hashes, err
 	}
-	return hashes, inParallel(ctx, len(files), func(ctx context.Context, i int) error {
+	return hashes, inParallel(ctx, readers, len(files), func(ctx context.Context, i int) error {
 		e, err := l.History(ctx, files[i].key())
 		if errors.Is(err, errDamaged) {
 			return nil

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/question"
@@ -24,14 +23,7 @@ func namesakesKey(source string) string { return Digest(source) + ".json" }
 
 // Namesakes returns the note of a source's URL.
 func (l *Ledger) Namesakes(ctx context.Context, source string) (Namesakes, error) {
-	note, err := get[Namesakes](ctx, l.folder(partials), namesakesKey(source))
-	if errors.Is(err, errDamaged) {
-		err = nil
-	}
-	if note == nil {
-		return Namesakes{}, err
-	}
-	return *note, nil
+	return getNote[Namesakes](ctx, l.folder(partials), namesakesKey(source))
 }
 
 // noteNamesake brings the note up to date with an outcome. For a file that simply loads it makes no request.

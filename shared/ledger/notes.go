@@ -1,8 +1,8 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -29,10 +29,7 @@ type Failure struct {
 }
 
 func failureName(id ID) string {
-	if id == "" {
-		return wholeFlow + ".json"
-	}
-	return string(id) + ".json"
+	return string(cmp.Or(id, wholeFlow)) + ".json"
 }
 
 // NoteFailure keeps the cause for status to show.
@@ -108,27 +105,16 @@ const bookmarkName = "listing.json"
 
 // Bookmark returns the zero value for a flow that has none.
 func (l *Ledger) Bookmark(ctx context.Context) (Bookmark, error) {
-	// The version is read first: if the blob changes in between, the save loses, as it should.
-	object, err := l.folder(state).Stat(ctx, bookmarkName)
-	if errors.Is(err, store.ErrNotFound) {
-		return Bookmark{}, nil
-	}
-	if err != nil {
-		return Bookmark{}, err
-	}
-	bookmark, err := get[Bookmark](ctx, l.folder(state), bookmarkName)
+	bookmark, version, err := getToSwap[Bookmark](ctx, l.folder(state), bookmarkName)
 	if bookmark == nil {
 		return Bookmark{}, err
 	}
-	bookmark.version = object.Version
+	bookmark.version = version
 	return *bookmark, nil
 }
 
 // SaveBookmark writes a bookmark that was read with Bookmark, unless another lister has moved it since.
 func (l *Ledger) SaveBookmark(ctx context.Context, b Bookmark) error {
-	err := put(ctx, l.folder(state), bookmarkName, b, store.Condition{Absent: b.version == "", Version: b.version})
-	if errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrChanged) {
-		return nil
-	}
+	_, err := swap(ctx, l.folder(state), bookmarkName, b, b.version)
 	return err
 }

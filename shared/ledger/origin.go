@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 	"time"
-
-	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 const (
@@ -28,23 +26,7 @@ type Place struct {
 
 // Places returns all that have been added.
 func (l *Ledger) Places(ctx context.Context) ([]Place, error) {
-	var all []Place
-	for object, err := range l.folder(places).List(ctx, store.ListOptions{}) {
-		if err != nil {
-			return nil, err
-		}
-		if object.Key[0] == '.' {
-			continue
-		}
-		place, err := get[Place](ctx, l.folder(places), object.Key)
-		if err != nil {
-			return nil, err
-		}
-		if place != nil {
-			all = append(all, *place)
-		}
-	}
-	return all, nil
+	return getAll[Place](ctx, l.folder(places), func(key string) bool { return key[0] != '.' })
 }
 
 // AddPlace does nothing if the path is known.
@@ -90,18 +72,9 @@ func (l *Ledger) LatestRecord(ctx context.Context) (*Record, error) {
 
 // RecordsBeside returns the records of all arrivals that were modified on the same day as this one.
 func (l *Ledger) RecordsBeside(ctx context.Context, id ID) ([]*Record, error) {
-	var all []*Record
-	for found, err := range keys(ctx, l.folder(records).Sub(id.day()), "", nil) {
-		if err != nil {
-			return nil, err
-		}
-		record, err := l.Record(ctx, found.key)
-		if err != nil {
-			return nil, err
-		}
-		if record != nil {
-			all = append(all, record)
-		}
-	}
-	return all, nil
+	found, err := getAll[*Record](ctx, l.folder(records).Sub(id.day()), func(key string) bool {
+		_, ours := parseKey(key)
+		return ours
+	})
+	return slices.DeleteFunc(found, func(r *Record) bool { return r == nil }), err
 }

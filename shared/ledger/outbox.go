@@ -22,11 +22,9 @@ func (l *Ledger) PostponedInTurn(ctx context.Context) ([]Key, error) {
 		return all, nil
 	}
 	// Without the note they are only sent in another order.
-	if last, _ := get[Key](ctx, l.folder(state), turnName); last != nil {
-		next := slices.Index(all, *last) + 1
-		all = slices.Concat(all[next:], all[:next])
-	}
-	return all, nil
+	last, _ := getNote[Key](ctx, l.folder(state), turnName)
+	next := slices.Index(all, last) + 1
+	return slices.Concat(all[next:], all[:next]), nil
 }
 
 // SendLast moves a postponed notification to the end of the next turn.

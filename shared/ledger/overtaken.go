@@ -50,17 +50,14 @@ func (l *Ledger) claims(ctx context.Context, attempts []*brief) ([]claim, error)
 		}
 	}
 	all := make([]claim, len(attempts))
-	return all, inGroups(ctx, len(starts)-1, func(ctx context.Context, i int) error {
+	return all, inParallel(ctx, daysAtOnce, len(starts)-1, func(ctx context.Context, i int) error {
 		return l.claimsOfDay(ctx, attempts[starts[i]:starts[i+1]], all[starts[i]:])
 	})
 }
 
 func (l *Ledger) claimsOfDay(ctx context.Context, attempts []*brief, claims []claim) error {
 	name := dayOf(attempts[0].time()) + ".claims.json"
-	var known map[uint64]claim
-	if stored, _ := get[map[uint64]claim](ctx, l.folder(totals), name); stored != nil { // One that cannot be read is made again.
-		known = *stored
-	}
+	known, _ := getNote[map[uint64]claim](ctx, l.folder(totals), name) // One that cannot be read is made again.
 	var unread []int
 	for i, b := range attempts {
 		var found bool
@@ -68,7 +65,7 @@ func (l *Ledger) claimsOfDay(ctx context.Context, attempts []*brief, claims []cl
 			unread = append(unread, i)
 		}
 	}
-	err := inParallel(ctx, len(unread), func(ctx context.Context, i int) error {
+	err := inParallel(ctx, readers, len(unread), func(ctx context.Context, i int) error {
 		record, err := l.Record(ctx, attempts[unread[i]].key())
 		if claims[unread[i]] = claimOf(record); errors.Is(err, errDamaged) {
 			return nil

@@ -123,7 +123,7 @@ func (q Query) ofDay(ctx context.Context, ledgers []*Ledger, day string) ([]*Ent
 		if err != nil {
 			return nil, err
 		}
-		err = inParallel(ctx, len(found), func(ctx context.Context, i int) error {
+		err = inParallel(ctx, readers, len(found), func(ctx context.Context, i int) error {
 			e, err := l.History(ctx, found[i].key)
 			if q.SkipDamaged && errors.Is(err, errDamaged) {
 				return nil
@@ -201,10 +201,10 @@ func (l *Ledger) candidates(ctx context.Context, day string, kinds ...string) ([
 }
 
 // inParallel calls do for 0 to n-1, and stops at the first failure.
-func inParallel(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
+func inParallel(ctx context.Context, atOnce, n int, do func(ctx context.Context, i int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64
-	for range min(n, readers) {
+	for range min(n, atOnce) {
 		group.Go(func() error {
 			for i := int(taken.Add(1)); i <= n; i = int(taken.Add(1)) {
 				if err := ctx.Err(); err != nil {

@@ -82,10 +82,6 @@ func ReadTicks(ctx context.Context, work store.Folder) (*Ticks, error) {
 
 // NoteTick records that the timer runs.
 func NoteTick(ctx context.Context, work store.Folder) error {
-	ticks := Ticks{Last: time.Now().UTC()}
-	// A note that cannot be read is replaced.
-	if before, _ := ReadTicks(ctx, work); before != nil {
-		ticks.Previous = before.Last
-	}
-	return put(ctx, work.Sub(root), timerKey, ticks, store.Condition{})
+	before, _ := getNote[Ticks](ctx, work.Sub(root), timerKey) // A note that cannot be read is replaced.
+	return put(ctx, work.Sub(root), timerKey, Ticks{Last: time.Now().UTC(), Previous: before.Last}, store.Condition{})
 }

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"errors"
 
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -22,14 +21,7 @@ type Sketched struct {
 
 // Sketches returns the files that are noted under a name's digest, oldest first.
 func (l *Ledger) Sketches(ctx context.Context, name string) ([]Sketched, error) {
-	noted, err := get[[]Sketched](ctx, l.folder(sketches), name+".json")
-	if errors.Is(err, errDamaged) {
-		err = nil
-	}
-	if noted == nil {
-		return nil, err
-	}
-	return *noted, nil
+	return getNote[[]Sketched](ctx, l.folder(sketches), name+".json")
 }
 
 // NoteSketches replaces them. Of two calls that race, one's files may go unnoted.

@@ -113,7 +113,7 @@ func stampOf(object store.Object) uint64 {
 	return xxh3.HashStringSeed(object.Key, xxh3.HashString(object.Version))
 }
 
-// storedSummary has its briefs under another name than the summary of earlier versions, so each takes the other's for empty.
+// storedSummary has its briefs under a name that the summaries of format 2 lack, so those count as empty.
 type storedSummary struct {
 	// Settled says that the day was listed when no more could be expected.
 	Settled  bool      `json:"settled,omitempty"`
@@ -203,7 +203,7 @@ func (l *Ledger) summarise(ctx context.Context, day string, trust bool) (s summa
 	changed := len(s.briefs) != known
 	fresh, problems := make([]brief, len(unread)), make([]error, len(unread))
 	folder := l.folder(history)
-	err = inParallel(ctx, len(unread), func(ctx context.Context, i int) error {
+	err = inParallel(ctx, readers, len(unread), func(ctx context.Context, i int) error {
 		key := unread[i].key
 		e, err := get[briefEntry](ctx, folder, key.dated())
 		if errors.Is(err, errDamaged) {

@@ -8,11 +8,9 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
-// daysAtOnce is how many days are summed at the same time.
+// daysAtOnce is how many days are summed at the same time. Each reads in parallel itself.
 const daysAtOnce = 4
 
 // Survey is what a flow's history adds up to. It is the one place that says how a file stands.
@@ -165,20 +163,10 @@ type period struct {
 	damaged    []error
 }
 
-// inGroups is inParallel for work on days, each of which reads in parallel itself.
-func inGroups(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(daysAtOnce)
-	for i := range n {
-		group.Go(func() error { return do(ctx, i) })
-	}
-	return group.Wait()
-}
-
 // summariseAll trusts the settled summaries of the days before since.
 func (l *Ledger) summariseAll(ctx context.Context, days []string, since time.Time) (all period, err error) {
 	summaries := make([]summary, len(days))
-	err = inGroups(ctx, len(days), func(ctx context.Context, i int) (err error) {
+	err = inParallel(ctx, daysAtOnce, len(days), func(ctx context.Context, i int) (err error) {
 		summaries[i], err = l.summarise(ctx, days[i], days[i] < dayOf(since))
 		return err
 	})

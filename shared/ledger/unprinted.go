@@ -51,15 +51,12 @@ func (l *Ledger) Unprinted(ctx context.Context, save bool) (*Unprinted, error) {
 	if l.unprinted != nil {
 		return l.unprinted, nil
 	}
-	index, err := get[Unprinted](ctx, l.folder(state), unprintedName)
-	if err != nil && !errors.Is(err, errDamaged) {
+	index, err := getNote[Unprinted](ctx, l.folder(state), unprintedName)
+	if err != nil {
 		return nil, err
 	}
-	if index == nil {
-		index = new(Unprinted)
-	}
 	for !index.Whole {
-		if err := l.extend(ctx, index); err != nil {
+		if err := l.extend(ctx, &index); err != nil {
 			return nil, err
 		}
 		if save {
@@ -67,8 +64,8 @@ func (l *Ledger) Unprinted(ctx context.Context, save bool) (*Unprinted, error) {
 			_ = put(ctx, l.folder(state), unprintedName, index, store.Condition{})
 		}
 	}
-	l.unprinted = index
-	return index, nil
+	l.unprinted = &index
+	return &index, nil
 }
 
 func (l *Ledger) extend(ctx context.Context, index *Unprinted) error {
@@ -82,7 +79,7 @@ func (l *Ledger) extend(ctx context.Context, index *Unprinted) error {
 		}
 	}
 	lines := make([][]byte, len(batch))
-	err := inParallel(ctx, len(batch), func(ctx context.Context, i int) error {
+	err := inParallel(ctx, readers, len(batch), func(ctx context.Context, i int) error {
 		r, err := l.Record(ctx, batch[i])
 		if errors.Is(err, errDamaged) {
 			return nil

@@ -27,14 +27,11 @@ type Upkeep struct {
 
 // Upkeep returns the note on a table, or a new one.
 func (l *Ledger) Upkeep(ctx context.Context, table string) (Upkeep, error) {
-	note, err := get[Upkeep](ctx, l.folder(state), upkeepName)
-	if err != nil && !errors.Is(err, errDamaged) {
-		return Upkeep{}, err
+	note, err := getNote[Upkeep](ctx, l.folder(state), upkeepName)
+	if note.Table != table {
+		note = Upkeep{Table: table}
 	}
-	if note == nil || note.Table != table {
-		return Upkeep{Table: table}, nil
-	}
-	return *note, nil
+	return note, err
 }
 
 // SaveUpkeep overwrites the note.

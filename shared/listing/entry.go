@@ -2,6 +2,7 @@
 package listing
 
 import (
+	"iter"
 	"path"
 	"strings"
 
@@ -59,4 +60,15 @@ func (e Entry) withText(change func(string) string) Entry {
 		}
 	}
 	return e
+}
+
+// Entries describes the objects that a listing of source yielded.
+func Entries(source store.Folder, objects []store.Object) iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		for _, object := range objects {
+			if !yield(NewEntry(source, object)) {
+				return
+			}
+		}
+	}
 }

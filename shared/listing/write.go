@@ -47,6 +47,7 @@ func Write(w io.Writer, format, template string, entries iter.Seq[Entry]) error 
 		}
 	}
 	out := bufio.NewWriter(w)
+	// out keeps its first failure for Flush, so the formats need not check each write.
 	var err error
 	switch format {
 	case "jsonl":
@@ -82,18 +83,14 @@ func encodeEach(encode func(any) error, entries iter.Seq[Entry]) error {
 }
 
 func writeJSON(w io.Writer, entries iter.Seq[Entry]) error {
-	if _, err := io.WriteString(w, "["); err != nil {
-		return err
-	}
+	_, _ = io.WriteString(w, "[")
 	separator := "\n"
 	for e := range entries {
 		object, err := json.Marshal(e)
 		if err != nil {
 			return err
 		}
-		if _, err := fmt.Fprintf(w, "%s%s", separator, object); err != nil {
-			return err
-		}
+		_, _ = fmt.Fprintf(w, "%s%s", separator, object)
 		separator = ",\n"
 	}
 	_, err := io.WriteString(w, "\n]\n")
@@ -130,9 +127,7 @@ func writeAvro(w io.Writer, entries iter.Seq[Entry]) error {
 }
 
 func writeXML(w io.Writer, entries iter.Seq[Entry]) error {
-	if _, err := io.WriteString(w, xml.Header+"<listing>\n"); err != nil {
-		return err
-	}
+	_, _ = io.WriteString(w, xml.Header+"<listing>\n")
 	encoder := xml.NewEncoder(w)
 	encoder.Indent("  ", "  ")
 	file := xml.StartElement{Name: xml.Name{Local: "file"}}

@@ -98,16 +98,7 @@ func (s *Sender) deliver(ctx context.Context, event messaging.CloudEvent) error 
 
 // newEvent gives the same event however often an entry is sent, so that receivers can drop repeats.
 func newEvent(entry ledger.Entry) messaging.CloudEvent {
-	return messaging.CloudEvent{
-		SpecVersion:     "1.0",
-		ID:              fmt.Sprintf("%s/%s/%d", entry.Flow, entry.ID, entry.Attempt),
-		Source:          "/lakedrop/flows/" + entry.Flow,
-		Type:            "lakedrop.file." + string(entry.Outcome),
-		Subject:         &entry.Source,
-		Time:            &entry.Time,
-		DataContentType: new("application/json"),
-		Data:            entry,
-	}
+	return cloudEvent(entry.Flow, fmt.Sprintf("%s/%d", entry.ID, entry.Attempt), "file."+string(entry.Outcome), entry.Source, entry.Time, entry)
 }
 
 func alertEvent(alert ledger.Alert) messaging.CloudEvent {
@@ -115,14 +106,18 @@ func alertEvent(alert ledger.Alert) messaging.CloudEvent {
 	if alert.Ended {
 		kind += ".ended"
 	}
+	return cloudEvent(alert.Flow, fmt.Sprintf("%s/%d", kind, alert.Time.UnixMilli()), "flow."+kind, alert.Flow, alert.Time, alert)
+}
+
+func cloudEvent[T ledger.Entry | ledger.Alert](flow, id, kind, subject string, at time.Time, data T) messaging.CloudEvent {
 	return messaging.CloudEvent{
 		SpecVersion:     "1.0",
-		ID:              fmt.Sprintf("%s/%s/%d", alert.Flow, kind, alert.Time.UnixMilli()),
-		Source:          "/lakedrop/flows/" + alert.Flow,
-		Type:            "lakedrop.flow." + kind,
-		Subject:         &alert.Flow,
-		Time:            &alert.Time,
+		ID:              flow + "/" + id,
+		Source:          "/lakedrop/flows/" + flow,
+		Type:            "lakedrop." + kind,
+		Subject:         &subject,
+		Time:            &at,
 		DataContentType: new("application/json"),
-		Data:            alert,
+		Data:            data,
 	}
 }

@@ -10,7 +10,7 @@ import (
 // server the copy may be a hard link. It streams the bytes when no store can do the work itself.
 func (f Folder) Copy(ctx context.Context, from Folder, fromKey, version, key string) error {
 	if f.SameStore(from) && f.takesAsItIs(ctx, from, fromKey) {
-		err := f.backend.Copy(ctx, from.prefix()+fromKey, version, f.prefix()+key)
+		err := f.backend.Copy(ctx, from.at.Prefix()+fromKey, version, f.at.Prefix()+key)
 		if !errors.Is(err, errors.ErrUnsupported) {
 			return f.fail("copy "+from.URL(fromKey)+" to", key, err)
 		}

@@ -12,8 +12,8 @@ const discardTime = 5 * time.Second
 
 // Create opens a draft of key. Its temporary file waits in o.TempDir below f, by default [TempDir].
 func (f Folder) Create(ctx context.Context, key string, o DraftOptions) (Draft, error) {
-	o.TempDir, o.Mode = f.prefix()+cmp.Or(o.TempDir, TempDir), f.mode
-	inner, err := f.backend.Create(ctx, f.prefix()+key, o)
+	o.TempDir, o.Mode = f.at.Prefix()+cmp.Or(o.TempDir, TempDir), f.mode
+	inner, err := f.backend.Create(ctx, f.at.Prefix()+key, o)
 	if err != nil {
 		return nil, f.fail("write", key, err)
 	}
@@ -33,7 +33,7 @@ func (d *folderDraft) Write(p []byte) (int, error) {
 
 func (d *folderDraft) Seal(ctx context.Context) (string, error) {
 	temp, err := d.inner.Seal(ctx)
-	return strings.TrimPrefix(temp, d.folder.prefix()), d.folder.fail("write", d.key, err)
+	return strings.TrimPrefix(temp, d.folder.at.Prefix()), d.folder.fail("write", d.key, err)
 }
 
 func (d *folderDraft) Publish(ctx context.Context, when Condition) error {

@@ -35,19 +35,12 @@ func (f Folder) Sub(dir string) Folder {
 
 // Parent returns the folder that holds f. The root is its own parent.
 func (f Folder) Parent() Folder {
-	f.at.Key = f.at.Key[:max(strings.LastIndexByte(f.at.Key, '/'), 0)]
+	f.at = f.at.Parent()
 	return f
 }
 
 // SameStore reports whether both folders are served by one back end.
 func (f Folder) SameStore(other Folder) bool { return f.backend == other.backend }
-
-func (f Folder) prefix() string {
-	if f.at.Key == "" {
-		return ""
-	}
-	return f.at.Key + "/"
-}
 
 func (f Folder) fail(verb, key string, err error) error {
 	if err == nil {
@@ -58,15 +51,35 @@ func (f Folder) fail(verb, key string, err error) error {
 
 // Stat describes a file, or a directory if key is empty or ends in a slash.
 func (f Folder) Stat(ctx context.Context, key string) (Object, error) {
-	object, err := f.backend.Stat(ctx, f.prefix()+key)
+	object, err := f.backend.Stat(ctx, f.at.Prefix()+key)
 	object.Key = key
 	return object, f.fail("look at", key, err)
 }
 
+// Find is Stat for a file that may well be absent, which is then no error.
+func (f Folder) Find(ctx context.Context, key string) (_ Object, found bool, _ error) {
+	object, err := f.Stat(ctx, key)
+	if errors.Is(err, ErrNotFound) {
+		return Object{}, false, nil
+	}
+	return object, err == nil, err
+}
+
 // Read streams an object.
 func (f Folder) Read(ctx context.Context, key string, o ReadOptions) (io.ReadCloser, error) {
-	body, err := f.telling(func() (io.ReadCloser, error) { return f.backend.Read(ctx, f.prefix()+key, o) })
+	body, err := f.telling(func() (io.ReadCloser, error) { return f.backend.Read(ctx, f.at.Prefix()+key, o) })
 	return body, f.fail("read", key, err)
+}
+
+// ReadInto writes that version of an object to w.
+func (f Folder) ReadInto(ctx context.Context, w io.Writer, object Object) error {
+	body, err := f.Read(ctx, object.Key, ReadOptions{Version: object.Version})
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	_, err = io.CopyBuffer(w, struct{ io.Reader }{body}, make([]byte, min(object.Size+1, 1<<20)))
+	return err
 }
 
 // Get reads a small object whole.
@@ -81,7 +94,7 @@ func (f Folder) Get(ctx context.Context, key string) ([]byte, error) {
 
 // List yields what is in the folder, in key order.
 func (f Folder) List(ctx context.Context, o ListOptions) iter.Seq2[Object, error] {
-	prefix, inner := f.prefix(), o
+	prefix, inner := f.at.Prefix(), o
 	if o.After != "" {
 		inner.After = prefix + o.After
 	}
@@ -118,15 +131,15 @@ func (f Folder) Put(ctx context.Context, key string, data []byte, when Condition
 	if f.mode != (Mode{}) {
 		return f.write(ctx, key, bytes.NewReader(data), when)
 	}
-	return f.fail("write", key, f.backend.Put(ctx, f.prefix()+key, data, when))
+	return f.fail("write", key, f.backend.Put(ctx, f.at.Prefix()+key, data, when))
 }
 
 // Delete removes an object, or only the given version of it.
 func (f Folder) Delete(ctx context.Context, key, version string) error {
-	return f.fail("delete", key, f.backend.Delete(ctx, f.prefix()+key, version))
+	return f.fail("delete", key, f.backend.Delete(ctx, f.at.Prefix()+key, version))
 }
 
 // Recover finishes conditional deletes that a crash interrupted below the folder.
 func (f Folder) Recover(ctx context.Context) error {
-	return f.fail("recover", "", f.backend.Recover(ctx, f.prefix()))
+	return f.fail("recover", "", f.backend.Recover(ctx, f.at.Prefix()))
 }

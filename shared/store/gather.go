@@ -18,7 +18,7 @@ func (f Folder) Gather(ctx context.Context, visit func(object Object, data []byt
 	if !able {
 		return errors.ErrUnsupported
 	}
-	prefix := f.prefix()
+	prefix := f.at.Prefix()
 	return f.fail("read", "", gatherer.Gather(ctx, prefix, func(object Object, data []byte) {
 		object.Key = object.Key[len(prefix):]
 		visit(object, data)

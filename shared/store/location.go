@@ -114,11 +114,24 @@ func (l Location) String() string {
 
 // Join returns the location of key below l. The key is not cleaned: in a bucket, a//b is a name.
 func (l Location) Join(key string) Location {
-	if l.Key != "" && key != "" {
-		l.Key += "/"
+	if key != "" {
+		l.Key = l.Prefix() + key
 	}
-	l.Key += key
 	return l
+}
+
+// Parent returns the location that holds l. The root is its own parent.
+func (l Location) Parent() Location {
+	l.Key = l.Key[:max(strings.LastIndexByte(l.Key, '/'), 0)]
+	return l
+}
+
+// Prefix is what the keys below l start with.
+func (l Location) Prefix() string {
+	if l.Key == "" {
+		return ""
+	}
+	return l.Key + "/"
 }
 
 // Rel returns the key of other below l ("" for l itself), and whether it lies there at all.
@@ -126,13 +139,10 @@ func (l Location) Rel(other Location) (string, bool) {
 	if !l.sameRoot(other) {
 		return "", false
 	}
-	if l.Key == "" {
-		return other.Key, true
-	}
 	if l.Key == other.Key {
 		return "", true
 	}
-	if key, below := strings.CutPrefix(other.Key, l.Key+"/"); below {
+	if key, below := strings.CutPrefix(other.Key, l.Prefix()); below {
 		return key, true
 	}
 	return "", false
@@ -142,14 +152,15 @@ func (l Location) sameRoot(other Location) bool {
 	if l.Bucket != other.Bucket {
 		return false
 	}
-	if l.inAzure() && other.inAzure() {
+	if l.InAzure() && other.InAzure() {
 		// An az:// URL leaves the account to the environment, so it may be any.
 		return l.Host == "" || other.Host == "" || l.Account() == other.Account()
 	}
 	return l.Scheme == other.Scheme && l.Host == other.Host
 }
 
-func (l Location) inAzure() bool { return l.Scheme == Blob || l.Scheme == ADLS }
+// InAzure reports whether the location is in an Azure storage account.
+func (l Location) InAzure() bool { return l.Scheme == Blob || l.Scheme == ADLS }
 
 // Account is the Azure storage account, if the URL names one.
 func (l Location) Account() string {

@@ -35,7 +35,7 @@ func (f Folder) Writing(ctx context.Context, object Object) (Writing, error) {
 	if !able {
 		return Closed, nil
 	}
-	writing, err := seer.Writing(ctx, f.prefix()+object.Key)
+	writing, err := seer.Writing(ctx, f.at.Prefix()+object.Key)
 	return writing, f.fail("look at", object.Key, err)
 }
 

@@ -10,6 +10,8 @@ import (
 	"io"
 	"iter"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 // Callers branch on these classes with errors.Is, never on message text. Any other error from a
@@ -29,6 +31,9 @@ var (
 
 // TempDir is the folder in which drafts wait, unless DraftOptions names another.
 const TempDir = "_lakedrop_tmp"
+
+// TempIn names a new temporary file in such a folder.
+func TempIn(tempDir string) string { return tempDir + "/" + uuid.NewString() + ".tmp" }
 
 // Object describes a file, or a directory in a listing that is not recursive.
 type Object struct {
@@ -69,6 +74,20 @@ func IfAbsent() Condition { return Condition{Absent: true} }
 
 // IfVersion allows a write over that version only.
 func IfVersion(version string) Condition { return Condition{Version: version} }
+
+// IfStill allows a write only while the key is as it was seen: at that version, or for "" absent.
+func IfStill(version string) Condition { return Condition{Absent: version == "", Version: version} }
+
+// Check holds the version that a key has, or "" for no object, against the condition.
+func (c Condition) Check(version string) error {
+	switch {
+	case c.Absent && version != "":
+		return ErrExists
+	case c.Version != "" && version != c.Version:
+		return ErrChanged
+	}
+	return nil
+}
 
 // ReadOptions narrows a read. The zero value reads all of whatever is there.
 type ReadOptions struct {

@@ -29,7 +29,7 @@ func (f Folder) Trace(ctx context.Context, key string) (Trace, error) {
 	if !able {
 		return Trace{}, errors.ErrUnsupported
 	}
-	trace, err := tracer.Trace(ctx, f.prefix()+key)
+	trace, err := tracer.Trace(ctx, f.at.Prefix()+key)
 	return trace, f.fail("follow", key, err)
 }
 

@@ -27,6 +27,10 @@ type delivery struct {
 	folder store.Folder
 	// outputs are in the order of their keys.
 	outputs []*output
+	// hash, rows and warnings are what the last reading of the input has found.
+	hash     string
+	rows     int64
+	warnings []string
 }
 
 func (t *Target) newDelivery(ctx context.Context, r *ledger.Record) (*delivery, error) {
@@ -39,15 +43,22 @@ func (t *Target) newDelivery(ctx context.Context, r *ledger.Record) (*delivery, 
 	return &delivery{Target: &once, record: r, folder: folder}, err
 }
 
+// judge reads the input, and gives a record that is not stored yet its verdict.
+func (d *delivery) judge(ctx context.Context, create draftMaker) error {
+	if err := d.checkControl(ctx); err != nil {
+		return err
+	}
+	err := d.write(ctx, create)
+	d.record.Hash, d.record.RowsRead, d.record.Warnings = d.hash, d.rows, d.warnings
+	if err != nil {
+		return err
+	}
+	return d.decide(ctx)
+}
+
 // prepare writes the drafts and fills in the record.
 func (d *delivery) prepare(ctx context.Context) error {
-	err := d.checkControl(ctx)
-	if err == nil {
-		err = d.write(ctx, d.createDraft)
-	}
-	if err == nil {
-		err = d.decide(ctx)
-	}
+	err := d.judge(ctx, d.createDraft)
 	if err == nil && d.record.Verdict == ledger.Processed {
 		err = d.runCommand(ctx)
 	}
@@ -139,9 +150,7 @@ func (d *delivery) discard(ctx context.Context) error {
 
 // Apply finishes the attempt of an upload that died, or is still at work, after its record.
 func (t *Target) Apply(ctx context.Context, r *ledger.Record, _ target.Queue) error {
-	// The record is a fact, and writing the drafts again must not change our copy of it.
-	scratch := *r
-	d, err := t.newDelivery(ctx, &scratch)
+	d, err := t.newDelivery(ctx, r)
 	if err != nil {
 		return err
 	}
@@ -149,7 +158,6 @@ func (t *Target) Apply(ctx context.Context, r *ledger.Record, _ target.Queue) er
 		return err
 	}
 	lost, err := d.writeAgain(ctx)
-	d.record = r
 	if reason, refused := errors.AsType[refusal](err); refused {
 		lost, err = string(reason), nil
 	}

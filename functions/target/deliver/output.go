@@ -99,7 +99,7 @@ func (d *delivery) writeBytes(ctx context.Context, file convert.File, create dra
 	if _, err := io.CopyBuffer(w, io.TeeReader(body, source), make([]byte, min(file.Object.Size+1, 1<<20))); err != nil {
 		return err
 	}
-	d.record.Hash = source.hash.String()
+	d.hash = source.hash.String()
 	return w.close(ctx)
 }
 

@@ -79,7 +79,7 @@ func (d *delivery) publish(ctx context.Context, first bool) (ledger.Entry, error
 
 // publishOne reports whether the target now holds our bytes, whoever put them there.
 func (d *delivery) publishOne(ctx context.Context, o *output) (bool, error) {
-	err := o.draft.Publish(ctx, store.Condition{Absent: o.Replaces == "", Version: o.Replaces})
+	err := o.draft.Publish(ctx, store.IfStill(o.Replaces))
 	if !errors.Is(err, store.ErrExists) && !errors.Is(err, store.ErrChanged) {
 		return err == nil, err
 	}
@@ -106,8 +106,6 @@ func (d *delivery) stillOwed(ctx context.Context, key string) (bool, error) {
 			return true, err
 		}
 	}
-	if _, err = d.folder.Stat(ctx, key); errors.Is(err, store.ErrNotFound) {
-		return true, nil
-	}
-	return false, err
+	_, taken, err := d.folder.Find(ctx, key)
+	return !taken && err == nil, err
 }

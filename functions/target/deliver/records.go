@@ -112,6 +112,6 @@ func (d *delivery) eachRecord(ctx context.Context, file convert.File, visit func
 	if result.Refusal != "" {
 		return refusal(result.Refusal)
 	}
-	d.record.Hash, d.record.RowsRead, d.record.Warnings = result.Hash, result.RowsRead, result.Warnings
+	d.hash, d.rows, d.warnings = result.Hash, result.RowsRead, result.Warnings
 	return nil
 }

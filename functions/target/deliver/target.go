@@ -62,13 +62,7 @@ func (d *delivery) Unknown(ctx context.Context) error { return d.discard(ctx) }
 func (t *Target) Rehearse(ctx context.Context, r *ledger.Record, _ func(ledger.RejectedRow) error) (ledger.Entry, error) {
 	d, err := t.newDelivery(ctx, r)
 	if err == nil {
-		if err = d.checkControl(ctx); err == nil {
-			err = d.write(ctx, nil)
-		}
-		if err == nil {
-			err = d.decide(ctx)
-		}
-		err = d.rejectIfRefused(err)
+		err = d.rejectIfRefused(d.judge(ctx, nil))
 	}
 	e := r.Entry(t.Name, r.Verdict, r.Reason)
 	if len(t.Copy.Command) > 0 && e.Outcome == ledger.Processed {

@@ -26,8 +26,8 @@ const (
 // parquetExtensions include none at all, which is how Athena, Trino and Hive name their files.
 var parquetExtensions = []string{".parquet", ".parq", ".pq", ""}
 
-// Registrable reports whether a key below a table's folder could be one of its data files.
-func Registrable(key string) bool {
+// Wants implements target.Collector: a key below the table's folder could be one of its data files.
+func (Target) Wants(key string) bool {
 	return slices.Contains(parquetExtensions, strings.ToLower(path.Ext(key))) && !hidden(key)
 }
 
@@ -52,7 +52,7 @@ func (t Target) Collect(ctx context.Context) error {
 	for object, err := range folder.List(ctx, store.ListOptions{Recursive: true, Skip: hidden}) {
 		if err != nil {
 			unreadable = append(unreadable, err)
-		} else if Registrable(object.Key) && !object.MaybeOpen && !marksFolder(object) {
+		} else if t.Wants(object.Key) && !object.MaybeOpen && !marksFolder(object) {
 			files = append(files, object)
 		}
 	}

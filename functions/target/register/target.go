@@ -17,9 +17,6 @@ var _ target.Collector = Target{}
 // New returns the target of a flow that registers.
 func New(env target.Env) Target { return Target{table.New(env), env} }
 
-// Wants implements target.Collector.
-func (Target) Wants(key string) bool { return Registrable(key) }
-
 // Describe implements target.Target.
 func (t Target) Describe() target.Description {
 	d := t.Target.Describe()

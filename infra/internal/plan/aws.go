@@ -40,7 +40,7 @@ func (p Plan) AWS(arch string) (parameters string, outside []string, err error) 
 	}
 	set("Architecture", arch)
 	set("WorkBucket", p.Work.Bucket)
-	set("WorkPrefix", prefix(p.Work))
+	set("WorkPrefix", p.Work.Prefix())
 	set("Watched", watchList)
 	set("BucketArns", p.spell(bucketARN, slices.Concat(watched, written)...)...)
 	set("SourceArns", p.spell(objectsARN, source)...)
@@ -125,7 +125,7 @@ func objectsARN(at store.Location) string {
 			return '?'
 		}
 		return r
-	}, prefix(at)) + "*"
+	}, at.Prefix()) + "*"
 }
 
 // Bucket is what has to be set on an S3 bucket itself, which the stack does not own.
@@ -150,12 +150,12 @@ func (p Plan) Buckets() []Bucket {
 		buckets = append(buckets, Bucket{
 			Name:    name,
 			Events:  len(within.spell(bucket, work, source, registered)) > 0,
-			Written: outermost(within.spell(prefix, written...)),
+			Written: outermost(within.spell(store.Location.Prefix, written...)),
 			Region:  within.places[0].settings.Region,
 		})
 		if name == p.Work.Bucket {
 			for _, folder := range ledger.PassingFolders() {
-				buckets[len(buckets)-1].Passing = append(buckets[len(buckets)-1].Passing, prefix(p.Work)+folder)
+				buckets[len(buckets)-1].Passing = append(buckets[len(buckets)-1].Passing, p.Work.Prefix()+folder)
 			}
 		}
 	}

@@ -11,9 +11,6 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-// InAzure reports whether a folder is in an Azure storage account.
-func InAzure(at store.Location) bool { return at.Scheme == store.Blob || at.Scheme == store.ADLS }
-
 type value[T any] struct {
 	Value T `json:"value"`
 }
@@ -48,10 +45,10 @@ func (p Plan) Azure(account, trigger string) (parameters string, outside []strin
 	if account = cmp.Or(p.Work.Account(), account); account == "" {
 		return "", nil, errors.New("an az:// URL names no storage account: give it with -account")
 	}
-	p, outside = p.split(func(at store.Location) bool { return InAzure(at) && cmp.Or(at.Account(), account) == account })
+	p, outside = p.split(func(at store.Location) bool { return at.InAzure() && cmp.Or(at.Account(), account) == account })
 	writable := p.spell(bucket, slices.Concat(written, []use{archivedSource})...)
 	var v azureParameters
-	v.StorageAccount.Value, v.WorkContainer.Value, v.WorkPrefix.Value = account, p.Work.Bucket, prefix(p.Work)
+	v.StorageAccount.Value, v.WorkContainer.Value, v.WorkPrefix.Value = account, p.Work.Bucket, p.Work.Prefix()
 	v.Watched.Value = outermost(p.spell(func(at store.Location) string { return at.Bucket + "/" + filter(at) }, watched...))
 	v.WatchedFolders.Value = foldersOnTheWay(v.Watched.Value)
 	v.ReadContainers.Value = slices.DeleteFunc(p.spell(bucket, source), func(name string) bool { return slices.Contains(writable, name) })

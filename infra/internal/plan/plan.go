@@ -143,16 +143,9 @@ func outermost(prefixes []string) []string {
 
 func bucket(at store.Location) string { return at.Bucket }
 
-func prefix(at store.Location) string {
-	if at.Key == "" {
-		return ""
-	}
-	return at.Key + "/"
-}
-
 // filter is a prefix for an event filter. It stops at the first character that a cloud might
 // escape: an event too many is ignored, while one too few waits for the timer.
-func filter(at store.Location) string { return plainStart(prefix(at)) }
+func filter(at store.Location) string { return plainStart(at.Prefix()) }
 
 func plainStart(key string) string {
 	if i := strings.IndexFunc(key, odd); i >= 0 {

@@ -134,7 +134,7 @@ func TestManyFlowsFitAWSOrAreRefused(t *testing.T) {
 		t.Errorf("prefixes of %d characters: %v", size, err)
 	}
 	for _, pl := range p.places {
-		if !slices.ContainsFunc(prefixes, func(start string) bool { return strings.HasPrefix(prefix(pl.at), start) }) {
+		if !slices.ContainsFunc(prefixes, func(start string) bool { return strings.HasPrefix(pl.at.Prefix(), start) }) {
 			t.Errorf("%s raises no event", pl.at)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lakedrop/lakedrop/functions/dispatch"
+	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -57,7 +58,7 @@ func Deployed(ctx context.Context, cfg *config.Config, openers store.Openers, wa
 
 func (d *deployment) tryWork(ctx context.Context, work store.Folder) (string, error) {
 	if d.work = work; work.Location().Scheme == store.Disk {
-		return "", fixable(errors.New("functions cannot share a work area on local disk"), "give the configuration that was deployed, with -c")
+		return "", target.Fixable(errors.New("functions cannot share a work area on local disk"), "give the configuration that was deployed, with -c")
 	}
 	return "", ledger.CheckFormat(ctx, work)
 }
@@ -72,8 +73,8 @@ func (d *deployment) checks() (checks []check) {
 	checks = append(checks, check{"", "timer", d.cfg.Work, d.tryTimer})
 	for _, name := range slices.Sorted(maps.Keys(d.cfg.Flows)) {
 		f := d.cfg.Flows[name]
-		if target := kinds.Describe(f); target.InPlace {
-			checks = append(checks, check{name, "events", target.Delta, d.tryInbox})
+		if described := kinds.Describe(f); described.InPlace {
+			checks = append(checks, check{name, "events", described.Delta, d.tryInbox})
 		} else if f.Source != nil {
 			checks = append(checks, check{name, "events", f.Source.URL, d.tryInbox})
 		}
@@ -81,15 +82,13 @@ func (d *deployment) checks() (checks []check) {
 	return checks
 }
 
-func inAzure(at store.Location) bool { return at.Scheme == store.Blob || at.Scheme == store.ADLS }
-
 var errNotPut = errors.New("not tried, since you may not write here")
 
 func (d *deployment) tryInbox(ctx context.Context, inbox store.Folder) (string, error) {
 	at, home := inbox.Location(), d.work.Location()
 	sameAccount := at.Account() == "" || home.Account() == "" || at.Account() == home.Account()
 	sameRegion := at.Bucket == home.Bucket || slices.Contains([]string{"", d.resolver.SettingsFor(home).Region}, d.resolver.SettingsFor(at).Region)
-	if at.Scheme != home.Scheme && (!inAzure(at) || !inAzure(home)) || !sameAccount || d.resolver.Elsewhere(at, home) {
+	if at.Scheme != home.Scheme && (!at.InAzure() || !home.InAzure()) || !sameAccount || d.resolver.Elsewhere(at, home) {
 		return "none are expected from outside the work area's account: the timer finds its files", nil
 	}
 	detail, err := d.ping(ctx, inbox, dispatch.Upload)
@@ -114,7 +113,7 @@ func (d *deployment) ping(ctx context.Context, folder store.Folder, fn dispatch.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 		defer cancel()
 		if left := folder.Delete(ctx, string(ping), ""); left != nil && err == nil {
-			err = fixable(left, "the event came through, but "+folder.URL(string(ping))+" is left for you to delete")
+			err = target.Fixable(left, "the event came through, but "+folder.URL(string(ping))+" is left for you to delete")
 		}
 	}()
 	var answer *ledger.Answer
@@ -128,11 +127,11 @@ func (d *deployment) ping(ctx context.Context, folder store.Folder, fn dispatch.
 	case err != nil:
 		return "", err
 	case answer == nil:
-		return "", fixable(fmt.Errorf("%w from %s within %s", errNoAnswer, fn, d.wait), d.wiringAdvice())
+		return "", target.Fixable(fmt.Errorf("%w from %s within %s", errNoAnswer, fn, d.wait), d.wiringAdvice())
 	case answer.Function != string(fn):
-		return "", fixable(fmt.Errorf("the event went to %q", answer.Function), "send this folder's events to "+string(fn)+" alone")
+		return "", target.Fixable(fmt.Errorf("the event went to %q", answer.Function), "send this folder's events to "+string(fn)+" alone")
 	case !slices.Equal(answer.Flows, slices.Sorted(maps.Keys(d.cfg.Flows))):
-		return "", fixable(fmt.Errorf("%s was deployed with other flows: %s", fn, strings.Join(answer.Flows, ", ")), "pack and deploy this configuration")
+		return "", target.Fixable(fmt.Errorf("%s was deployed with other flows: %s", fn, strings.Join(answer.Flows, ", ")), "pack and deploy this configuration")
 	}
 	return fmt.Sprintf("an event reached %s, which answered within %.1f s", fn, time.Since(began).Seconds()), nil
 }
@@ -153,7 +152,7 @@ func (d *deployment) poll(ctx context.Context, done func() (bool, error)) error 
 
 func (d *deployment) wiringAdvice() string {
 	const rest = "; a long queue needs a longer --wait, and a function from an earlier release never answers"
-	if inAzure(d.work.Location()) {
+	if d.work.Location().InAzure() {
 		return "deploy the template and upload the zip for this configuration, then look at the app's log and its poison queues" + rest
 	}
 	return "deploy this configuration in the bucket's Region and run `go run ./infra/attach`, then look at the stack's log group and dead-letter queue" + rest
@@ -170,11 +169,11 @@ func (d *deployment) tryTimer(ctx context.Context, work store.Folder) (string, e
 	case err != nil:
 		return "", err
 	case ticks == nil:
-		return "", fixable(errors.New("the timer has never run"), fix)
+		return "", target.Fixable(errors.New("the timer has never run"), fix)
 	}
 	ran := "the timer last ran " + time.Since(ticks.Last).Round(time.Second).String() + " ago"
 	if !onTime(ticks) {
-		return "", fixable(errors.New(ran), fix)
+		return "", target.Fixable(errors.New(ran), fix)
 	}
 	return ran, nil
 }

@@ -46,9 +46,6 @@ type check struct {
 	try             func(context.Context, store.Folder) (string, error)
 }
 
-// fixable gives a failure its remedy.
-func fixable(err error, fix string) error { return target.FixableError{Err: err, Fix: fix} }
-
 // Examine yields a finding for each check as it ends. It leaves nothing behind in any store.
 func Examine(ctx context.Context, cfg *config.Config, openers store.Openers) iter.Seq[Finding] {
 	// Not through flow.Open, which gives up at the first store that cannot be opened.

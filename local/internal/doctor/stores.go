@@ -47,7 +47,7 @@ func trial(folder store.Folder, settings []store.Settings) target.Trial {
 
 func trySource(ctx context.Context, folder store.Folder, f *config.Flow) (string, error) {
 	if _, err := folder.Stat(ctx, ""); errors.Is(err, store.ErrNotFound) {
-		return "", fixable(errors.New("the folder does not exist"), "create it, or correct source.url")
+		return "", target.Fixable(errors.New("the folder does not exist"), "create it, or correct source.url")
 	} else if err != nil {
 		return "", err
 	}
@@ -104,7 +104,7 @@ func tryDeleting(ctx context.Context, folder store.Folder) error {
 	key := probeName()
 	if hasDirectories(folder) {
 		if err := folder.Put(ctx, key, nil, store.Condition{}); err != nil {
-			return fixable(unwritable(folder, err), "let the user who runs lakedrop remove files from the folder, or leave archive out so that they stay")
+			return target.Fixable(unwritable(folder, err), "let the user who runs lakedrop remove files from the folder, or leave archive out so that they stay")
 		}
 	}
 	return cleanUp(ctx, folder, key)
@@ -141,13 +141,13 @@ func tryWriting(ctx context.Context, folder store.Folder, tempDir string) (detai
 func tryObject(ctx context.Context, folder store.Folder, key string, content []byte) error {
 	const fix = "use a store that honours conditional writes: in this one, racing writers would overwrite each other"
 	if err := folder.Put(ctx, key, []byte("overwritten"), store.IfAbsent()); err == nil {
-		return fixable(errors.New("the store ignores put-if-absent"), fix)
+		return target.Fixable(errors.New("the store ignores put-if-absent"), fix)
 	} else if !errors.Is(err, store.ErrExists) {
 		return err
 	}
 	read, err := folder.Get(ctx, key)
 	if err == nil && !bytes.Equal(read, content) {
-		return fixable(errors.New("a write that was refused has changed the object"), fix)
+		return target.Fixable(errors.New("a write that was refused has changed the object"), fix)
 	}
 	return err
 }
@@ -184,7 +184,7 @@ func nearestExisting(ctx context.Context, folder store.Folder) (store.Folder, er
 		name := path.Base(folder.Location().Key)
 		folder = folder.Parent()
 		if _, err := folder.Stat(ctx, name); err == nil {
-			return folder, fixable(errors.New(folder.URL(name)+" is a file, where a folder is needed"), "move the file away, or correct the URL")
+			return folder, target.Fixable(errors.New(folder.URL(name)+" is a file, where a folder is needed"), "move the file away, or correct the URL")
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/lakedrop/lakedrop/functions/deltalog"
 	"github.com/lakedrop/lakedrop/functions/dispatch"
 	"github.com/lakedrop/lakedrop/functions/inbox"
+	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
@@ -54,7 +55,7 @@ type backlog struct {
 	spell Speller
 	files map[ledger.ID]*Pending
 	// held says which files of a merge wait for an older one.
-	held map[ledger.ID]deltalog.Wait
+	held map[ledger.ID]target.Wait
 	// sourceRead says that no file waits in the source but those in files.
 	sourceRead bool
 }
@@ -173,17 +174,12 @@ func (b *backlog) readSource(ctx context.Context) error {
 }
 
 func (b *backlog) readMarkers(ctx context.Context) error {
-	var listed []ledger.Waiting
-	for _, stage := range ledger.Stages() {
-		for waiting, err := range b.flow.Ledger.Markers(ctx, stage) {
-			if err != nil {
-				return err
-			}
-			listed = append(listed, waiting)
-		}
+	listed, err := b.flow.Ledger.AllMarkers(ctx)
+	if err != nil {
+		return err
 	}
 	found := make([]*Pending, len(listed))
-	err := b.flow.Each(len(listed), func(i int) error {
+	err = b.flow.Each(len(listed), func(i int) error {
 		waiting := listed[i]
 		marker, err := b.flow.Ledger.Marker(ctx, waiting.Ref)
 		if marker == nil {

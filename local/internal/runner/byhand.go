@@ -14,13 +14,8 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-// Load takes the files through a flow, afresh if they have been through before. It returns what
-// became of those that finished, in the order given, or for a merge in that of their turns.
-func (r *Runner) Load(ctx context.Context, f *flow.Flow, files []ledger.File) ([]ledger.Entry, error) {
-	return r.LoadWith(ctx, f, files, ledger.Given{})
-}
-
-// LoadWith is Load for files that a command has said more of.
+// LoadWith takes the files through a flow, afresh if they have been through before. It returns what
+// became of those that finished, in the order given, or for a merge in that of their turns. said is what a command has said of them.
 func (r *Runner) LoadWith(ctx context.Context, f *flow.Flow, files []ledger.File, said ledger.Given) ([]ledger.Entry, error) {
 	if err := r.checkClosed(ctx, files); err != nil {
 		return nil, err

@@ -76,25 +76,18 @@ func (r *Runner) listEvery(ctx context.Context, f *flow.Flow, interval time.Dura
 		_, _ = r.list(ctx, f, list.Options{All: first, AwaitGrowth: true})
 		// Alerts wait for what the listing has begun, but not for a long interval.
 		for left := interval; left > 0; left -= alertEvery {
-			select {
-			case <-ctx.Done():
+			if sleep(ctx, min(left, alertEvery)) != nil {
 				return
-			case <-time.After(min(left, alertEvery)):
-				dispatch.Alert(ctx, f)
 			}
+			dispatch.Alert(ctx, f)
 		}
 	}
 }
 
 // tendEvery runs beside the listings, which a long compaction must not hold up.
 func tendEvery(ctx context.Context, f *flow.Flow, interval time.Duration) {
-	for upkeep.Wanted(f) {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(interval):
-			_ = upkeep.Tend(ctx, f) // The failure has been logged and noted.
-		}
+	for f.WantsUpkeep() && sleep(ctx, interval) == nil {
+		_ = upkeep.Tend(ctx, f) // The failure has been logged and noted.
 	}
 }
 

@@ -91,10 +91,6 @@ func holdsOnlyCopy(ctx context.Context, source, name string, r Request) bool {
 		return false
 	}
 	defer file.Close()
-	return sameBytes(ctx, file, r)
-}
-
-func sameBytes(ctx context.Context, file *os.File, r Request) bool {
 	hash := ledger.NewHash()
 	if _, err := file.WriteTo(hash); err != nil {
 		return false

@@ -2,7 +2,6 @@
 package mysql
 
 import (
-	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"database/sql/driver"
@@ -29,7 +28,7 @@ func init() {
 		Connect: connect, Quote: quote, Parameter: func(int) string { return "?" }, MaxName: 64,
 		Lock:    "SELECT GET_LOCK('lakedrop', 60)",
 		Schema:  "SELECT DATABASE() FROM DUAL WHERE ? IS NOT NULL",
-		Columns: columns, Column: sqldb.Simply(describe), Type: spell, TableOptions: "ENGINE=InnoDB DEFAULT CHARSET=utf8mb4",
+		Columns: columns, Column: sqldb.Simply(describe), Type: sqldb.Spelling(types, "decimal", "longtext"), TableOptions: "ENGINE=InnoDB DEFAULT CHARSET=utf8mb4",
 		// Unless it is given the name itself, the server opens every table of the schema.
 		QuickColumns: strings.Replace(columns, "lower(c.table_name) = lower(?)", "c.table_name = ?", 1), MakeDurable: "use ENGINE=InnoDB",
 		NewBulk: newBulk, Explain: explain, Cascades: cascades, CreateCommits: true, RepeatsReads: true, Unverified: "tls=skip-verify", Plain: "tls=false",
@@ -170,13 +169,6 @@ var types = map[schema.Kind]string{
 	schema.Boolean: "boolean", schema.Byte: "tinyint", schema.Short: "smallint", schema.Integer: "int", schema.Long: "bigint",
 	schema.Float: "float", schema.Double: "double", schema.Binary: "longblob", schema.Date: "date",
 	schema.Timestamp: "datetime(6)", schema.TimestampNTZ: "datetime(6)", schema.Struct: "json", schema.Array: "json", schema.Map: "json",
-}
-
-func spell(t schema.Type) string {
-	if t.Kind == schema.Decimal {
-		return fmt.Sprintf("decimal(%d,%d)", t.Precision, t.Scale)
-	}
-	return cmp.Or(types[t.Kind], "longtext")
 }
 
 var (

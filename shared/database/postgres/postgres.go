@@ -7,7 +7,6 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -35,7 +34,7 @@ func init() {
 		Lock:   "SELECT 1 FROM pg_advisory_xact_lock(hashtext('lakedrop'))",
 		Schema: `SELECT coalesce((SELECT n.nspname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 			WHERE c.oid = to_regclass(quote_ident($1))), current_schema())`,
-		Columns: columns, Column: describe, Type: spell, NewBulk: newBulk, Explain: explain, Cascades: cascades,
+		Columns: columns, Column: describe, Type: sqldb.Spelling(types, "numeric", "text"), NewBulk: newBulk, Explain: explain, Cascades: cascades,
 		Unverified: "sslmode=require", Plain: "sslmode=disable",
 		MakeDurable: "use a table that is neither foreign nor UNLOGGED",
 	}
@@ -72,13 +71,6 @@ var types = map[schema.Kind]string{
 	schema.Boolean: "boolean", schema.Byte: "smallint", schema.Short: "smallint", schema.Integer: "integer", schema.Long: "bigint",
 	schema.Float: "real", schema.Double: "double precision", schema.Binary: "bytea", schema.Date: "date",
 	schema.Timestamp: "timestamptz", schema.TimestampNTZ: "timestamp", schema.Struct: "jsonb", schema.Array: "jsonb", schema.Map: "jsonb",
-}
-
-func spell(t schema.Type) string {
-	if t.Kind == schema.Decimal {
-		return fmt.Sprintf("numeric(%d,%d)", t.Precision, t.Scale)
-	}
-	return cmp.Or(types[t.Kind], "text")
 }
 
 // badRows are the starts of the codes of bad data, a broken constraint, a view's check, a value too

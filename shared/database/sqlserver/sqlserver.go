@@ -38,7 +38,7 @@ func init() {
 		Lock: `DECLARE @result int; EXEC @result = sp_getapplock @Resource = 'lakedrop', @LockMode = 'Exclusive', @LockTimeout = 60000;
 			SELECT CASE WHEN @result >= 0 THEN 1 ELSE 0 END`,
 		Schema:  "SELECT coalesce(OBJECT_SCHEMA_NAME(OBJECT_ID(QUOTENAME(@p1))), SCHEMA_NAME())",
-		Columns: columns, Column: sqldb.Simply(describe), Type: spell, NewBulk: newBulk, Explain: explain, Cascades: cascades,
+		Columns: columns, Column: sqldb.Simply(describe), Type: sqldb.Spelling(types, "decimal", "nvarchar(max)"), NewBulk: newBulk, Explain: explain, Cascades: cascades,
 	}
 }
 
@@ -162,13 +162,6 @@ var types = map[schema.Kind]string{
 	schema.Boolean: "bit", schema.Byte: "smallint", schema.Short: "smallint", schema.Integer: "int", schema.Long: "bigint",
 	schema.Float: "real", schema.Double: "float", schema.Binary: "varbinary(max)", schema.Date: "date",
 	schema.Timestamp: "datetimeoffset(6)", schema.TimestampNTZ: "datetime2(6)",
-}
-
-func spell(t schema.Type) string {
-	if t.Kind == schema.Decimal {
-		return fmt.Sprintf("decimal(%d,%d)", t.Precision, t.Scale)
-	}
-	return cmp.Or(types[t.Kind], "nvarchar(max)")
 }
 
 // badNumbers are the errors that the same rows would meet again.

@@ -35,17 +35,19 @@ func Decode(payload []byte) []Message {
 		found, err := unwrap(payload, 0)
 		return []Message{{Events: found, Err: err}}
 	}
-	var messages []Message
-	for _, raw := range batch.Records {
+	return messages(batch.Records, 0)
+}
+
+func messages(records []json.RawMessage, depth int) []Message {
+	all := make([]Message, len(records))
+	for i, raw := range records {
 		var r record
-		if err := json.Unmarshal(raw, &r); err != nil {
-			messages = append(messages, Message{Err: err})
-			continue
+		if all[i].Err = json.Unmarshal(raw, &r); all[i].Err == nil {
+			all[i].ID = r.MessageID
+			all[i].Events, all[i].Err = r.events(depth)
 		}
-		found, err := r.events(0)
-		messages = append(messages, Message{ID: r.MessageID, Events: found, Err: err})
 	}
-	return messages
+	return all
 }
 
 // envelope has the members by which the kinds of payload differ.
@@ -86,14 +88,8 @@ func unwrap(body []byte, depth int) ([]event.Event, error) {
 func fromRecords(records []json.RawMessage, depth int) ([]event.Event, error) {
 	var all []event.Event
 	var faults []error
-	for _, raw := range records {
-		var r record
-		if err := json.Unmarshal(raw, &r); err != nil {
-			faults = append(faults, err)
-			continue
-		}
-		found, err := r.events(depth)
-		all, faults = append(all, found...), append(faults, err)
+	for _, m := range messages(records, depth) {
+		all, faults = append(all, m.Events...), append(faults, m.Err)
 	}
 	return all, errors.Join(faults...)
 }

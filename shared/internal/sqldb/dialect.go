@@ -3,6 +3,7 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"database/sql"
@@ -76,6 +77,16 @@ type LookUp func(query string) (string, error)
 // Simply is the Column of a dialect whose listing says all.
 func Simply(describe func(Listed) Column) func(Listed, LookUp) (Column, error) {
 	return func(l Listed, _ LookUp) (Column, error) { return describe(l), nil }
+}
+
+// Spelling is the Type of a dialect that has a name for decimals, and stores as text the kinds that types lacks.
+func Spelling(types map[schema.Kind]string, decimal, text string) func(schema.Type) string {
+	return func(t schema.Type) string {
+		if t.Kind == schema.Decimal {
+			return fmt.Sprintf("%s(%d,%d)", decimal, t.Precision, t.Scale)
+		}
+		return cmp.Or(types[t.Kind], text)
+	}
 }
 
 // Bulk sends a batch to a table.

@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io/fs"
 	"path"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azdatalake/directory"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azdatalake/file"
-	"github.com/google/uuid"
 
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/internal/azure"
@@ -19,55 +17,17 @@ import (
 )
 
 func (b *backend) Create(ctx context.Context, key string, o store.DraftOptions) (store.Draft, error) {
-	temp := &tempFile{backend: b, key: o.TempDir + "/" + uuid.NewString() + ".tmp"}
-	return &draft{writer: transfer.NewDraft(ctx, temp), temp: temp, key: key, named: o.Named}, nil
-}
-
-// draft writes a temporary file, and renames it.
-type draft struct {
-	writer store.Draft
-	temp   *tempFile
-	key    string
-	named  bool
-
-	failed        error
-	sealed, ended bool
-}
-
-func (d *draft) Write(p []byte) (int, error) { return d.writer.Write(p) }
-
-func (d *draft) Seal(ctx context.Context) (string, error) {
-	if !d.sealed {
-		d.sealed, d.failed = true, d.writer.Publish(ctx, store.Condition{})
+	// A draft writes a temporary file, and renames it.
+	temp := &tempFile{backend: b, key: store.TempIn(o.TempDir)}
+	promote := func(ctx context.Context, _ string, when store.Condition) error {
+		if o.Named {
+			if err := temp.refresh(ctx); err != nil {
+				return err
+			}
+		}
+		return temp.rename(ctx, key, when)
 	}
-	return d.temp.key, d.failed
-}
-
-func (d *draft) Publish(ctx context.Context, when store.Condition) error {
-	if d.ended {
-		return fs.ErrClosed
-	}
-	_, err := d.Seal(ctx)
-	if err == nil && d.named {
-		err = d.temp.refresh(ctx)
-	}
-	if err == nil {
-		err = d.temp.rename(ctx, d.key, when)
-	}
-	return errors.Join(err, d.Discard(ctx))
-}
-
-func (d *draft) Discard(ctx context.Context) error {
-	if d.ended {
-		return nil
-	}
-	d.ended, d.sealed = true, true
-	if err := d.writer.Discard(ctx); err != nil || !d.temp.mayExist {
-		return err
-	}
-	return transfer.CleanUp(ctx, "the temporary file "+d.temp.key, func(ctx context.Context) error {
-		return d.temp.backend.Delete(ctx, d.temp.key, "")
-	})
+	return transfer.Named(transfer.NewDraft(ctx, temp), b, temp.key, promote, func(bool) bool { return temp.mayExist }), nil
 }
 
 // tempFile is a [transfer.Upload] by create, append and flush. Its name is its own, so each of these

@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -8,8 +9,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/google/uuid"
 
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/internal/tree"
@@ -34,11 +33,7 @@ type draft struct {
 }
 
 func (b *backend) Create(ctx context.Context, key string, o store.DraftOptions) (store.Draft, error) {
-	d, err := b.newDraft(ctx, key, o.TempDir+"/"+uuid.NewString()+".tmp", o.Mode)
-	if err != nil {
-		return nil, err
-	}
-	return d, nil
+	return b.newDraft(ctx, key, store.TempIn(o.TempDir), o.Mode)
 }
 
 func (b *backend) newDraft(ctx context.Context, key, temp string, mode store.Mode) (*draft, error) {
@@ -56,9 +51,7 @@ func (d *draft) Write(p []byte) (n int, err error) {
 	if d.file == nil {
 		return 0, fs.ErrClosed
 	}
-	if d.failed == nil {
-		d.failed = d.ctx.Err()
-	}
+	d.failed = cmp.Or(d.failed, d.ctx.Err())
 	if d.failed == nil {
 		n, d.failed = d.file.Write(p)
 	}
@@ -97,9 +90,7 @@ func (d *draft) Publish(ctx context.Context, when store.Condition) error {
 	// A caller who meets the file acts on it too, and its writer may have died before this fsync.
 	if err == nil || errors.Is(err, store.ErrExists) {
 		dir, _ := tree.Split(d.key)
-		if syncErr := syncFolder(dir); syncErr != nil {
-			err = syncErr
-		}
+		err = cmp.Or(syncFolder(dir), err)
 	}
 	return errors.Join(tree.Denied(err), d.Discard(ctx))
 }

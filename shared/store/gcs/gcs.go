@@ -173,14 +173,8 @@ func (b *backend) Copy(ctx context.Context, from, version, to string) error {
 // rewrite looks at the target first, for servers that ignore a copy's conditions. It names the
 // source by generation, so that a refused condition can only be the target's.
 func (b *backend) rewrite(ctx context.Context, from, version, to string, when store.Condition) error {
-	if when != (store.Condition{}) {
-		target, err := b.Stat(ctx, to)
-		if err == nil || errors.Is(err, store.ErrNotFound) {
-			err = meets(target.Version, when)
-		}
-		if err != nil {
-			return err
-		}
+	if err := transfer.LookFirst(ctx, b, to, when); err != nil {
+		return err
 	}
 	step := request{method: http.MethodPost, path: b.object(from) + "/rewriteTo" + strings.TrimPrefix(b.object(to), "/storage/v1"), query: guard(when)}
 	if version != "" {

@@ -94,7 +94,7 @@ func (u *upload) Begin(ctx context.Context) error {
 		return err
 	}
 	u.over = there.Version
-	query := guard(store.Condition{Absent: u.over == "", Version: u.over})
+	query := guard(store.IfStill(u.over))
 	query.Set("uploadType", "resumable")
 	query.Set("name", u.key)
 	begin := request{
@@ -156,31 +156,16 @@ func (u *upload) sendPiece(ctx context.Context, offset int64, data []byte, last 
 }
 
 func (u *upload) Complete(ctx context.Context, _ int, size int64, when store.Condition) error {
-	if meets(u.over, when) == nil {
+	if when.Check(u.over) == nil {
 		err := u.sendPiece(ctx, size-int64(len(u.tail)), u.tail, true)
 		if status(err) != http.StatusPreconditionFailed {
 			return err
 		}
 	}
-	now, err := u.backend.Stat(ctx, u.key)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return err
-	}
-	return cmp.Or(meets(now.Version, when), errOvertaken)
+	return cmp.Or(transfer.LookFirst(ctx, u.backend, u.key, when), errOvertaken)
 }
 
 var errOvertaken = errors.New("another writer changed the object during its upload, which has to start again")
-
-// meets holds a generation, or "" for no object, against a condition.
-func meets(version string, when store.Condition) error {
-	switch {
-	case when.Absent && version != "":
-		return store.ErrExists
-	case when.Version != "" && version != when.Version:
-		return store.ErrChanged
-	}
-	return nil
-}
 
 func (u *upload) Abort(ctx context.Context) error {
 	err := u.backend.call(ctx, request{method: http.MethodDelete, path: u.session.EscapedPath(), query: u.session.Query()}, nil)

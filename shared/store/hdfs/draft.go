@@ -9,8 +9,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/internal/tree"
 )
@@ -34,11 +32,7 @@ type draft struct {
 }
 
 func (b backend) Create(ctx context.Context, key string, o store.DraftOptions) (store.Draft, error) {
-	d, err := b.newDraft(ctx, key, o.TempDir+"/"+uuid.NewString()+".tmp")
-	if err != nil {
-		return nil, err
-	}
-	return d, nil
+	return b.newDraft(ctx, key, store.TempIn(o.TempDir))
 }
 
 func (b backend) newDraft(ctx context.Context, key, temp string) (*draft, error) {

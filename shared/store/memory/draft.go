@@ -5,8 +5,6 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/google/uuid"
-
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -23,7 +21,7 @@ type draft struct {
 }
 
 func (b *backend) Create(ctx context.Context, key string, o store.DraftOptions) (store.Draft, error) {
-	d := &draft{ctx: ctx, backend: b, key: key, temp: o.TempDir + "/" + uuid.NewString() + ".tmp"}
+	d := &draft{ctx: ctx, backend: b, key: key, temp: store.TempIn(o.TempDir)}
 	if err := b.Put(ctx, d.temp, nil, store.IfAbsent()); err != nil {
 		return nil, err
 	}

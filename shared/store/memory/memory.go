@@ -57,12 +57,10 @@ func (b *backend) get(key, version string) (file, error) {
 
 func (b *backend) set(key string, data []byte, when store.Condition) error {
 	old, found := b.files[key]
-	switch {
-	case when.Absent && found:
-		return store.ErrExists
-	case when.Version != "" && when.Version != old.Version:
-		return store.ErrChanged
-	case !found:
+	if err := when.Check(old.Version); err != nil {
+		return err
+	}
+	if !found {
 		b.keys.add(key)
 	}
 	b.writes++

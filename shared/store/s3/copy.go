@@ -60,7 +60,7 @@ func (b *backend) copy(ctx context.Context, from, version, to string, when store
 }
 
 func (b *backend) copyInParts(ctx context.Context, source store.Object, to string, when store.Condition) error {
-	if err := b.lookFirst(ctx, to, when); err != nil {
+	if err := transfer.LookFirst(ctx, b, to, when); err != nil {
 		return err
 	}
 	u := &upload{backend: b, key: to}

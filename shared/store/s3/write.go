@@ -39,23 +39,6 @@ func conditionHeaders(when store.Condition) (ifMatch, ifNoneMatch *string) {
 	return ifMatch, nil
 }
 
-// lookFirst tests a condition before the write that carries it.
-func (b *backend) lookFirst(ctx context.Context, key string, when store.Condition) error {
-	if when == (store.Condition{}) {
-		return nil
-	}
-	object, err := b.Stat(ctx, key)
-	switch {
-	case err != nil && !errors.Is(err, store.ErrNotFound):
-		return err
-	case when.Absent && err == nil:
-		return store.ErrExists
-	case !when.Absent && object.Version != when.Version:
-		return store.ErrChanged
-	}
-	return nil
-}
-
 func (b *backend) explainWrite(ctx context.Context, key string, when store.Condition, err error) error {
 	refused := status(err) == http.StatusPreconditionFailed
 	switch err = explain(err); {
@@ -64,7 +47,7 @@ func (b *backend) explainWrite(ctx context.Context, key string, when store.Condi
 	case when.Version != "" && (refused || code(err) == "NoSuchKey"):
 		return store.ErrChanged
 	// MinIO may hang up on a loser, and the repeat of a completion that landed finds no upload.
-	case when.Absent && (refused || errors.Is(b.lookFirst(ctx, key, when), store.ErrExists)):
+	case when.Absent && (refused || errors.Is(transfer.LookFirst(ctx, b, key, when), store.ErrExists)):
 		return store.ErrExists
 	}
 	return err
@@ -73,7 +56,7 @@ func (b *backend) explainWrite(ctx context.Context, key string, when store.Condi
 func (b *backend) Put(ctx context.Context, key string, data []byte, when store.Condition) error {
 	// A server that ignores If-None-Match here cannot hold a table at all, so that needs no look.
 	if !when.Absent {
-		if err := b.lookFirst(ctx, key, when); err != nil {
+		if err := transfer.LookFirst(ctx, b, key, when); err != nil {
 			return err
 		}
 	}
@@ -142,7 +125,7 @@ func (u *upload) note(part types.CompletedPart) {
 }
 
 func (u *upload) Complete(ctx context.Context, _ int, _ int64, when store.Condition) error {
-	if err := u.backend.lookFirst(ctx, u.key, when); err != nil {
+	if err := transfer.LookFirst(ctx, u.backend, u.key, when); err != nil {
 		return err
 	}
 	slices.SortFunc(u.parts, func(a, b types.CompletedPart) int { return int(*a.PartNumber - *b.PartNumber) })

@@ -1,12 +1,11 @@
 package sftp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
-
-	"github.com/google/uuid"
 
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/internal/tree"
@@ -24,11 +23,7 @@ type draft struct {
 }
 
 func (b *backend) Create(ctx context.Context, key string, o store.DraftOptions) (store.Draft, error) {
-	d, err := b.newDraft(ctx, key, o.TempDir+"/"+uuid.NewString()+".tmp")
-	if err != nil {
-		return nil, err
-	}
-	return d, nil
+	return b.newDraft(ctx, key, store.TempIn(o.TempDir))
 }
 
 func (b *backend) newDraft(ctx context.Context, key, temp string) (*draft, error) {
@@ -47,9 +42,7 @@ func (d *draft) Write(p []byte) (int, error) {
 	if d.file == nil {
 		return 0, fs.ErrClosed
 	}
-	if d.failed == nil {
-		d.failed = d.ctx.Err()
-	}
+	d.failed = cmp.Or(d.failed, d.ctx.Err())
 	if d.failed != nil {
 		return 0, d.failed
 	}
@@ -77,9 +70,7 @@ func (d *draft) Publish(ctx context.Context, when store.Condition) error {
 	if d.ended {
 		return fs.ErrClosed
 	}
-	if d.failed == nil {
-		d.failed = ctx.Err()
-	}
+	d.failed = cmp.Or(d.failed, ctx.Err())
 	r := remote{ctx: ctx, backend: d.backend}
 	_, err := d.Seal(ctx)
 	if err == nil && !d.synced {

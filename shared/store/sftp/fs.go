@@ -1,6 +1,7 @@
 package sftp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -92,10 +93,7 @@ func (r remote) RenameNew(from, to string) error {
 		return err
 	}
 	if err := r.tell(func(c *sftp.Client) error { return c.Rename("/"+from, "/"+to) }); err != nil {
-		if lookErr := taken(); lookErr != nil {
-			return lookErr
-		}
-		return err
+		return cmp.Or(taken(), err)
 	}
 	return nil
 }

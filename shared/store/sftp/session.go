@@ -62,12 +62,10 @@ func (b *backend) connect(ctx context.Context) (*session, error) {
 	if s := b.session.Load(); s != nil && !s.broken.Load() {
 		return s, nil
 	}
-	select {
-	case b.dialing <- struct{}{}:
-		defer func() { <-b.dialing }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := b.dialing.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
+	defer b.dialing.Release(1)
 	if s := b.session.Load(); s != nil && !s.broken.Load() {
 		return s, nil
 	}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/internal/tree"
 )
@@ -21,7 +23,7 @@ const burst = 1 << 20
 
 type backend struct {
 	server  server
-	dialing chan struct{}
+	dialing *semaphore.Weighted
 	session atomic.Pointer[session]
 }
 
@@ -31,7 +33,7 @@ func Open(_ context.Context, at store.Location, s store.Settings) (store.Backend
 	if _, _, err := net.SplitHostPort(address); err != nil {
 		address = net.JoinHostPort(strings.Trim(address, "[]"), "22")
 	}
-	return &backend{server: server{address: address, user: at.Bucket, settings: s}, dialing: make(chan struct{}, 1)}, nil
+	return &backend{server: server{address: address, user: at.Bucket, settings: s}, dialing: semaphore.NewWeighted(1)}, nil
 }
 
 // admit is the start of every call.

@@ -54,16 +54,6 @@ var codecs = []codec{
 	},
 }
 
-// Compression names the way that a file with these first bytes is compressed, if it is.
-func Compression(start []byte) string {
-	for _, c := range codecs {
-		if c.starts(start) {
-			return c.name
-		}
-	}
-	return ""
-}
-
 // decompress reads through one codec, if the content starts like one.
 func (c *Content) decompress() error {
 	start, err := c.Start()

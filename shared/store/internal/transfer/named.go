@@ -5,23 +5,26 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/google/uuid"
-
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-// Promote copies a temporary object to the draft's key, under the condition.
+// Promote gives what a temporary object holds the draft's key, under the condition.
 type Promote func(ctx context.Context, temp string, when store.Condition) error
 
 // NewNamedDraft returns a draft that is a real object in tempDir once it is sealed. It writes that
 // object through an ordinary draft of backend, and deletes it after promote.
 func NewNamedDraft(ctx context.Context, backend store.Backend, tempDir string, promote Promote) (store.Draft, error) {
-	temp := tempDir + "/" + uuid.NewString() + ".tmp"
+	temp := store.TempIn(tempDir)
 	inner, err := backend.Create(ctx, temp, store.DraftOptions{TempDir: tempDir})
 	if err != nil {
 		return nil, err
 	}
-	return &namedDraft{Draft: inner, backend: backend, temp: temp, promote: promote}, nil
+	return Named(inner, backend, temp, promote, func(sealed bool) bool { return sealed }), nil
+}
+
+// Named is NewNamedDraft for a back end that writes temp in its own way. mayExist says whether that has to be deleted.
+func Named(writer store.Draft, backend store.Backend, temp string, promote Promote, mayExist func(sealed bool) bool) store.Draft {
+	return &namedDraft{Draft: writer, backend: backend, temp: temp, promote: promote, mayExist: mayExist}
 }
 
 type namedDraft struct {
@@ -29,6 +32,7 @@ type namedDraft struct {
 	backend       store.Backend
 	temp          string
 	promote       Promote
+	mayExist      func(sealed bool) bool
 	failed        error
 	sealed, ended bool
 }
@@ -58,8 +62,9 @@ func (d *namedDraft) Discard(ctx context.Context) error {
 	if d.ended {
 		return nil
 	}
-	if d.ended = true; !d.sealed {
-		return d.Draft.Discard(ctx)
+	d.ended = true
+	if err := d.Draft.Discard(ctx); err != nil || !d.mayExist(d.sealed) {
+		return err
 	}
 	return CleanUp(ctx, "the temporary file "+d.temp, func(ctx context.Context) error {
 		return d.backend.Delete(ctx, d.temp, "")
