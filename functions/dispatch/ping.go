@@ -12,7 +12,7 @@ func answer(ctx context.Context, set *flow.Set, fn Function, ping ledger.Ping) e
 	if err := set.Ready(ctx); err != nil {
 		return err
 	}
-	reply := ledger.Answer{Function: string(fn)}
+	reply := ledger.Pong{Function: string(fn)}
 	for _, f := range set.Flows {
 		reply.Flows = append(reply.Flows, f.Name)
 	}

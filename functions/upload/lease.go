@@ -29,26 +29,26 @@ func unlessBusy(err error) error {
 	return err
 }
 
-// noted says whether a reading takes a note. Only a function has a deadline, and only there do the
+// needsLease says whether a reading takes a note. Only a function has a deadline, and only there do the
 // queue's retries and the timer's meet.
-func noted(ctx context.Context, file ledger.File) bool {
+func needsLease(ctx context.Context, file ledger.File) bool {
 	_, limited := ctx.Deadline()
 	return limited && file.Size > slowFile
 }
 
 // Occupied reports whether a function is reading the file, or was cut off too lately for another try.
 func Occupied(ctx context.Context, f *flow.Flow, file ledger.File) bool {
-	if !noted(ctx, file) {
+	if !needsLease(ctx, file) {
 		return false
 	}
 	note, _ := f.Ledger.Lease(ctx, file.ID()) // The upload meets the same error, and reports it.
 	return note != nil && time.Now().Before(note.NextTry(f.Backoff))
 }
 
-// once calls read unless another call has the file, so that it takes one function's time however
+// underLease calls read unless another call has the file, so that it takes one function's time however
 // many events it has.
-func once(ctx context.Context, f *flow.Flow, file ledger.File, read func() error) error {
-	if !noted(ctx, file) {
+func underLease(ctx context.Context, f *flow.Flow, file ledger.File, read func() error) error {
+	if !needsLease(ctx, file) {
 		return read()
 	}
 	deadline, _ := ctx.Deadline()

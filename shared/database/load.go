@@ -225,3 +225,11 @@ func (nowhere) Limit(schema.Field) sink.Limit   { return nil }
 func (nowhere) NewPart(*column.Batch) sink.Part { return nowhere{} }
 func (nowhere) Encode()                         {}
 func (nowhere) Send() error                     { return nil }
+
+// Restart rolls back the rows so far. The next ones begin another transaction.
+func (r rows) Restart() {
+	r.Close()
+	r.refusal, r.sent, r.dropped = "", 0, 0
+}
+
+func (nowhere) Restart() {}

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"context"
 	"fmt"
 	"os/exec"
 	"time"
@@ -72,3 +73,8 @@ func (f *Flow) Backoff(tries int) time.Duration {
 // KeepsCopies reports whether the work area gets a copy of each rejected or partial file. It holds no
 // value that the flow hides, and a file that is given to load stays in its owner's hands.
 func (f *Flow) KeepsCopies() bool { return f.Source != nil && f.Archive == nil && !f.HoldsSecrets() }
+
+// Survey sums up the flow's history, by its own rule of which file replaces which.
+func (f *Flow) Survey(ctx context.Context, since time.Time) (*ledger.Survey, error) {
+	return f.Ledger.Survey(ctx, since, f.Table != nil && f.Table.Replaces())
+}

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -30,6 +31,52 @@ func (l *Ledger) IDs(ctx context.Context, prefix string) iter.Seq2[ID, error] {
 				return
 			}
 			if (err != nil || strings.HasPrefix(string(id), prefix)) && !yield(id, err) {
+				return
+			}
+		}
+	}
+}
+
+// StartingWith returns the arrivals with a record whose id starts with prefix, which has at least the day.
+func (l *Ledger) StartingWith(ctx context.Context, prefix string) (ids []ID, _ error) {
+	for found, err := range keys(ctx, l.folder(records).Sub(ID(prefix).day()), prefix, nil) {
+		if err != nil || !strings.HasPrefix(string(found.key.ID), prefix) {
+			return ids, err
+		}
+		ids = slices.Compact(append(ids, found.key.ID))
+	}
+	return ids, nil
+}
+
+// LatestRecord returns the record with the highest id, or nil.
+func (l *Ledger) LatestRecord(ctx context.Context) (*Record, error) {
+	var last Key
+	for found, err := range keys(ctx, l.folder(records), "", nil) {
+		if err != nil {
+			return nil, err
+		}
+		last = found.key
+	}
+	if last.ID == "" {
+		return nil, nil
+	}
+	return l.Record(ctx, last)
+}
+
+// RecordsBeside returns the records of all arrivals that were modified on the same day as this one.
+func (l *Ledger) RecordsBeside(ctx context.Context, id ID) ([]*Record, error) {
+	found, err := getAll[*Record](ctx, l.folder(records).Sub(id.day()), func(key string) bool {
+		_, ours := parseKey(key)
+		return ours
+	})
+	return slices.DeleteFunc(found, func(r *Record) bool { return r == nil }), err
+}
+
+// Arrivals yields the id of every arrival that has a record.
+func (l *Ledger) Arrivals(ctx context.Context) iter.Seq2[ID, error] {
+	return func(yield func(ID, error) bool) {
+		for found, err := range keys(ctx, l.folder(records), "", nil) {
+			if (err != nil || found.key.Attempt == 1) && !yield(found.key.ID, err) {
 				return
 			}
 		}

@@ -3,8 +3,6 @@ package ledger
 import (
 	"cmp"
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/question"
@@ -36,17 +34,6 @@ type Compared struct {
 	ContentBefore Key `json:"content_before,omitzero"`
 	// Late says that a file of its name which came after it had loaded already.
 	Late bool `json:"late,omitempty"`
-}
-
-// StartingWith returns the arrivals with a record whose id starts with prefix, which has at least the day.
-func (l *Ledger) StartingWith(ctx context.Context, prefix string) (ids []ID, _ error) {
-	for found, err := range keys(ctx, l.folder(records).Sub(ID(prefix).day()), prefix, nil) {
-		if err != nil || !strings.HasPrefix(string(found.key.ID), prefix) {
-			return ids, err
-		}
-		ids = slices.Compact(append(ids, found.key.ID))
-	}
-	return ids, nil
 }
 
 // holders has, for a database, the last attempt to set out to load each digest of a fingerprint.

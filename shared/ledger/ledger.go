@@ -22,6 +22,9 @@ import (
 
 var root = "v" + strconv.Itoa(areaFormat)
 
+// state holds the notes of which a flow has one.
+const state = "state"
+
 // ErrNewerFormat means that a later lakedrop has written to the work area.
 var ErrNewerFormat = errors.New("upgrade lakedrop to open it")
 

@@ -8,6 +8,8 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
+const partials = "partials"
+
 // mostUnmended is how many of a name's open rejects are noted.
 const mostUnmended = 32
 

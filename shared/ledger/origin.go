@@ -54,27 +54,3 @@ func (l *Ledger) FirstName(ctx context.Context, digest string) (*File, error) {
 func (l *Ledger) ClaimName(ctx context.Context, digest string, name File) (*File, error) {
 	return create(ctx, l.folder(names), nameKey(digest), &name)
 }
-
-// LatestRecord returns the record with the highest id, or nil.
-func (l *Ledger) LatestRecord(ctx context.Context) (*Record, error) {
-	var last Key
-	for found, err := range keys(ctx, l.folder(records), "", nil) {
-		if err != nil {
-			return nil, err
-		}
-		last = found.key
-	}
-	if last.ID == "" {
-		return nil, nil
-	}
-	return l.Record(ctx, last)
-}
-
-// RecordsBeside returns the records of all arrivals that were modified on the same day as this one.
-func (l *Ledger) RecordsBeside(ctx context.Context, id ID) ([]*Record, error) {
-	found, err := getAll[*Record](ctx, l.folder(records).Sub(id.day()), func(key string) bool {
-		_, ours := parseKey(key)
-		return ours
-	})
-	return slices.DeleteFunc(found, func(r *Record) bool { return r == nil }), err
-}

@@ -3,11 +3,12 @@ package ledger
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-const turnName = "outbox.json"
+const outbox, turnName = "outbox", "outbox.json"
 
 // PostponedInTurn lists the postponed notifications, beginning behind the one that SendLast named.
 func (l *Ledger) PostponedInTurn(ctx context.Context) ([]Key, error) {
@@ -35,4 +36,27 @@ func (l *Ledger) SendLast(ctx context.Context, key Key) error {
 // PostponedEntry returns nil if the notification has been sent meanwhile.
 func (l *Ledger) PostponedEntry(ctx context.Context, key Key) (*Entry, error) {
 	return get[Entry](ctx, l.folder(outbox), key.fileName())
+}
+
+// Postpone keeps a notification that could not be sent, for the sweep.
+func (l *Ledger) Postpone(ctx context.Context, e Entry) error {
+	return put(ctx, l.folder(outbox), e.Key().fileName(), e, store.Condition{})
+}
+
+// Sent forgets a postponed notification.
+func (l *Ledger) Sent(ctx context.Context, key Key) error {
+	return l.folder(outbox).Delete(ctx, key.fileName(), "")
+}
+
+// Outbox counts the postponed notifications, and says when the oldest was put off.
+func (l *Ledger) Outbox(ctx context.Context) (count int, oldest time.Time, err error) {
+	for found, err := range keys(ctx, l.folder(outbox), "", nil) {
+		if err != nil {
+			return 0, time.Time{}, err
+		}
+		if count++; count == 1 || found.object.Modified.Before(oldest) {
+			oldest = found.object.Modified.UTC()
+		}
+	}
+	return count, oldest, nil
 }

@@ -34,8 +34,8 @@ func (s Stage) Folder(work store.Folder) store.Folder { return work.Sub(root + "
 // Ping is the name of a file whose event a deployed function only answers.
 type Ping string
 
-// Answer is what a function says when the event of a ping reaches it.
-type Answer struct {
+// Pong is what a function says when the event of a ping reaches it.
+type Pong struct {
 	Function string `json:"function"`
 	// Flows are those of the configuration that the function was deployed with.
 	Flows []string `json:"flows"`
@@ -56,13 +56,13 @@ func (p Ping) answerKey() string {
 }
 
 // Reply stores the answer in the work area.
-func (p Ping) Reply(ctx context.Context, work store.Folder, a Answer) error {
+func (p Ping) Reply(ctx context.Context, work store.Folder, a Pong) error {
 	return put(ctx, work, p.answerKey(), a, store.Condition{})
 }
 
 // Collect removes the answer and returns it, or returns nil while there is none.
-func (p Ping) Collect(ctx context.Context, work store.Folder) (*Answer, error) {
-	answer, err := get[Answer](ctx, work, p.answerKey())
+func (p Ping) Collect(ctx context.Context, work store.Folder) (*Pong, error) {
+	answer, err := get[Pong](ctx, work, p.answerKey())
 	if answer == nil {
 		return nil, err
 	}

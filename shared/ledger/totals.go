@@ -1,10 +1,6 @@
 package ledger
 
-import (
-	"context"
-	"slices"
-	"time"
-)
+import "slices"
 
 // States lists those that a file which has ended can be in, in the order in which reports give them.
 var States = []Outcome{Processed, Partial, Reject, Duplicate, Skipped, Replaced, Undone, Dismissed}
@@ -57,17 +53,4 @@ type Day struct {
 	// Date is spelt as 2026-01-31.
 	Date string `json:"date"`
 	Totals
-}
-
-// Outbox counts the postponed notifications, and says when the oldest was put off.
-func (l *Ledger) Outbox(ctx context.Context) (count int, oldest time.Time, err error) {
-	for found, err := range keys(ctx, l.folder(outbox), "", nil) {
-		if err != nil {
-			return 0, time.Time{}, err
-		}
-		if count++; count == 1 || found.object.Modified.Before(oldest) {
-			oldest = found.object.Modified.UTC()
-		}
-	}
-	return count, oldest, nil
 }

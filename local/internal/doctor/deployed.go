@@ -116,7 +116,7 @@ func (d *deployment) ping(ctx context.Context, folder store.Folder, fn dispatch.
 			err = target.Fixable(left, "the event came through, but "+folder.URL(string(ping))+" is left for you to delete")
 		}
 	}()
-	var answer *ledger.Answer
+	var answer *ledger.Pong
 	if err == nil {
 		err = d.poll(ctx, func() (_ bool, err error) {
 			answer, err = ping.Collect(ctx, d.work)

@@ -1,11 +1,6 @@
 package input
 
-import (
-	"cmp"
-	"slices"
-
-	"github.com/lakedrop/lakedrop/shared/column"
-)
+import "github.com/lakedrop/lakedrop/shared/column"
 
 // Renumber lets change alter every row, good or bad. It must keep their order.
 func (r *Rows) Renumber(change func(*Row)) {
@@ -15,11 +10,6 @@ func (r *Rows) Renumber(change func(*Row)) {
 	for i := range r.Bad {
 		change(&r.Bad[i].Row)
 	}
-}
-
-// SortBad puts the bad rows in file order again, after some have been added.
-func (r *Rows) SortBad() {
-	slices.SortFunc(r.Bad, func(a, b Fault) int { return cmp.Compare(a.ID, b.ID) })
 }
 
 // Drop takes the rows that have a null in place of a bad value out of the batch.

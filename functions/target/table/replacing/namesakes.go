@@ -110,7 +110,7 @@ func (p planner) stamp(after int64) string {
 
 // readNames reads the records that the index lacks. A record is stored before its commit, so none that the snapshot has is missed.
 func (p planner) readNames(ctx context.Context, stamp string) (map[ledger.ID]string, error) {
-	index, err := p.Ledger.Names(ctx, p.naming())
+	index, err := p.Ledger.GroupIndex(ctx, p.naming())
 	if err != nil || index.Stamp == stamp {
 		return index.Groups, err
 	}
@@ -140,7 +140,7 @@ func (p planner) readNames(ctx context.Context, stamp string) (map[ledger.ID]str
 			index.Stamp = stamp
 		}
 		if !p.Rehearsal {
-			p.Warn(ctx, "the index of earlier files is made again next time", p.Ledger.SaveNames(ctx, index))
+			p.Warn(ctx, "the index of earlier files is made again next time", p.Ledger.SaveGroupIndex(ctx, index))
 		}
 	}
 	return index.Groups, nil
