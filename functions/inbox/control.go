@@ -66,7 +66,8 @@ func AllUnpaired(ctx context.Context, f *flow.Flow) (all []Waiting, _ error) {
 		if err != nil {
 			return all, err
 		}
-		if wanted[key] = true; wait != "" {
+		wanted[key] = true
+		if wait != "" {
 			all = append(all, Waiting{file, flow.Wait{Reason: wait}})
 		}
 	}

@@ -166,7 +166,8 @@ func (s *scan) pass(ctx context.Context, b ledger.Bookmark) (next ledger.Bookmar
 			next, pass.Incomplete = b, true
 		}
 	}
-	if next.Pass = nil; !finished {
+	next.Pass = nil
+	if !finished {
 		next.Pass = &pass
 	}
 	moved = b.Pass != nil || next.Pass != nil || !next.Listed.Equal(b.Listed) || !next.Sent.Equal(b.Sent) || next.Held != b.Held
@@ -281,7 +282,8 @@ func (s *scan) awaitsSender(ctx context.Context, file ledger.File) bool {
 
 func (s *scan) flush(ctx context.Context) error {
 	batch := s.batch
-	if s.batch = nil; len(batch) == 0 {
+	s.batch = nil
+	if len(batch) == 0 {
 		return nil
 	}
 	return s.Emit(ctx, batch)

@@ -60,7 +60,8 @@ func (w *watermark) end(finished bool) (ledger.Bookmark, error) {
 		next.Sent = pass.Newest
 		return next, w.release()
 	}
-	if next.Listed = pass.Newest; !pass.Runnerup.IsZero() {
+	next.Listed = pass.Newest
+	if !pass.Runnerup.IsZero() {
 		next.Sent = pass.Runnerup
 	}
 	return next, nil

@@ -72,7 +72,8 @@ func (g Conversion) fingerprint(result convert.Result) {
 		}
 		load.Fingerprint.Content = ledger.Digest("content", ledger.Content(result.Content, supplied))
 	}
-	if load.Compared.Duplicates = g.Settings.Duplicates; r.Action != "" || r.RowsRead == 0 {
+	load.Compared.Duplicates = g.Settings.Duplicates
+	if r.Action != "" || r.RowsRead == 0 {
 		return
 	}
 	if !g.Answered(r, question.Duplicates) {
@@ -283,7 +284,8 @@ func (c *Comparison) AskOfResend(ctx context.Context, found Repeats) (*question.
 		}
 		came, _ := first.times()
 		newer, named := came.After(r.Came()), r.Load.Repeats == first.ID
-		if r.Load.Repeats = first.ID; newer {
+		r.Load.Repeats = first.ID
+		if newer {
 			evidence += ", and which came after this one"
 		}
 		// An answer that was given about another file does not take out a newer correction.

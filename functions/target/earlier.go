@@ -125,7 +125,8 @@ func (c *Comparison) holders(ctx context.Context, digest string, unprinted []str
 			if err == nil && (seen[e.ID] || !fits(e)) {
 				continue
 			}
-			if seen[e.ID] = true; !yield(e, err) || err != nil {
+			seen[e.ID] = true
+			if !yield(e, err) || err != nil {
 				return
 			}
 		}
@@ -143,7 +144,8 @@ func (c *Comparison) holders(ctx context.Context, digest string, unprinted []str
 					continue
 				}
 				e, err := c.recall(ctx, id)
-				if seen[id] = true; (err != nil || e.known() && fits(e)) && (!yield(e, err) || err != nil) {
+				seen[id] = true
+				if (err != nil || e.known() && fits(e)) && (!yield(e, err) || err != nil) {
 					return
 				}
 			}
@@ -185,7 +187,8 @@ func (e Env) copies(ctx context.Context, records []*ledger.Record) iter.Seq2[led
 			return
 		}
 		source := records[0].Source
-		if source.Folder = e.Origins.Locate(ctx, source.Folder); !yield(source, nil) {
+		source.Folder = e.Origins.Locate(ctx, source.Folder)
+		if !yield(source, nil) {
 			return
 		}
 		kept, err := e.Ledger.KeptCopy(ctx, records[0].ID)

@@ -55,7 +55,8 @@ func (c *Comparison) withThoseOfRejects(ctx context.Context, files []Earlier, un
 			return nil, err
 		}
 		recent := i >= len(unmended)-mostCompared
-		if add(e, recent); !e.known() && len(e.Records) > 0 && id != r.ID && id != r.Load.Repeats {
+		add(e, recent)
+		if !e.known() && len(e.Records) > 0 && id != r.ID && id != r.Load.Repeats {
 			whole = append(whole, reject{e.Records[0].Time, recent})
 		}
 	}
@@ -107,7 +108,8 @@ func (c *Comparison) FindMended(ctx context.Context, unmended []ledger.ID, mends
 		if !mended {
 			continue
 		}
-		if r.Closes = append(r.Closes, id); r.Load == nil || r.Load.Write != nil {
+		r.Closes = append(r.Closes, id)
+		if r.Load == nil || r.Load.Write != nil {
 			continue
 		}
 		if loads, err := c.Past.Loads(ctx, records); err != nil {
@@ -155,7 +157,8 @@ func (c *Comparison) mends(ctx context.Context, records []*ledger.Record, mends 
 func (c *Comparison) CloseMended(ctx context.Context, note ledger.Namesakes) error {
 	r := c.Record
 	r.FollowsCopy = note.Copied != ""
-	if r.Closes = append([]ledger.ID{}, r.Closes...); r.Load != nil && r.Load.Replaces != "" {
+	r.Closes = append([]ledger.ID{}, r.Closes...)
+	if r.Load != nil && r.Load.Replaces != "" {
 		r.Closes = append(r.Closes, r.Load.Replaces)
 	}
 	if r.Load != nil && (r.Load.Only != "" || r.RowsRead == 0) {

@@ -102,7 +102,8 @@ func (c *Comparison) RefuseIfCorrected(ctx context.Context) error {
 		}
 		ahead = slices.Insert(ahead, 0, e.ID)
 	}
-	if r.Load.Compared.Ahead = ahead[:min(len(ahead), mostRecalled)]; r.Force || c.Answered(r, question.Resend) {
+	r.Load.Compared.Ahead = ahead[:min(len(ahead), mostRecalled)]
+	if r.Force || c.Answered(r, question.Resend) {
 		return nil
 	}
 	for _, id := range r.Load.Compared.Ahead {

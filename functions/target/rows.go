@@ -170,7 +170,8 @@ func (g Conversion) Identify(ctx context.Context, result convert.Result) error {
 	if first.URL() != r.Source.URL() {
 		r.First = &first
 	}
-	if g.fingerprint(result); load.Identity == "" {
+	g.fingerprint(result)
+	if load.Identity == "" {
 		load.Identity = g.duplicateKey(result.PathValues)
 	}
 	load.AppID = AppID(load.Identity)

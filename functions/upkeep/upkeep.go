@@ -94,7 +94,8 @@ func (t *Table) compact(ctx context.Context, ifItPays bool, limits *flow.Limits,
 		if err != nil {
 			return all, false, err
 		}
-		if all.Version = s.Version(); len(step.Groups) == 0 {
+		all.Version = s.Version()
+		if len(step.Groups) == 0 {
 			return all, true, nil
 		}
 		done, err := t.join(ctx, s, step.Groups, limits)
@@ -151,7 +152,8 @@ func (t *Table) Vacuum(ctx context.Context, o delta.VacuumOptions) (_ delta.Vacu
 	if len(t.flows) > 0 {
 		works = append(works, t.set.Work())
 	}
-	if o.Registers = t.registers(); len(works) > 0 {
+	o.Registers = t.registers()
+	if len(works) > 0 {
 		o.Waiting = func(ctx context.Context) (all []string, err error) {
 			for _, work := range works {
 				keys, err := ledger.WaitingFiles(ctx, work)

@@ -39,7 +39,8 @@ func (a attempt) setControl(c *ledger.Control) {
 	if c == nil {
 		return
 	}
-	if r.Control = new(*c); r.Archive != "" {
+	r.Control = new(*c)
+	if r.Archive != "" {
 		r.Control.ArchiveName = archiveName(r, c.File)
 	}
 }

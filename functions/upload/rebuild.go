@@ -81,7 +81,8 @@ func planRebuild(ctx context.Context, f *flow.Flow, ids []ledger.ID, q Request) 
 	if err != nil || len(lacking.Files) == 0 && r.note == nil {
 		return r, err
 	}
-	if r.Arrangement = lacking; len(r.Newer) > 0 {
+	r.Arrangement = lacking
+	if len(r.Newer) > 0 {
 		err = r.rehearse(ctx, q)
 	}
 	if q.DryRun {

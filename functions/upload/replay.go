@@ -36,7 +36,8 @@ func (a attempt) replay(ctx context.Context, file story, q Request) (Answer, err
 	if err := a.checkResend(q.Given.Resend); err != nil {
 		return Answer{}, err
 	}
-	if q.Given.Together = last.Given.Together; r.Load != nil {
+	q.Given.Together = last.Given.Together
+	if r.Load != nil {
 		r.Load.Repeats = ended.Repeats
 		if ended.Question != nil && ended.Question.Key == question.Duplicates {
 			r.Load.Identity = "" // It has loaded nothing under the old key, and the answer may be another.
@@ -63,7 +64,8 @@ func (a attempt) replayLike(r *ledger.Record, q ledger.Request) {
 	a.record.Request, a.record.From = q, r.From
 	if a.record.Load != nil && r.Load != nil {
 		a.record.Load.Only, a.record.Load.FileRows = r.Load.Only, r.Load.FileRows
-		if a.record.Load.Repeats = r.Load.Repeats; q.Action == ledger.Reload {
+		a.record.Load.Repeats = r.Load.Repeats
+		if q.Action == ledger.Reload {
 			a.record.Load.Replaces = r.Load.Replaces
 		}
 	}

@@ -89,17 +89,20 @@ func (a *app) check(ctx context.Context, name, flowName string, limit int, given
 		}
 		return nil
 	})
-	if progress.Stop(); err != nil {
+	progress.Stop()
+	if err != nil {
 		return err
 	}
-	if v.Entry = term.Complete(v.Entry); v.RowsRejected == 0 {
+	v.Entry = term.Complete(v.Entry)
+	if v.RowsRejected == 0 {
 		// Rows that came before the refusal of the whole file are void.
 		v.Rejects = v.Rejects[:0]
 	}
 	if inSource && !f.Matcher.Matches(key) {
 		v.Warnings = append(v.Warnings, "a run would not pick this file up: the source's filter leaves it out, or its name marks it as unfinished")
 	}
-	if a.printVerdict(v); v.Outcome == ledger.Reject {
+	a.printVerdict(v)
+	if v.Outcome == ledger.Reject {
 		return errRejected
 	}
 	return nil

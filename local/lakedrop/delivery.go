@@ -30,7 +30,8 @@ func deliveryFlags(cmd *cobra.Command, format *config.Format) func() error {
 	complete(cmd, "positions", "characters", config.InBytes)
 	return func() error {
 		format.Containers = true
-		if keys.Passphrase = os.Getenv(starter.PassphraseVariable); keys != (config.Decrypt{}) {
+		keys.Passphrase = os.Getenv(starter.PassphraseVariable)
+		if keys != (config.Decrypt{}) {
 			format.Decrypt = &keys
 		}
 		for _, place := range *places {

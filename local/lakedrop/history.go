@@ -128,7 +128,8 @@ func (a *app) printHistory(ctx context.Context, s selection, entries []ledger.En
 		a.out.Printf("These are the newest %s; --limit 0 shows all.\n", term.Number(len(entries)))
 	}
 	if s.ID == "" {
-		if a.out.EntryNotes(entries); open {
+		a.out.EntryNotes(entries)
+		if open {
 			a.hint("\nTo see the rows that are still rejected, and what to do: %s", speller{a}.Command("rejects", "ID"))
 		}
 		return nil

@@ -94,7 +94,8 @@ func (r *rejectsReader) each(ctx context.Context, file func(*report.File), visit
 			return err
 		}
 		e := picked.Entry
-		if r.files, r.rows = r.files+1, r.rows+e.RowsRejected; file != nil {
+		r.files, r.rows = r.files+1, r.rows+e.RowsRejected
+		if file != nil {
 			file(picked)
 		}
 		left := e.RowsRejected
@@ -148,7 +149,8 @@ func blankIfZero(n int64) string {
 
 func (r *rejectsReader) csvLine(cells ...string) {
 	for i, cell := range cells {
-		if cells[i] = listing.SafeCell(cell); r.out.Terminal() {
+		cells[i] = listing.SafeCell(cell)
+		if r.out.Terminal() {
 			cells[i] = term.Escape(cells[i])
 		}
 	}
@@ -200,7 +202,8 @@ func (r *rejectsReader) printFiles(ctx context.Context) error {
 	lines := 0
 	hasRoom := func() bool { return r.limit == 0 || lines < r.limit }
 	err := r.each(ctx, func(file *report.File) {
-		if current = nil; hasRoom() {
+		current = nil
+		if hasRoom() {
 			current = &shownFile{File: file}
 			shown = append(shown, current)
 		}
@@ -208,7 +211,8 @@ func (r *rejectsReader) printFiles(ctx context.Context) error {
 		if current == nil || !hasRoom() || r.ID == "" && r.limit > 0 && len(current.rows) == rowsOfEachFile {
 			return true
 		}
-		if lines++; row.Line > 0 {
+		lines++
+		if row.Line > 0 {
 			current.rows = append(current.rows, term.Cells(strconv.FormatInt(row.Line, 10), row.Reason))
 		}
 		return true

@@ -26,7 +26,8 @@ func (r *rejectsReader) picked(ctx context.Context) iter.Seq2[*report.File, erro
 			yield(nil, err)
 			return
 		}
-		if slices.SortStableFunc(files, func(a, b *report.File) int { return a.Time.Compare(b.Time) }); r.NewestFirst {
+		slices.SortStableFunc(files, func(a, b *report.File) int { return a.Time.Compare(b.Time) })
+		if r.NewestFirst {
 			slices.Reverse(files)
 		}
 		for _, file := range files {

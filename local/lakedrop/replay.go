@@ -53,7 +53,8 @@ func (q *asking) rereadingFlags(cmd *cobra.Command) (complete func() error) {
 				wrong = usagef("--%s goes only with --table: a flow takes its settings from the configuration", flag.Name)
 			}
 		})
-		if q.flags = cmd.Flags(); q.Force {
+		q.flags = cmd.Flags()
+		if q.Force {
 			q.Given.Flags = []string{"--force"}
 		}
 		return cmp.Or(wrong, err)
@@ -77,7 +78,8 @@ func (q *asking) placeResend(ctx context.Context, set *flow.Set, ids []string) e
 	if alone {
 		q.load.Table.Resend = ""
 		q.load.Decided = slices.DeleteFunc(q.load.Decided, func(key question.Key) bool { return key == question.Resend })
-		if q.flags.Lookup("resend").Changed = false; !q.flags.Changed("threshold") {
+		q.flags.Lookup("resend").Changed = false
+		if !q.flags.Changed("threshold") {
 			q.load.Reject = config.NewFlow(loadFlow).Reject
 		}
 	} else {

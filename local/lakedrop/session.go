@@ -64,7 +64,8 @@ func (s *session) ended(e ledger.Entry) {
 	if e.Outcome == ledger.Superseded {
 		return
 	}
-	if s.progress.Ended(e); s.kind != byHand {
+	s.progress.Ended(e)
+	if s.kind != byHand {
 		s.add(e)
 	}
 	s.mu.Lock()

@@ -32,7 +32,8 @@ func (a *app) completeTable(*cobra.Command, []string, string) ([]string, cobra.S
 func (a *app) nameTable(name string) (tableArgument, error) {
 	t := tableArgument{name: name, url: name}
 	if t.cfg, t.configErr = a.loadConfig(); t.configErr != nil {
-		if t.cfg = (&config.Config{}); a.configFlag != "" {
+		t.cfg = (&config.Config{})
+		if a.configFlag != "" {
 			return t, t.configErr
 		}
 	}

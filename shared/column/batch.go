@@ -154,7 +154,8 @@ func (b *Batch) Drop(rows []int) {
 	}
 	for i, leaf := range b.Leaves {
 		kept, start := &b.spare[i], 0
-		if kept.Reset(); leaf.Len() == 0 {
+		kept.Reset()
+		if leaf.Len() == 0 {
 			continue
 		}
 		for _, row := range rows {

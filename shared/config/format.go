@@ -55,7 +55,8 @@ func (c *checker) checkFormat(key string, f *Format) {
 // checkMarks lets a number's mark equal the delimiter, since such numbers arrive in quotes.
 func (c *checker) checkMarks(key string, f *Format) {
 	if f.DecimalMark == "" && !c.has(child(key, "decimal_mark")) {
-		if f.DecimalMark = "."; f.ThousandsMark == "." {
+		f.DecimalMark = "."
+		if f.ThousandsMark == "." {
 			f.DecimalMark = ","
 		}
 	}

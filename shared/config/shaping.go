@@ -18,7 +18,8 @@ func (c *checker) checkShaping(key string, table *Rows) {
 	var formulas []expr.Formula
 	for i, col := range table.Columns {
 		at := element(key+".columns", i) + ".expr"
-		if c.checkExprKeys(element(key+".columns", i), col); col.Expr == "" {
+		c.checkExprKeys(element(key+".columns", i), col)
+		if col.Expr == "" {
 			continue
 		}
 		table.Columns[i].ExprLine, formulas = c.line(at), append(formulas, expr.Formula{Column: col.Name, SQL: col.Expr})

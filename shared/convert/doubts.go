@@ -59,7 +59,8 @@ func doubtType(name string, found value.Inferred, decided question.Decided) (que
 
 // serialKind reports whether a column of numbers may count days, and which type those would have.
 func serialKind(name string, found value.Inferred) (_ schema.Kind, maybe bool) {
-	if maybe = found.MaybeSerial != "" && timeName.MatchString(name); found.Type.Kind == schema.Long {
+	maybe = found.MaybeSerial != "" && timeName.MatchString(name)
+	if found.Type.Kind == schema.Long {
 		return schema.Date, maybe
 	}
 	return schema.Timestamp, maybe

@@ -106,7 +106,8 @@ func (l *load) findMembers(ctx context.Context, report input.Report) (err error)
 	var questions []*question.Question
 	var all []input.Found
 	for _, n := range found {
-		if l.learned.spoiled = true; len(e.members) > maxAdded {
+		l.learned.spoiled = true
+		if len(e.members) > maxAdded {
 			return nil // The next pass refuses the file.
 		}
 		same := func(other json.Newcomer) bool {

@@ -17,7 +17,8 @@ func (j *Job) followTable() error {
 	if j.asWritten == nil {
 		j.asWritten = new(j.Settings)
 	}
-	if j.Settings = *j.asWritten; j.Layout == nil {
+	j.Settings = *j.asWritten
+	if j.Layout == nil {
 		return j.checkRescue()
 	}
 	s, fields := &j.Settings, j.Layout.Fields
@@ -70,7 +71,8 @@ func (j *Job) followNames() error {
 
 // retyped gives a declared column the table's type. A string takes the sender's text as it is.
 func retyped(c config.Column, t schema.Type) config.Column {
-	if c.Type = t.String(); t.Kind == schema.String {
+	c.Type = t.String()
+	if t.Kind == schema.String {
 		c.Format, c.Unit, c.Currency, c.FirstYear = "", "", "", 0
 	}
 	return c

@@ -111,7 +111,8 @@ func (l *load) start(f *frame, rows []input.Row) (skips []bool, flaws []flaw) {
 func (w *worker) shape() []flaw {
 	l, f := w.load, w.frame
 	skips, flaws := l.start(f, w.rows.Good)
-	if w.skipped = 0; skips != nil {
+	w.skipped = 0
+	if skips != nil {
 		w.dropSkipped(skips, flaws)
 		w.skipSpoiled()
 	}

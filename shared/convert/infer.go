@@ -96,7 +96,8 @@ func (i *Inference) add(field schema.Field, found input.Found, decided question.
 		needs(found.Setting, found.Real, found.Example)
 	}
 	if found.Ledger {
-		if c.Format = "accounting"; c.Setting == "" {
+		c.Format = "accounting"
+		if c.Setting == "" {
 			c.Real = field.Type
 		}
 	} else if c.Unit != "" && c.Setting == "" {

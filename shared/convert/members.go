@@ -191,7 +191,8 @@ func (l *load) surveyMembers(ctx context.Context, warnings *memberWarnings) (fre
 		if first {
 			fresh.ofFirst = len(fresh.fields)
 		}
-		if first = false; !shares {
+		first = false
+		if !shares {
 			return input.Refuse("it has none of the columns of the %ss before it: set format.%[1]ss to take those of one table only", l.file.memberWord())
 		}
 		if l.known.Len()+len(fresh.fields) > input.MaxColumns {

@@ -87,7 +87,8 @@ func (f inputFile) jsonRecords(ctx context.Context, yield func(Record) error) er
 	work := func(c *input.Chunk) error {
 		for rest, line := c.Data, c.Line; len(rest) > 0; line++ {
 			r := Record{Line: line, Raw: firstLine(rest)}
-			if rest = rest[len(r.Raw):]; len(bytes.TrimSpace(r.Raw)) == 0 {
+			rest = rest[len(r.Raw):]
+			if len(bytes.TrimSpace(r.Raw)) == 0 {
 				continue
 			}
 			var ok bool

@@ -69,7 +69,8 @@ func (l *load) planStrays(ctx context.Context) error {
 	for index, name := range l.reader.Header() {
 		of, nested := fills[index]
 		if !nested {
-			if of = -1; !l.rescues() || !l.match.strays[index] {
+			of = -1
+			if !l.rescues() || !l.match.strays[index] {
 				continue
 			}
 		}
@@ -161,7 +162,8 @@ func (w *worker) appendCopies(out []byte, row int) []byte {
 		} else if c.of >= 0 {
 			text = w.sifter.Column(c.of, w.rows.Good[row], text)
 		}
-		if out = append(out, text...); len(text) == 0 {
+		out = append(out, text...)
+		if len(text) == 0 {
 			out = out[:start]
 		}
 	}

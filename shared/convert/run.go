@@ -314,7 +314,8 @@ func (l *load) convertRows(ctx context.Context, first input.Decoder, writer *dat
 		first = nil
 		return input.Worker{Work: w.convert, InOrder: w.deliver}, err
 	})
-	if rows.all += l.rowsRead.Load(); err != nil {
+	rows.all += l.rowsRead.Load()
+	if err != nil {
 		return asRefusal(err)
 	}
 	report := l.reader.Report()
@@ -331,7 +332,8 @@ func (l *load) convertRows(ctx context.Context, first input.Decoder, writer *dat
 // judgeRows refuses a file, asks or warns, for what only all its rows can show.
 func (l *load) judgeRows(ctx context.Context, report input.Report, rows *tally) error {
 	spelling := l.file.Findings.Spelling
-	if spelling.Complete(); spelling.Misread() {
+	spelling.Complete()
+	if spelling.Misread() {
 		l.learned.spoiled = true
 		return nil
 	}

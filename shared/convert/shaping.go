@@ -108,7 +108,8 @@ func (l *load) planShaping(fields []schema.Field) error {
 		if err != nil {
 			return err
 		}
-		if made.vital = vital[name]; deciding[name] {
+		made.vital = vital[name]
+		if deciding[name] {
 			s.steps, s.early = slices.Insert(s.steps, s.early, made), s.early+1
 		} else {
 			s.steps = append(s.steps, made)
@@ -224,7 +225,8 @@ func (l *load) origin(name string, inFile func(name string) bool) (given bool, l
 		if l.formulas[source] != "" && (c.Expr == "" || !c.InFile()) {
 			continue
 		}
-		if sources++; l.supplied.has(source) || inFile(source) {
+		sources++
+		if l.supplied.has(source) || inFile(source) {
 			given = true
 		} else if c.Stored() {
 			lacking = append(lacking, source)

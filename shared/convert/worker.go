@@ -44,7 +44,8 @@ type brokenRow struct {
 func (w *worker) setUp() {
 	s := &w.load.shaping
 	w.batch = w.part.Batch.With(w.load.unstored)
-	if w.frame = s.newFrame(w.batch); s.skip == nil {
+	w.frame = s.newFrame(w.batch)
+	if s.skip == nil {
 		return
 	}
 	fields := make([]schema.Field, len(w.batch.Columns))
@@ -58,7 +59,8 @@ func (w *worker) setUp() {
 // convert does all that needs no other chunk.
 func (w *worker) convert(chunk *input.Chunk) error {
 	l, batch := w.load, w.batch
-	if w.frame.reset(); len(w.rows.Spared) > 0 {
+	w.frame.reset()
+	if len(w.rows.Spared) > 0 {
 		w.spare.reset()
 		w.rows.Spared = w.rows.Spared[:0]
 	}
@@ -150,7 +152,8 @@ func (w *worker) deliver(chunk *input.Chunk) error {
 			return err
 		}
 	}
-	if w.tally.skipped += w.skipped; w.load.Only == nil {
+	w.tally.skipped += w.skipped
+	if w.load.Only == nil {
 		w.tally.skipped += chunk.Skipped
 	}
 	w.tally.good += int64(len(w.rows.Good) - len(w.broken))

@@ -133,7 +133,8 @@ func (l *Load) run(step func(*transaction) error) (err error) {
 		return l.table.fail("load", err)
 	}
 	// The reading goes on, since only its end tells whether the file is a duplicate, whose keys are bound to be taken.
-	if l.refusal = "the database refused the rows: " + failure.Message; l.hideValues {
+	l.refusal = "the database refused the rows: " + failure.Message
+	if l.hideValues {
 		l.refusal = "the database refused the rows: " + failure.Bare
 	}
 	l.Close()
@@ -150,7 +151,8 @@ func (l *Load) Claim(line Line, rest bool) (claimed bool, _ error) {
 	if rest {
 		// Without its line, the whole file may have loaded again since.
 		if known, err := l.table.knows(l.ctx, line); err != nil || !known {
-			if l.Close(); err == nil {
+			l.Close()
+			if err == nil {
 				l.refusal = "the table no longer has the rest of this file in " + loadsTable + ", so these rows could be doubled: " +
 					"send the whole file again if its rows are missing, and dismiss this one"
 			}

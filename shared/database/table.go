@@ -43,7 +43,8 @@ func Open(ctx context.Context, place string, stores []store.Settings) (*Table, e
 		if _, err := t.queryRow(ctx, []any{&found}, t.server.Schema, name); err != nil {
 			return nil, t.fail("look at", err)
 		}
-		if t.schema = found.String; !found.Valid {
+		t.schema = found.String
+		if !found.Valid {
 			return nil, t.fail("look at", errors.New("the user has no default schema: name one in database.table, as in public.orders"))
 		}
 	}
@@ -73,7 +74,8 @@ func (t *Table) Exists() bool { return len(t.columns) > 0 }
 
 // refresh also takes on the catalog's spelling of the name.
 func (t *Table) refresh(ctx context.Context) (err error) {
-	if t.columns, err = t.columnsOf(ctx, t.name); t.Exists() {
+	t.columns, err = t.columnsOf(ctx, t.name)
+	if t.Exists() {
 		t.name = t.columns[0].Table
 	}
 	return err

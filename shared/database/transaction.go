@@ -132,7 +132,8 @@ func (t *transaction) hangUp() { t.close(false) }
 func (t *transaction) close(reuse bool) {
 	defer t.cancel(nil)
 	conn := t.conn
-	if t.conn = nil; conn == nil {
+	t.conn = nil
+	if conn == nil {
 		return
 	}
 	done := make(chan struct{})

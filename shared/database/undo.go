@@ -46,7 +46,8 @@ func (t *Table) undo(ctx context.Context, line Line, rehearsal bool) (rows int64
 		return 0, "", err
 	}
 	if free, err := t.insertLine(tx, key, line, true); !free {
-		if tx.end(); err == nil {
+		tx.end()
+		if err == nil {
 			_, err = t.queryRow(ctx, []any{&rows}, tx.bind("SELECT -rows_loaded FROM %s WHERE load_key = ?", loads), key)
 		}
 		return rows, "", err

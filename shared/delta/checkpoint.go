@@ -42,7 +42,8 @@ func (t *Table) Checkpoint(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if t.checkpointed.Store(max(found.from.version, 0)); !t.due(s) {
+	t.checkpointed.Store(max(found.from.version, 0))
+	if !t.due(s) {
 		return nil
 	}
 	found.to = s.version

@@ -119,7 +119,8 @@ func (l log) reconcile(ctx context.Context, found segment, each func(fileAction)
 		if _, later := seen[id]; later {
 			return nil
 		}
-		if started = inCheckpoint; !inCheckpoint {
+		started = inCheckpoint
+		if !inCheckpoint {
 			seen[id] = struct{}{}
 		}
 		stopped = each(a)

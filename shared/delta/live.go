@@ -226,7 +226,8 @@ func (l *liveFiles) serve(s *Snapshot, wanted func(File) bool, candidates func(*
 func (l *liveFiles) restart(s *Snapshot, all []File, keeps, fits bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.reading, l.tooLong = l.reading && !keeps, !fits; !keeps || !fits {
+	l.reading, l.tooLong = l.reading && !keeps, !fits
+	if !keeps || !fits {
 		return
 	}
 	l.at, l.oldest = s, s.version
@@ -301,7 +302,8 @@ func (l *liveFiles) catchUp(ctx context.Context, s *Snapshot) error {
 	for version := l.at.version + 1; version <= s.version; version++ {
 		l.apply(commits[version-at.version-1], version)
 	}
-	if l.at = s; keptBytes.Load() > mostKeptBytes {
+	l.at = s
+	if keptBytes.Load() > mostKeptBytes {
 		l.keep(nil)
 	} else if len(l.files) > 2*len(l.byID)+4*keptVersions && s.version-l.oldest > 2*keptVersions {
 		l.oldest = s.version - keptVersions

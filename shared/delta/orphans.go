@@ -59,7 +59,8 @@ func (v *vacuum) deleteOrphans(ctx context.Context) error {
 		if err == nil {
 			err = v.deleteAll(ctx, orphans)
 		}
-		if orphans = nil; err == nil {
+		orphans = nil
+		if err == nil {
 			v.Progress.After = upTo
 		}
 		return err
@@ -126,7 +127,8 @@ func (v *vacuum) inOwnFolder(ctx context.Context, key string) (bool, error) {
 		return false, err
 	}
 	for _, err := range v.on.log.table.Sub(dir+"/"+logFolder).List(ctx, store.ListOptions{}) {
-		if ours = false; err != nil {
+		ours = false
+		if err != nil {
 			return false, err
 		}
 		break

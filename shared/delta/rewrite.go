@@ -100,7 +100,8 @@ func (w *scratch) copy(ctx context.Context, data rewrite.Table, jobs []rewrite.J
 
 // carry runs jobs and puts their files in the change. The change files of the rows are among the jobs.
 func (c *Change) carry(ctx context.Context, data rewrite.Table, jobs []rewrite.Job) error {
-	if c.rewrites = true; !c.feedsChanges() {
+	c.rewrites = true
+	if !c.feedsChanges() {
 		jobs = slices.DeleteFunc(jobs, func(job rewrite.Job) bool { return job.Change != "" })
 	}
 	if c.dryRun {

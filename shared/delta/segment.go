@@ -53,7 +53,8 @@ func (l log) segment(ctx context.Context, limit int64, unreadable []string) (seg
 	var hint lastCheckpoint
 	if json.Unmarshal(data, &hint) == nil && hint.Version > 0 && hint.Version <= limit {
 		found, err := l.list(ctx, fmt.Sprintf("%020d", hint.Version), limit, unreadable)
-		if found.files = hint.AddFiles; err != nil || found.from.parts != nil {
+		found.files = hint.AddFiles
+		if err != nil || found.from.parts != nil {
 			return found, err
 		}
 	}

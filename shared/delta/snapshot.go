@@ -72,7 +72,8 @@ func (s *Snapshot) apply(e *entry) *Snapshot {
 	if e.domains != nil {
 		next.domains = orEmpty(maps.Clone(s.domains))
 		for _, d := range e.domains {
-			if next.domains[d.Name] = d.Configuration; d.Removed {
+			next.domains[d.Name] = d.Configuration
+			if d.Removed {
 				delete(next.domains, d.Name)
 			}
 		}

@@ -115,7 +115,8 @@ func (u *unmerge) read(ctx context.Context, version int64) error {
 		return err
 	}
 	for i, p := range dropped {
-		if u.written -= int64(own[i]); !p.rows.IsEmpty() {
+		u.written -= int64(own[i])
+		if !p.rows.IsEmpty() {
 			u.dropped = append(u.dropped, p)
 		}
 	}

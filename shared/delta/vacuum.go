@@ -80,7 +80,8 @@ func (t *Table) Vacuum(ctx context.Context, o VacuumOptions) (Vacuumed, error) {
 	if err != nil {
 		return Vacuumed{}, err
 	}
-	if v.Progress = o.From; o.From.Table != v.on.metadata.ID {
+	v.Progress = o.From
+	if o.From.Table != v.on.metadata.ID {
 		v.Progress = VacuumProgress{Table: v.on.metadata.ID}
 	}
 	old, err := v.oldLog(ctx)
@@ -213,7 +214,8 @@ func (v *vacuum) deleteAll(ctx context.Context, keys []string) error {
 			if err != nil {
 				return err
 			}
-			if v.seen[key] = true; ours {
+			v.seen[key] = true
+			if ours {
 				doomed = append(doomed, key)
 			}
 		}

@@ -222,7 +222,8 @@ func rounder(mode rounding) function {
 			if !is || !isInteger(c.typ()) || c.value.Values() == 0 || max(c.value.Ints[0], -c.value.Ints[0]) > schema.MaxPrecision || c.value.Ints[0] == math.MinInt64 {
 				return nil, fmt.Errorf("takes the decimals to keep as a constant from -%d to %[1]d", schema.MaxPrecision)
 			}
-			if scale = int(c.value.Ints[0]); directed && isFloat(t) {
+			scale = int(c.value.Ints[0])
+			if directed && isFloat(t) {
 				return nil, errors.New("keeps decimals only of a decimal: convert the number with cast")
 			} else if directed {
 				t = asDecimal(t)

@@ -71,7 +71,8 @@ func (f *call) eval(r *run, rows []int32) values {
 			p = c.endText(bytes)
 		}
 		if p != fine {
-			if out.at[c.row], c.out.Bytes = -1, c.out.Bytes[:bytes]; p != null && !(f.tries && p != losesDigits) {
+			out.at[c.row], c.out.Bytes = -1, c.out.Bytes[:bytes]
+			if p != null && !(f.tries && p != losesDigits) {
 				r.fail(c.row, p)
 			}
 			continue

@@ -63,7 +63,8 @@ func (j junction) eval(r *run, rows []int32) values {
 // join asks each part about the rows that no earlier one has decided.
 func (r *run) join(rows []int32, decisive truth, parts int, ask func(part int, open []int32, answers *places)) values {
 	truths := r.places()
-	if ask(0, rows, truths); parts == 1 {
+	ask(0, rows, truths)
+	if parts == 1 {
 		return values{v: booleans, at: truths}
 	}
 	open, answers := r.copyOf(rows), r.places()
@@ -158,7 +159,8 @@ func (c comparisons) eval(r *run, rows []int32) values {
 			switch i, j := left.at[row], right.at[row]; {
 			case i >= 0 && j >= 0:
 				order := one.order(left.v, int(i), right.v, int(j))
-				if answers[row] = one.outcomes[1+order]; (left.isRough(row) || right.isRough(row)) && !one.agrees(left, right, row, order) {
+				answers[row] = one.outcomes[1+order]
+				if (left.isRough(row) || right.isRough(row)) && !one.agrees(left, right, row, order) {
 					r.fail(row, roundsTwice)
 				}
 			case c.nullSafe:
@@ -234,13 +236,15 @@ func (c *choice) eval(r *run, rows []int32) values {
 		}
 		left, took := open[:0], taken[:0]
 		for _, row := range open {
-			if chosen[row] = int32(k); test.v == nil && results[k].at[row] >= 0 || test.v != nil && test.truth(row) == yes {
+			chosen[row] = int32(k)
+			if test.v == nil && results[k].at[row] >= 0 || test.v != nil && test.truth(row) == yes {
 				took = append(took, row)
 			} else {
 				left = append(left, row)
 			}
 		}
-		if open = left; test.v != nil {
+		open = left
+		if test.v != nil {
 			results[k] = result.eval(r, took)
 		}
 	}
@@ -251,7 +255,8 @@ func (c *choice) eval(r *run, rows []int32) values {
 			continue
 		}
 		out.at[row] = int32(out.v.Values())
-		if out.v.AppendValue(from.v, int(from.at[row])); !from.isRough(row) {
+		out.v.AppendValue(from.v, int(from.at[row]))
+		if !from.isRough(row) {
 			continue
 		}
 		if out.rough == nil {

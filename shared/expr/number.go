@@ -97,7 +97,8 @@ func readNumber(text []byte) (n number, ok bool) {
 	for i, c := range text {
 		switch {
 		case c >= '0' && c <= '9' && digits < wordDigits:
-			if n.size.low, digits = n.size.low*10+uint64(c-'0'), digits+1; point {
+			n.size.low, digits = n.size.low*10+uint64(c-'0'), digits+1
+			if point {
 				n.scale++
 			}
 		case c == '.' && !point:
@@ -135,7 +136,8 @@ func (n number) rat() *big.Rat {
 		return n.big
 	}
 	size := new(big.Int).SetUint64(n.size.high)
-	if size.Lsh(size, 64).Or(size, new(big.Int).SetUint64(n.size.low)); n.negative {
+	size.Lsh(size, 64).Or(size, new(big.Int).SetUint64(n.size.low))
+	if n.negative {
 		size.Neg(size)
 	}
 	r := new(big.Rat).SetInt(size)
@@ -151,7 +153,8 @@ func (n number) isNegative() bool {
 }
 
 func (n number) negated() number {
-	if n.negative = !n.negative; n.big != nil {
+	n.negative = !n.negative
+	if n.big != nil {
 		n.big = new(big.Rat).Neg(n.big)
 	}
 	return n
@@ -161,13 +164,15 @@ func (n number) negated() number {
 func (n number) float(size int) (f float64, sure bool) {
 	const sureDigits = 15
 	if size == 64 && n.big == nil && n.size.less(powers[sureDigits]) && n.scale >= 0 && n.scale <= wordDigits {
-		if f = float64(n.size.low) / float64(powers[n.scale].low); n.isNegative() {
+		f = float64(n.size.low) / float64(powers[n.scale].low)
+		if n.isNegative() {
 			f = -f
 		}
 		return f, true
 	}
 	exact := n.rat()
-	if f, sure = exact.Float64(); size == 32 {
+	f, sure = exact.Float64()
+	if size == 32 {
 		short, fits := exact.Float32()
 		f, sure = float64(short), fits
 	}
@@ -244,7 +249,8 @@ func (n number) over(m number, scale int32, mode rounding) (number, dropped) {
 		q.size, left = q.size.over(by)
 		// A power of ten is even, so what earlier steps have dropped only tips a tie or a zero.
 		earlier := rest != nothing
-		if rest = half + dropped(cmp.Compare(left, by-left)); left == 0 {
+		rest = half + dropped(cmp.Compare(left, by-left))
+		if left == 0 {
 			rest = nothing
 		}
 		if earlier && (rest == nothing || rest == half) {
@@ -299,7 +305,8 @@ func (c *cell) putNumber(n number) problem {
 	}
 	limit := powers[t.Precision]
 	if t.Precision == 0 {
-		if limit.low = 1 << 63; t.Kind != schema.Long {
+		limit.low = 1 << 63
+		if t.Kind != schema.Long {
 			limit.low = narrowLimit(t.Kind)
 		}
 		if n.negative {

@@ -51,7 +51,8 @@ func (p *parser) operand() *node {
 }
 
 func (p *parser) name(n *node, first token) {
-	if n.op, n.path = opName, []string{first.text}; first.kind == doubleQuotedToken {
+	n.op, n.path = opName, []string{first.text}
+	if first.kind == doubleQuotedToken {
 		n.op = opNameOrString
 	}
 	for p.accept(".") {

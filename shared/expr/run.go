@@ -132,7 +132,8 @@ func (r *run) copyOf(rows []int32) []int32 { return append(r.places()[:0], rows.
 
 // fail keeps a row's first problem.
 func (r *run) fail(row int32, p problem) {
-	if r.failed = true; r.faults[row] == fine {
+	r.failed = true
+	if r.faults[row] == fine {
 		r.faults[row] = p
 	}
 }

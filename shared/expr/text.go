@@ -115,7 +115,8 @@ func joining(separated bool) function {
 					c.write(c.text(0))
 				}
 				c.write(c.text(k))
-				if parts++; !c.fits(int64(len(c.out.Bytes) - start)) {
+				parts++
+				if !c.fits(int64(len(c.out.Bytes) - start)) {
 					return tooLong
 				}
 			}
@@ -134,7 +135,8 @@ func replace(c *cell) problem {
 	}
 	for {
 		before, rest, found := bytes.Cut(text, old)
-		if c.write(before); !found {
+		c.write(before)
+		if !found {
 			return fine
 		}
 		c.write(with)
@@ -237,7 +239,8 @@ func substringIndex(c *cell) problem {
 	for range max(n, -n) {
 		if n > 0 {
 			at := bytes.Index(text[end+1:], mark)
-			if end += at + 1; at < 0 {
+			end += at + 1
+			if at < 0 {
 				return c.write(text)
 			}
 		} else if start = bytes.LastIndex(text[:start+len(mark)-1], mark); start < 0 {

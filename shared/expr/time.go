@@ -149,7 +149,8 @@ func (b *binder) shift(from, amount term, unit string, back bool) (_ term, err e
 	months, micros := by.months*count, by.micros*count
 	return b.fold(&call{t: from.typ(), args: []term{from}, kernel: func(c *cell) problem {
 		rest, local := micros%microsInDay, c.local(0)
-		if local += micros - rest; months != 0 {
+		local += micros - rest
+		if months != 0 {
 			local = plusMonths(local, months)
 		}
 		if c.out.Type.Kind != schema.Timestamp {

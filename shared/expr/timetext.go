@@ -48,7 +48,8 @@ func (m *moment) readFraction(most int) {
 }
 
 func (m *moment) readOffset() {
-	if m.zoned = true; m.accept("Z") || m.accept("UTC") {
+	m.zoned = true
+	if m.accept("Z") || m.accept("UTC") {
 		return
 	}
 	west := m.accept("-")
@@ -57,7 +58,8 @@ func (m *moment) readOffset() {
 	if m.accept(":") || len(m.text) > 0 && m.text[0]-'0' <= 9 {
 		minutes = m.digits(2, 2)
 	}
-	if m.offset, m.bad = 60*(60*hours+minutes), m.bad || hours > 18 || minutes > 59; west {
+	m.offset, m.bad = 60*(60*hours+minutes), m.bad || hours > 18 || minutes > 59
+	if west {
 		m.offset = -m.offset
 	}
 }
@@ -95,10 +97,12 @@ func (m *moment) put(c *cell) problem {
 // readTime is the cast of a text. Of a date it takes what is written, whatever time follows.
 func readTime(c *cell, text []byte) problem {
 	m := moment{text: text, month: 1, day: 1}
-	if m.year = m.digits(4, 4); !m.accept("-") {
+	m.year = m.digits(4, 4)
+	if !m.accept("-") {
 		return m.put(c)
 	}
-	if m.month = m.digits(1, 2); !m.accept("-") {
+	m.month = m.digits(1, 2)
+	if !m.accept("-") {
 		return m.put(c)
 	}
 	switch m.day = m.digits(1, 2); {
@@ -106,16 +110,19 @@ func readTime(c *cell, text []byte) problem {
 	case c.out.Type.Kind == schema.Date:
 		m.text = nil
 	default:
-		if m.hour = m.digits(1, 2); m.accept(":") {
+		m.hour = m.digits(1, 2)
+		if m.accept(":") {
 			m.minute = m.digits(1, 2)
 		}
 		if !m.accept(":") {
 			break
 		}
-		if m.second = m.digits(1, 2); m.accept(".") {
+		m.second = m.digits(1, 2)
+		if m.accept(".") {
 			m.readFraction(len(text))
 		}
-		if m.accept(" "); len(m.text) > 0 {
+		m.accept(" ")
+		if len(m.text) > 0 {
 			m.readOffset()
 		}
 	}
@@ -139,7 +146,8 @@ func piecesOf(pattern string) (all []piece, _ error) {
 		switch {
 		case letter == '\'':
 			text, _, closed := strings.Cut(pattern[1:], "'")
-			if p = (piece{count: len(text) + 2, text: text}); !closed {
+			p = (piece{count: len(text) + 2, text: text})
+			if !closed {
 				return nil, errors.New("has a pattern whose quotation is not closed")
 			} else if text == "" {
 				p.text = "'"
@@ -170,11 +178,13 @@ func (p piece) write(out []byte, t time.Time) []byte {
 	case 0:
 		return append(out, p.text...)
 	case 'y':
-		if n = t.Year(); p.count == 2 {
+		n = t.Year()
+		if p.count == 2 {
 			n %= 100
 		}
 	case 'M':
-		if n = int(t.Month()); p.count > 2 {
+		n = int(t.Month())
+		if p.count > 2 {
 			return append(out, p.name(t.Month().String())...)
 		}
 	case 'E':

@@ -43,7 +43,8 @@ func (o *Origins) findStart(ctx context.Context, table *delta.Snapshot, rehearsa
 		return nil, err
 	}
 	ingest, err := table.LastIngest(ctx, began)
-	if start = new(ledger.Start); ingest != nil {
+	start = new(ledger.Start)
+	if ingest != nil {
 		start.By, start.Time = ingest.By, ingest.Time
 	}
 	// Until the flow has begun, the other job may go on.

@@ -58,7 +58,8 @@ func (l *Ledger) watchSteps(ctx context.Context) (first, last int, err error) {
 		}
 		var step int
 		if _, err := fmt.Sscanf(object.Key, "%d.json", &step); err == nil && object.Key == stepName(step) {
-			if last = step; first == 0 {
+			last = step
+			if first == 0 {
 				first = step
 			}
 		}

@@ -63,7 +63,8 @@ func (l *Ledger) Audit(ctx context.Context, period time.Duration, stop func() bo
 		if recent != "" {
 			left := olderEachTime
 			progress.Older, err = a.compare(ctx, max(progress.Older, beforeAll), func(key string) bool { left--; return left == 0 || key > recent || stop() })
-			if a.problems = append(a.problems, err); progress.Older > recent {
+			a.problems = append(a.problems, err)
+			if progress.Older > recent {
 				progress.Older = ""
 			}
 		}

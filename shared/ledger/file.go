@@ -29,7 +29,8 @@ func (f File) MarshalJSON() ([]byte, error) {
 func (f *File) UnmarshalJSON(data []byte) error {
 	var stored storedFile
 	err := json.Unmarshal(data, &stored)
-	if *f = File(stored.plainFile); stored.KeyBytes != nil {
+	*f = File(stored.plainFile)
+	if stored.KeyBytes != nil {
 		f.Folder, f.Key = string(stored.FolderBytes), string(stored.KeyBytes)
 	}
 	return err

@@ -103,8 +103,10 @@ func (r *Record) Entry(flow string, outcome Outcome, reason string) Entry {
 		ID: r.ID, Attempt: r.Attempt, Flow: flow, Source: r.Source.URL(), Time: r.Time, Action: r.Action,
 		Outcome: outcome, Reason: reason, RowsRead: r.RowsRead + r.RowsSkipped, RowsSkipped: r.RowsSkipped, Warnings: []string{},
 	}
-	if e.Given = r.Given; outcome == Reject && reason == r.Reason && r.Question != nil {
-		if e.Question = r.Question; r.Load != nil {
+	e.Given = r.Given
+	if outcome == Reject && reason == r.Reason && r.Question != nil {
+		e.Question = r.Question
+		if r.Load != nil {
 			e.Repeats = r.Load.Repeats
 		}
 	} else {

@@ -67,7 +67,8 @@ func (l *Ledger) claimsOfDay(ctx context.Context, attempts []*brief, claims []cl
 	}
 	err := inParallel(ctx, readers, len(unread), func(ctx context.Context, i int) error {
 		record, err := l.Record(ctx, attempts[unread[i]].key())
-		if claims[unread[i]] = claimOf(record); errors.Is(err, errDamaged) {
+		claims[unread[i]] = claimOf(record)
+		if errors.Is(err, errDamaged) {
 			return nil
 		}
 		return err
@@ -156,7 +157,8 @@ func (s *Survey) findOvertaken(ctx context.Context, l *Ledger, attempts []*brief
 	v, last := &versions{map[scope][]*version{}, map[*standing]map[scope]bool{}}, map[*standing]*claim{}
 	for i, b := range attempts {
 		file := s.byID()[b.id]
-		if v.follow(file, b, &claims[i]); claims[i].Group != "" {
+		v.follow(file, b, &claims[i])
+		if claims[i].Group != "" {
 			last[file], file.claims = &claims[i], true
 		}
 	}

@@ -41,7 +41,8 @@ func Entries(ctx context.Context, ledgers []*Ledger, q Query) iter.Seq2[Entry, e
 				yield(Entry{}, err)
 				return
 			}
-			if slices.SortFunc(batch, byTime); q.NewestFirst {
+			slices.SortFunc(batch, byTime)
+			if q.NewestFirst {
 				slices.Reverse(batch)
 			}
 			for _, e := range batch {
@@ -81,7 +82,8 @@ func (q Query) batches(ctx context.Context, ledgers []*Ledger) iter.Seq2[[]*Entr
 				}
 			}
 		}
-		if slices.Sort(days); q.NewestFirst {
+		slices.Sort(days)
+		if q.NewestFirst {
 			slices.Reverse(days)
 		}
 		for _, day := range days {

@@ -119,7 +119,8 @@ func (s *standing) follow(next brief) {
 			next.loaded += s.loaded
 		}
 		// The rest of a file, and its reload, leave closed what it has closed.
-		if next.effect = s.effect; s.closes == nil || next.closes == nil {
+		next.effect = s.effect
+		if s.closes == nil || next.closes == nil {
 			next.closes = nil
 		} else {
 			next.closes = append(slices.Clip(s.closes), next.closes...)

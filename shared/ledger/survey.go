@@ -63,7 +63,8 @@ func (l *Ledger) survey(ctx context.Context, from, since time.Time, replacing bo
 		Attempts: tallyOf(all.attempts).from(since), Damaged: all.damaged, LastLoaded: all.lastLoaded,
 		since: since, files: filesOf(all.attempts),
 	}
-	if s.byID = sync.OnceValue(s.index); len(all.attempts) == 0 {
+	s.byID = sync.OnceValue(s.index)
+	if len(all.attempts) == 0 {
 		return s, nil
 	}
 	if s.Last, err = l.History(ctx, slices.MaxFunc(all.attempts, byAge).key()); err != nil && !errors.Is(err, errDamaged) {
@@ -142,7 +143,8 @@ func (s *Survey) count() {
 		if s.aside[file.id] {
 			continue
 		}
-		if byState.add(&file.brief, file.state()); file.open() {
+		byState.add(&file.brief, file.state())
+		if file.open() {
 			open = append(open, &file.brief)
 		}
 	}
@@ -250,7 +252,8 @@ func (s *Survey) findMended(ctx context.Context, l *Ledger) error {
 		if name.first == nil || file.first < name.first.first {
 			name.first = file
 		}
-		if name.last = lastOf(name.last, file); file.closes == nil {
+		name.last = lastOf(name.last, file)
+		if file.closes == nil {
 			name.sweeping = lastOf(name.sweeping, file)
 		}
 		for _, id := range file.closes {

@@ -49,7 +49,8 @@ func describeEntry(e ledger.Entry) string {
 	if e.RowsRead > 0 {
 		lines[0] += fmt.Sprintf(", with %d of %d rows loaded", e.RowsLoaded, e.RowsRead)
 	}
-	if lines[0] += fmt.Sprintf(" (id %s).", e.ID); e.Reason != "" {
+	lines[0] += fmt.Sprintf(" (id %s).", e.ID)
+	if e.Reason != "" {
 		lines = append(lines, "Reason: "+quote(e.Reason))
 	}
 	for _, warning := range e.Warnings[:min(len(e.Warnings), mostWarnings)] {

@@ -155,7 +155,8 @@ func (s *Stored) Next(ctx context.Context, batch *column.Batch) error {
 	batch.Reset()
 	stored := s.view(batch)
 	err := s.next(ctx, stored)
-	if batch.Rows = stored.Rows; err == nil {
+	batch.Rows = stored.Rows
+	if err == nil {
 		err = s.recast(batch)
 	}
 	if err != nil {

@@ -110,7 +110,8 @@ func (a Answer) action() string {
 	}
 	settings := make([]string, len(a.Settings))
 	for i, s := range a.Settings {
-		if settings[i] = fmt.Sprintf("%s: %s", s.Key, s.Value); a.Once {
+		settings[i] = fmt.Sprintf("%s: %s", s.Key, s.Value)
+		if a.Once {
 			settings[i] = s.Flag()
 		}
 	}

@@ -45,7 +45,8 @@ func (h *hashes) spill() {
 	}
 	var data []byte
 	for b, held := range h.held {
-		if h.held[b], data = held[:0], data[:0]; h.err != nil {
+		h.held[b], data = held[:0], data[:0]
+		if h.err != nil {
 			continue
 		}
 		for _, hash := range held {
@@ -60,7 +61,8 @@ func (h *hashes) spill() {
 func (h *hashes) bucket(out []uint64, b int) ([]uint64, error) {
 	var data []byte
 	for _, p := range h.pieces[b] {
-		if data = slices.Grow(data[:0], int(p.size))[:p.size]; h.err == nil {
+		data = slices.Grow(data[:0], int(p.size))[:p.size]
+		if h.err == nil {
 			_, h.err = h.file.ReadAt(data, p.offset)
 		}
 		for rest := data; len(rest) > 0; rest = rest[8:] {
@@ -152,14 +154,16 @@ func (s *sample) add(hash uint64) {
 	if !within(hash, s.halved) {
 		return
 	}
-	if s.taken++; s.values[hash] {
+	s.taken++
+	if s.values[hash] {
 		s.twins++
 		return
 	}
 	if s.values == nil {
 		s.values = map[uint64]bool{}
 	}
-	if s.values[hash] = true; len(s.values) > mostSampled {
+	s.values[hash] = true
+	if len(s.values) > mostSampled {
 		s.halved++
 		for hash := range s.values {
 			if !within(hash, s.halved) {
@@ -177,7 +181,8 @@ func (s *sample) mostlyShared(other *sample) bool {
 	var own, others, shared int
 	for hash := range s.values {
 		if within(hash, halved) {
-			if own++; other.values[hash] {
+			own++
+			if other.values[hash] {
 				shared++
 			}
 		}

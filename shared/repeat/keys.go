@@ -38,7 +38,8 @@ func (k *Keys) add(batch *column.Batch) {
 		k.cells = hashCells(zeroed(k.cells, batch.Rows), node, i)
 		inKey := isKey[i]
 		for row, cell := range k.cells {
-			if k.row[row] += cell; inKey {
+			k.row[row] += cell
+			if inKey {
 				k.key[row] += cell
 			}
 		}

@@ -59,7 +59,8 @@ func (p *imprint) add(batch *column.Batch) {
 		p.spans[i].add(node)
 		timed := isTime(field.Type)
 		for row, cell := range p.cells {
-			if p.whole[row] += cell; !timed {
+			p.whole[row] += cell
+			if !timed {
 				p.untimed[row] += cell
 			}
 			if i < len(p.leading) && cell != 0 {

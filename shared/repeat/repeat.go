@@ -61,7 +61,8 @@ func (f *File) read(ctx context.Context, columns []schema.Field) (*imprint, erro
 			}
 			return f.imprint, nil
 		}
-		if f.Close(); !Unreadable(err) {
+		f.Close()
+		if !Unreadable(err) {
 			return nil, err
 		}
 	}

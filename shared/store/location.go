@@ -78,7 +78,8 @@ func Parse(raw string) (Location, error) {
 			return Location{}, errors.New("an SFTP URL looks like sftp://user@host:22/folder")
 		}
 	case "hdfs":
-		if at.Scheme = HDFS; authority == "" || host != "" {
+		at.Scheme = HDFS
+		if authority == "" || host != "" {
 			return Location{}, errors.New("an HDFS URL looks like hdfs://nameservice/folder or hdfs://host:8020/folder; the user goes under stores")
 		}
 	default:

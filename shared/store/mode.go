@@ -51,7 +51,8 @@ func (f Folder) Like(ctx context.Context, other Folder, key string) (Folder, err
 
 func (o Object) permissionBits() (bits fs.FileMode) {
 	for _, letter := range o.Permissions {
-		if bits <<= 1; letter != '-' {
+		bits <<= 1
+		if letter != '-' {
 			bits |= 1
 		}
 	}

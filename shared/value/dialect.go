@@ -145,7 +145,8 @@ func (d Dialect) ForFile(columns []Column) *Dialect {
 
 // Column is a file's dialect for one column. What its parsers see counts for the Verdict.
 func (d Dialect) Column(name string) *Dialect {
-	if d.column = d.columns[strings.ToLower(name)]; d.file != nil {
+	d.column = d.columns[strings.ToLower(name)]
+	if d.file != nil {
 		d.seen = d.file.column(name, d.column.Format)
 	}
 	if d.column.NullValues != nil {

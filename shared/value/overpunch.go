@@ -26,7 +26,8 @@ func CutSign(digits, text []byte, punched bool) (_ []byte, negative bool) {
 	case last == '-' || last == '+':
 		return append(digits, text[:len(text)-1]...), last == '-'
 	}
-	if digits = append(digits, text...); punched {
+	digits = append(digits, text...)
+	if punched {
 		for _, at := range [...]int{len(digits) - 1, start} {
 			if i := strings.IndexByte(punches, digits[at]); i >= 0 {
 				digits[at] = '0' + byte(i%10)

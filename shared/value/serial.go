@@ -136,7 +136,8 @@ func CountsDaysFrom1970(number string) bool {
 func countedTime(text []byte, otherwise Problem) Problem {
 	c := cursor{text: bytes.TrimSpace(text)}
 	whole := c.run()
-	if c.text = c.text[whole:]; c.take(".,") {
+	c.text = c.text[whole:]
+	if c.take(".,") {
 		c.text = c.text[c.run():]
 	}
 	switch {

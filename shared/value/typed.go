@@ -13,7 +13,8 @@ func (p *Parser) ForNumbers() *Parser {
 	if unit := d.column.Unit; unit != "%" && unit != "‰" {
 		d = d.WithoutUnit()
 	}
-	if d.column.Currency = ""; p.ReadsNumbers() {
+	d.column.Currency = ""
+	if p.ReadsNumbers() {
 		format = ""
 	}
 	other, _ := NewParser(p.typ, format, d) // The type and the format have made p.

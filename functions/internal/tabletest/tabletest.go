@@ -91,7 +91,8 @@ func (s *Site) Want(e ledger.Entry, outcome ledger.Outcome, rows ...string) ledg
 		})
 		s.Must(err)
 	}
-	if slices.Sort(got); e.Outcome != outcome || !slices.Equal(got, rows) {
+	slices.Sort(got)
+	if e.Outcome != outcome || !slices.Equal(got, rows) {
 		s.t.Fatalf("got %q (%s) and the rows %v, want %q and %v", e.Outcome, e.Reason, got, outcome, rows)
 	}
 	return e.ID

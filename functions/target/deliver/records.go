@@ -29,7 +29,8 @@ const (
 func (d *delivery) writeRecords(ctx context.Context, file convert.File, create draftMaker) error {
 	sizes := map[string]int64{}
 	err := d.eachRecord(ctx, file, func(key string, record convert.Record) error {
-		if sizes[key] += int64(len(record.Raw)); len(sizes) > maxOutputs {
+		sizes[key] += int64(len(record.Raw))
+		if len(sizes) > maxOutputs {
 			return refusal(fmt.Sprintf("the records name more than %d output files, which is the limit", maxOutputs))
 		}
 		return nil

@@ -135,7 +135,8 @@ func (c *choice) consider(ctx context.Context, object store.Object) (finding, er
 	layout, extra := c.layout, c.extra
 	if layout.Fields == nil {
 		footer, err := convert.Describe(ctx, file, nil)
-		if found.mismatch = footer.Misfit; err != nil || footer.Fields == nil {
+		found.mismatch = footer.Misfit
+		if err != nil || footer.Fields == nil {
 			return found, err
 		}
 		layout = c.firstLayout(footer, object.Key)

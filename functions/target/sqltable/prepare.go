@@ -114,7 +114,8 @@ func (t *Target) Rehearse(ctx context.Context, r *ledger.Record, rejected func(l
 		return ledger.Entry{}, err
 	}
 	l.Rehearsal = true
-	if err = l.run(ctx, rejected); r.Load.Withheld {
+	err = l.run(ctx, rejected)
+	if r.Load.Withheld {
 		return r.Entry(t.Name, ledger.Duplicate, target.LoadedBefore), err
 	}
 	return r.Entry(t.Name, r.Verdict, r.Reason), err

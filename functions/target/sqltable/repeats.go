@@ -124,14 +124,16 @@ func (l *loading) lastOf(ctx context.Context, digest string) (last ledger.Key, e
 		if err == nil {
 			last, err = l.loadedLast(ctx, holder, takes)
 		}
-		if done = true; takes && err == nil {
+		done = true
+		if takes && err == nil {
 			done, err = l.Ledger.Succeed(ctx, digest, holder, ledger.Holder{Key: r.Key, AppID: load.AppID, Before: last})
 		}
 		if err != nil {
 			return last, err
 		}
 	}
-	if l.lasts[digest] = last; own != nil {
+	l.lasts[digest] = last
+	if own != nil {
 		*own = last
 	}
 	return last, nil
@@ -173,7 +175,8 @@ func (l *loading) Holders(ctx context.Context, digest string) iter.Seq2[target.E
 				return
 			}
 			load := e.Records[key.Attempt-1].Load
-			if key, e.Late = load.Compared.ContentBefore, load.Compared.Late; digest == load.Fingerprint.Name {
+			key, e.Late = load.Compared.ContentBefore, load.Compared.Late
+			if digest == load.Fingerprint.Name {
 				key = load.Compared.NameBefore
 			}
 			if e.Loads, err = l.Loads(ctx, e.Records); err == nil && len(e.Loads) > 0 && !yield(e, nil) {

@@ -34,7 +34,8 @@ func (t *Target) Apply(ctx context.Context, own *ledger.Record, queue target.Que
 		}
 		entries, err := d.take(ctx, step)
 		isOwn := slices.ContainsFunc(step.Attempts[:max(len(entries), 1)], func(r *ledger.Record) bool { return r.Key == own.Key })
-		if err = turn.Done(ctx, entries, err); isOwn {
+		err = turn.Done(ctx, entries, err)
+		if isOwn {
 			failure, reached = err, true
 		}
 	}
@@ -101,7 +102,8 @@ func (d *driver) commit(ctx context.Context, table *delta.Table, step *mode.Step
 		}
 		return err
 	}
-	if _, err = table.Change(ctx, plan); failedAt >= 0 {
+	_, err = table.Change(ctx, plan)
+	if failedAt >= 0 {
 		// A racing call may have committed the same attempt, and removed its files under this one.
 		if now, _ := table.Snapshot(ctx); now != nil && now.Version() >= failedAt {
 			_, err = table.Change(ctx, plan)

@@ -110,7 +110,8 @@ func (c *conversion) run(ctx context.Context, rejected func(ledger.RejectedRow) 
 		if r.Verdict.Loaded() {
 			r.Load.Layout, r.Load.Files = result.Layout, result.Files
 		}
-		if c.Comparison.Layout = result.Layout; len(r.Load.Files) > 0 && !c.Rehearsal {
+		c.Comparison.Layout = result.Layout
+		if len(r.Load.Files) > 0 && !c.Rehearsal {
 			c.Comparison.Written = past.Written(r)
 		}
 		return result, c.NoteRejected(result)
@@ -156,7 +157,8 @@ func (c *conversion) aimAtTable(ctx context.Context, job *convert.Job) error {
 			return snapshot.Extend(added)
 		}
 	}
-	if job.Out = c.out; c.out == nil {
+	job.Out = c.out
+	if c.out == nil {
 		return nil
 	}
 	return c.Stores.Probe(ctx, *c.out)
@@ -226,7 +228,8 @@ func (c *conversion) findTwin(ctx context.Context, result convert.Result) error 
 		return nil
 	}
 	twin, others, err := c.Comparison.Copies(c.Comparison.OfContent(ctx, result))
-	if c.Copies = others; twin != nil {
+	c.Copies = others
+	if twin != nil {
 		c.Comparison.BecomeTwin(twin)
 	}
 	return err

@@ -70,7 +70,8 @@ func (p Plan) watchList() (string, error) {
 			} else {
 				list += "%" + folder
 			}
-			if previous = bucket; len(prefix) > len(longestPrefix) {
+			previous = bucket
+			if len(prefix) > len(longestPrefix) {
 				longest, longestPrefix = folder, prefix
 			}
 		}

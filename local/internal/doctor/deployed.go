@@ -57,7 +57,8 @@ func Deployed(ctx context.Context, cfg *config.Config, openers store.Openers, wa
 }
 
 func (d *deployment) tryWork(ctx context.Context, work store.Folder) (string, error) {
-	if d.work = work; work.Location().Scheme == store.Disk {
+	d.work = work
+	if work.Location().Scheme == store.Disk {
 		return "", target.Fixable(errors.New("functions cannot share a work area on local disk"), "give the configuration that was deployed, with -c")
 	}
 	return "", ledger.CheckFormat(ctx, work)

@@ -54,7 +54,8 @@ func Examine(ctx context.Context, cfg *config.Config, openers store.Openers) ite
 		failed := map[string]bool{}
 		for _, c := range checksOf(cfg, resolver) {
 			finding := c.run(ctx, resolver)
-			if failed[c.flow] = failed[c.flow] || !finding.OK; ctx.Err() != nil || !yield(finding) {
+			failed[c.flow] = failed[c.flow] || !finding.OK
+			if ctx.Err() != nil || !yield(finding) {
 				return
 			}
 		}

@@ -106,7 +106,8 @@ func (a adviser) steps(ctx context.Context) []term.Step {
 	case a.Question == nil && RejectedWhole(a.Entry) && namesCommand.MatchString(a.Reason):
 		choices = term.Next(term.Step{Text: "do as the reason says"})
 	case a.Question == nil && !lost && len(a.alterTable()) > 0:
-		if choices = a.alterTable(); setting.Text != "" {
+		choices = a.alterTable()
+		if setting.Text != "" {
 			choices = append(term.If("the file is as it should be", setting), choices...)
 		}
 		choices = append(choices, term.If("the fault is in the file", resend...)...)

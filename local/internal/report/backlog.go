@@ -81,7 +81,8 @@ func (s *Status) readBacklog(ctx context.Context, now time.Time) error {
 	// Without an answer, the files are shown as waiting for their step, whose own failure says why.
 	b.held, _ = deltalog.Held(ctx, s.flow)
 	for _, p := range b.files {
-		if b.advise(p); p.Blocked {
+		b.advise(p)
+		if p.Blocked {
 			s.Blocked++
 		}
 		if !p.Blocked && now.Sub(b.waitsSince(p)) > day {
@@ -167,7 +168,8 @@ func (b *backlog) readSource(ctx context.Context) error {
 	for _, waiting := range unpaired {
 		add(waiting.File, waiting.Reason, false)
 	}
-	if b.sourceRead = err == nil; err != nil && ctx.Err() != nil {
+	b.sourceRead = err == nil
+	if err != nil && ctx.Err() != nil {
 		return fmt.Errorf("%s was not listed to its end within %v", b.flow.Source.URL, sourceTime)
 	}
 	return err

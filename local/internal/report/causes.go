@@ -87,7 +87,8 @@ func (c Causes) count(e ledger.Entry, key, text string, rows int64) {
 	cause := c.find(key, text)
 	cause.Rows += rows
 	if file := (fileKey{e.Flow, e.Key()}); file != cause.lastFile {
-		if cause.Files, cause.lastFile = cause.Files+1, file; e.Outcome == ledger.Reject {
+		cause.Files, cause.lastFile = cause.Files+1, file
+		if e.Outcome == ledger.Reject {
 			cause.lost++
 		}
 	}

@@ -59,7 +59,8 @@ func newChart(counted []ledger.Day, since, now time.Time) chart {
 	for i := range c.Bars {
 		b, date := &c.Bars[i], since.AddDate(0, 0, i*c.DaysPerBar)
 		b.Date, b.Width, b.Centre = date.Format(time.DateOnly), slot*barShare, slot*(float64(i)+0.5)
-		if b.X = b.Centre - b.Width/2; (len(c.Bars)-1-i)%tickEvery == 0 {
+		b.X = b.Centre - b.Width/2
+		if (len(c.Bars)-1-i)%tickEvery == 0 {
 			b.Tick = date.Format("2 Jan")
 		}
 		b.stack(c.Top)

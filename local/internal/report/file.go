@@ -38,7 +38,8 @@ func ReadFile(ctx context.Context, f *flow.Flow, survey *ledger.Survey, s ledger
 		if err != nil {
 			return nil, err
 		}
-		if e.RejectsAt, e.TableVersion = loaded.RejectsAt, loaded.TableVersion; e.Question == nil {
+		e.RejectsAt, e.TableVersion = loaded.RejectsAt, loaded.TableVersion
+		if e.Question == nil {
 			e.Reason = "no more rows were loaded: " + e.Reason
 		}
 	}

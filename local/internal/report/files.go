@@ -155,7 +155,8 @@ func (p *page) readEnded(ctx context.Context) error {
 			if file.File, err = ReadFile(ctx, s.flow, s.survey, file.Standing); err != nil {
 				return err
 			}
-			if file.Steps = file.Advice(ctx, s.spell); HasRejects(file.Entry) {
+			file.Steps = file.Advice(ctx, s.spell)
+			if HasRejects(file.Entry) {
 				file.readRows(ctx)
 			}
 			mu.Lock()

@@ -32,7 +32,8 @@ type LeftOut struct {
 // What it cannot read is left out: the backlog tells of a source that fails.
 func (s *Status) readLeftOut(ctx context.Context, now time.Time) {
 	f := s.flow
-	if s.LeftOutFiles = []LeftOut{}; f.Source == nil {
+	s.LeftOutFiles = []LeftOut{}
+	if f.Source == nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, sourceTime)
@@ -61,7 +62,8 @@ func (s *Status) readLeftOut(ctx context.Context, now time.Time) {
 				continue
 			}
 		}
-		if s.LeftOut++; !left.Expected {
+		s.LeftOut++
+		if !left.Expected {
 			s.overlooked++
 		}
 		left.Source, left.Modified = file.URL(), object.Modified.UTC()

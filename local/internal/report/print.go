@@ -96,7 +96,8 @@ func (s *Status) printTrouble(p *term.Printer, now time.Time) {
 func (s *Status) printBlocked(p *term.Printer, now time.Time) (files int) {
 	for _, group := range firstOf(s.Blockages(), printedPending) {
 		file, name := group[0], p.Path(group[0].Source)
-		if files += len(group); len(group) > 1 {
+		files += len(group)
+		if len(group) > 1 {
 			name += " and " + term.Count(len(group)-1, "more file")
 		}
 		p.Printf("\n  %s: %s at %s since %s\n", term.Cell{Text: name, Style: term.Bold},

@@ -60,7 +60,8 @@ func (r *Runner) loadInTurn(ctx context.Context, f *flow.Flow, files []ledger.Fi
 	files = slices.CompactFunc(files, func(a, b ledger.File) bool { return a.ID() == b.ID() })
 	for i, file := range files {
 		entries, err := r.load(ctx, f, files[i:i+1], said)
-		if all = append(all, entries...); err != nil {
+		all = append(all, entries...)
+		if err != nil {
 			return all, err
 		}
 		if i < len(files)-1 && len(entries) > 0 && entries[0].Outcome == ledger.Reject {

@@ -18,7 +18,8 @@ const (
 func keeping(openers store.Openers) store.Openers {
 	wrapped := store.Openers{}
 	for scheme, open := range openers {
-		if wrapped[scheme] = open; scheme == store.S3 || scheme == store.Blob {
+		wrapped[scheme] = open
+		if scheme == store.S3 || scheme == store.Blob {
 			wrapped[scheme] = func(ctx context.Context, root store.Location, s store.Settings) (store.Backend, error) {
 				backend, err := open(ctx, root, s)
 				return &keepingBackend{Backend: backend, kept: map[version][]byte{}}, err

@@ -48,7 +48,8 @@ type lane struct {
 }
 
 func (l *lane) end(j job) {
-	if l.running[j.Function()]--; j.Function() != dispatch.Upload {
+	l.running[j.Function()]--
+	if j.Function() != dispatch.Upload {
 		return
 	}
 	if l.reading[j.arrival()]--; l.reading[j.arrival()] == 0 {
@@ -141,7 +142,8 @@ func (q *queue) take() (jobs []job, idle bool) {
 				j := l.waiting[fn][next]
 				copy(l.waiting[fn][1:], l.waiting[fn][:next])
 				jobs, l.waiting[fn] = append(jobs, j), l.waiting[fn][1:]
-				if l.running[fn]++; fn == dispatch.Upload {
+				l.running[fn]++
+				if fn == dispatch.Upload {
 					l.reading[j.arrival()]++
 				}
 				delete(q.queued, j.Task)

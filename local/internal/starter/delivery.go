@@ -56,7 +56,8 @@ func place(spans []config.Span, name string) (keys string) {
 		if span.Name != name {
 			continue
 		}
-		if keys = fmt.Sprintf(", at: [%d, %d]", span.First, span.Last); span.ImpliedDecimals > 0 {
+		keys = fmt.Sprintf(", at: [%d, %d]", span.First, span.Last)
+		if span.ImpliedDecimals > 0 {
 			keys += fmt.Sprint(", implied_decimals: ", span.ImpliedDecimals)
 		}
 		if span.Overpunch {

@@ -97,7 +97,8 @@ func (p *Printer) Printf(format string, args ...any) {
 		case error, fmt.Stringer:
 			safe[i] = Escape(fmt.Sprint(value))
 		default:
-			if safe[i] = arg; reflect.ValueOf(arg).Kind() == reflect.String {
+			safe[i] = arg
+			if reflect.ValueOf(arg).Kind() == reflect.String {
 				safe[i] = Escape(fmt.Sprint(arg))
 			}
 		}

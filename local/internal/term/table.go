@@ -44,7 +44,8 @@ func (p *Printer) Table(columns []Column, rows [][]Cell) {
 			start += widths[i] + len(gap)
 			text := cut(Escape(row[i].Text), widths[i], column.KeepEnd)
 			padding := strings.Repeat(" ", widths[i]-textWidth(text))
-			if text = p.paint(text, row[i].Style); column.Right {
+			text = p.paint(text, row[i].Style)
+			if column.Right {
 				line.WriteString(padding + text + gap)
 			} else {
 				line.WriteString(text + padding + gap)

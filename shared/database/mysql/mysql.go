@@ -85,11 +85,13 @@ func describe(l sqldb.Listed) sqldb.Column {
 	c, unsigned := sqldb.Column{Listed: l, Finite: true}, strings.Contains(l.Detail, " unsigned")
 	switch l.Type {
 	case "tinyint", "smallint", "mediumint", "int", "bigint":
-		if c = l.Integer(integerBits[l.Type], !unsigned); l.Detail == "tinyint(1)" {
+		c = l.Integer(integerBits[l.Type], !unsigned)
+		if l.Detail == "tinyint(1)" {
 			c.Family = sqldb.Boolean
 		}
 	case "bit":
-		if c = l.Integer(uint(min(l.Precision, 63)), false); l.Precision == 1 {
+		c = l.Integer(uint(min(l.Precision, 63)), false)
+		if l.Precision == 1 {
 			c.Family = sqldb.Boolean
 		}
 	case "year":
@@ -98,7 +100,8 @@ func describe(l sqldb.Listed) sqldb.Column {
 		c.Family = map[string]sqldb.Family{"float": sqldb.Float, "double": sqldb.Double}[l.Type]
 		// A float that has a scale rounds to it, as a decimal does.
 		if strings.Contains(l.Detail, ",") {
-			if c = l.Decimal(); unsigned {
+			c = l.Decimal()
+			if unsigned {
 				c.Min = new(big.Int)
 			}
 		}
@@ -114,7 +117,8 @@ func describe(l sqldb.Listed) sqldb.Column {
 	case "char", "varchar":
 		c.Family, c.MaxChars, c.Holds = sqldb.Text, l.Chars, repertoire(l.Charset)
 	case "tinytext", "text", "mediumtext", "longtext":
-		if c.Family, c.Holds = sqldb.Text, repertoire(l.Charset); strings.HasPrefix(l.Charset, "utf8") {
+		c.Family, c.Holds = sqldb.Text, repertoire(l.Charset)
+		if strings.HasPrefix(l.Charset, "utf8") {
 			c.MaxBytes = l.Bytes
 		} else {
 			c.MaxChars = l.Chars

@@ -128,10 +128,12 @@ func describeBase(l sqldb.Listed, t pgType, modifier int) sqldb.Column {
 	case `"char"`:
 		c.Family, c.MaxBytes = sqldb.Text, 1
 	case "timestamp with time zone", "timestamp without time zone", "time without time zone", "time with time zone":
-		if l.TimeDigits = modifier; modifier < 0 {
+		l.TimeDigits = modifier
+		if modifier < 0 {
 			l.TimeDigits = timeDigits
 		}
-		if c = l.Time(c.Family); l.Type == "time with time zone" {
+		c = l.Time(c.Family)
+		if l.Type == "time with time zone" {
 			c.Check = zonedTime(c)
 		}
 	case "interval":

@@ -98,7 +98,8 @@ func appendDecimal(out []byte, unscaled int64, scale int) []byte {
 		out, unscaled = append(out, '-'), -unscaled
 	}
 	unit := int64(math.Pow10(scale))
-	if out = strconv.AppendInt(out, unscaled/unit, 10); scale == 0 {
+	out = strconv.AppendInt(out, unscaled/unit, 10)
+	if scale == 0 {
 		return out
 	}
 	// The added unit keeps the fraction's leading zeros, and its 1 makes way for the point.

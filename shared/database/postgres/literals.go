@@ -37,7 +37,8 @@ func (l *literal) part(ends string, record bool) (text string, bare bool) {
 		case c == '"':
 			quoted, bare = !quoted, false
 		default:
-			if out = append(out, c); !record && !quoted && strings.IndexByte(spaces, c) >= 0 {
+			out = append(out, c)
+			if !record && !quoted && strings.IndexByte(spaces, c) >= 0 {
 				continue
 			}
 		}

@@ -47,7 +47,8 @@ func connect(a dburl.Address, password string, roots *x509.CertPool) (driver.Con
 	exempt := a.Local() && a.Options == "" && roots == nil
 	encrypt, trust := cmp.Or(a.Option("encrypt"), "true"), cmp.Or(a.Option("trustservercertificate"), strconv.FormatBool(exempt))
 	if roots != nil {
-		if trust = "false"; encrypt != "strict" {
+		trust = "false"
+		if encrypt != "strict" {
 			encrypt = "true"
 		}
 	}
@@ -149,7 +150,8 @@ func describe(l sqldb.Listed) sqldb.Column {
 		c.Family, c.MaxUnits = sqldb.Text, l.Chars
 	case "char", "varchar", "text":
 		// The driver sends these as UTF-8, which any other code page would take for other letters.
-		if c.Family, c.MaxBytes = sqldb.Text, l.Bytes; !strings.HasSuffix(l.Charset, "_UTF8") {
+		c.Family, c.MaxBytes = sqldb.Text, l.Bytes
+		if !strings.HasSuffix(l.Charset, "_UTF8") {
 			c.Holds, c.Charset = func(r rune) bool { return r <= unicode.MaxASCII }, "ASCII (use nvarchar or a UTF-8 collation)"
 		}
 	case "binary", "varbinary", "image":

@@ -10,7 +10,8 @@ import (
 func NamesOf(fields []schema.Field) *Names {
 	names, from := make([]string, len(fields)), map[string][]string{}
 	for i, f := range fields {
-		if names[i] = f.Name; len(f.FormerNames()) > 0 {
+		names[i] = f.Name
+		if len(f.FormerNames()) > 0 {
 			from[strings.ToLower(f.Name)] = append(f.FormerNames(), f.Name)
 		}
 	}

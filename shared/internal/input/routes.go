@@ -81,7 +81,8 @@ func (n *Names) Routes(name string) (routes []Route) {
 	}
 	for _, p := range n.paths {
 		rest, ok := Step(name, p.Path)
-		if p.Path, p.Loose = rest, !ok; ok || first < 0 && Key(name) == Key(p.From) && Symbols(name) == Symbols(p.From) {
+		p.Path, p.Loose = rest, !ok
+		if ok || first < 0 && Key(name) == Key(p.From) && Symbols(name) == Symbols(p.From) {
 			routes = append(routes, p)
 		}
 	}

@@ -21,7 +21,8 @@ func (r *Rows) Drop(batch *column.Batch) {
 		if fault.Spoiled == 0 {
 			continue
 		}
-		if spoiled = append(spoiled, int(fault.Spoiled-1)); r.Spare != nil && !fault.Deciding {
+		spoiled = append(spoiled, int(fault.Spoiled-1))
+		if r.Spare != nil && !fault.Deciding {
 			spared, r.Spared = append(spared, fault.Spoiled-1), append(r.Spared, fault.Row)
 			fault.Spared = int32(len(spared))
 		}

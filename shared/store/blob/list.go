@@ -48,7 +48,8 @@ func (b *backend) List(ctx context.Context, dir string, o store.ListOptions) ite
 				if waiting[0].Key <= after {
 					continue
 				}
-				if after = waiting[0].Key; !yield(waiting[0], nil) {
+				after = waiting[0].Key
+				if !yield(waiting[0], nil) {
 					return
 				}
 			}

@@ -115,10 +115,12 @@ func (u *upload) Send(ctx context.Context, part transfer.Part) error {
 		u.turn.Wait()
 	}
 	defer u.turn.Broadcast()
-	if u.parts++; u.failed == nil {
+	u.parts++
+	if u.failed == nil {
 		u.checksum = crc32.Update(u.checksum, castagnoli, part.Data)
 		whole := len(part.Data) - len(part.Data)%chunkUnit
-		if u.tail = bytes.Clone(part.Data[whole:]); whole > 0 {
+		u.tail = bytes.Clone(part.Data[whole:])
+		if whole > 0 {
 			u.failed = u.sendPiece(ctx, part.Offset, part.Data[:whole], false)
 		}
 	}

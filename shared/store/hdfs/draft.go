@@ -89,7 +89,8 @@ func (d *draft) Publish(ctx context.Context, when store.Condition) error {
 		}
 		err = r.inFolder(d.key, func() error { return rename(d.temp, d.key) })
 	}
-	if d.ended = err == nil; when.Absent && errors.Is(err, fs.ErrExist) {
+	d.ended = err == nil
+	if when.Absent && errors.Is(err, fs.ErrExist) {
 		err = store.ErrExists
 	}
 	return errors.Join(err, d.Discard(ctx))
@@ -99,7 +100,8 @@ func (d *draft) Discard(ctx context.Context) error {
 	if d.ended {
 		return nil
 	}
-	if d.ended, d.buffer = true, nil; !d.sent {
+	d.ended, d.buffer = true, nil
+	if !d.sent {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)

@@ -97,7 +97,8 @@ func (f *file) ReadAt(p []byte, at int64) (n int, err error) {
 
 func (f *file) Close() error {
 	body := f.body
-	if f.body = nil; body == nil {
+	f.body = nil
+	if body == nil {
 		return nil
 	}
 	return body.Close()

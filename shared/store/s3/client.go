@@ -90,7 +90,8 @@ func loadConfig(ctx context.Context, s store.Settings) (aws.Config, error) {
 		}
 	})
 	role := stscreds.NewAssumeRoleProvider(tokens, s.RoleARN, func(o *stscreds.AssumeRoleOptions) {
-		if o.RoleSessionName, o.Duration = "lakedrop", time.Hour; s.ExternalID != "" {
+		o.RoleSessionName, o.Duration = "lakedrop", time.Hour
+		if s.ExternalID != "" {
 			o.ExternalID = &s.ExternalID
 		}
 	})

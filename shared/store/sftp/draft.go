@@ -87,7 +87,8 @@ func (d *draft) Publish(ctx context.Context, when store.Condition) error {
 		err = r.inFolder(d.key, func() error { return rename(d.temp, d.key) })
 		r.syncFolderOf(d.key)
 	}
-	if d.ended = err == nil; errors.Is(err, fs.ErrExist) {
+	d.ended = err == nil
+	if errors.Is(err, fs.ErrExist) {
 		err = store.ErrExists
 	}
 	return errors.Join(tree.Denied(err), d.Discard(ctx))

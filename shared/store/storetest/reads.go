@@ -159,7 +159,8 @@ func (s suite) listOrder() {
 	s.lists(s.f.Sub("a"), store.ListOptions{}, "b/", "b0", "z")
 	s.lists(s.f.Sub("a"), store.ListOptions{Recursive: true}, "b/c", "b0", "z")
 	for object, err := range s.f.List(s.Context(), store.ListOptions{Recursive: true}) {
-		if s.is("List", err, nil); object.Key == "a/b/c" {
+		s.is("List", err, nil)
+		if object.Key == "a/b/c" {
 			break // A listing that goes on after this panics.
 		}
 	}

@@ -127,7 +127,8 @@ func loadAfresh(ctx context.Context, p *journal.Planner) (*journal.Plan, error) 
 		return p.NewPlan(ledger.Duplicate, target.LoadedBefore), nil
 	}
 	pl := p.Append()
-	if pl.Txns[own] = r.TxnVersion(); r.Load.Replaces != "" {
+	pl.Txns[own] = r.TxnVersion()
+	if r.Load.Replaces != "" {
 		return p.Displace(ctx, pl, r.Load.Replaces)
 	}
 	return pl, nil

@@ -83,7 +83,8 @@ func PlanUndo(ctx context.Context, env mode.Env, r *ledger.Record) (ledger.Entry
 	if err != nil {
 		return ledger.Entry{}, err
 	}
-	if r.Load.Mode, r.Load.Write = ledger.Append, nil; past.group != "" {
+	r.Load.Mode, r.Load.Write = ledger.Append, nil
+	if past.group != "" {
 		r.Load.Mode, r.Load.Write = ledger.Replace, &ledger.Write{Group: past.group}
 	}
 	return forecast(ctx, env, r, true, decideUndo)

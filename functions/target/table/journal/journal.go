@@ -191,7 +191,8 @@ func (j *Journal) displaced(id ledger.ID) bool {
 // former lists the arrivals that have had a place in the group, or have lost theirs to one in it.
 func (j *Journal) former() (ids []ledger.ID) {
 	for _, e := range j.events() {
-		if ids = append(ids, e.Displaced...); len(e.Claimed) > 0 {
+		ids = append(ids, e.Displaced...)
+		if len(e.Claimed) > 0 {
 			ids = append(ids, e.ID)
 		}
 	}

@@ -21,7 +21,8 @@ func (pl *Plan) move(ctx context.Context, c *delta.Change) (err error) {
 			return err
 		}
 		searched, err := c.RemoveWhere(ctx, r.Searched, config.FileIDColumn, texts(r.ids))
-		if pl.Removed += shared + searched; err != nil {
+		pl.Removed += shared + searched
+		if err != nil {
 			return err
 		}
 	}
@@ -36,7 +37,8 @@ func (pl *Plan) move(ctx context.Context, c *delta.Change) (err error) {
 		} else {
 			rows, err = c.RestoreRows(ctx, back.shared, func(origin string) bool { return !back.kept[origin] })
 		}
-		if pl.Restored += rows; err != nil {
+		pl.Restored += rows
+		if err != nil {
 			return err
 		}
 	}

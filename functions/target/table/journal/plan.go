@@ -140,7 +140,8 @@ func Commit(ctx context.Context, env mode.Env, c *delta.Change, attempts []*ledg
 		if err != nil {
 			return nil, err
 		}
-		if entries, groups[groupOf(r)] = append(entries, p.entry(&pl.Event)), true; alone {
+		entries, groups[groupOf(r)] = append(entries, p.entry(&pl.Event)), true
+		if alone {
 			break
 		}
 	}

@@ -128,7 +128,8 @@ func (p *Planner) passedOver(e *Event) []string {
 	if len(names) > shown {
 		list += fmt.Sprintf(" and %d more", len(names)-shown)
 	}
-	if list = ": " + list; p.HidesValues() {
+	list = ": " + list
+	if p.HidesValues() {
 		list = ""
 	}
 	why := "a newer file stands there"

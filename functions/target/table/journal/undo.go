@@ -147,7 +147,8 @@ func (p *Planner) restore(ctx context.Context, pl *Plan, back restoration) error
 		files, pl.Restored = append(files, file.DataFile), pl.Restored+max(LiveRows(file)-kept, 0)
 	}
 	restorable, err := p.Snapshot.Restorable(ctx, files)
-	if pl.restores = append(pl.restores, back); err == nil && !restorable {
+	pl.restores = append(pl.restores, back)
+	if err == nil && !restorable {
 		err = pastRetention("the rows that it replaced have been vacuumed, or were written for other partitions or types")
 	}
 	return err

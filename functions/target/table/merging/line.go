@@ -85,7 +85,8 @@ func (m Mode) rejected(ctx context.Context) (holding, over []ledger.Hold, err er
 		h.Order = m.Valued(h.Order)
 		records, readErr := m.Ledger.Records(ctx, h.ID)
 		dismissed := slices.ContainsFunc(records, func(r *ledger.Record) bool { return r.Action == ledger.Dismiss })
-		if err = errors.Join(err, readErr); len(records) == 0 || dismissed || passed(h.Order) {
+		err = errors.Join(err, readErr)
+		if len(records) == 0 || dismissed || passed(h.Order) {
 			over = append(over, h)
 		} else {
 			holding = append(holding, h)

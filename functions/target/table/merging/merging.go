@@ -165,14 +165,16 @@ func (m Mode) planMerge(ctx context.Context, c *delta.Change, r *ledger.Record, 
 	}
 	did.Inserted, did.Updated, did.Deleted, did.Absent, did.Outranked = merged.Inserted, merged.Updated, merged.Deleted, merged.Absent, merged.Outranked
 	own, err := did.appID(m.ofAttempt(txn.MergePrefix, r.Key))
-	if c.Txn(own, c.Version()); !did.Behind {
+	c.Txn(own, c.Version())
+	if !did.Behind {
 		c.LastingTxn(own, c.Version())
 		if newest.appID != "" {
 			c.Txn(newest.appID, newest.commit)
 		}
 	}
 	txn.ListHolder(c, r, false)
-	if c.Txn(load.AppID, r.TxnVersion()); r.Action == ledger.Reload {
+	c.Txn(load.AppID, r.TxnVersion())
+	if r.Action == ledger.Reload {
 		c.Txn(l.txns.OfFile(r), r.TxnVersion())
 	}
 	return m.entry(r, did, c.Version()), err

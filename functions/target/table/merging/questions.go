@@ -46,7 +46,8 @@ func (m Mode) screen(ctx context.Context, c *mode.File, result convert.Result, k
 	}
 	// Until a name has been applied, it is not known to be one that the sender uses again and again.
 	for _, err := range c.Comparison.OfName(ctx) {
-		if r.Closes = []ledger.ID{}; err != nil {
+		r.Closes = []ledger.ID{}
+		if err != nil {
 			return err
 		}
 		return c.Comparison.FindMended(ctx, note.Unmended, func(o repeat.Overlap, _ int64) bool { return o.Shared > 0 })

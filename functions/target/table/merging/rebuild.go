@@ -47,7 +47,8 @@ func (l log) arrange(ctx context.Context, loads []*ledger.Record, force bool) (a
 		if place = l.Valued(place); len(places) == 0 || place.Compare(oldest) < 0 {
 			oldest = place
 		}
-		if places[r.ID] = place; a.Since.IsZero() || r.Came().Before(a.Since) {
+		places[r.ID] = place
+		if a.Since.IsZero() || r.Came().Before(a.Since) {
 			a.Since = r.Came()
 		}
 	}
@@ -78,7 +79,8 @@ func (l log) arrange(ctx context.Context, loads []*ledger.Record, force bool) (a
 			if err != nil {
 				return a, refuseRebuild(id, err)
 			}
-			if enter(records[len(records)-1]); !slices.Contains(a.Newer, id) {
+			enter(records[len(records)-1])
+			if !slices.Contains(a.Newer, id) {
 				a.Newer = append(a.Newer, id)
 			}
 		}

@@ -99,7 +99,8 @@ func (t *turn) readAgain(ctx context.Context) (err error) {
 	if t.end = t.reads > 0 && !t.progress || len(t.tried) > 0 && !t.anyStaged(ctx); t.end {
 		return nil
 	}
-	if t.reads, t.progress = t.reads+1, false; t.inTurn() {
+	t.reads, t.progress = t.reads+1, false
+	if t.inTurn() {
 		t.line, err = t.readLine(ctx)
 		t.line.scrambled = t.scrambled(t.line)
 		return cmp.Or(err, t.readRejected(ctx, &t.line))

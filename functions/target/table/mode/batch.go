@@ -34,7 +34,8 @@ type Batch struct {
 // Next implements Turn.
 func (b *Batch) Next(ctx context.Context) (*Step, error) {
 	if !b.begun {
-		if b.begun, b.left = true, []*ledger.Record{b.Own}; !NeedsLog(b.Own) {
+		b.begun, b.left = true, []*ledger.Record{b.Own}
+		if !NeedsLog(b.Own) {
 			return b.Verdict(b.Own), nil
 		}
 		if err := b.gather(ctx); err != nil {

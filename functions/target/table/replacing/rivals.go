@@ -74,7 +74,8 @@ func (p planner) shrinks(claimed map[string]int64, old *journal.Removal) *journa
 			for _, twin := range twins {
 				brought[scope] += claimed[twin]
 			}
-			if replaced[scope], names[scope] = replaced[scope]+journal.LiveRows(file), fmt.Sprintf(" for %q", scoping.Name(file.DataFile)); p.HidesValues() {
+			replaced[scope], names[scope] = replaced[scope]+journal.LiveRows(file), fmt.Sprintf(" for %q", scoping.Name(file.DataFile))
+			if p.HidesValues() {
 				names[scope] = " for one partition"
 			}
 		}

@@ -8,7 +8,8 @@ import (
 // Fill implements grid.Splitter.
 func (s *rowSplitter) Fill(b *grid.Block) (bad input.Fault, more bool) {
 	for b.Rows = b.Rows[:0]; ; {
-		if s.plainRows(b); len(b.Rows) == cap(b.Rows) {
+		s.plainRows(b)
+		if len(b.Rows) == cap(b.Rows) {
 			return bad, true
 		}
 		if !s.next() {

@@ -53,7 +53,8 @@ func (r *Reader) takeTotal(c *input.Chunk) error {
 		split := splitter{syntax: r.syntax}
 		for end := len(c.Data); end > 0; {
 			start := r.footer(c.Data[:end], 1, true)
-			if split.reset(c.Data[start:end], c.Line+int64(unpack.CountLines(c.Data[:start]))); !split.next() || split.flawed {
+			split.reset(c.Data[start:end], c.Line+int64(unpack.CountLines(c.Data[:start])))
+			if !split.next() || split.flawed {
 				return
 			}
 			last := split.record()

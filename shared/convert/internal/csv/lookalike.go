@@ -154,7 +154,8 @@ func (r *Reader) checkQuotes(line int64) error {
 			}
 			if countInQuotes(values, quote) > 1 {
 				evidence := fmt.Sprintf("the first values of field %d are all in quotes", column+1)
-				if r.Advice = append(r.Advice, advice); r.usesUsualQuote() {
+				r.Advice = append(r.Advice, advice)
+				if r.usesUsualQuote() {
 					r.Ask(question.Ask(question.Quote, evidence, question.Set("those are no part of them", "format.quote", strconv.Quote(quote)), keepQuote("they are")))
 				} else {
 					r.Warnings = append(r.Warnings, fmt.Sprintf("%s, which format.quote has kept: if those are no part of them, set it to %q", evidence, quote))

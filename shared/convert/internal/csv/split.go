@@ -115,7 +115,8 @@ func (s *splitter) morePlaces() bool {
 		}
 		copy(s.room, s.places)
 		s.places = s.room[:had+listMarks(s.room[had:], marks, uint32(s.block*blockSize))]
-		if s.block += len(marks); len(s.places) > had {
+		s.block += len(marks)
+		if len(s.places) > had {
 			return true
 		}
 	}
@@ -209,7 +210,8 @@ func (s *splitter) withQuote(start, open int) (cell, int) {
 	end := s.pastQuotes()
 	if after := data[c.End+1 : end]; len(after) > 0 && len(s.trimmed(after)) > 0 {
 		// Over several lines, that quote most likely opened a later value, and rows lie between.
-		if s.flawed, s.unusual = true, true; s.nextLine > line {
+		s.flawed, s.unusual = true, true
+		if s.nextLine > line {
 			s.err = s.unclosed(open, end)
 		}
 	}

@@ -20,13 +20,15 @@ func (r *reader) Next(c *input.Chunk, size input.Size) error {
 	footer := r.Format.SkipFooter
 	c.Closing = nil
 	err := r.text.Next(c, size, func(data []byte) int { return unpack.LastLines(data[:json.CutLines(data)], footer+grid.MostNotes+1) })
-	if r.ended = c.Last; err != nil || !c.Last {
+	r.ended = c.Last
+	if err != nil || !c.Last {
 		return err
 	}
 	start := unpack.LastLines(c.Data, footer)
 	r.Footer, c.Data = r.records(c, start), c.Data[:start]
 	last := r.records(c, unpack.LastLines(c.Data, grid.MostNotes+1))
-	if slices.Reverse(last); r.FindsTotal {
+	slices.Reverse(last)
+	if r.FindsTotal {
 		if start, err = r.JudgeEnd(c, slices.Values(last), r.sumAllBut); start >= 0 {
 			c.Data = c.Data[:start]
 		}

@@ -63,7 +63,8 @@ func isASCII(line []byte) bool {
 
 // measure gives a line's length in places.
 func (r *ruler) measure(line []byte) (length int, s size) {
-	if r.offsets = r.offsets[:0]; r.asciiWidth == 1 && isASCII(line) {
+	r.offsets = r.offsets[:0]
+	if r.asciiWidth == 1 && isASCII(line) {
 		return len(line), size{len(line), len(line)}
 	}
 	for at := 0; at < len(line); {

@@ -127,7 +127,8 @@ func (s *splitter) split(row input.Row, start int, out []grid.Cell, stride int) 
 		default:
 			c, problem = s.decode(c, span)
 		}
-		if out[i*stride] = c; problem != "" {
+		out[i*stride] = c
+		if problem != "" {
 			return input.Fault{Column: span.Name, Value: s.Text(c), Problem: problem}
 		}
 	}
@@ -159,7 +160,8 @@ func (s *splitter) decode(c grid.Cell, span *config.Span) (grid.Cell, value.Prob
 	if negative {
 		out = append(out, '-')
 	}
-	if out = append(out, digits[:whole]...); whole == 0 {
+	out = append(out, digits[:whole]...)
+	if whole == 0 {
 		out = append(out, '0')
 	}
 	if places > 0 {
@@ -198,7 +200,8 @@ func (l *lines) next() (row input.Row, start int, found bool) {
 		}
 	}
 	line := l.data[start:l.nextLF]
-	if l.at = l.nextLF + 1; l.hasCR {
+	l.at = l.nextLF + 1
+	if l.hasCR {
 		if cr := bytes.IndexByte(line, '\r'); cr >= 0 {
 			if cr+1 < len(line) {
 				l.at = start + cr + 1

@@ -30,7 +30,8 @@ func (t *Table) NewDecoder(plan *input.Plan) (input.Decoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.decoders = append(t.decoders, d); t.plan == nil {
+	t.decoders = append(t.decoders, d)
+	if t.plan == nil {
 		t.plan, t.dialects = plan, make([]*value.Dialect, len(t.Names))
 		for _, f := range d.fields {
 			t.dialects[f.source] = f.dialect
@@ -68,7 +69,8 @@ func (d *decoder) Decode(c *input.Chunk, batch *column.Batch, rows *input.Rows) 
 	for more := true; more; {
 		var bad input.Fault
 		bad, more = d.Fill(&d.block)
-		if d.convertBlock(batch, rows); bad.Problem != "" {
+		d.convertBlock(batch, rows)
+		if bad.Problem != "" {
 			rows.Bad = append(rows.Bad, bad)
 		}
 	}
@@ -108,7 +110,8 @@ func (d *decoder) convertBlock(batch *column.Batch, rows *input.Rows) {
 		rows.Good = append(rows.Good, d.block.Rows...)
 	}
 	for i, fault := range d.faults {
-		if fault.Row = d.block.Rows[i]; fault.Problem == "" {
+		fault.Row = d.block.Rows[i]
+		if fault.Problem == "" {
 			rows.Good = append(rows.Good, fault.Row)
 		} else {
 			fault.Spoiled = int32(batch.Rows + i + 1)

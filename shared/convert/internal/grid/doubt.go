@@ -92,7 +92,8 @@ func (t *Table) textAboveValues(rows []Record, width int) bool {
 	for _, row := range rows[1:] {
 		for i, text := range row.Cells[:min(len(row.Cells), len(first))] {
 			if values[i] == filled[i] && !t.saysNone(text) {
-				if filled[i]++; t.looksLikeValue(text) {
+				filled[i]++
+				if t.looksLikeValue(text) {
 					values[i]++
 				}
 			}

@@ -27,7 +27,8 @@ type field struct {
 func newField(index int, target input.Target, dialect *value.Dialect) (f field, err error) {
 	t := target.Field.Type
 	f = field{source: target.Source, target: index, dialect: dialect, text: t.Kind == schema.String || t.Kind == schema.Binary, double: t.Kind == schema.Double}
-	if f.deciding = target.Deciding; len(target.Path) > 0 {
+	f.deciding = target.Deciding
+	if len(target.Path) > 0 {
 		f.own, f.text, f.double = column.NewBatch([]schema.Field{target.Field}), false, false
 		f.nested, err = json.NewPathCell(f.own, target, dialect)
 	} else if t.Nested() {

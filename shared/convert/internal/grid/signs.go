@@ -80,7 +80,8 @@ func (t *Table) weighSigns(report *input.Report) (questions []*question.Question
 			question.Set("a database wrote the file, with backslashes as escapes", "format.escape", "backslash"),
 			question.Set("it means null, and other backslashes are text", "format.null_values", value.NullValues(EscapedNull)),
 			question.Set("it is text", "format.escape", "none"))
-		if questions = append(questions, asked); s.escapes {
+		questions = append(questions, asked)
+		if s.escapes {
 			report.Advice = append(report.Advice, Backslashes)
 		} else {
 			asked.Answers = asked.Answers[1:]

@@ -190,7 +190,8 @@ func (d *decoder) startBlock() error {
 		}
 		return nil
 	case 1:
-		if d.inBlock = true; d.fixed {
+		d.inBlock = true
+		if d.fixed {
 			return nil
 		}
 		d.fixed = !d.wide
@@ -210,7 +211,8 @@ func (d *decoder) useCodes(lit, dist []uint8) error {
 	if d.wide {
 		ofLit, ofDist = litMeaning64, distMeaning64
 	}
-	if d.inBlock = true; !build(d.lit[:], litBits, lit, ofLit) || !build(d.dist[:], distBits, dist, ofDist) {
+	d.inBlock = true
+	if !build(d.lit[:], litBits, lit, ofLit) || !build(d.dist[:], distBits, dist, ofDist) {
 		return ErrCorrupt
 	}
 	return nil

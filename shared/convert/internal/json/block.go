@@ -94,7 +94,8 @@ func (d *decoder) gatherMembers() bool {
 			(len(next.spelled) <= quickKeySize || at+len(next.spelled)+quickKeySize <= len(data) && string(data[at:at+len(next.spelled)]) == next.spelled) {
 			at += len(next.spelled)
 		} else {
-			if d.at = at; next == nil || !d.pass(next.spelled) {
+			d.at = at
+			if next == nil || !d.pass(next.spelled) {
 				next = d.findKey(t, k)
 			}
 			if at = d.at; next == nil || at+quickKeySize > len(data) {
@@ -106,7 +107,8 @@ func (d *decoder) gatherMembers() bool {
 		if member := k.member; member == nil {
 			d.at = at
 			d.noteStray(t, k)
-			if d.skip(1); d.broken() {
+			d.skip(1)
+			if d.broken() {
 				return false
 			}
 			at = d.at
@@ -122,7 +124,8 @@ func (d *decoder) gatherMembers() bool {
 				span, written, at = value.Span{Start: uint32(at + 1), End: uint32(end)}, stringForm, end+1
 			} else {
 				d.at = at
-				if d.str(); d.broken() {
+				d.str()
+				if d.broken() {
 					return false
 				}
 				span, written, at = value.Span{Start: uint32(at + 1), End: uint32(d.at - 1)}, escapedForm, d.at
@@ -138,7 +141,8 @@ func (d *decoder) gatherMembers() bool {
 			at++
 			continue
 		}
-		if d.at = at; !d.more('}') {
+		d.at = at
+		if !d.more('}') {
 			break
 		}
 		at = d.at
@@ -209,7 +213,8 @@ func (d *decoder) convertBlock(batch *column.Batch, rows *input.Rows) {
 		rows.Good = append(rows.Good, b.rows...)
 	}
 	for i, fault := range b.faults {
-		if fault.Row = b.rows[i]; fault.Problem == "" {
+		fault.Row = b.rows[i]
+		if fault.Problem == "" {
 			rows.Good = append(rows.Good, fault.Row)
 		} else {
 			fault.Spoiled = int32(batch.Rows + i + 1)
@@ -278,7 +283,8 @@ func (d *decoder) convertCell(t *target, row int) {
 	}
 	d.bad.Problem = ""
 	d.reset(d.chunk.Data, int(start))
-	if d.value(t, 0, 1); d.bad.Problem == "" {
+	d.value(t, 0, 1)
+	if d.bad.Problem == "" {
 		return
 	}
 	d.null(t, 0)

@@ -40,7 +40,8 @@ func (c *Cell) Append(text []byte) value.Problem {
 		d.value(c.target, 0, 1)
 	} else {
 		d.root.visits++
-		if d.follow(c.fork, 1); c.target.visit != d.root.visits {
+		d.follow(c.fork, 1)
+		if c.target.visit != d.root.visits {
 			d.null(c.target, 0)
 		}
 	}

@@ -89,7 +89,8 @@ func (d *decoder) record(batch *column.Batch, rows *input.Rows) {
 	gathered := isObject && d.block != nil && d.gather()
 	if !gathered {
 		d.convertBlock(batch, rows)
-		if d.bad.Problem = ""; isObject {
+		d.bad.Problem = ""
+		if isObject {
 			d.object(d.root, 0, 0)
 		} else {
 			d.reject(d.root, nil, notRecord)

@@ -83,7 +83,8 @@ func (s *stream) start(known *input.Names, namedLines bool) error {
 		start := scan.at
 		scan.skip(0)
 		// The sample must show what follows the first record.
-		if scan.peek(); scan.isSettled() || all || size >= input.MaxRecord {
+		scan.peek()
+		if scan.isSettled() || all || size >= input.MaxRecord {
 			s.framing = detect(sample[start:], namedLines)
 			return s.doubtWrapper(sample, all, known, namedLines)
 		}
@@ -272,7 +273,8 @@ func (r *records) nextLine() bool {
 			}
 		}
 		r.line++
-		if r.reset(data[:end], start); !r.atEnd() {
+		r.reset(data[:end], start)
+		if !r.atEnd() {
 			r.begin = start
 			return true
 		}
@@ -284,7 +286,8 @@ func (r *records) nextElement() bool {
 	switch next := r.peek(); {
 	case r.atEnd() && !r.chunk.Last:
 	case next == ']':
-		if r.at++; !r.atEnd() {
+		r.at++
+		if !r.atEnd() {
 			r.fault("the end of the file, after the array")
 		}
 	case r.atEnd(), r.number > 0 && next != ',':

@@ -46,14 +46,16 @@ func (d *decoder) follow(f *fork, depth int) {
 	start := d.at
 	for _, route := range f.ends {
 		d.at = start
-		if d.arrive(route, depth); d.broken() {
+		d.arrive(route, depth)
+		if d.broken() {
 			return
 		}
 	}
 	if len(f.inner) == 0 {
 		return
 	}
-	if d.at = start; d.peek() != '{' {
+	d.at = start
+	if d.peek() != '{' {
 		d.endEarly(f, d.skip(depth))
 		return
 	}
@@ -70,7 +72,8 @@ func (d *decoder) follow(f *fork, depth int) {
 func (d *decoder) endEarly(f *fork, text []byte) {
 	for _, route := range f.inner {
 		t := d.root.members[route.Column]
-		if t.named = true; string(text) != "null" && (len(text) < 2 || text[0] != '"' || !t.dialect.IsNull(text[1:len(text)-1])) {
+		t.named = true
+		if string(text) != "null" && (len(text) < 2 || text[0] != '"' || !t.dialect.IsNull(text[1:len(text)-1])) {
 			d.reject(t, text, notOnPath)
 		}
 	}
@@ -90,7 +93,8 @@ func (d *decoder) forkBelow(f *fork) *fork {
 			routes = append(routes, route)
 		}
 	}
-	if next = newFork(routes); d.keys < maxKeys && len(raw) <= maxKeyLength {
+	next = newFork(routes)
+	if d.keys < maxKeys && len(raw) <= maxKeyLength {
 		d.keys++
 		f.below[string(raw)] = next
 	}

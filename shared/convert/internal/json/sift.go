@@ -85,7 +85,8 @@ func (s *Sifter) Named(header string, row input.Row, text []byte) []byte {
 
 func (s *Sifter) run(through *sieve, row input.Row, text []byte) []byte {
 	s.reset(text, 0)
-	if s.out, s.line = s.out[:0], row.ID; s.learns {
+	s.out, s.line = s.out[:0], row.ID
+	if s.learns {
 		s.guesser.Record, s.guesser.Line = row.ID, row.Line
 	}
 	if !s.sift(through, 0) {
@@ -141,7 +142,8 @@ func (s *Sifter) siftMember(of *sieve, depth int) (found bool) {
 		s.at = at
 		s.out, found = append(s.out, s.skip(depth)...), true
 	}
-	if s.out = append(s.out, ','); !found {
+	s.out = append(s.out, ',')
+	if !found {
 		s.out = s.out[:start]
 	}
 	return found
@@ -154,7 +156,8 @@ func (s *Sifter) outletOf(of *sieve, raw []byte, escaped bool) outlet {
 	found, known := of.places[string(raw)]
 	if !known {
 		name, _ := s.unescape(raw, escaped)
-		if found = s.find(of, string(name)); len(of.places) < maxKeys && len(raw) <= maxKeyLength {
+		found = s.find(of, string(name))
+		if len(of.places) < maxKeys && len(raw) <= maxKeyLength {
 			of.places[string(raw)] = found
 		}
 	}
@@ -249,7 +252,8 @@ func Newcomers(sifters []*Sifter, plan *input.Plan, spelling *value.Spelling) ([
 	}
 	choice, kept := spelling.AfterSurvey(false), all[:0]
 	for i, n := range all {
-		if n.Inferred = members[i].infer(choice); !n.Empty {
+		n.Inferred = members[i].infer(choice)
+		if !n.Empty {
 			kept = append(kept, n)
 		}
 	}

@@ -96,7 +96,8 @@ func (t *target) decide() {
 }
 
 func (t *target) bind(node *column.Node) {
-	if t.node = node; !node.Type.Nested() {
+	t.node = node
+	if !node.Type.Nested() {
 		t.leaf = node.Leaves[0]
 	}
 	for i, member := range t.members {

@@ -88,7 +88,8 @@ func lookOfCode(code string) Look {
 		if !isWhole {
 			return Look{}
 		}
-		if masks = append(masks, m); m.operator == "" {
+		masks = append(masks, m)
+		if m.operator == "" {
 			break
 		}
 	}
@@ -155,7 +156,8 @@ func (m mask) fill(to, digits []byte) []byte {
 		case spare >= 0:
 			to, digits, spare = append(to, digits[:spare+1]...), digits[spare+1:], 0
 		default:
-			if spare++; c == surePlace[0] {
+			spare++
+			if c == surePlace[0] {
 				to = append(to, '0')
 			}
 		}

@@ -154,7 +154,8 @@ func (k *keyring) open(in *bufio.Reader, armoured, verify bool) (io.ReadCloser, 
 		return nil, cmp.Or(k.refuseCipher(start.kept), err)
 	}
 	if verify {
-		if m.signers = k.signers; !m.IsSigned {
+		m.signers = k.signers
+		if !m.IsSigned {
 			return nil, errUnsigned
 		}
 	}

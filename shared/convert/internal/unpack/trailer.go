@@ -74,7 +74,8 @@ func (t *beforeTrailer) Read(p []byte) (int, error) {
 		n, err := fillFrom(t.in, held[len(held):cap(held)])
 		t.data, t.at, t.err = held[:len(held)+n], 0, err
 		t.free = LastLines(t.data, 1)
-		if t.Above(t.data[:t.free]); err == io.EOF { //nolint:errorlint // Only a bare EOF is a reader's proper end.
+		t.Above(t.data[:t.free])
+		if err == io.EOF { //nolint:errorlint // Only a bare EOF is a reader's proper end.
 			t.err = cmp.Or(t.Last(t.data[t.free:]), io.EOF)
 		} else if err != nil || len(t.data)-t.free > input.MaxRecord {
 			t.free = len(t.data) // The reader will refuse it.

@@ -44,7 +44,8 @@ func openBook(ctx context.Context, source *unpack.Source) (*book, error) {
 			err = input.Refuse("the file is not an .xlsx or .xls workbook: send one, or give the file the name of its real type and leave out format.type")
 		}
 	}
-	if content.Close(); err == nil {
+	content.Close()
+	if err == nil {
 		err = source.CheckSigned()
 	}
 	if err != nil {
@@ -133,7 +134,8 @@ func glance(ctx context.Context, source *unpack.Source, s sheet.Sheet, count int
 			return nil, err
 		}
 		err = r.fillSample(count)
-		if r.stream.Close(); err != nil {
+		r.stream.Close()
+		if err != nil {
 			return nil, err
 		}
 		if !r.stale {

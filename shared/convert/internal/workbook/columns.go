@@ -45,7 +45,8 @@ func (r *rows) columns(header *bool, known *input.Names) (c columns) {
 		case count == 0:
 		case near || count > 1 || known.Find(string(r.ahead.Text(only[column]))) >= 0:
 			for len(c.places) < column {
-				if c.places = append(c.places, -1); near {
+				c.places = append(c.places, -1)
+				if near {
 					c.places[len(c.places)-1], c.width = c.width, c.width+1
 				}
 			}

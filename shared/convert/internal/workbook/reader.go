@@ -66,7 +66,8 @@ func (b *book) read(ctx context.Context, source *unpack.Source, known *input.Nam
 		if err == nil && !r.rows.stale {
 			return r, nil
 		}
-		if r.Close(); !r.rows.stale || r.rows.err != nil {
+		r.Close()
+		if !r.rows.stale || r.rows.err != nil {
 			return nil, err
 		}
 	}
@@ -194,7 +195,8 @@ func (r *reader) takeTrailer() error {
 	if trailer == nil || !r.rows.ended || r.rows.stale {
 		return nil
 	}
-	if r.trailer = nil; len(a.starts) == 0 {
+	r.trailer = nil
+	if len(a.starts) == 0 {
 		return trailer.Last(nil)
 	}
 	last := r.spell(a, len(a.starts)-1)
@@ -234,7 +236,8 @@ func (r *reader) Next(c *input.Chunk, size input.Size) error {
 	if r.cells += int64(count) * int64(r.width); r.cells > maxCells {
 		return input.Refuse("the sheet is past the limit of %d million cells: %s", maxCells/1_000_000, sheet.Split)
 	}
-	if c.Data = part.Data; r.trailer != nil {
+	c.Data = part.Data
+	if r.trailer != nil {
 		r.showTrailer(r.trailer, part)
 	}
 	if !c.Last || r.rows.stale {
@@ -254,7 +257,8 @@ func (r *reader) takeEnd(c *input.Chunk, part *run) error {
 	for row := footer; row < len(part.starts); row++ {
 		r.Footer = append(r.Footer, r.marked(part, row))
 	}
-	if part.keep(footer); !r.FindsTotal {
+	part.keep(footer)
+	if !r.FindsTotal {
 		return nil
 	}
 	fromEnd := func(yield func(grid.Record) bool) {
@@ -297,7 +301,8 @@ func (r *reader) Report() input.Report {
 	report.Again = r.rows.stale
 	for _, s := range r.splitters {
 		for column := range s.late {
-			if report.Again = true; !slices.Contains(known.late, column) {
+			report.Again = true
+			if !slices.Contains(known.late, column) {
 				known.late = append(known.late, column)
 			}
 		}

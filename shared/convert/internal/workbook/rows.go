@@ -157,7 +157,8 @@ func (r *rows) sift(from int) error {
 			r.current = c.Row
 			r.cover.moveTo(c.Row)
 		}
-		if r.lastIn[c.Column] = c.Row; r.cover.hides(c.Place) {
+		r.lastIn[c.Column] = c.Row
+		if r.cover.hides(c.Place) {
 			continue
 		}
 		if !r.facts.whole {
@@ -168,7 +169,8 @@ func (r *rows) sift(from int) error {
 		}
 		kept = append(kept, c)
 	}
-	if a.List = kept; len(kept) == from {
+	a.List = kept
+	if len(kept) == from {
 		// The text of cells that do not count must not pile up.
 		end := 0
 		if from > 0 {
@@ -184,7 +186,8 @@ func (r *rows) sift(from int) error {
 }
 
 func (r *rows) end() error {
-	if r.ended = true; r.facts.whole {
+	r.ended = true
+	if r.facts.whole {
 		return nil
 	}
 	err := r.facts.learnMerged(r.stream.Ranges().Merged)

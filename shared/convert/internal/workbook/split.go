@@ -80,7 +80,8 @@ func (s *splitter) place(b *grid.Block, cells []sheet.Cell) {
 			continue
 		}
 		at := place*stride + row
-		if b.Cells[at], b.Kinds[at] = c.Cell, c.Kind; c.Kind == grid.Text && s.Bytes[c.Start] == '=' {
+		b.Cells[at], b.Kinds[at] = c.Cell, c.Kind
+		if c.Kind == grid.Text && s.Bytes[c.Start] == '=' {
 			b.Cells[at] = r.Unwrap(&s.Plain, c.Cell, int64(c.Row))
 		}
 		switch seen := &s.formulas[place]; {

@@ -91,7 +91,8 @@ func (p *player) Read(to *sheet.Cells) (more bool, err error) {
 		return into
 	}
 	order, at := binary.LittleEndian, uint32(len(to.Data))
-	if p.list = take(p.list[:0], frameHead); err == nil {
+	p.list = take(p.list[:0], frameHead)
+	if err == nil {
 		to.Data = take(to.Data, int(order.Uint32(p.list)))
 		p.list = take(p.list[:0], tapedCell*int(order.Uint32(p.list[4:])))
 	}

@@ -167,7 +167,8 @@ func (b *book) list(ctx context.Context) (sheets []sheet.Sheet, _ error) {
 			id := int(r.number(2))
 			codes[id] = input.Clip(r.string(2), 1<<10)
 		case recordXF:
-			if r.skip(2); len(formats) < maxStyles {
+			r.skip(2)
+			if len(formats) < maxStyles {
 				formats = append(formats, int(r.number(2)))
 			}
 		case recordSST:

@@ -105,7 +105,8 @@ func (s *stream) startCell() {
 }
 
 func (s *stream) moveTo(column uint64) {
-	if s.out.Column = uint16(column); column >= sheet.MaxColumns {
+	s.out.Column = uint16(column)
+	if column >= sheet.MaxColumns {
 		s.fail(sheet.Damaged(fmt.Sprintf("a cell of row %d lies outside the sheet", s.out.Row)))
 	}
 }

@@ -60,7 +60,8 @@ func newRecords(ctx context.Context, in io.Reader) *records {
 }
 
 func (r *records) fail(err error) {
-	if r.rest = nil; r.err == nil {
+	r.rest = nil
+	if r.err == nil {
 		r.err = err
 	}
 }

@@ -111,7 +111,8 @@ func (s *stream) plainCell() (taken bool, _ error) {
 	}
 	s.out.Place, s.out.Style, s.out.Unsure = sheet.Place{Row: int32(row), Column: uint16(column - 1)}, style, false
 	s.following = sheet.Place{Row: int32(row), Column: uint16(column)}
-	if at += 2; empty {
+	at += 2
+	if empty {
 		s.at += at + 1
 		return true, nil
 	}

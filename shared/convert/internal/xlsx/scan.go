@@ -161,7 +161,8 @@ func (s *scanner) cutOther(rest []byte) (_ token, size int) {
 		if end < 0 {
 			break
 		}
-		if s.body, size = inner[:end], len(form[0])+end+len(form[1]); i == 0 {
+		s.body, size = inner[:end], len(form[0])+end+len(form[1])
+		if i == 0 {
 			return rawText, size
 		}
 		if i == 3 && bytes.IndexByte(s.body, '[') >= 0 {
@@ -180,7 +181,8 @@ func (s *scanner) attribute(name string) []byte {
 			return nil
 		}
 		var text []byte
-		if text, rest, _ = bytes.Cut(after[1:], after[:1]); string(bytes.TrimSpace(key)) == name {
+		text, rest, _ = bytes.Cut(after[1:], after[:1])
+		if string(bytes.TrimSpace(key)) == name {
 			return bytes.TrimSpace(text)
 		}
 	}

@@ -88,7 +88,8 @@ func (x *index) put(hash uint64, key, sequence []byte, row uint32, action uint8)
 	e := &x.entries[len(x.entries)-1]
 	x.store(e, key, len(sequence))
 	x.setSequence(e, sequence)
-	if *slot = uint32(len(x.entries)); 2*len(x.entries) > len(x.slots) {
+	*slot = uint32(len(x.entries))
+	if 2*len(x.entries) > len(x.slots) {
 		x.slots = make([]uint32, 2*len(x.slots))
 		for i := range x.entries {
 			*x.slot(x.entries[i].hash, x.key(&x.entries[i])) = uint32(i + 1)

@@ -70,7 +70,8 @@ func mix(hash, word uint64) uint64 {
 func (k *keyed) appendKey(out []byte, row int) []byte {
 	for _, v := range k.batch.Leaves[:k.keys] {
 		start := len(out)
-		if out = append(out, 0xff, 0xff, 0xff, 0xff); v.DefAt(row) == v.MaxDef {
+		out = append(out, 0xff, 0xff, 0xff, 0xff)
+		if v.DefAt(row) == v.MaxDef {
 			out = rewrite.AppendOrdered(out, v, int(v.Start(row).Value))
 			binary.LittleEndian.PutUint32(out[start:], uint32(len(out)-start-4))
 		}

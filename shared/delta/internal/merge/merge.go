@@ -114,7 +114,8 @@ func (m *merger) budget() int64 { return min(m.Table.Budget()/3, math.MaxInt32) 
 func (m *merger) match(ctx context.Context) error {
 	var total, rows int64
 	for _, pick := range m.Changes {
-		if total += pick.Rows; pick.Only != nil {
+		total += pick.Rows
+		if pick.Only != nil {
 			rows += int64(pick.Only.GetCardinality())
 		} else {
 			rows += pick.Rows
@@ -144,7 +145,8 @@ func (m *merger) matchInMemory(ctx context.Context, rows int64) error {
 	}
 	x := newIndex(int(rows))
 	err := m.scanKeys(ctx, func(r keyRow) error {
-		if x.put(r.hash, r.key, r.sequence, r.row, uint8(r.of)); len(x.entries) > 1 && x.size(len(m.Keys)) > budget {
+		x.put(r.hash, r.key, r.sequence, r.row, uint8(r.of))
+		if len(x.entries) > 1 && x.size(len(m.Keys)) > budget {
 			return errOverBudget
 		}
 		return nil
@@ -211,7 +213,8 @@ type keyRow struct {
 }
 
 func (m *merger) spell(r *keyRow, k *keyed, row int) {
-	if r.hash, r.key = k.hashes[row], k.appendKey(r.key[:0], row); len(m.Sequence) > 0 {
+	r.hash, r.key = k.hashes[row], k.appendKey(r.key[:0], row)
+	if len(m.Sequence) > 0 {
 		r.sequence = k.appendSequence(r.sequence[:0], row)
 	}
 }
@@ -227,7 +230,8 @@ func (m *merger) scanKeys(ctx context.Context, each func(keyRow) error) error {
 			if k.null[row] || pick.Only != nil && !pick.Only.Contains(reader.First+uint32(row)) {
 				continue
 			}
-			if r.row, r.of = first+uint32(row), staged.Upsert; actions.Dense() {
+			r.row, r.of = first+uint32(row), staged.Upsert
+			if actions.Dense() {
 				r.of = int(actions.Ints[row])
 			}
 			m.spell(&r, &k, row)
@@ -288,7 +292,8 @@ func (m *merger) lookUp(ctx context.Context, x *index, r keyRow) (err error) {
 	case e.action == staged.Delete:
 		t.Deleted.Add(r.row)
 	default:
-		if t.Updated.Add(r.row); m.pairs != nil {
+		t.Updated.Add(r.row)
+		if m.pairs != nil {
 			m.pairs.Lock()
 			defer m.pairs.Unlock()
 			return m.pairs.add(ctx, uint64(r.of)<<32|uint64(r.row), binary.LittleEndian.AppendUint32(make([]byte, 0, 4), e.row))

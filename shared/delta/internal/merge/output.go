@@ -120,7 +120,8 @@ func (m *merger) readLacking(ctx context.Context, old *sorter) error {
 			return err
 		})
 	})
-	if m.pairs.discard(ctx); err != nil {
+	m.pairs.discard(ctx)
+	if err != nil {
 		return err
 	}
 	return old.finish(ctx)
@@ -143,7 +144,8 @@ func (m *merger) emit(ctx context.Context, out *output, old *sorter) error {
 				kept.Reset()
 				for picked = picked[:0]; len(picked) < len(rest) && (m.pairs == nil || kept.Size() < partBytes); {
 					row := rest[len(picked)]
-					if picked = append(picked, int32(row)); m.pairs != nil {
+					picked = append(picked, int32(row))
+					if m.pairs != nil {
 						if err := keep(ctx, kept, old, b, first, row); err != nil {
 							return err
 						}

@@ -182,7 +182,8 @@ func (c *copier) read(ctx context.Context, shape *column.Batch) error {
 		}
 		o := ahead[0]
 		ahead[0], ahead = nil, ahead[1:]
-		if <-o.done; o.err != nil {
+		<-o.done
+		if o.err != nil {
 			return o.err
 		}
 		if err := c.take(ctx, pick, o.reader); err != nil {
@@ -199,7 +200,8 @@ func (c *copier) read(ctx context.Context, shape *column.Batch) error {
 func (c *copier) take(ctx context.Context, pick Pick, r *Reader) error {
 	kept := roaring.New()
 	kept.AddRange(0, uint64(r.stored.Rows()))
-	if kept.AndNot(r.Hidden); pick.Only != nil {
+	kept.AndNot(r.Hidden)
+	if pick.Only != nil {
 		kept.And(pick.Only)
 	}
 	if pick.Without != nil {

@@ -126,7 +126,8 @@ func (d *draft) Seal(ctx context.Context) (string, error) {
 	d.sealed = true
 	defer d.cancel()
 	defer context.AfterFunc(ctx, d.cancel)()
-	if d.fail(ctx.Err()); d.begun {
+	d.fail(ctx.Err())
+	if d.begun {
 		if d.failed == nil {
 			d.send()
 		}
