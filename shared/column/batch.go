@@ -30,6 +30,17 @@ type Node struct {
 // AppendNull records that the node is null, although what holds it is not.
 func (n *Node) AppendNull(rep uint8) { n.appendLevels(n.Def-1, rep) }
 
+// AppendNulls makes a column null in so many more rows.
+func (n *Node) AppendNulls(rows int) {
+	for _, leaf := range n.Leaves {
+		leaf.FillDef()
+		leaf.Def, leaf.Nulls = append(leaf.Def, make([]uint8, rows)...), leaf.Nulls+rows
+		if leaf.MaxRep > 0 {
+			leaf.Rep = append(leaf.Rep, make([]uint8, rows)...)
+		}
+	}
+}
+
 // AppendEmpty records an array or a map without entries.
 func (n *Node) AppendEmpty(rep uint8) { n.appendLevels(n.Def, rep) }
 

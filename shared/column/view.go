@@ -32,7 +32,5 @@ func (b *Batch) Blank(index int) {
 	for _, leaf := range node.Leaves {
 		leaf.Reset()
 	}
-	for range b.Rows {
-		node.AppendNull(0)
-	}
+	node.AppendNulls(b.Rows)
 }

@@ -129,15 +129,14 @@ func (w *worker) countSkipped(row input.Row) {
 }
 
 func (w *worker) dropSkipped(skips []bool, flaws []flaw) {
-	gone, kept := w.dropped[:0], w.rows.Good[:0]
+	gone, kept, start := w.dropped[:0], w.rows.Good[:0], 0
 	for i, skip := range skips {
 		if skip {
-			gone = append(gone, i)
 			w.countSkipped(w.rows.Good[i])
-		} else {
-			kept = append(kept, w.rows.Good[i])
+			gone, kept, start = append(gone, i), append(kept, w.rows.Good[start:i]...), i+1
 		}
 	}
+	kept = append(kept, w.rows.Good[start:]...)
 	for i := range flaws {
 		before, _ := slices.BinarySearch(gone, flaws[i].Row)
 		flaws[i].Row -= before

@@ -19,17 +19,20 @@ func IsLineage(name string) bool { return schema.Index(lineageFields, name) >= 0
 // supplier appends one row's value to a column that the flow fills, and the file does not.
 type supplier func(v *column.Vector, row input.Row)
 
-// suppliers are a job's, by column name in lower case.
+// suppliers are a job's, by column name in lower case. That of a column which its expr fills is nil.
 type suppliers map[string]supplier
 
-func (s suppliers) has(name string) bool { return s[strings.ToLower(name)] != nil }
+func (s suppliers) has(name string) bool {
+	_, found := s[strings.ToLower(name)]
+	return found
+}
 
 // suppliers gives the source of each column that is not read from the file.
 func (j *Job) suppliers(fromPath map[string]*column.Vector) (suppliers, error) {
 	all, constants := suppliers{}, maps.Clone(fromPath)
 	for _, c := range j.Settings.Columns {
 		if c.Expr != "" && !c.InFile() {
-			all[strings.ToLower(c.Name)] = workedOut
+			all[strings.ToLower(c.Name)] = nil
 		}
 		if c.Value == "" {
 			continue
@@ -61,9 +64,6 @@ func (j *Job) suppliers(fromPath map[string]*column.Vector) (suppliers, error) {
 	return all, nil
 }
 
-// workedOut leaves a column empty, for its expr to fill.
-func workedOut(*column.Vector, input.Row) {}
-
 func supplyText(text string) supplier {
 	valid := []byte(strings.ToValidUTF8(text, "\uFFFD"))
 	return func(v *column.Vector, _ input.Row) { v.AppendBytes(valid) }
@@ -76,7 +76,9 @@ func (s suppliers) fill(batch *column.Batch, targets []input.Target, rows []inpu
 			continue
 		}
 		v, supply := batch.Columns[i].Leaves[0], s[strings.ToLower(target.Field.Name)]
-		v.Reset()
+		if v.Reset(); supply == nil {
+			continue
+		}
 		for _, row := range rows {
 			supply(v, row)
 		}

@@ -13,6 +13,8 @@ import (
 
 // operator is one of + - * / % and their kin, for each kind of number.
 type operator struct {
+	// symbol is zero unless inWords has it.
+	symbol byte
 	// size gives Spark's precision and scale of the result.
 	size func(a, b schema.Type) (precision, scale int)
 	// apply may leave digits beyond the scale.
@@ -44,14 +46,14 @@ func remainder(x, y number) number {
 const leastScale = 6
 
 var (
-	adding = operator{size: sumSize, exact: (*big.Rat).Add, float: func(x, y float64) float64 { return x + y },
+	adding = operator{symbol: '+', size: sumSize, exact: (*big.Rat).Add, float: func(x, y float64) float64 { return x + y },
 		apply: func(x, y number, _ int32) (number, dropped) { return x.plus(y), nothing }}
-	subtracting = operator{size: sumSize, exact: (*big.Rat).Sub, float: func(x, y float64) float64 { return x - y },
+	subtracting = operator{symbol: '-', size: sumSize, exact: (*big.Rat).Sub, float: func(x, y float64) float64 { return x - y },
 		apply: func(x, y number, _ int32) (number, dropped) { return x.plus(y.negated()), nothing }}
-	multiplying = operator{exact: (*big.Rat).Mul, float: func(x, y float64) float64 { return x * y },
+	multiplying = operator{symbol: '*', exact: (*big.Rat).Mul, float: func(x, y float64) float64 { return x * y },
 		size:  func(a, b schema.Type) (int, int) { return a.Precision + b.Precision + 1, a.Scale + b.Scale },
 		apply: func(x, y number, _ int32) (number, dropped) { return x.times(y), nothing }}
-	dividing = operator{divides: true, ofIntegers: schema.Double, exact: (*big.Rat).Quo, float: func(x, y float64) float64 { return x / y },
+	dividing = operator{symbol: '/', divides: true, ofIntegers: schema.Double, exact: (*big.Rat).Quo, float: func(x, y float64) float64 { return x / y },
 		size: func(a, b schema.Type) (int, int) {
 			scale := max(leastScale, a.Scale+b.Precision+1)
 			return a.Precision - a.Scale + b.Scale + scale, scale
@@ -61,7 +63,7 @@ var (
 		q, _ := x.over(y, 0, towardZero)
 		return q, nothing
 	}}
-	modulo = operator{divides: true, size: restSize, float: math.Mod,
+	modulo = operator{symbol: '%', divides: true, size: restSize, float: math.Mod,
 		apply: func(x, y number, _ int32) (number, dropped) { return remainder(x, y), nothing }}
 	positiveModulo = operator{divides: true, size: restSize,
 		float: func(x, y float64) float64 {
@@ -119,7 +121,7 @@ func (o operator) call(b *binder, args []term) (*call, error) {
 		}
 		t = decimalOf(precision, scale)
 	}
-	f := &call{t: t, args: args, divides: o.divides, kernel: o.onNumbers}
+	f := &call{t: t, args: args, divides: o.divides, kernel: o.onNumbers, run: inWords(o.symbol, args[0].typ(), args[1].typ(), t)}
 	if o.exact != nil && t.Kind == schema.Decimal {
 		f.rough, f.exact = worksOnRough, func(x, y *big.Rat) *big.Rat { return o.exact(new(big.Rat), x, y) }
 	}
@@ -235,7 +237,11 @@ func rounder(mode rounding) function {
 		case t.Kind != schema.Decimal && directed:
 			t = of(schema.Long)
 		}
-		return b.fold(&call{t: t, args: args[:1], rough: judgesRough, kernel: func(c *cell) problem { return round(c, int32(scale), mode) }}), nil
+		f := &call{t: t, args: args[:1], rough: judgesRough, kernel: func(c *cell) problem { return round(c, int32(scale), mode) }}
+		if mode == halfUp && scale >= 0 {
+			f.run = roundingWords(args[0].typ(), t)
+		}
+		return b.fold(f), nil
 	}}
 }
 

@@ -17,6 +17,8 @@ type call struct {
 	t      schema.Type
 	args   []term
 	kernel kernel
+	// run may be nil.
+	run runKernel
 	// takesNulls gives the kernel the rows with a null too. Otherwise those are null.
 	takesNulls bool
 	// tries turns the kernel's errors into null. divides has the last argument evaluated first, as Spark has a divisor.
@@ -40,62 +42,82 @@ const (
 // cell is what a kernel sees of its row.
 type cell struct {
 	*run
+	call *call
 	args []values
 	row  int32
 	out  *column.Vector
 	// rounded is set by a kernel whose value is not exact, under worksOnRough.
 	rounded bool
+	rough   *roughness
 }
 
 func (f *call) typ() schema.Type { return f.t }
 
 func (f *call) eval(r *run, rows []int32) values {
-	c := &cell{run: r, args: make([]values, len(f.args)), out: r.vector(f.t)}
-	out, known := values{v: c.out, at: r.places()}, r.places()
+	c := &cell{run: r, call: f, args: make([]values, len(f.args)), out: r.vector(f.t)}
+	at, known, asked := r.places(), r.places(), len(rows)
 	for k := range f.args {
 		if f.divides {
 			k = len(f.args) - 1 - k
 		}
-		if c.args[k] = f.args[k].eval(r, rows); !f.takesNulls && c.args[k].at != allFirst {
-			rows = notNull(c.args[k], rows, known[:0], out.at)
+		if c.args[k] = f.args[k].eval(r, rows); !f.takesNulls {
+			rows = notNull(c.args[k], rows, known[:0], at)
 		}
 	}
 	for i := 0; f.rough == refusesRough && i < len(c.args); i++ {
 		r.needExact(c.args[i], rows)
 	}
-	carries := f.rough == keepsRough || f.rough == worksOnRough
-	next, bytes := int32(0), 0
-	for _, c.row = range rows {
-		p := f.kernel(c)
-		if p == fine && c.out.Storage == column.Bytes {
-			p = c.endText(bytes)
-		}
-		if p != fine {
-			out.at[c.row], c.out.Bytes = -1, c.out.Bytes[:bytes]
-			if p != null && !(f.tries && p != losesDigits) {
-				r.fail(c.row, p)
+	var next int32
+	for i := 0; i < len(rows); i++ {
+		if f.run != nil {
+			done := f.run(c, rows[i:])
+			for _, row := range rows[i : i+done] {
+				at[row], next = next, next+1
 			}
-			continue
+			if i += done; i == len(rows) {
+				break
+			}
 		}
-		out.at[c.row], next, bytes = next, next+1, len(c.out.Bytes)
-		if carries && (c.rounded || c.args[0].isRough(c.row) || c.args[len(c.args)-1].isRough(c.row)) {
-			f.noteRough(c, &out)
+		if at[rows[i]] = -1; c.work(rows[i]) {
+			at[rows[i]], next = next, next+1
 		}
 	}
-	return out
+	return values{v: c.out, at: at, rough: c.rough, full: int(next) == asked}
 }
 
-func (f *call) noteRough(c *cell, out *values) {
-	x, y := c.args[0], c.args[len(c.args)-1]
-	if out.rough == nil {
-		out.rough = &roughness{scale: f.t.Scale, exact: func(row int32) *big.Rat { return f.exact(x.exact(row), y.exact(row)) }}
-		if f.rough == keepsRough {
-			out.rough.scale, out.rough.exact = x.rough.scale, x.rough.exact
-		} else if x.rough != nil || y.rough != nil {
-			out.rough.scale = -1
-		}
+// work gives the kernel one row, and reports whether that has a value.
+func (c *cell) work(row int32) bool {
+	f, start := c.call, len(c.out.Bytes)
+	c.row, c.rounded = row, false
+	p := f.kernel(c)
+	if p == fine && c.out.Storage == column.Bytes {
+		p = c.endText(start)
 	}
-	out.rough.rows[c.row], c.rounded = true, false
+	if p != fine {
+		if c.out.Bytes = c.out.Bytes[:start]; p != null && (!f.tries || p == losesDigits || p == unclearTime) {
+			c.fail(row, p)
+		}
+		return false
+	}
+	if (f.rough == keepsRough || f.rough == worksOnRough) && (c.rounded || c.args[0].isRough(row) || c.args[len(c.args)-1].isRough(row)) {
+		c.roughness().rows[row] = true
+	}
+	return true
+}
+
+// roughness is that of the call's values.
+func (c *cell) roughness() *roughness {
+	if c.rough != nil {
+		return c.rough
+	}
+	f, x, y := c.call, c.args[0], c.args[len(c.args)-1]
+	c.rough = &roughness{scale: f.t.Scale, exact: func(row int32) *big.Rat { return f.exact(x.exact(row), y.exact(row)) }}
+	if f.rough == keepsRough {
+		c.rough.scale, c.rough.exact = x.rough.scale, x.rough.exact
+	} else if x.rough != nil || y.rough != nil {
+		c.rough.scale = math.MinInt
+	}
+	return c.rough
 }
 
 // fold evaluates a call of constants once. One that fails is left to fail the rows that come to it.

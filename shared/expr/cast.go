@@ -28,7 +28,14 @@ func (b *binder) cast(from term, to schema.Type, tries bool) (term, error) {
 	if convert == nil {
 		return nil, fmt.Errorf("cannot convert %s to %s", t, to)
 	}
-	return b.fold(&call{t: to, args: []term{from}, kernel: convert, tries: tries}), nil
+	f := &call{t: to, args: []term{from}, kernel: convert, tries: tries}
+	switch {
+	case t.Temporal() && to.Kind == schema.Date:
+		f.run = datesOfTimes
+	case t.Numeric() && to.Numeric():
+		f.run = inWords('=', t, to, to)
+	}
+	return b.fold(f), nil
 }
 
 func converter(from, to schema.Type) kernel {

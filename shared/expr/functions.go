@@ -152,10 +152,10 @@ func defineNumbers() {
 
 func defineTexts() {
 	const text, long, integer = schema.String, schema.Long, schema.Integer
-	define(simple(text, recase('a', cases.Upper), 1, text), "upper", "ucase")
-	define(simple(text, recase('A', cases.Lower), 1, text), "lower", "lcase")
+	define(quickly(simple(text, recase(cases.Upper), 1, text), recasingASCII('a')), "upper", "ucase")
+	define(quickly(simple(text, recase(cases.Lower), 1, text), recasingASCII('A')), "lower", "lcase")
 	define(simple(text, initcap, 1, text), "initcap")
-	define(simple(text, trimming(bytes.Trim), 1, text, text), "trim")
+	define(quickly(simple(text, trimming(bytes.Trim), 1, text, text), trimmingSpaces), "trim")
 	define(simple(text, trimming(bytes.TrimLeft), 1, text, text), "ltrim")
 	define(simple(text, trimming(bytes.TrimRight), 1, text, text), "rtrim")
 	define(simple(text, func(c *cell) problem { return c.write(bytes.Trim(c.text(0), string(c.textOr(1, space)))) }, 1, text, text), "btrim")

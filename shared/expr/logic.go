@@ -185,6 +185,9 @@ func (one *comparison) agrees(left, right values, row int32, order int) bool {
 
 // notNull appends the rows that have a value to kept, and makes the others null in out.
 func notNull(v values, rows, kept []int32, out *places) []int32 {
+	if v.full {
+		return rows
+	}
 	for _, row := range rows {
 		if v.at[row] >= 0 {
 			kept = append(kept, row)

@@ -27,6 +27,8 @@ type places = [blockRows]int32
 type values struct {
 	v  *column.Vector
 	at *places
+	// full is set where it is known that none of the rows is null.
+	full bool
 	// rough is nil unless some of the values have been rounded to fit Spark's type.
 	rough *roughness
 }
@@ -35,7 +37,7 @@ type values struct {
 // value against the exact one, and fails the row if they give different results.
 type roughness struct {
 	rows [blockRows]bool
-	// scale is where the values were rounded, or -1 if they have been worked on since.
+	// scale is where the values were rounded, or the least int if they have been worked on since.
 	scale int
 	exact func(row int32) *big.Rat
 }
@@ -225,7 +227,7 @@ func (c *Column) typ() schema.Type { return c.Type }
 
 func (c *Column) eval(r *run, rows []int32) values {
 	out := values{v: r.batch.Leaves[c.Leaf], at: r.places()}
-	if out.v.Dense() {
+	if out.full = out.v.Dense(); out.full {
 		for _, row := range rows {
 			out.at[row] = int32(r.first) + row
 		}
@@ -250,5 +252,5 @@ func (c constant) eval(*run, []int32) values {
 	if c.value.Values() == 0 {
 		return values{v: c.value, at: allNull}
 	}
-	return values{v: c.value, at: allFirst}
+	return values{v: c.value, at: allFirst, full: true}
 }

@@ -40,7 +40,7 @@ var forms = map[string]string{
 		`round($int, -1)|floor($dbl)|ceil($dbl)|cast($dec as int)|cast($dbl as bigint)|cast($int as smallint)|cast(n as int)|try_cast(n as bigint)|cast($bool as int)|` +
 		`coalesce($int, $int)|nullif($int, $int)|greatest($int, $int)|if($bool, $int, $int)|year($date)|quarter($time)|dayofyear($date)|weekofyear($date)|weekday($date)|` +
 		`extract(day from $time)|minute($time)|second($time)|datediff($date, $date)|unix_millis($time)|unix_timestamp($time)|instr($text, $text)|locate($text, $text, $small)`,
-	"dec": `p|p|w|1.25|0.1|-19.5|3.0|($dec + $dec)|($dec - $int)|($dec * $dec)|($int * $dec)|($dec / $dec)|($dec / $int)|($dec % $dec)|pmod($dec, $dec)|abs($dec)|(- $dec)|` +
+	"dec": `p|p|w|1.25|0.1|-19.5|3.0|round(p / 1.19, 2)|(p * 1.5 - s)|(p / 8)|($dec + $dec)|($dec - $int)|($dec * $dec)|($int * $dec)|($dec / $dec)|($dec / $int)|($dec % $dec)|pmod($dec, $dec)|abs($dec)|(- $dec)|` +
 		`round($dec / $dec, 2)|round($dec / $int * 100, 1)|round($dec, 1)|round($dec, -1)|round($dec)|bround($dec, 1)|floor($dec)|ceil($dec / 3)|floor($dec, 1)|try_divide($dec, $dec)|` +
 		`cast($dec as decimal(10,1))|cast($int as decimal(20,2))|cast($dbl as decimal(18,3))|cast(n as decimal(8,1))|coalesce($dec, $int)|least($dec, $dec)|` +
 		`round(coalesce($dec / nullif($dec, 0), 0), 3)|(case when $bool then $dec when $bool then $dec end)`,

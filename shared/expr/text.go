@@ -21,22 +21,8 @@ import (
 
 var space = []byte(" ")
 
-// recase changes the ASCII letters from first on by itself, and leaves any other text to full.
-func recase(first byte, full func(language.Tag, ...cases.Option) cases.Caser) kernel {
-	return func(c *cell) problem {
-		text, start := c.text(0), len(c.out.Bytes)
-		c.write(text)
-		for i, letter := range text {
-			if letter >= utf8.RuneSelf {
-				c.out.Bytes = append(c.out.Bytes[:start], full(language.Und).Bytes(text)...)
-				break
-			}
-			if letter-first < 26 {
-				c.out.Bytes[start+i] ^= 'a' - 'A'
-			}
-		}
-		return fine
-	}
+func recase(to func(language.Tag, ...cases.Option) cases.Caser) kernel {
+	return func(c *cell) problem { return c.write(to(language.Und).Bytes(c.text(0))) }
 }
 
 func initcap(c *cell) problem {

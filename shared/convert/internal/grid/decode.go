@@ -89,9 +89,7 @@ func (d *decoder) Decode(c *input.Chunk, batch *column.Batch, rows *input.Rows) 
 		d.fields[i].finish(batch)
 	}
 	for _, i := range d.absent {
-		for range batch.Rows {
-			batch.Columns[i].AppendNull(0)
-		}
+		batch.Columns[i].AppendNulls(batch.Rows)
 	}
 	rows.Drop(batch)
 	return d.Err()
