@@ -169,6 +169,10 @@ func (b *Batch) Drop(rows []int) {
 		if leaf.Len() == 0 {
 			continue
 		}
+		if leaf.Dense() {
+			leaf.dropDense(rows)
+			continue
+		}
 		for _, row := range rows {
 			kept.AppendRows(leaf, start, row)
 			start = row + 1

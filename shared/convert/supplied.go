@@ -76,7 +76,8 @@ func (s suppliers) fill(batch *column.Batch, targets []input.Target, rows []inpu
 			continue
 		}
 		v, supply := batch.Columns[i].Leaves[0], s[strings.ToLower(target.Field.Name)]
-		if v.Reset(); supply == nil {
+		v.Reset()
+		if supply == nil {
 			continue
 		}
 		for _, row := range rows {

@@ -116,6 +116,10 @@ func TestTablesOfOtherEngines(t *testing.T) {
 				return
 			}
 
+			if sample.Key == "" {
+				must(s.Layout()) // It has no file to copy, and is appended to by a flow's test.
+				return
+			}
 			// A copy of one of its own files fits any table.
 			l.put("ours + 100%.parquet", string(must(l.folder.Get(t.Context(), sample.Key))))
 			sample.Key = "ours + 100%.parquet"

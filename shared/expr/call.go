@@ -60,7 +60,8 @@ func (f *call) eval(r *run, rows []int32) values {
 		if f.divides {
 			k = len(f.args) - 1 - k
 		}
-		if c.args[k] = f.args[k].eval(r, rows); !f.takesNulls {
+		c.args[k] = f.args[k].eval(r, rows)
+		if !f.takesNulls {
 			rows = notNull(c.args[k], rows, known[:0], at)
 		}
 	}
@@ -74,11 +75,13 @@ func (f *call) eval(r *run, rows []int32) values {
 			for _, row := range rows[i : i+done] {
 				at[row], next = next, next+1
 			}
-			if i += done; i == len(rows) {
+			i += done
+			if i == len(rows) {
 				break
 			}
 		}
-		if at[rows[i]] = -1; c.work(rows[i]) {
+		at[rows[i]] = -1
+		if c.work(rows[i]) {
 			at[rows[i]], next = next, next+1
 		}
 	}
@@ -94,7 +97,8 @@ func (c *cell) work(row int32) bool {
 		p = c.endText(start)
 	}
 	if p != fine {
-		if c.out.Bytes = c.out.Bytes[:start]; p != null && (!f.tries || p == losesDigits || p == unclearTime) {
+		c.out.Bytes = c.out.Bytes[:start]
+		if p != null && (!f.tries || p == losesDigits || p == unclearTime) {
 			c.fail(row, p)
 		}
 		return false

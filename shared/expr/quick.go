@@ -72,7 +72,8 @@ func inWords(symbol byte, x, y, result schema.Type) runKernel {
 				return c.keep(i)
 			}
 			rest := int64(0)
-			switch a, b = a*xFactor, b*yFactor; symbol {
+			a, b = a*xFactor, b*yFactor
+			switch symbol {
 			case '=':
 			case '+':
 				a += b
@@ -85,7 +86,8 @@ func inWords(symbol byte, x, y, result schema.Type) runKernel {
 			default:
 				a, rest = divideHalfUp(a, b)
 			}
-			if out[i] = a; !within(a, limit) {
+			out[i] = a
+			if !within(a, limit) {
 				return c.keep(i)
 			}
 			if rough != nil {
@@ -119,7 +121,8 @@ func roundingWords(from, to schema.Type) runKernel {
 		}
 		for i, row := range rows {
 			rounded, rest := divideHalfUp(xs.v.Ints[xs.at[row]], unit)
-			if out[i] = rounded; 2*rest == unit && xs.isRough(row) {
+			out[i] = rounded
+			if 2*rest == unit && xs.isRough(row) {
 				return c.keep(i)
 			}
 		}
@@ -134,7 +137,8 @@ func datesOfTimes(c *cell, rows []int32) int {
 		return 0
 	}
 	for i, row := range rows {
-		if out[i] = floorDiv(xs.v.Ints[xs.at[row]], microsInDay); !column.InCalendar(schema.Date, out[i]) {
+		out[i] = floorDiv(xs.v.Ints[xs.at[row]], microsInDay)
+		if !column.InCalendar(schema.Date, out[i]) {
 			return c.keep(i)
 		}
 	}
@@ -148,7 +152,8 @@ func recasingASCII(first byte) runKernel {
 		for i, row := range rows {
 			var all byte
 			for _, letter := range xs.v.BytesAt(int(xs.at[row])) {
-				if all |= letter; letter-first < 26 {
+				all |= letter
+				if letter-first < 26 {
 					letter ^= 'a' - 'A'
 				}
 				out = append(out, letter)

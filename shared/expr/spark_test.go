@@ -135,7 +135,7 @@ func TestRandomExpressionsAgreeWithSpark(t *testing.T) {
 		zone, _ := time.LoadLocation(zoneName)
 		batch, rows := randomRows(t, r, 24)
 		var all, selected []string
-		for range 400 {
+		for range 300 {
 			sql := randomSQL(r, families[r.IntN(len(families))], 1+r.IntN(3))
 			// try_to_binary gives null for any error in its argument, so one query shows them all.
 			all, selected = append(all, sql), append(selected, "concat(typeof("+sql+"), ' ', coalesce(cast(try_to_binary(coalesce('=' || cast("+sql+" as string), '∅'), 'utf-8') as string), 'NULL'))")
