@@ -58,9 +58,9 @@ func (m *metadata) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-func orEmpty[V any](m map[string]V) map[string]V {
+func orEmpty[K comparable, V any](m map[K]V) map[K]V {
 	if m == nil {
-		return map[string]V{}
+		return map[K]V{}
 	}
 	return m
 }

@@ -45,7 +45,7 @@ func (t *Table) Alter(ctx context.Context, a Alteration, b Budget, dryRun bool) 
 		err = t.DryRun(ctx, plan)
 		return done, err
 	}
-	version, err := t.commit(ctx, plan)
+	version, err := t.Change(ctx, plan)
 	done.Version = version
 	return done, err
 }

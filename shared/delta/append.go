@@ -2,14 +2,12 @@ package delta
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lakedrop/lakedrop/shared/schema"
-	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 // Append is the data files of one input, which join the table together and at most once.
@@ -67,7 +65,13 @@ func (c *Change) Append(ctx context.Context, appends []Append) ([]Result, error)
 	if err := c.checkWritable(); err != nil {
 		return nil, err
 	}
-	gone, err := c.on.log.findGone(ctx, appends, results)
+	undecided := make([][]schema.DataFile, len(appends))
+	for i, a := range appends {
+		if results[i].Status == "" {
+			undecided[i] = a.Files
+		}
+	}
+	gone, err := c.on.log.findGone(ctx, undecided...)
 	if err != nil {
 		return nil, err
 	}
@@ -138,36 +142,28 @@ func (c *Change) addAppend(a Append, gone string, batch map[string]int64) (Resul
 	return Result{Status: Committed, Version: c.Version()}, nil
 }
 
-// findGone says, for each append without a result, which of its files is no longer as it was
-// written. VACUUM deletes files that wait too long for their commit.
-func (l log) findGone(ctx context.Context, appends []Append, results []Result) ([]string, error) {
-	lost := make([][]bool, len(appends))
+// findGone says, for each list, which of its files is no longer as it was written, or gives "".
+// VACUUM deletes files that wait too long for their commit.
+func (l log) findGone(ctx context.Context, lists ...[]schema.DataFile) ([]string, error) {
+	lost, reasons := make([][]bool, len(lists)), make([]string, len(lists))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelRequests)
-	for i, a := range appends {
-		if results[i].Status != "" {
-			continue
-		}
-		lost[i] = make([]bool, len(a.Files))
-		for j, f := range a.Files {
+	for i, files := range lists {
+		lost[i] = make([]bool, len(files))
+		for j, f := range files {
 			group.Go(func() error {
-				object, err := l.table.Stat(ctx, f.Key)
-				if errors.Is(err, store.ErrNotFound) {
-					lost[i][j] = true
-					return nil
-				}
-				lost[i][j] = object.Size != f.Size
+				object, found, err := l.table.Find(ctx, f.Key)
+				lost[i][j] = !found || object.Size != f.Size
 				return err
 			})
 		}
 	}
 	if err := group.Wait(); err != nil {
-		return nil, err
+		return reasons, err
 	}
-	reasons := make([]string, len(appends))
-	for i, a := range appends {
+	for i, files := range lists {
 		if j := slices.Index(lost[i], true); j >= 0 {
-			reasons[i] = fmt.Sprintf("the data file %s was removed or changed before it was committed", a.Files[j].Key)
+			reasons[i] = fmt.Sprintf("the data file %s was removed or changed before it was committed", files[j].Key)
 		}
 	}
 	return reasons, nil

@@ -20,7 +20,7 @@ func grown(b *testing.B, files int) (l *lake, dir string) {
 	l = diskLake(b, dir)
 	l.load("first")
 	for done := 0; done < files; done += 1000 {
-		must(l.table.commit(b.Context(), func(c *Change) error {
+		must(l.table.Change(b.Context(), func(c *Change) error {
 			for i := range min(1000, files-done) {
 				bounds := map[string]int{}
 				for column := range 11 {

@@ -56,14 +56,6 @@ type addition struct {
 	fed bool
 }
 
-// Change commits what plan puts in a change to the newest snapshot. After each lost race plan gets
-// an empty change to a newer one, which in rare cases already holds the previous try: so it must
-// decide from that snapshot. Change returns the table's version afterwards, or -1 if there is no table.
-// After an error the entry may or may not have landed.
-func (t *Table) Change(ctx context.Context, plan func(*Change) error) (version int64, err error) {
-	return t.commit(ctx, plan)
-}
-
 // DryRun plans and checks a change as Change does, and writes nothing.
 func (t *Table) DryRun(ctx context.Context, plan func(*Change) error) error {
 	s, err := t.tip(ctx)
@@ -170,11 +162,8 @@ func (c *Change) SetProperties(properties map[string]string) error {
 
 // Gone says which of the files is no longer as it was written, or returns "".
 func (c *Change) Gone(ctx context.Context, files []schema.DataFile) (reason string, err error) {
-	reasons, err := c.on.log.findGone(ctx, []Append{{Files: files}}, make([]Result, 1))
-	if err != nil {
-		return "", err
-	}
-	return reasons[0], nil
+	reasons, err := c.on.log.findGone(ctx, files)
+	return reasons[0], err
 }
 
 // lastTxns keeps the last action of each application, since an entry may hold only one.

@@ -24,15 +24,17 @@ type fruitlessPut struct{ error }
 
 func (f fruitlessPut) Unwrap() error { return f.error }
 
-// commit is the one loop that writes to the log. It has plan fill in a change to the newest
-// snapshot, again after each lost race, and returns the table's version when one has landed or
-// when there is nothing to write.
-func (t *Table) commit(ctx context.Context, plan func(*Change) error) (int64, error) {
+// Change commits what plan puts in a change to the newest snapshot. After each lost race plan gets
+// an empty change to a newer one, which in rare cases already holds the previous try: so it must
+// decide from that snapshot. Change returns the table's version afterwards, or -1 if there is no table.
+// After an error the entry may or may not have landed.
+func (t *Table) Change(ctx context.Context, plan func(*Change) error) (version int64, err error) {
 	work := &scratch{}
 	defer work.cleanUp(ctx, t.log)
 	return t.commitWith(ctx, work, plan)
 }
 
+// commitWith is the one loop that writes to the log. It ends when a change has landed, or there is nothing to write.
 func (t *Table) commitWith(ctx context.Context, work *scratch, plan func(*Change) error) (int64, error) {
 	if err := t.committing.take(ctx); err != nil {
 		return -1, err

@@ -52,7 +52,7 @@ func (c *Change) checkLive(ctx context.Context) error {
 	doubtful := map[*Snapshot]map[fileID]bool{}
 	for _, f := range c.removes {
 		if f.listedBy != c.on {
-			doubtful[f.listedBy] = orEmptySet(doubtful[f.listedBy])
+			doubtful[f.listedBy] = orEmpty(doubtful[f.listedBy])
 			doubtful[f.listedBy][c.on.log.identify(f.action)] = true
 		}
 	}
@@ -77,13 +77,6 @@ func (c *Change) checkLive(ctx context.Context) error {
 		return fmt.Errorf("%w: %s is no longer in the table as it was", ErrConflict, c.on.log.table.URL(id.key))
 	}
 	return nil
-}
-
-func orEmptySet(set map[fileID]bool) map[fileID]bool {
-	if set == nil {
-		return map[fileID]bool{}
-	}
-	return set
 }
 
 // sparedSince reports whether the commits after an earlier snapshot certainly removed none of the files.

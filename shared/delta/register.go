@@ -38,7 +38,7 @@ var ErrRewritten = errors.New("cannot tell new files from those that another eng
 // Register returns the table's version afterwards, or -1 if there is still no table. It commits
 // nothing if choose picks no file, and fails with ErrRewritten rather than add a doubtful one.
 func (t *Table) Register(ctx context.Context, choose Chooser) (version int64, err error) {
-	return t.commit(ctx, func(c *Change) error {
+	return t.Change(ctx, func(c *Change) error {
 		if err := c.addFound(choose); err != nil || len(c.adds) == 0 {
 			return err
 		}
@@ -51,7 +51,7 @@ func (t *Table) Register(ctx context.Context, choose Chooser) (version int64, er
 // since. Their new adds replace the old. Those claim no change of data: the old rows cannot be taken
 // back from a streaming reader, which would so get rows twice.
 func (t *Table) Redescribe(ctx context.Context, choose Chooser) (version int64, err error) {
-	return t.commit(ctx, func(c *Change) error {
+	return t.Change(ctx, func(c *Change) error {
 		c.rearranges = true
 		c.Name("COMPUTE STATS", nil)
 		return c.addFound(choose)

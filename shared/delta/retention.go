@@ -17,8 +17,7 @@ func (s *Snapshot) Restorable(ctx context.Context, files []schema.DataFile) (boo
 	if slices.ContainsFunc(files, func(f schema.DataFile) bool { return !s.partitionedLike(f) }) {
 		return false, nil
 	}
-	reason, err := (&Change{on: s}).Gone(ctx, files)
-	if reason != "" || err != nil {
+	if reasons, err := s.log.findGone(ctx, files); reasons[0] != "" || err != nil {
 		return false, err
 	}
 	return s.stillFit(ctx, files)

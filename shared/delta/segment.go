@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strconv"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -145,14 +143,11 @@ func (l log) replay(ctx context.Context, s *Snapshot, to int64) (*Snapshot, erro
 	for s.version < to {
 		entries := make([]*entry, min(to-s.version, parallelRequests))
 		failures := make([]error, len(entries))
-		var group errgroup.Group
-		for i := range entries {
-			group.Go(func() error {
-				entries[i], failures[i] = l.entry(ctx, s.version+1+int64(i))
-				return nil
-			})
-		}
-		_ = group.Wait() // The failures are reported below, oldest first.
+		// The failures are reported below, oldest first.
+		_ = inParallel(len(entries), func(i int) error {
+			entries[i], failures[i] = l.entry(ctx, s.version+1+int64(i))
+			return nil
+		})
 		for i, e := range entries {
 			if failures[i] != nil {
 				return nil, failures[i]

@@ -214,7 +214,7 @@ func sorted(names []string) []string { return slices.Sorted(slices.Values(names)
 // After an error the entry may or may not have landed; calling again finds out.
 func (t *Table) commitAppends(ctx context.Context, appends []Append) ([]Result, error) {
 	var results []Result
-	_, err := t.commit(ctx, func(c *Change) (err error) {
+	_, err := t.Change(ctx, func(c *Change) (err error) {
 		results, err = c.Append(ctx, appends)
 		return err
 	})
