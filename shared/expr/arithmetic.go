@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -124,6 +125,11 @@ func (o operator) call(b *binder, args []term) (*call, error) {
 	f := &call{t: t, args: args, divides: o.divides, kernel: o.onNumbers, run: inWords(o.symbol, args[0].typ(), args[1].typ(), t)}
 	if o.exact != nil && t.Kind == schema.Decimal {
 		f.rough, f.exact = worksOnRough, func(x, y *big.Rat) *big.Rat { return o.exact(new(big.Rat), x, y) }
+	}
+	for _, arg := range args {
+		if c, is := arg.(constant); is && o.symbol == '*' && isInteger(c.typ()) && c.value.Values() > 0 {
+			f.zeros = slices.Index(powers[:wordDigits], words{low: uint64(c.value.Ints[0])})
+		}
 	}
 	for i := 0; isFloat(t) && i < len(args) && err == nil; i++ {
 		f.kernel = o.onFloats

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 	"slices"
@@ -24,6 +25,8 @@ type call struct {
 	// tries turns the kernel's errors into null. divides has the last argument evaluated first, as Spark has a divisor.
 	tries, divides bool
 	rough          roughUse
+	// zeros is above 0 if the call multiplies by that power of ten, as for a percentage, and so only moves the point.
+	zeros int
 	// exact gives the result for exact arguments, under worksOnRough.
 	exact func(x, y *big.Rat) *big.Rat
 }
@@ -116,9 +119,13 @@ func (c *cell) roughness() *roughness {
 	}
 	f, x, y := c.call, c.args[0], c.args[len(c.args)-1]
 	c.rough = &roughness{scale: f.t.Scale, exact: func(row int32) *big.Rat { return f.exact(x.exact(row), y.exact(row)) }}
-	if f.rough == keepsRough {
-		c.rough.scale, c.rough.exact = x.rough.scale, x.rough.exact
-	} else if x.rough != nil || y.rough != nil {
+	switch before := cmp.Or(x.rough, y.rough); {
+	case before == nil:
+	case f.rough == keepsRough:
+		c.rough.scale, c.rough.exact = before.scale, before.exact
+	case f.zeros > 0 && before.scale >= 0 && before.scale-f.zeros <= f.t.Scale:
+		c.rough.scale = before.scale - f.zeros
+	default:
 		c.rough.scale = math.MinInt
 	}
 	return c.rough
