@@ -3,7 +3,7 @@ package upkeep
 import (
 	"context"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
@@ -20,8 +20,8 @@ func (t *Table) Alter(ctx context.Context, a delta.Alteration, dryRun bool) (del
 	if t.registers() || s.Registered() && !t.loadedByConfiguredFlow() {
 		return delta.Altered{}, unalterable("its files were registered where they lie, and the next one would not fit: change its flow from register to a source first")
 	}
-	fields, _ := s.Schema()
-	if err := t.checkAlteration(fields, a); err != nil {
+	fields, partitionBy := s.Schema()
+	if err := t.checkAlteration(fields, partitionBy, a); err != nil {
 		return delta.Altered{}, err
 	}
 	if !dryRun {
@@ -42,7 +42,7 @@ func unalterable(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", delta.ErrUnalterable, fmt.Sprintf(format, args...))
 }
 
-func (t *Table) checkAlteration(fields []schema.Field, a delta.Alteration) error {
+func (t *Table) checkAlteration(fields []schema.Field, partitionBy []string, a delta.Alteration) error {
 	for _, rename := range a.Renames {
 		if convert.IsLineage(rename.Path) || convert.IsLineage(rename.To) {
 			return unalterable("lakedrop fills %s and its other own columns by their names", config.FileIDColumn)
@@ -60,7 +60,7 @@ func (t *Table) checkAlteration(fields []schema.Field, a delta.Alteration) error
 			return unalterable("lakedrop fills column %s, with the type that it has", place.Column.Name)
 		}
 		for _, f := range t.flows {
-			if err := checkForFlow(f.Flow, place, change.To); err != nil {
+			if err := checkForFlow(f.Flow, partitionBy, place, change.To); err != nil {
 				return err
 			}
 		}
@@ -68,13 +68,17 @@ func (t *Table) checkAlteration(fields []schema.Field, a delta.Alteration) error
 	return nil
 }
 
-func checkForFlow(f *config.Flow, place schema.Place, to schema.Type) error {
-	from, sequence := *place.Type, f.Loading().SequenceBy
+func checkForFlow(f *config.Flow, partitionBy []string, place schema.Place, to schema.Type) error {
+	from := *place.Type
 	zoned := (from.Kind == schema.Timestamp) != (to.Kind == schema.Timestamp) && to.Temporal()
+	named := func(name string) bool { return schema.Find([]schema.Field{*place.Column}, name) == 0 }
+	matches := slices.ContainsFunc(f.Loading().Keys, named) || f.Loading().Mode == config.ReplacePartitions && slices.ContainsFunc(partitionBy, named)
 	switch {
+	case to.Kind == schema.String && matches && (from.WholeDigits() == 0 || from.Scale > 0):
+		return unalterable("flow %s finds earlier rows by column %s, and as strings its %s values may not be spelled as the next file has them", f.Name, place.Column.Name, from)
 	case zoned && f.Format.Timezone != "" && f.Format.Timezone != "UTC":
 		return unalterable("flow %s reads times in %s, and alter would take those of column %s to be in UTC", f.Name, f.Format.Timezone, place.Column.Name)
-	case to.Kind == schema.String && (strings.EqualFold(sequence, place.Column.Name) || place.Column.WasNamed(sequence)):
+	case to.Kind == schema.String && named(f.Loading().SequenceBy):
 		return unalterable("flow %s orders changes by column %s, and as a string 9 would sort above 10", f.Name, place.Column.Name)
 	}
 	return nil

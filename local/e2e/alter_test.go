@@ -71,6 +71,20 @@ func TestAResentFileIsKnownAcrossAnAlteration(t *testing.T) {
 	}
 }
 
+func TestAColumnThatHasBecomeTextDoublesNoRow(t *testing.T) {
+	s := diskSite(t)
+	s.flow(fromLanding, toArchive, "table: {url: @/lake}")
+	s.sends(ledger.Processed, "a.csv", 1, "shop,n\nx,1.5\nx,2.5\n")
+	s.alter("n=string")
+	contains(t, s.sends(ledger.Reject, "a.csv", 2, "shop,n\nx,2.5\nx,n/a\n").Reason, "repeats 1 of the 2 rows")
+
+	s = diskSite(t)
+	s.flow(fromLanding, toArchive, "table: {url: @/lake, mode: merge, keys: [n]}")
+	s.sends(ledger.Processed, "a.csv", 1, "shop,n\nx,1.5\n")
+	_, err := s.upkeep().Alter(t.Context(), delta.Alteration{Types: []schema.Retype{{Path: "n", To: schema.Type{Kind: schema.String}}}}, false)
+	contains(t, fmt.Sprint(err), "finds earlier rows by column n")
+}
+
 func TestNoUndoBringsBackWhatTheTypeCannotHold(t *testing.T) {
 	s := diskSite(t)
 	s.flow(fromLanding, toArchive, "table: {url: @/lake, mode: replace}")

@@ -217,17 +217,18 @@ func checkStages(t *testing.T, stages []driftStage) {
 		t.Parallel()
 		inSQL(t, testenv.Trino(t), "varchar", "items[1]")
 	})
+	// Its SQL engine fails on files that lack a field inside an array.
 	t.Run("delta-rs", func(t *testing.T) {
 		t.Parallel()
 		check(t, strings.Fields(string(testenv.Python(t, `
-import sys, pyarrow
-from deltalake import DeltaTable, QueryBuilder
+import sys
+from deltalake import DeltaTable
 def cell(value, path):
     for name in path.split("."):
         value = (value[0] if isinstance(value, list) else value)[name]
     return "" if value is None else "true" if value is True else str(value)
 for week, url, paths in zip(*[iter(sys.argv[1:])] * 3):
-    for row in pyarrow.table(QueryBuilder().register("t", DeltaTable(url)).execute("select * from t").read_all()).to_pylist():
+    for row in DeltaTable(url).to_pyarrow_table().to_pylist():
         print("|".join([week] + [cell(row, path) for path in paths.split(",")]))
 `, args...))))
 	})

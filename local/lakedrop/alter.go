@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -78,6 +79,7 @@ func parseAlteration(types, renames []string) (a delta.Alteration, _ error) {
 }
 
 func (a *app) alter(ctx context.Context, table *upkeep.Table, wanted delta.Alteration, dryRun bool) error {
+	defer debug.SetGCPercent(debug.SetGCPercent(rewriteGCPercent))
 	done, err := table.Alter(ctx, wanted, dryRun)
 	if missing, found := errors.AsType[*delta.NoColumnError](err); found {
 		return unknown("column", missing.Path, missing.Paths)

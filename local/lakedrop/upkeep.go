@@ -14,6 +14,9 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
+// rewriteGCPercent is high since opening many small files makes much short-lived garbage. heapLimit still bounds it.
+const rewriteGCPercent = 250
+
 func (a *app) compactCommand() *cobra.Command {
 	var dryRun bool
 	cmd := a.upkeepCommand(func(ctx context.Context, table *upkeep.Table) error { return a.compact(ctx, table, dryRun) })
@@ -70,8 +73,7 @@ func (a *app) upkeepCommand(do func(context.Context, *upkeep.Table) error) *cobr
 }
 
 func (a *app) compact(ctx context.Context, table *upkeep.Table, dryRun bool) error {
-	// Opening many small files makes much short-lived garbage, and heapLimit still bounds it.
-	defer debug.SetGCPercent(debug.SetGCPercent(250))
+	defer debug.SetGCPercent(debug.SetGCPercent(rewriteGCPercent))
 	done, err := table.Compact(ctx, dryRun)
 	switch {
 	case err != nil && done.Commits == 0:

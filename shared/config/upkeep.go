@@ -80,6 +80,9 @@ func (c *checker) checkSharedUpkeep(config *Config) {
 		place, key := RealPlace(flow.Table.URL).String(), flowKey(flow)+".table"
 		sharing[place] = append(sharing[place], flow)
 		for _, other := range sharing[place] {
+			if flow.Table.Types == WidenTypes && other.Table.Register || flow.Table.Register && other.Table.Types == WidenTypes {
+				c.fail(key, "has types: widen and register: true, in this flow or in %s, and register cannot go on once files have been rewritten", other.Name)
+			}
 			if flow.Table.Compact && other.Table.Register || flow.Table.Register && other.Table.Compact {
 				c.fail(key, "has compact: true and register: true, in this flow or in %s, and register cannot go on once files have been removed", other.Name)
 			}

@@ -45,6 +45,7 @@ func render(p places, f *findings, declare bool) []byte {
 	d.line(1, quote(p.flow)+":", "")
 	d.line(2, "source:", "")
 	d.line(3, "url: "+quote("./"+p.source), "or s3://, abfss://, az://, gs://, sftp://")
+	d.line(3, "# types: widen", "a number that its column cannot hold then widens it, and rejects no row")
 	if declare {
 		d.offerPattern(p.landedName)
 	}

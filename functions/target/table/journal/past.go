@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/table/mode"
@@ -137,7 +138,21 @@ func (p *Past) Ways(file target.Earlier, bytes repeat.Way) []repeat.Way {
 	if file.Loads[0].Load.Mode == ledger.Merge {
 		return []repeat.Way{bytes, p.mergedRows(file)}
 	}
+	if p.hasBecomeText(file.Loads[0]) {
+		return []repeat.Way{bytes, p.Written(file.Loads...), compacted}
+	}
 	return []repeat.Way{p.Written(file.Loads...), bytes, compacted}
+}
+
+// hasBecomeText reports whether any of an attempt's values are now strings, which only its own bytes spell as the sender does.
+func (p *Past) hasBecomeText(r *ledger.Record) bool {
+	was, now := r.Load.Layout.Fields, p.layoutOf(r).Fields
+	for i := range was {
+		if now[i].Retyped() && slices.ContainsFunc(schema.Differences("", was[i].Type, now[i].Type), func(d schema.Retype) bool { return d.To.Kind == schema.String }) {
+			return true
+		}
+	}
+	return false
 }
 
 // Written reads the data files of some attempts.
