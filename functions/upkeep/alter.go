@@ -3,7 +3,7 @@ package upkeep
 import (
 	"context"
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
@@ -11,81 +11,148 @@ import (
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
-// Alter changes the table's columns in one commit. It refuses what would stop one of the table's flows.
-func (t *Table) Alter(ctx context.Context, a delta.Alteration, dryRun bool) (delta.Altered, error) {
+// AlterOptions say how an alteration is made.
+type AlterOptions struct {
+	DryRun bool
+	// Force goes on although later values may be spelled in another way than earlier ones.
+	Force bool
+}
+
+// Altered is what an alteration did.
+type Altered struct {
+	delta.Altered
+	// Outdated has a sentence for each thing that a flow has to change before it loads again.
+	Outdated []string
+}
+
+// Alter changes the table's columns in one commit. It refuses what would make one of the table's flows load wrongly.
+func (t *Table) Alter(ctx context.Context, a delta.Alteration, o AlterOptions) (Altered, error) {
 	s, err := t.delta.Snapshot(ctx)
 	if err != nil {
-		return delta.Altered{}, err
+		return Altered{}, err
 	}
 	if t.registers() || s.Registered() && !t.loadedByConfiguredFlow() {
-		return delta.Altered{}, unalterable("its files were registered where they lie, and the next one would not fit: change its flow from register to a source first")
+		return Altered{}, unalterable("its files were registered where they lie, and the next one would not fit: change its flow from register to a source first")
 	}
 	fields, partitionBy := s.Schema()
-	if err := t.checkAlteration(fields, partitionBy, a); err != nil {
-		return delta.Altered{}, err
+	broken, err := t.checkAlteration(schema.Clone(fields), partitionBy, a, o.Force)
+	if err != nil {
+		return Altered{}, err
 	}
-	if !dryRun {
+	if !o.DryRun {
 		if err := t.set.Probe(ctx, t.folder); err != nil {
-			return delta.Altered{}, err
+			return Altered{}, err
 		}
 	}
-	done, err := t.delta.Alter(ctx, a, delta.Budget{}, dryRun)
-	if err == nil && !dryRun {
+	done, err := t.delta.Alter(ctx, a, delta.Budget{}, o.DryRun)
+	if err == nil && !o.DryRun {
 		if err := t.delta.Checkpoint(ctx); err != nil {
 			t.set.Log.WarnContext(ctx, "the checkpoint is left for a later commit", "error", err.Error())
 		}
 	}
-	return done, err
+	return Altered{done, append(t.outdated(done.Types), broken...)}, err
 }
 
 func unalterable(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", delta.ErrUnalterable, fmt.Sprintf(format, args...))
 }
 
-func (t *Table) checkAlteration(fields []schema.Field, partitionBy []string, a delta.Alteration) error {
+// checkAlteration also gives a sentence for each flow whose expressions would have to change.
+func (t *Table) checkAlteration(fields []schema.Field, partitionBy []string, a delta.Alteration, force bool) (broken []string, _ error) {
 	for _, rename := range a.Renames {
 		if convert.IsLineage(rename.Path) || convert.IsLineage(rename.To) {
-			return unalterable("lakedrop fills %s and its other own columns by their names", config.FileIDColumn)
+			return nil, unalterable("lakedrop fills %s and its other own columns by their names", config.FileIDColumn)
 		}
 		if i := schema.Find(fields, rename.Path); i >= 0 {
 			fields[i] = fields[i].Renamed(rename.To)
 		}
 	}
+	var changes []schema.Retype
 	for _, change := range a.Types {
 		place, found := schema.Locate(fields, change.Path)
-		if !found || place.Type.String() == change.To.String() {
+		switch {
+		case !found || place.Type.String() == change.To.String():
 			continue
-		}
-		if convert.IsLineage(place.Column.Name) {
-			return unalterable("lakedrop fills column %s, with the type that it has", place.Column.Name)
+		case convert.IsLineage(place.Column.Name):
+			return nil, unalterable("lakedrop fills column %s, with the type that it has", place.Column.Name)
+		case place.Column.Metadata[config.HashKeyMetadata] != nil:
+			return nil, unalterable("column %s holds hashes, which lakedrop writes as strings", place.Column.Name)
 		}
 		for _, f := range t.flows {
-			if err := checkForFlow(f.Flow, partitionBy, place, change.To); err != nil {
-				return err
+			if err := checkForFlow(f.Flow, place, change.To); err != nil {
+				return nil, err
 			}
+		}
+		changes = append(changes, schema.Differences(change.Path, *place.Type, change.To)...)
+	}
+	for _, f := range t.flows {
+		upset := convert.Foresee(f.Loading(), fields, changes, schema.PresentNames(fields, partitionBy))
+		if err := checkSpelling(f.Flow, fields, upset); err != nil && !force {
+			return nil, err
+		}
+		if upset.Broken != nil {
+			broken = append(broken, fmt.Sprintf("Flow %s loads nothing until an expression suits the new type: %v.", f.Name, upset.Broken))
+		}
+	}
+	return broken, nil
+}
+
+// checkSpelling refuses a change after which a file's value would no longer equal the same one of an earlier file.
+func checkSpelling(f *config.Flow, fields []schema.Field, upset convert.Upset) error {
+	if upset.Respelled != "" {
+		return unalterable("in flow %s, %s makes text of a value that the new type spells in another way, as 5.00 for 5, so later rows would differ from earlier ones: "+
+			"make the column a string, or cast it to its old type there; --force goes on all the same", f.Name, upset.Respelled)
+	}
+	for _, change := range upset.Matched {
+		place, _ := schema.Locate(fields, change.Path)
+		if change.To.Kind == schema.String && !spelledOneWay(f.Loading(), place) {
+			return unalterable("flow %s finds earlier rows by column %s. As a string it would have %s, and a file that spells them in another way would double those rows: "+
+				"if the files spell them just so, add --force; otherwise load into a new table", f.Name, change.Path, spellingOf(change.From))
 		}
 	}
 	return nil
 }
 
-func checkForFlow(f *config.Flow, partitionBy []string, place schema.Place, to schema.Type) error {
-	from := *place.Type
-	zoned := (from.Kind == schema.Timestamp) != (to.Kind == schema.Timestamp) && to.Temporal()
-	named := func(name string) bool { return schema.Find([]schema.Field{*place.Column}, name) == 0 }
-	matches := slices.ContainsFunc(f.Loading().Keys, named) || f.Loading().Mode == config.ReplacePartitions && slices.ContainsFunc(partitionBy, named)
+// spelledOneWay reports whether a column's values are known to have the text that they were sent with. An
+// inferred integer rejects 007, where a declared one takes it.
+func spelledOneWay(settings config.Loading, place schema.Place) bool {
+	marks, guessed := place.Column.Marks(), place.Column.Marks().Inferred
+	for _, c := range settings.Columns {
+		if schema.Find([]schema.Field{*place.Column}, c.Name) >= 0 {
+			guessed = c.Inferred && c.Format+c.Unit+c.Currency == ""
+		}
+	}
+	return guessed && marks.Currency+marks.Unit == "" && place.Type.WholeDigits() > 0 && place.Type.Scale == 0
+}
+
+func spellingOf(t schema.Type) string {
 	switch {
-	case to.Kind == schema.String && matches && (from.WholeDigits() == 0 || from.Scale > 0):
-		return unalterable("flow %s finds earlier rows by column %s, and as strings its %s values may not be spelled as the next file has them", f.Name, place.Column.Name, from)
+	case t.Kind == schema.Date:
+		return "dates such as 2026-04-03"
+	case t.Temporal():
+		return "times in ISO 8601, with a T"
+	case t.Scale > 0:
+		return "numbers such as 7." + strings.Repeat("0", t.Scale)
+	case t.Numeric():
+		return "numbers such as 7, never 007"
+	}
+	return "its values as lakedrop show prints them"
+}
+
+func checkForFlow(f *config.Flow, place schema.Place, to schema.Type) error {
+	from, sequence := *place.Type, f.Loading().SequenceBy
+	zoned := (from.Kind == schema.Timestamp) != (to.Kind == schema.Timestamp) && to.Temporal()
+	switch {
 	case zoned && f.Format.Timezone != "" && f.Format.Timezone != "UTC":
 		return unalterable("flow %s reads times in %s, and alter would take those of column %s to be in UTC", f.Name, f.Format.Timezone, place.Column.Name)
-	case to.Kind == schema.String && named(f.Loading().SequenceBy):
+	case to.Kind == schema.String && (strings.EqualFold(sequence, place.Column.Name) || place.Column.WasNamed(sequence)):
 		return unalterable("flow %s orders changes by column %s, and as a string 9 would sort above 10", f.Name, place.Column.Name)
 	}
 	return nil
 }
 
-// Outdated lists the declared types that the flows have to change before they load again.
-func (t *Table) Outdated(changes []schema.Retype) (advice []string) {
+// outdated lists the declared types that the flows have to change before they load again.
+func (t *Table) outdated(changes []schema.Retype) (advice []string) {
 	for _, f := range t.flows {
 		settings := f.Loading()
 		for _, change := range changes {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lakedrop/lakedrop/functions/upkeep"
 	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -26,9 +27,9 @@ func (s *site) alter(changes ...string) delta.Altered {
 		must(s.t, err)
 		a.Types = append(a.Types, schema.Retype{Path: path, To: to})
 	}
-	done, err := s.upkeep().Alter(s.t.Context(), a, false)
+	done, err := s.upkeep().Alter(s.t.Context(), a, upkeep.AlterOptions{Force: true})
 	must(s.t, err)
-	return done
+	return done.Altered
 }
 
 func (s *site) sends(want ledger.Outcome, name string, minute int, text string) ledger.Entry {
@@ -81,7 +82,7 @@ func TestAColumnThatHasBecomeTextDoublesNoRow(t *testing.T) {
 	s = diskSite(t)
 	s.flow(fromLanding, toArchive, "table: {url: @/lake, mode: merge, keys: [n]}")
 	s.sends(ledger.Processed, "a.csv", 1, "shop,n\nx,1.5\n")
-	_, err := s.upkeep().Alter(t.Context(), delta.Alteration{Types: []schema.Retype{{Path: "n", To: schema.Type{Kind: schema.String}}}}, false)
+	_, err := s.upkeep().Alter(t.Context(), delta.Alteration{Types: []schema.Retype{{Path: "n", To: schema.Type{Kind: schema.String}}}}, upkeep.AlterOptions{})
 	contains(t, fmt.Sprint(err), "finds earlier rows by column n")
 }
 

@@ -18,9 +18,9 @@ import (
 
 func (a *app) alterCommand() *cobra.Command {
 	var types, renames []string
-	var dryRun bool
+	var options upkeep.AlterOptions
 	var wanted delta.Alteration
-	cmd := a.upkeepCommand(func(ctx context.Context, table *upkeep.Table) error { return a.alter(ctx, table, wanted, dryRun) })
+	cmd := a.upkeepCommand(func(ctx context.Context, table *upkeep.Table) error { return a.alter(ctx, table, wanted, options) })
 	onTable := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if wanted, err = parseAlteration(types, renames); err != nil {
@@ -36,7 +36,8 @@ a table's path or URL.`
 	cmd.Example = "  lakedrop alter orders --type 'amount=decimal(38,4)'\n  lakedrop alter orders --type zip=string --rename qty=quantity --dry-run"
 	cmd.Flags().StringArrayVar(&types, "type", nil, "give a column another type, as `NAME=TYPE`; may be repeated")
 	cmd.Flags().StringArrayVar(&renames, "rename", nil, "give a column another name, as `OLD=NEW`; may be repeated")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "check every value, and change nothing")
+	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "check every value, and change nothing")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "go on although later files may spell a key in another way")
 	return cmd
 }
 
@@ -78,9 +79,9 @@ func parseAlteration(types, renames []string) (a delta.Alteration, _ error) {
 	return a, nil
 }
 
-func (a *app) alter(ctx context.Context, table *upkeep.Table, wanted delta.Alteration, dryRun bool) error {
+func (a *app) alter(ctx context.Context, table *upkeep.Table, wanted delta.Alteration, options upkeep.AlterOptions) error {
 	defer debug.SetGCPercent(debug.SetGCPercent(rewriteGCPercent))
-	done, err := table.Alter(ctx, wanted, dryRun)
+	done, err := table.Alter(ctx, wanted, options)
 	if missing, found := errors.AsType[*delta.NoColumnError](err); found {
 		return unknown("column", missing.Path, missing.Paths)
 	}
@@ -109,15 +110,15 @@ func (a *app) alter(ctx context.Context, table *upkeep.Table, wanted delta.Alter
 			Files   int      `json:"files_rewritten"`
 			Rows    int64    `json:"rows_rewritten"`
 			DryRun  bool     `json:"dry_run"`
-		}{done.Version, changes, done.Files, done.Rows, dryRun})
+		}{done.Version, changes, done.Files, done.Rows, options.DryRun})
 	case len(changes) == 0:
 		a.out.Printf("The table is like that already.\n")
-	case dryRun:
+	case options.DryRun:
 		a.out.Printf("Would change %s, and rewrite %s. Every value would be kept.\n", what, how)
 	default:
 		a.out.Printf("Changed %s, and rewrote %s; the table is at version %d.\n", what, how, done.Version)
 	}
-	for _, advice := range table.Outdated(done.Types) {
+	for _, advice := range done.Outdated {
 		a.hint(advice)
 	}
 	return nil

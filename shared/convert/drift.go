@@ -146,7 +146,7 @@ func (l *load) judgeAbsent(brought []string, present func(i int) bool) (lacking 
 	for i, target := range l.plan.Columns {
 		f := target.Field
 		switch worksOnIt := l.Settings.Declared(f.Name).Expr != ""; {
-		case target.Ours || present(i) || isGenerated(f) && !worksOnIt:
+		case target.Ours || present(i) || f.Name == config.RescuedColumn && f.Nullable || isGenerated(f) && !worksOnIt:
 		case f.Default() != "" && target.Default == nil && !worksOnIt:
 			defaulted = append(defaulted, f.Name)
 		case !f.Nullable && target.Default == nil:

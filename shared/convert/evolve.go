@@ -8,6 +8,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/json"
+	"github.com/lakedrop/lakedrop/shared/expr"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/internal/nesting"
 	"github.com/lakedrop/lakedrop/shared/question"
@@ -197,8 +198,8 @@ func (l *load) tryWiderTypes(rows *tally) error {
 		e.tried, e.goodBefore = true, rows.good
 		for _, choices := range l.widerTypes(rows) {
 			for _, change := range choices {
-				can := true
-				if l.CanRetype != nil {
+				can := l.suits(change)
+				if can && l.CanRetype != nil {
 					var err error
 					if can, err = l.CanRetype(change); err != nil {
 						return err
@@ -259,13 +260,25 @@ func (l *load) alterations(rows *tally) (all []schema.Retype) {
 			}
 		}
 	}
-	// Under widen, the table has taken those numbers that it can.
-	if l.Settings.Types != config.WidenTypes {
-		for _, choices := range l.widerTypes(rows) {
+	for _, choices := range l.widerTypes(rows) {
+		text := schema.Retype{Path: choices[0].Path, From: choices[0].From, To: schema.Type{Kind: schema.String}}
+		choices = slices.DeleteFunc(choices, func(change schema.Retype) bool { return l.respellsPartitions(change) || !l.suits(change) })
+		switch {
+		case len(choices) == 0 && l.suits(text):
+			add(text)
+		// Under widen, the table has taken those numbers that it can.
+		case len(choices) > 0 && l.Settings.Types != config.WidenTypes:
 			add(choices[0])
 		}
 	}
-	return all
+	// As a string, 9 would sort above 10.
+	return slices.DeleteFunc(all, func(c schema.Retype) bool {
+		return c.To.Kind == schema.String && strings.EqualFold(c.Path, l.Settings.SequenceBy)
+	})
+}
+
+func (l *load) respellsPartitions(change schema.Retype) bool {
+	return slices.Contains(l.layout.PartitionBy, change.Path) && expr.Spelling(change.From) != expr.Spelling(change.To)
 }
 
 // evolved completes a result with what has become of the columns.

@@ -32,6 +32,8 @@ type Expr struct {
 	scope Scope
 	// Columns are those that it names, each once.
 	Columns []*Column
+	// Spellings has the Spelling of each value that it makes text of.
+	Spellings []string
 }
 
 // Type is the type of the expression's values.
@@ -61,7 +63,7 @@ func (s Scope) bind(sql string, finish func(*binder, term) (term, error)) (*Expr
 	if err != nil {
 		return nil, placed(1, err)
 	}
-	return &Expr{root: root, scope: s, Columns: b.columns}, nil
+	return &Expr{root: root, scope: s, Columns: b.columns, Spellings: b.spellings}, nil
 }
 
 // placed gives an error a place, unless it has one.
@@ -82,6 +84,7 @@ func needBoolean(t schema.Type) error {
 type binder struct {
 	Scope
 	columns    []*Column
+	spellings  []string
 	operations int
 }
 
@@ -128,6 +131,7 @@ func (b *binder) bindNode(n *node) (term, error) {
 	case n.op == opCase:
 		return b.choose(args)
 	case n.op == opCast:
+		b.noteSpelling(args[0], n.t)
 		return b.cast(args[0], n.t, n.text == "try_cast")
 	}
 	for i, arg := range args {

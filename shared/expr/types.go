@@ -102,6 +102,7 @@ func (b *binder) convert(from term, to schema.Type) (term, error) {
 	if text, quoted := quotedText(from); quoted && to.Kind != schema.String {
 		return b.readLiteral(text, to)
 	}
+	b.noteSpelling(from, to)
 	converted, err := b.cast(from, to, false)
 	if c, isCall := converted.(*call); isCall && converted != from && from.typ().Kind == schema.Decimal && to.Kind == schema.Decimal && to.Scale >= from.typ().Scale {
 		c.rough = keepsRough

@@ -2,6 +2,8 @@ package ledger
 
 import (
 	"context"
+	"regexp"
+	"slices"
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/config"
@@ -93,8 +95,12 @@ type Entry struct {
 // Key names the entry's attempt.
 func (e Entry) Key() Key { return Key{ID: e.ID, Attempt: e.Attempt} }
 
+// changesTable matches the warnings that are noted when a file is read, and come true only if it then loads.
+var changesTable = regexp.MustCompile(`new (columns|fields), added to the table: |^column .* is widened from `)
+
 // Entry is the line of history that the record leads to, given its outcome.
 func (r *Record) Entry(flow string, outcome Outcome, reason string) Entry {
+	loaded := outcome.Loaded()
 	if outcome == Reject && r.LoadedNoMore() {
 		// The rows that it loaded before are still in the table.
 		outcome, reason = Partial, "no more rows could be loaded: "+reason
@@ -114,6 +120,9 @@ func (r *Record) Entry(flow string, outcome Outcome, reason string) Entry {
 	}
 	if outcome != Duplicate && outcome != Superseded {
 		e.RowsRejected, e.Warnings, e.Alter = r.RowsRejected, append(e.Warnings, r.Warnings...), r.Alter
+	}
+	if !loaded {
+		e.Warnings = slices.DeleteFunc(e.Warnings, changesTable.MatchString)
 	}
 	if first := r.FirstName(); outcome == Duplicate && first.Key != r.Source.Key {
 		e.Reason += "; its first name was " + first.Key

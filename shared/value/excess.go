@@ -17,14 +17,15 @@ func (e Excess) With(other Excess) Excess {
 
 // noteExcess passes on what the number that has just been read needs.
 func (p *Parser) noteExcess() {
-	const doubleRange = 300
+	// No double is further from the point.
+	const doubleRange = 324
 	c, n := p.dialect.seen, &p.number
 	if c == nil || !p.typ.Numeric() {
 		return
 	}
 	need := Excess{Whole: max(n.wholeDigits(), 0), Scale: max(-n.exponent, 0)}
 	if need.Whole+need.Scale > maxDigits {
-		need = Excess{Beyond: max(need.Whole, need.Scale) < doubleRange && n.survivesDouble()}
+		need = Excess{Beyond: len(n.digits) > 0 && max(need.Whole, need.Scale) <= doubleRange && n.survivesDouble()}
 	}
 	if need = need.With(p.excess); need == p.excess {
 		return

@@ -199,9 +199,7 @@ func (c *conversion) noteTypes(result convert.Result) {
 	r := c.Record
 	r.Warnings, r.Alter = slices.Clip(r.Warnings), nil
 	for _, change := range result.Layout.Widened {
-		if r.Verdict.Loaded() {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("column %s is widened from %s to %s", change.Path, change.From, change.To))
-		}
+		r.Warnings = append(r.Warnings, fmt.Sprintf("column %s is widened from %s to %s", change.Path, change.From, change.To))
 	}
 	// A file that does not load makes no table, and adds no column.
 	changes := slices.DeleteFunc(slices.Clone(result.Alter), func(change schema.Retype) bool {
@@ -216,8 +214,18 @@ func (c *conversion) noteTypes(result convert.Result) {
 		r.Alter = append(r.Alter, change.String())
 	}
 	if changes = slices.DeleteFunc(changes, func(change schema.Retype) bool { return !change.To.Numeric() }); len(changes) > 0 {
-		r.Warnings = append(r.Warnings, "some numbers need a wider type: set table.types: widen, or run "+schema.AlterCommand(c.env.TableName(), changes))
+		do := "run "
+		if slices.ContainsFunc(changes, c.declares) {
+			do = "declare that type and run "
+		}
+		r.Warnings = append(r.Warnings, "some numbers need a wider type: set table.types: widen, or "+do+schema.AlterCommand(c.env.TableName(), changes))
 	}
+}
+
+// declares reports whether the flow insists on the type that a change would take away.
+func (c *conversion) declares(change schema.Retype) bool {
+	place, found := schema.Locate(c.Table.Fields, change.Path)
+	return found && !c.Table.Declared(place.Column.Name).Inferred
 }
 
 // findTwin looks for the files of the attempt's content, as soon as that is known.
