@@ -45,13 +45,13 @@ func render(p places, f *findings, declare bool) []byte {
 	d.line(1, quote(p.flow)+":", "")
 	d.line(2, "source:", "")
 	d.line(3, "url: "+quote("./"+p.source), "or s3://, abfss://, az://, gs://, sftp://")
-	d.line(3, "# types: widen", "a number that its column cannot hold then widens it, and rejects no row")
 	if declare {
 		d.offerPattern(p.landedName)
 	}
 	d.format(f)
 	d.line(2, "table:", "")
 	d.line(3, "url: "+quote("./"+lake+"/"+p.flow), "a Delta table, created by the first file")
+	d.line(3, "# types: widen", "a number that its column cannot hold then widens it, and rejects no row")
 	d.line(3, "# resend: replace", "Is a name that is sent again a correction? Then take the # off, and set")
 	d.line(3, "# file_id: true", "threshold to 0. As it stands, a file that repeats rows of its name is asked")
 	if declare {
