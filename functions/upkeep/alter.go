@@ -3,8 +3,10 @@ package upkeep
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/lakedrop/lakedrop/functions/target/table/txn"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/delta"
@@ -38,6 +40,11 @@ func (t *Table) Alter(ctx context.Context, a delta.Alteration, o AlterOptions) (
 	broken, err := t.checkAlteration(schema.Clone(fields), partitionBy, a, o.Force)
 	if err != nil {
 		return Altered{}, err
+	}
+	if len(t.flows) == 0 && !o.Force {
+		if err := checkWithoutFlow(s, a); err != nil {
+			return Altered{}, err
+		}
 	}
 	if !o.DryRun {
 		if err := t.set.Probe(ctx, t.folder); err != nil {
@@ -108,6 +115,32 @@ func checkSpelling(f *config.Flow, fields []schema.Field, upset convert.Upset) e
 		if change.To.Kind == schema.String && !spelledOneWay(f.Loading(), place) {
 			return unalterable("flow %s finds earlier rows by column %s. As a string it would have %s, and a file that spells them in another way would double those rows: "+
 				"if the files spell them just so, add --force; otherwise load into a new table", f.Name, change.Path, spellingOf(change.From))
+		}
+	}
+	return nil
+}
+
+// checkWithoutFlow is checkSpelling where no configuration says by which columns a load finds earlier rows.
+func checkWithoutFlow(s *delta.Snapshot, a delta.Alteration) error {
+	fields, partitionBy := s.Schema()
+	fields, merged := schema.Clone(fields), false
+	for range s.Txns(txn.MergePrefix) {
+		merged = true
+		break
+	}
+	for _, rename := range a.Renames {
+		if i := schema.Find(fields, rename.Path); i >= 0 {
+			fields[i] = fields[i].Renamed(rename.To)
+		}
+	}
+	for _, change := range a.Types {
+		place, found := schema.Locate(fields, change.Path)
+		if !found || change.To.Kind != schema.String || place.Type.Kind == schema.String || place.Type.Nested() || spelledOneWay(config.Loading{}, place) {
+			continue
+		}
+		if merged || slices.Contains(schema.PresentNames(fields, partitionBy), place.Column.Name) {
+			return unalterable("a load may find earlier rows by column %s. As a string it would have %s, and a file that spells them in another way would double those rows: "+
+				"if it is no key or replaced partition, or the files spell them just so, add --force; otherwise load into a new table", change.Path, spellingOf(*place.Type))
 		}
 	}
 	return nil
