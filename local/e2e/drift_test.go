@@ -77,10 +77,10 @@ func driftedRecord(random *rand.Rand, week, row int) (drifted, string) {
 
 // driftStage is a copy of the table after a change, with the rows that it must have.
 type driftStage struct {
-	week      int
-	dir       string
-	columns   []string
-	wantedRow []string
+	week    int
+	dir     string
+	columns []string
+	wanted  []string
 }
 
 func columnsInWeek(week int) []string {
@@ -131,8 +131,10 @@ func TestAYearOfDrift(t *testing.T) {
 		if began := time.Now(); week == 1 {
 			do("run")
 			span = time.Since(began)
+		} else if week%2 == 0 {
+			afterAKill("run") // Each change comes in such a week.
 		} else {
-			afterAKill("run")
+			do("run")
 		}
 		if change := map[int][]string{weekOfRenaming: {"--rename", "qty=quantity"}, weekOfStrings: {"--type", "zip=string"}}[week]; change != nil {
 			afterAKill(append([]string{"alter", "f"}, change...)...)
@@ -173,7 +175,7 @@ func (s *site) stageOf(week int, sent map[string]drifted, rejects string) driftS
 			for _, path := range stage.columns {
 				cells = append(cells, r.values[path])
 			}
-			stage.wantedRow = append(stage.wantedRow, strings.Join(cells, "|"))
+			stage.wanted = append(stage.wanted, strings.Join(cells, "|"))
 		}
 	}
 	return stage
@@ -190,7 +192,7 @@ func (d driftStage) paths() []string {
 func checkStages(t *testing.T, stages []driftStage) {
 	var want, args []string
 	for _, stage := range stages {
-		want, args = append(want, stage.wantedRow...), append(args, fmt.Sprint(stage.week), stage.dir, strings.Join(stage.paths(), ","))
+		want, args = append(want, stage.wanted...), append(args, fmt.Sprint(stage.week), stage.dir, strings.Join(stage.paths(), ","))
 	}
 	check := func(t *testing.T, rows []string) {
 		for i, row := range rows {

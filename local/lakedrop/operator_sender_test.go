@@ -225,6 +225,7 @@ func (s *sender) isSo(when string, f, named *sentFile, table rowVersions) (so, k
 		"a later file that is rejected is a correction": corrected(false),
 		"the file is as it should be":                   !f.flaw.isFault(),
 		"the fault is in the file":                      f.flaw.isFault(),
+		"the values are right":                          false,
 		"its rejected rows are not needed":              table.covers(f.rows),
 		"the table is right without it":                 table.covers(f.rows),
 		"it repeats an earlier file of its name":        table.meets(f.rows),
