@@ -102,7 +102,6 @@ func TestDescribeSaysWhyAFileCannotJoin(t *testing.T) {
 		{people(), keeping, `lacks column "k"`},
 		{people(), table("id:integer"), "long in the file, and of type integer"},
 		{people(), table("id:long,Name:string"), `is spelled "name"`},
-		{people(), table("pets:array<struct<age:integer>>"), `"pets.element.toys"`},
 		{people(), table("day:date"), "none of the table's columns"},
 		{people(), checked, "CHECK"},
 		{people(), noted("id:long,name:string", "__CHAR_VARCHAR_TYPE_STRING", "varchar(2)"), "varchar(2)"},
@@ -118,6 +117,9 @@ func TestDescribeSaysWhyAFileCannotJoin(t *testing.T) {
 		if !strings.Contains(footer.Misfit, c.want) || (footer.Misfit == "") != (c.want == "") || (footer.Stats == "") == (c.want == "") {
 			t.Errorf("got %+v, want the misfit %q", footer, c.want)
 		}
+	}
+	if footer := describe(t, people(), table("id:long,name:string,pets:array<struct<age:integer>>")); footer.Misfit != "" || len(footer.Extra) != 1 || footer.Extra[0].Name != "pets" {
+		t.Errorf("got %+v, want a new nested field to count as a new column does", footer)
 	}
 }
 
