@@ -287,7 +287,7 @@ func parsing(kind schema.Kind, tries bool) function {
 		}, err
 	}, 2, schema.String, schema.String)
 	return function{least: 1, most: 2, bind: func(b *binder, args []term) (term, error) {
-		if c, is := args[0].(*Column); len(args) == 1 || args[0].typ().Temporal() && !(is && c.own) {
+		if c, is := args[0].(*Column); len(args) == 1 || args[0].typ().Temporal() && (!is || !c.own) {
 			return b.cast(args[0], of(kind), tries)
 		}
 		return byPattern.bind(b, args)

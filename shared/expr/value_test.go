@@ -69,7 +69,7 @@ func TestAnErrorHasItsPlaceAndTheNearestName(t *testing.T) {
 	for sql, want := range map[string]string{
 		"n + prise":                        "at character 5, there is no column prise: did you mean price?",
 		"who.agee":                         "did you mean age?",
-		"1 + lenght('é')":                  "at character 5, there is no function lenght: did you mean length?",
+		"1 + lengtt('é')":                  "at character 5, there is no function lengtt: did you mean length?",
 		"length('é') + (n":                 "at character 17, it ends where ) has to follow",
 		"n n":                              `at character 3, "n" stands where an operator has to be`,
 		"n * s":                            "at character 3, * takes numbers",

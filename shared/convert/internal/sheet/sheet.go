@@ -11,12 +11,13 @@ import (
 
 // The limits on a workbook. The sizes are unpacked.
 const (
-	MaxRows, MaxColumns = 1 << 20, 1 << 14
-	MaxSize             = 1 << 30
-	MaxTextsSize        = 256 << 20
-	MaxSheets           = 10_000
-	maxTexts            = 4_000_000
-	maxMerged           = 4_000_000
+	MaxRows      = 1 << 20
+	MaxColumns   = 1 << 14
+	MaxSize      = 1 << 30
+	MaxTextsSize = 256 << 20
+	MaxSheets    = 10_000
+	maxTexts     = 4_000_000
+	maxMerged    = 4_000_000
 )
 
 // Split is the advice for a workbook that is past a limit.
