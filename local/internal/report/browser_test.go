@@ -207,7 +207,7 @@ func causesAndAdvice(f *feeds) {
 	f.is(causes, wantCauses)
 	f.reads(row("latin-3.csv")+" .advice", "windows-1252", "lakedrop replay 2", "-c feeds.yaml")
 	f.reads(row("empty.csv")+" .advice", "The fault is in the file", "!replay")
-	f.reads(row("values.csv")+" .advice", "under the same name", "--csv -c feeds.yaml", "!replay")
+	f.reads(row("values.csv")+" .advice", "under the same name", "--csv -c feeds.yaml", "If the values are right", "lakedrop alter orders --type id=string -c feeds.yaml")
 	f.reads(row("resent.csv")+" .advice", "has taken its place", "!replay")
 
 	for _, key := range f.keys("archive") {
