@@ -63,6 +63,13 @@ func TestARenamedKeyIsAsked(t *testing.T) {
 			}
 		}
 	}
+	nested := madeFrom(t, `{"id":1,"home":{"city":"a"},"tags":["x"]}`, records)
+	if asked := loadText(t, `{"id":2,"address":{"city":"b"},"tags":["x"]}`, nested, records).Question; asked == nil {
+		t.Error("an object under another key is not asked about")
+	}
+	if asked := loadText(t, `{"id":2,"device":{"os":"b"},"scores":[1]}`, nested, records).Question; asked != nil {
+		t.Errorf("other things are asked: %v", asked)
+	}
 	// Keys come and go: one that was optional, one of another kind, and one that is optional itself.
 	loadText(t, `{"id":3,"amount":4,"note":"b"}`, table, records).wantClean(t, "3|4|∅|b")
 	loadText(t, `{"id":3,"note":"b"}`, table, records).wantClean(t, "3|∅|∅|b")

@@ -54,6 +54,13 @@ func suits(inferred, column schema.Type) bool {
 		}
 		return kind
 	}
+	switch {
+	case inferred.Kind == schema.Array && column.Kind == schema.Array:
+		return suits(*inferred.Elem, *column.Elem)
+	case inferred.Kind == schema.Struct && column.Kind == schema.Struct:
+		// Objects with no member in common are about other things.
+		return slices.ContainsFunc(inferred.Fields, func(f schema.Field) bool { return schema.Index(column.Fields, f.Name) >= 0 })
+	}
 	return family(inferred.Kind) == family(column.Kind)
 }
 

@@ -73,7 +73,7 @@ func mergeIntoMap(table map[string]feedRow, rows []feedRow, lacks []string) (m M
 		case found:
 			m.Updated++
 		default:
-			old = feedRow{region: "NULL", note: "NULL"}
+			old = row // What is staged in a column that the file lacks is the table's default.
 			m.Inserted++
 		}
 		if slices.Contains(lacks, "region") {
