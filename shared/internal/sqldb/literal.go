@@ -4,6 +4,7 @@ import (
 	"math/big"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -22,7 +23,10 @@ func (c *Column) TextFault(text string) string {
 }
 
 // The limits on digits keep the arithmetic short.
-var plainNumber = regexp.MustCompile(`^[+-]?(\d{1,1000}\.?\d{0,1000}|\.\d{1,1000})([eE][+-]?\d{1,3})?$`)
+// Its counts make it too slow to compile at each start.
+var plainNumber = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[+-]?(\d{1,1000}\.?\d{0,1000}|\.\d{1,1000})([eE][+-]?\d{1,3})?$`)
+})
 
 func (c *Column) numberFault(text string) string {
 	if c.Max == nil || text == "NaN" && c.Type == "numeric" {
@@ -34,7 +38,7 @@ func (c *Column) numberFault(text string) string {
 	if c.plainlyHolds(text) {
 		return ""
 	}
-	if !plainNumber.MatchString(text) {
+	if !plainNumber().MatchString(text) {
 		return "is not a plain number"
 	}
 	value, _ := new(big.Rat).SetString(text) // The pattern has checked it.
