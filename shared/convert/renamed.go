@@ -49,14 +49,14 @@ func suits(inferred, column schema.Type) bool {
 			return schema.Long
 		case schema.Date, schema.TimestampNTZ:
 			return schema.Timestamp
-		case schema.Map:
-			return schema.Struct
 		}
 		return kind
 	}
 	switch {
 	case inferred.Kind == schema.Array && column.Kind == schema.Array:
 		return suits(*inferred.Elem, *column.Elem)
+	case inferred.Kind == schema.Struct && column.Kind == schema.Map:
+		return true
 	case inferred.Kind == schema.Struct && column.Kind == schema.Struct:
 		// Objects with no member in common are about other things.
 		return slices.ContainsFunc(inferred.Fields, func(f schema.Field) bool { return schema.Index(column.Fields, f.Name) >= 0 })
