@@ -20,7 +20,7 @@ const mostCompared = 10
 
 // findRemovals holds each file that replaces or merges against the one before it.
 func (l *look) findRemovals() {
-	merges, last := l.Settings.Mode == config.Merge, map[string]past{}
+	merges, last := l.Settings.ByKey(), map[string]past{}
 	for _, file := range l.files {
 		w := file.record.Load.Write
 		if w == nil || !l.Settings.Ordered() || file.Outcome == ledger.Duplicate {
@@ -45,7 +45,7 @@ func (l *look) findRemovals() {
 }
 
 func (l *look) findBetween(before, file past, scope string) {
-	was, now, merges := before.record.Load.Write, file.record.Load.Write, l.Settings.Mode == config.Merge
+	was, now, merges := before.record.Load.Write, file.record.Load.Write, l.Settings.ByKey()
 	if now.Order.Contradicts(was.Order) && (!merges || l.Settings.InTurn()) {
 		l.note(question.OrderBy, file, "the dates in its name and in that of "+before.String()+" contradict their modification times")
 	}
@@ -67,7 +67,7 @@ func (l *look) shrinksPartition(rows, replaced int64) bool {
 }
 
 func (l *look) findInMerge(file past) {
-	if l.Settings.SequenceBy != "" {
+	if len(l.Settings.SequenceBy) > 0 {
 		return
 	}
 	if file.Outcome == ledger.Partial && !l.Reject.Threshold.Allows(file.RowsRejected, file.RowsRead-file.RowsSkipped) {
@@ -88,7 +88,7 @@ func (l *look) findCopies() {
 	for _, file := range l.files {
 		if !file.Outcome.Loaded() {
 			last, found := ofName[file.name()]
-			if found && file.Outcome == ledger.Duplicate && l.Settings.InTurn() && l.Settings.SequenceBy == "" && last.record.Hash != file.record.Hash {
+			if found && file.Outcome == ledger.Duplicate && l.Settings.InTurn() && len(l.Settings.SequenceBy) == 0 && last.record.Hash != file.record.Hash {
 				l.note(question.Duplicates, file, "it had an earlier content of its name again, after "+last.String())
 			}
 			continue
@@ -108,8 +108,8 @@ type resend struct {
 
 // resends returns the newest ones that would be compared.
 func (l *look) resends() (all []resend) {
-	merges := l.Settings.Mode == config.Merge
-	if byTimeAlone := merges && l.Settings.SequenceBy == "" && !l.Decided.Has(question.OrderBy); l.Settings.Ordered() && !byTimeAlone {
+	merges := l.Settings.ByKey()
+	if byTimeAlone := merges && len(l.Settings.SequenceBy) == 0 && !l.Decided.Has(question.OrderBy); l.Settings.Ordered() && !byTimeAlone {
 		return nil
 	}
 	last, seen, previous := map[string]past{}, map[string]int{}, ledger.ID("")
@@ -144,7 +144,7 @@ func (l *look) findResends(ctx context.Context) error {
 		case unchecked:
 		case err != nil:
 			return err
-		case o.RepeatsRows() || o.Column != "" && (!o.Numbering || !r.several) && l.Settings.Mode != config.Merge:
+		case o.RepeatsRows() || o.Column != "" && (!o.Numbering || !r.several) && !l.Settings.ByKey():
 			earlier := target.Earlier{ID: r.earlier.ID, Records: []*ledger.Record{r.earlier.record}}
 			l.note(question.Resend, r.later, "it "+target.Repeated{Earlier: earlier, Overlap: o}.Evidence())
 			return nil

@@ -173,12 +173,12 @@ func spellingOf(t schema.Type) string {
 }
 
 func checkForFlow(f *config.Flow, place schema.Place, to schema.Type) error {
-	from, sequence := *place.Type, f.Loading().SequenceBy
+	from, sequence := *place.Type, new(f.Loading()).Sequence()
 	zoned := (from.Kind == schema.Timestamp) != (to.Kind == schema.Timestamp) && to.Temporal()
 	switch {
 	case zoned && f.Format.Timezone != "" && f.Format.Timezone != "UTC":
 		return unalterable("flow %s reads times in %s, and alter would take those of column %s to be in UTC", f.Name, f.Format.Timezone, place.Column.Name)
-	case to.Kind == schema.String && (strings.EqualFold(sequence, place.Column.Name) || place.Column.WasNamed(sequence)):
+	case to.Kind == schema.String && (sequence.Has(place.Column.Name) || slices.ContainsFunc(sequence, place.Column.WasNamed)):
 		return unalterable("flow %s orders changes by column %s, and as a string 9 would sort above 10", f.Name, place.Column.Name)
 	}
 	return nil

@@ -63,7 +63,7 @@ func readingFlags(cmd *cobra.Command, f *config.Flow) (check func() error) {
 	flags.StringVar((*string)(&f.Table.MaxShrink), "max-shrink", "", "reject a file with over this `SHARE` fewer rows than it would replace")
 	flags.BoolVar(&f.Table.TakeOver, "take-over", false, "also replace rows that were loaded in another way")
 	flags.StringSliceVar(&f.Table.Keys, "keys", nil, "`COLUMNS` that a merge matches rows by")
-	flags.StringVar(&f.Table.SequenceBy, "sequence-by", "", "`COLUMN` that says which row of a key is newer")
+	flags.StringSliceVar((*[]string)(&f.Table.SequenceBy), "sequence-by", nil, "`COLUMNS` that say which row of a key is newer")
 	flags.StringVar(&f.Table.DeleteWhen, "delete-when", "", "`CONDITION` under which a row of a merge deletes its key")
 	flags.StringVar(&f.Table.RepeatedKeys, "repeated-keys", "", "`RULE` for a merge's rows with one key: last takes the later line")
 	flags.StringVar(&f.Table.OrderBy, "order-by", "", "`ORDER` of files that replace or merge: "+config.FileDate+" takes the date in the name")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/token"
+	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
 // maxNodes bounds the work that aliases can multiply.
@@ -122,6 +123,11 @@ func (d *decoder) decodeList(key string, node ast.Node, out reflect.Value) {
 		return
 	}
 	list, ok := node.(*ast.SequenceNode)
+	if !ok && out.Type() == reflect.TypeFor[schema.Names]() {
+		out.Set(reflect.MakeSlice(out.Type(), 1, 1))
+		d.decodeScalar(key, node, out.Index(0))
+		return
+	}
 	if !ok {
 		d.fail(key, "must be a list, such as [a, b]")
 		return

@@ -15,6 +15,7 @@ import (
 	"github.com/invopop/jsonschema"
 
 	"github.com/lakedrop/lakedrop/local/testkit/testenv"
+	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
 const (
@@ -87,7 +88,7 @@ var choices = map[string][]string{
 	"format.quote": quotes, "format.escape": escapes, "format.line_end": lineEnds, "format.short_rows": shortRowModes, "format.sub_microsecond": subMicroseconds,
 	"source.filter_mode": filterModes, "source.tracking": trackings, "source.listing.format": ListingFormats(),
 	"format.type": FileTypes(), "format.date_order": dateOrders, "table.new_columns": newColumnModes, "table.duplicates": duplicateModes,
-	"table.missing_columns": missingColumnModes, "table.mode": modes, "table.types": typeModes, "table.resend": resends,
+	"table.missing_columns": missingColumnModes, "table.mode": modes, "table.types": typeModes, "table.resend": resends, "table.absent_keys": absentKeyModes,
 	"copy.conflict": conflicts, "copy.input": copyInputs, "copy.compression": compressions, "notify.on": notifyEvents,
 	"notify.format": notifyFormats, "expect.days": weekdays,
 	"database.new_columns": {string(IgnoreNewColumns), string(RescueNewColumns), string(RejectNewColumns)}, "database.missing_columns": missingColumnModes,
@@ -166,12 +167,17 @@ func (a annotator) value(key string, s *jsonschema.Schema, value reflect.Value) 
 		a.value("", s.AdditionalProperties, reflect.Zero(value.Type().Elem()))
 	case kind == reflect.Map:
 		a.value(key, s.AdditionalProperties, reflect.Zero(value.Type().Elem()))
+	case value.Type() == reflect.TypeFor[schema.Names]():
+		*s = jsonschema.Schema{AnyOf: []*jsonschema.Schema{s.Items, {Type: "array", Items: s.Items}}}
 	case kind == reflect.Slice:
 		a.value(key, s.Items, reflect.Zero(value.Type().Elem()))
 	case choices[key] != nil:
 		words := &jsonschema.Schema{}
 		for _, word := range choices[key] {
 			words.Enum = append(words.Enum, word)
+			if word == "null" {
+				words.Enum = append(words.Enum, nil)
+			}
 		}
 		either(words, variable)
 	case kind == reflect.Int64:

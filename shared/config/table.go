@@ -44,7 +44,10 @@ func (c *checker) checkTable(key string, table *Table) {
 	}
 	c.checkColumns(key, &table.Rows, nameSet.add)
 	c.checkPartitions(key+".partition_by", table)
-	c.checkWrite(key, table)
+	if table.Register && table.Ordered() {
+		c.fail(key+".register", "only adds files, so it does not go with %s", replacing)
+	}
+	c.checkWrite(key, &table.Rows, &table.Write)
 	c.checkEvolution(key, table)
 	c.checkUpkeep(key, table)
 }

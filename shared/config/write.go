@@ -3,6 +3,8 @@ package config
 import (
 	"slices"
 	"strings"
+
+	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
 // Write says what a file does to the rows that its table has.
@@ -15,12 +17,17 @@ type Write struct {
 	// MaxShrink is a share. Empty asks about a file with under half the rows.
 	MaxShrink Threshold `yaml:"max_shrink"`
 	TakeOver  bool      `yaml:"take_over"`
-	// Keys, SequenceBy and DeleteWhen belong to mode: merge. DeleteWhen is SQL, as in a CHECK constraint.
-	Keys       []string `yaml:"keys"`
-	SequenceBy string   `yaml:"sequence_by"`
-	DeleteWhen string   `yaml:"delete_when"`
+	// The rest belong to the modes that go by key. DeleteWhen is SQL, as in a CHECK constraint.
+	Keys       []string     `yaml:"keys"`
+	SequenceBy schema.Names `yaml:"sequence_by"`
+	DeleteWhen string       `yaml:"delete_when"`
 	// RepeatedKeys is LastKeyWins, or empty to ask.
 	RepeatedKeys string `yaml:"repeated_keys" json:",omitempty"`
+	// RememberDeletes is zero if deletions are never forgotten.
+	RememberDeletes Duration   `yaml:"remember_deletes" json:",omitempty"`
+	AbsentKeys      AbsentKeys `yaml:"absent_keys" json:",omitempty"`
+	// Snapshot says that each file of a history is the whole data set.
+	Snapshot bool `yaml:"snapshot" json:",omitempty"`
 }
 
 // Mode says what a file does to its table. Empty means Append.
@@ -43,7 +50,7 @@ const (
 )
 
 var (
-	modes   = []string{string(Append), string(Replace), string(ReplacePartitions), string(Merge)}
+	modes   = []string{string(Append), string(Replace), string(ReplacePartitions), string(Merge), string(History)}
 	resends = []string{string(ResendAdd), string(ResendReplace)}
 )
 
@@ -53,57 +60,56 @@ func (w *Write) Replaces() bool {
 }
 
 // Corrects reports whether a file takes the place of the last one of its name. In a merge it does so only of one that was rejected.
-func (w *Write) Corrects() bool { return w.Resend == ResendReplace && w.Mode != Merge }
+func (w *Write) Corrects() bool { return w.Resend == ResendReplace && !w.ByKey() }
 
 // Strict reports whether a bad row rejects its file, unless the threshold is written out. A row that
 // is left out would otherwise be missing for good, or later overwrite a newer one.
-func (w *Write) Strict() bool { return w.Replaces() || w.Mode == Merge && w.SequenceBy == "" }
+func (w *Write) Strict() bool { return w.Replaces() || w.ByKey() && len(w.SequenceBy) == 0 }
 
 // FileDate is the order_by that stands for the date in a file's path, and needs no column.
 const FileDate = "_file_date"
 
 // Ordered reports whether the order of the files decides what the table holds.
-func (w *Write) Ordered() bool { return w.Replaces() || w.Mode == Merge }
+func (w *Write) Ordered() bool { return w.Replaces() || w.ByKey() }
 
 // Ordered reports whether the order of the flow's files decides what they come to.
 func (f *Flow) Ordered() bool { return f.Table != nil && f.Table.Ordered() }
 
-// checkWrite checks the keys that say what a file does to the table.
-func (c *checker) checkWrite(key string, table *Table) {
+const replacing = "mode: replace, mode: replace_partitions or resend: replace"
+
+// checkWrite checks the keys that say what a file does to a table, in Delta or in a database.
+func (c *checker) checkWrite(key string, rows *Rows, table *Write) {
 	if table.Mode != "" || c.has(key+".mode") {
 		c.oneOf(key+".mode", string(table.Mode), modes)
 	}
 	if table.Resend != "" || c.has(key+".resend") {
 		c.oneOf(key+".resend", string(table.Resend), resends)
 	}
-	const replacing = "mode: replace, mode: replace_partitions or resend: replace"
 	switch {
-	case table.Register && table.Ordered():
-		c.fail(key+".register", "only adds files, so it does not go with %s", replacing)
-	case table.Resend == ResendReplace && table.Mode != "" && table.Mode != Append && table.Mode != Merge:
+	case table.Resend == ResendReplace && table.Mode != "" && table.Mode != Append && !table.ByKey():
 		c.fail(key+".resend", "goes only with mode: append or merge; under mode: %s a newer file takes the place of older rows already", table.Mode)
 	case len(table.ResendKey) > 0 && !table.Corrects():
 		c.fail(key+".resend_key", "needs resend: replace, under mode: append")
 	case table.OrderBy != "" && !table.Ordered():
 		c.fail(key+".order_by", "makes no difference to files that only add rows: it needs mode: merge, %s", replacing)
-	case table.MaxShrink != "" && !table.Replaces():
+	case table.MaxShrink != "" && !table.Replaces() && !table.Snapshot:
 		c.fail(key+".max_shrink", "needs %s", replacing)
 	case table.TakeOver && !table.Replaces():
 		c.fail(key+".take_over", "needs %s", replacing)
 	case table.MaxShrink != "" && (!strings.HasSuffix(string(table.MaxShrink), "%") || table.MaxShrink.Validate() != nil):
 		c.fail(key+".max_shrink", "%s is no share: give one from 0%% to 100%%", c.quote(key+".max_shrink", string(table.MaxShrink)))
 	}
-	c.checkMerge(key, table)
+	c.checkMerge(key, rows, table)
 	if table.OrderBy != "" && table.OrderBy != FileDate {
-		c.pathColumn(key+".order_by", table, &table.OrderBy)
+		c.pathColumn(key+".order_by", rows, &table.OrderBy)
 	}
 	for i := range table.ResendKey {
-		c.pathColumn(element(key+".resend_key", i), table, &table.ResendKey[i])
+		c.pathColumn(element(key+".resend_key", i), rows, &table.ResendKey[i])
 	}
 }
 
 // pathColumn checks that a name is that of a from_path column, and gives it the column's spelling.
-func (c *checker) pathColumn(key string, table *Table, name *string) {
+func (c *checker) pathColumn(key string, table *Rows, name *string) {
 	i := slices.IndexFunc(table.Columns, func(column Column) bool { return strings.EqualFold(column.Name, *name) })
 	switch {
 	case i < 0 || table.Columns[i].FromPath == "":

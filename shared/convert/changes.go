@@ -32,7 +32,7 @@ type changes struct {
 
 // written is the layout of the files that the load writes.
 func (l *load) written() schema.Layout {
-	if l.Settings.Mode == config.Merge {
+	if l.Settings.ByKey() {
 		return staged.Layout(l.layout)
 	}
 	return l.layout
@@ -45,7 +45,7 @@ func (l *load) planChanges() (err error) {
 		return err
 	}
 	identifies := func(name string) bool {
-		return strings.EqualFold(name, l.changes.SequenceBy) || slices.ContainsFunc(l.changes.Keys, func(key string) bool { return strings.EqualFold(name, key) })
+		return l.changes.SequenceBy.Has(name) || schema.Names(l.changes.Keys).Has(name)
 	}
 	l.supplied[staged.Action.Name] = func(v *column.Vector, _ input.Row) { v.Ints = append(v.Ints, staged.Upsert) }
 	table, declared := l.withoutRulesOnLacking(identifies)
@@ -84,7 +84,7 @@ func (l *load) planChanges() (err error) {
 }
 
 // findMergeColumns spells the keys and the sequence as the table does.
-func (l *load) findMergeColumns() (err error) {
+func (l *load) findMergeColumns() error {
 	// A key that the table's rows have no value for would match none of them.
 	among := l.layout.Fields
 	if l.Layout != nil {
@@ -97,10 +97,14 @@ func (l *load) findMergeColumns() (err error) {
 		}
 		l.changes.Keys = append(l.changes.Keys, key)
 	}
-	if l.Settings.SequenceBy != "" {
-		l.changes.SequenceBy, err = l.mergeColumn("sequence_by", l.Settings.SequenceBy, l.layout.Fields)
+	for _, name := range l.Settings.Sequence() {
+		part, err := l.mergeColumn("sequence_by", name, l.layout.Fields)
+		if err != nil {
+			return err
+		}
+		l.changes.SequenceBy = append(l.changes.SequenceBy, part)
 	}
-	return err
+	return nil
 }
 
 func (l *load) mergeColumn(setting, name string, fields []schema.Field) (string, error) {

@@ -273,7 +273,7 @@ func (l *load) alterations(rows *tally) (all []schema.Retype) {
 	}
 	// As a string, 9 would sort above 10.
 	return slices.DeleteFunc(all, func(c schema.Retype) bool {
-		return c.To.Kind == schema.String && strings.EqualFold(c.Path, l.Settings.SequenceBy)
+		return c.To.Kind == schema.String && l.Settings.Sequence().Has(c.Path)
 	})
 }
 

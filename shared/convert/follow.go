@@ -65,7 +65,7 @@ func (j *Job) followNames() error {
 		s.Columns[i].Name, s.Columns[i].Expr = present(c.Name), expr.Renamed(c.Expr, present)
 	}
 	s.SkipWhen, s.DeleteWhen = expr.Renamed(s.SkipWhen, present), expr.Renamed(s.DeleteWhen, present)
-	s.PartitionBy, s.Keys, s.SequenceBy = schema.PresentNames(fields, s.PartitionBy), schema.PresentNames(fields, s.Keys), present(s.SequenceBy)
+	s.PartitionBy, s.Keys, s.SequenceBy = schema.PresentNames(fields, s.PartitionBy), schema.PresentNames(fields, s.Keys), schema.PresentNames(fields, s.SequenceBy)
 	return nil
 }
 

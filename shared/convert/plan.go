@@ -69,7 +69,7 @@ func (l *load) planColumns(fresh []schema.Field) (err error) {
 		return err
 	}
 	l.plan, l.formulas = new(input.Plan), l.findFormulas()
-	if l.Settings.Mode == config.Merge {
+	if l.Settings.ByKey() {
 		return l.planChanges()
 	}
 	read, err := l.readLayout(l.asRequired(l.layout))

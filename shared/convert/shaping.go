@@ -101,7 +101,7 @@ func (l *load) planShaping(fields []schema.Field) error {
 		return misconfigured("%v", err)
 	}
 	shape, deciding := column.NewBatch(fields), l.formulas.needs(expr.Inputs(l.Settings.SkipWhen)...)
-	vital := l.formulas.needs(slices.Concat(l.Settings.Keys, []string{l.Settings.SequenceBy}, expr.Inputs(l.Settings.DeleteWhen))...)
+	vital := l.formulas.needs(slices.Concat(l.Settings.Keys, l.Settings.Sequence(), expr.Inputs(l.Settings.DeleteWhen))...)
 	for _, formula := range ordered {
 		name := strings.ToLower(formula.Column)
 		made, err := l.planStep(shape, schema.Index(fields, name))

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/column"
-	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/parquet/datafile"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
@@ -33,7 +32,7 @@ type sparseMembers struct {
 
 // newSparseMembers gives nil if the members are to be read with all the columns.
 func (l *load) newSparseMembers(fresh freshColumns, writer *datafile.Writer, rows *tally) *sparseMembers {
-	if l.Sink != nil || l.Settings.Mode == config.Merge || l.Settings.SkipWhen != "" || len(l.findFormulas()) > 0 {
+	if l.Sink != nil || l.Settings.ByKey() || l.Settings.SkipWhen != "" || len(l.findFormulas()) > 0 {
 		return nil
 	}
 	fields := l.layout.Fields

@@ -93,8 +93,8 @@ func (c *Change) mergeJob(m Merge) (merge.Job, error) {
 		return merge.Job{}, errors.New("a merge needs a change of its own, which has admitted its layout and is no dry run")
 	}
 	job := merge.Job{Table: data, Staged: true, Outranks: m.Outranks, Apart: c.feedsChanges()}
-	if job.Keys, err = fieldsNamed(data.Layout.Fields, m.Keys); err == nil && m.SequenceBy != "" {
-		job.Sequence, err = fieldsNamed(data.Layout.Fields, []string{m.SequenceBy})
+	if job.Keys, err = fieldsNamed(data.Layout.Fields, m.Keys); err == nil {
+		job.Sequence, err = fieldsNamed(data.Layout.Fields, m.SequenceBy)
 	}
 	for _, f := range data.Layout.Fields {
 		if slices.Contains(m.Lacks, f.Name) || schema.Index(m.Layout.Fields, f.Name) < 0 {

@@ -16,7 +16,7 @@ import (
 var feed = schema.Layout{Fields: fields("id:long,shop:string,at:long,region:string,note:string"), PartitionBy: []string{"region"}}
 
 func (l *lake) stageMerge(arrival string, lacks []string, rows ...string) Merge {
-	changes := schema.Changes{Keys: []string{"id", "shop"}, SequenceBy: "at", Lacks: lacks}
+	changes := schema.Changes{Keys: []string{"id", "shop"}, SequenceBy: schema.Names{"at"}, Lacks: lacks}
 	return Merge{Changes: changes, Layout: feed, Arrival: arrival, Files: l.writeRows(staged.Layout(feed), rows...)}
 }
 

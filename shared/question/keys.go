@@ -31,6 +31,7 @@ const (
 
 // The questions about what a file does to its table. Their settings are under table or database.
 const (
+	AbsentKeys     Key = "absent_keys"
 	DroppedRows    Key = "dropped_rows"
 	Duplicates     Key = "duplicates"
 	MaxShrink      Key = "max_shrink"
@@ -48,7 +49,7 @@ const Manifest Key = "manifest"
 var Keys = []Key{
 	Comment, DateOrder, DecimalMark, Delimiter, Encoding, Escape, ExcelText, Format, Formulas, Header, NullValues, Positions, Quote, Records,
 	ShortRows, SkipFooter, SkipRows, SubMicrosecond, ThousandsMark, Timezone,
-	DroppedRows, Duplicates, MaxShrink, MissingColumns, NewColumns, OrderBy, Resend, SequenceBy,
+	AbsentKeys, DroppedRows, Duplicates, MaxShrink, MissingColumns, NewColumns, OrderBy, Resend, SequenceBy,
 	Manifest,
 }
 

@@ -1,10 +1,46 @@
 package schema
 
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
 // Changes says how a file's staged rows are merged into a table. It is stored in records.
 type Changes struct {
 	// Keys and SequenceBy are spelled as the table's columns are.
 	Keys       []string `json:"keys"`
-	SequenceBy string   `json:"sequence_by,omitempty"`
+	SequenceBy Names    `json:"sequence_by,omitempty"`
 	// Lacks are the table's columns that the file does not have, which keep their value in an updated row.
 	Lacks []string `json:"lacks,omitempty"`
+}
+
+// Names are those of some columns. A single one is written without a list.
+type Names []string
+
+// Has ignores case, as Delta does.
+func (n Names) Has(name string) bool {
+	return slices.ContainsFunc(n, func(own string) bool { return strings.EqualFold(own, name) })
+}
+
+func (n Names) String() string { return strings.Join(n, ", ") }
+
+// MarshalJSON implements json.Marshaler.
+func (n Names) MarshalJSON() ([]byte, error) {
+	if len(n) > 1 {
+		return json.Marshal([]string(n))
+	}
+	return json.Marshal(n.String())
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (n *Names) UnmarshalJSON(data []byte) error {
+	var one string
+	if json.Unmarshal(data, &one) != nil {
+		return json.Unmarshal(data, (*[]string)(n))
+	}
+	if *n = nil; one != "" {
+		*n = Names{one}
+	}
+	return nil
 }

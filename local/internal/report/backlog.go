@@ -15,7 +15,6 @@ import (
 	"github.com/lakedrop/lakedrop/functions/inbox"
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
-	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -241,7 +240,7 @@ func (b *backlog) readFailures(ctx context.Context) (ofFlow *ledger.Failure, err
 
 // readRebuild tells of a table that lacks files which history calls loaded.
 func (b *backlog) readRebuild(ctx context.Context) (*ledger.Failure, error) {
-	if b.flow.Table == nil || b.flow.Table.Mode != config.Merge {
+	if b.flow.Table == nil || !b.flow.Table.ByKey() {
 		return nil, nil
 	}
 	rebuild, err := b.flow.Ledger.Rebuild(ctx, b.flow.Table.URL)

@@ -16,10 +16,10 @@ func (m Mode) Examine(ctx context.Context, on target.Trial) (string, error) {
 	}
 	switch {
 	case !m.inTurn():
-		return "files may apply in any order, since " + m.Table.SequenceBy + " says which row is newer", nil
+		return "files may apply in any order, since " + m.Table.SequenceBy.String() + " says which row is newer", nil
 	case m.Table.OrderBy != "":
 		return "files apply in the order of " + m.Table.OrderBy, nil
-	case m.Table.SequenceBy != "":
+	case len(m.Table.SequenceBy) > 0:
 		return "files apply in the order of their modification times", nil
 	}
 	return "warning: only modification times say which change is newer, and parallel uploads scramble those; set order_by or sequence_by", nil

@@ -47,7 +47,7 @@ func (m Mode) Read(ctx context.Context, f *mode.File) error {
 	// Where nothing says which of two rows wins, a file must not give a key two values.
 	var keys *repeat.Keys
 	var watch func() repeat.Visit
-	if r.Action == "" && m.Table.SequenceBy == "" && m.Table.RepeatedKeys == "" && !m.Answered(r, question.SequenceBy) {
+	if r.Action == "" && len(m.Table.SequenceBy) == 0 && m.Table.RepeatedKeys == "" && !m.Answered(r, question.SequenceBy) {
 		keys = &repeat.Keys{Names: m.Table.Keys}
 		watch = keys.Start
 		defer keys.Close()

@@ -66,10 +66,19 @@ func askOfSequence(c *mode.File, result convert.Result, keys *repeat.Keys) (*que
 			question.Answer{If: "a column says which is", Do: "name it in table.sequence_by, and replay the file"},
 			question.Answer{If: "they are different rows", Do: "add the column that tells them apart to table.keys, and replay the file"}), nil
 	}
-	if result.Changes == nil || result.Changes.SequenceBy == "" || c.Record.Given.Accept.Has(question.SequenceBy) || slices.Contains(c.Accept, question.SequenceBy) {
+	if result.Changes == nil || c.Record.Given.Accept.Has(question.SequenceBy) || slices.Contains(c.Accept, question.SequenceBy) {
 		return nil, nil
 	}
-	field := result.Layout.Fields[schema.Index(result.Layout.Fields, result.Changes.SequenceBy)]
+	for _, name := range result.Changes.SequenceBy {
+		if q := askOfText(c, result.Layout.Fields[schema.Index(result.Layout.Fields, name)]); q != nil {
+			return q, nil
+		}
+	}
+	return nil, nil
+}
+
+// askOfText asks about a column of the sequence that is a string only because it was inferred as one.
+func askOfText(c *mode.File, field schema.Field) *question.Question {
 	inferred := field.Marks().Inferred
 	if i := schema.Index(c.Table.Fields, field.Name); i >= 0 {
 		inferred = c.Table.Fields[i].Marks().Inferred
@@ -77,7 +86,7 @@ func askOfSequence(c *mode.File, result convert.Result, keys *repeat.Keys) (*que
 		inferred = true
 	}
 	if field.Type.Kind != schema.String || !inferred {
-		return nil, nil
+		return nil
 	}
 	asText := question.Answer{If: "its values sort rightly as text", Settings: []question.Setting{{Key: "accept", Value: "[" + string(question.SequenceBy) + "]"}}}
 	declare := "declare the columns, with that type for " + field.Name + ", and replay the file"
@@ -85,12 +94,12 @@ func askOfSequence(c *mode.File, result convert.Result, keys *repeat.Keys) (*que
 		declare = "load a new table in which " + field.Name + " is declared with that type"
 	}
 	return question.Ask(question.SequenceBy, fmt.Sprintf("sequence_by names %s, whose type was inferred as string, and as text 9 sorts above 10", field.Name),
-		question.Answer{If: "it is a number, a date or a time", Do: declare}, asText), nil
+		question.Answer{If: "it is a number, a date or a time", Do: declare}, asText)
 }
 
 // mayReturn reports whether a duplicate could be meant to take its name back to earlier values, as in A, B, A.
 func (m Mode) mayReturn(r *ledger.Record) bool {
-	return m.inTurn() && m.Table.SequenceBy == "" && r.Load.Only == "" && target.IsOpenTo(r, question.Duplicates)
+	return m.inTurn() && len(m.Table.SequenceBy) == 0 && r.Load.Only == "" && target.IsOpenTo(r, question.Duplicates)
 }
 
 // askOfReturn asks about one that would.
@@ -121,7 +130,7 @@ func (l log) askOfTurn(ctx context.Context, c *target.Comparison, newest newest)
 		return nil, nil
 	}
 	var repeated *target.Repeated
-	if open && m.Table.SequenceBy == "" {
+	if open && len(m.Table.SequenceBy) == 0 {
 		repeated, err = repeatedMerge(ctx, c, l.last().arrival())
 	}
 	if err != nil {

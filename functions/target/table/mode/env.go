@@ -21,7 +21,7 @@ func (e Env) Mode() ledger.Mode {
 	switch {
 	case !e.Ordered():
 		return ledger.Append
-	case e.Table.Mode == config.Merge:
+	case e.Table.ByKey():
 		return ledger.Merge
 	default:
 		return ledger.Replace
@@ -75,7 +75,7 @@ func (e Env) Family() string {
 		return txn.SnapshotGroup
 	case config.ReplacePartitions:
 		return txn.PartitionGroup
-	case config.Merge:
+	case config.Merge, config.History:
 		return txn.MergeGroup
 	default:
 		return txn.NameGroup + ledger.Digest(e.Table.ResendKey...)[:4]
@@ -91,8 +91,8 @@ func (e Env) Setting() string {
 		return ""
 	}
 	parts := []string{e.Table.URL, string(e.Table.Mode), e.Family(), e.Table.OrderBy}
-	if e.Table.Mode == config.Merge {
-		parts = append(append(parts, e.Table.SequenceBy, e.Table.DeleteWhen), e.Table.Keys...)
+	if e.Table.ByKey() {
+		parts = append(append(parts, e.Table.SequenceBy.String(), e.Table.DeleteWhen), e.Table.Keys...)
 	}
 	return ledger.Digest(parts...)[:16]
 }

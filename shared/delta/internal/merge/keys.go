@@ -87,13 +87,27 @@ func part(key []byte, n int) []byte {
 	return key[4:][:binary.LittleEndian.Uint32(key)]
 }
 
-// appendSequence spells the value of the column after the keys. A null is below every value.
-func (k *keyed) appendSequence(out []byte, row int) []byte {
-	v := k.batch.Leaves[k.keys]
-	if v.DefAt(row) < v.MaxDef {
-		return out
+// appendSequence spells the values of some columns after the keys, so that bytes compare as they do. A null is below every value.
+func (k *keyed) appendSequence(out []byte, row, columns int) []byte {
+	for _, v := range k.batch.Leaves[k.keys:][:columns] {
+		if v.DefAt(row) < v.MaxDef {
+			out = append(out, 0)
+			continue
+		}
+		i := int(v.Start(row).Value)
+		if out = append(out, 1); v.Storage != column.Bytes {
+			out = rewrite.AppendOrdered(out, v, i)
+			continue
+		}
+		// A text ends in two zeros, and a zero within it is followed by a one.
+		for _, b := range v.BytesAt(i) {
+			if out = append(out, b); b == 0 {
+				out = append(out, 1)
+			}
+		}
+		out = append(out, 0, 0)
 	}
-	return rewrite.AppendOrdered(append(out, 1), v, int(v.Start(row).Value))
+	return out
 }
 
 // describe spells a row's key for a message.

@@ -37,9 +37,8 @@ type Job struct {
 	// Changes are the file's rows in order. Without the action column, each is an upsert.
 	Changes []rewrite.Pick
 	// Staged says that Changes are staged files, not the table's own.
-	Staged bool
-	Keys   []schema.Field
-	// Sequence has one field at most.
+	Staged   bool
+	Keys     []schema.Field
 	Sequence []schema.Field
 	// Lacks are the columns that keep their value in an updated row.
 	Lacks   []schema.Field
@@ -215,7 +214,7 @@ type keyRow struct {
 func (m *merger) spell(r *keyRow, k *keyed, row int) {
 	r.hash, r.key = k.hashes[row], k.appendKey(r.key[:0], row)
 	if len(m.Sequence) > 0 {
-		r.sequence = k.appendSequence(r.sequence[:0], row)
+		r.sequence = k.appendSequence(r.sequence[:0], row, len(m.Sequence))
 	}
 }
 
