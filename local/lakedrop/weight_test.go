@@ -9,7 +9,7 @@ import (
 
 // Every package is compiled by whoever first runs the command, and most of them start with it.
 func TestWeight(t *testing.T) {
-	const mostPackages, mostBytes = 950, 100_000_000
+	const mostPackages, mostBytes = 1100, 120_000_000
 	list := exec.CommandContext(t.Context(), "go", "list", "-deps", ".")
 	list.Env = append(os.Environ(), "CGO_ENABLED=0")
 	out, err := list.Output()

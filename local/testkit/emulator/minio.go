@@ -71,14 +71,14 @@ func (o MinIOOptions) command(dir string, ports []string) (args, env []string) {
 
 func (o MinIOOptions) prepare(ctx context.Context, ports []string) error {
 	url := "http://127.0.0.1:" + ports[0] + "/" + bucket
-	if err := putS3(ctx, url, ""); err != nil || o.Webhook == "" {
+	if err := putS3(ctx, minioUser, minioPassword, url, ""); err != nil || o.Webhook == "" {
 		return err
 	}
-	return putS3(ctx, url+"?notification=", notifyOnCreate)
+	return putS3(ctx, minioUser, minioPassword, url+"?notification=", notifyOnCreate)
 }
 
 // putS3 uses the signer alone, so that tests of other stores need not link the S3 client.
-func putS3(ctx context.Context, url, body string) error {
+func putS3(ctx context.Context, key, secret, url, body string) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPut, url, strings.NewReader(body))
 	if err != nil {
 		return err
@@ -86,7 +86,7 @@ func putS3(ctx context.Context, url, body string) error {
 	sum := sha256.Sum256([]byte(body))
 	hash := hex.EncodeToString(sum[:])
 	request.Header.Set("X-Amz-Content-Sha256", hash)
-	keys := aws.Credentials{AccessKeyID: minioUser, SecretAccessKey: minioPassword}
+	keys := aws.Credentials{AccessKeyID: key, SecretAccessKey: secret}
 	if err := v4.NewSigner().SignHTTP(ctx, keys, request, hash, "s3", minioRegion, time.Now()); err != nil {
 		return err
 	}
@@ -102,12 +102,14 @@ func (m *MinIO) Settings() store.Settings {
 }
 
 // Env lists, as NAME=value, what leads lakedrop and delta-rs to this server and to no other.
-func (m *MinIO) Env() []string {
+func (m *MinIO) Env() []string { return s3Env(minioUser, minioPassword, m.Endpoint) }
+
+func s3Env(key, secret, endpoint string) []string {
 	return []string{
-		"AWS_ACCESS_KEY_ID=" + minioUser,
-		"AWS_SECRET_ACCESS_KEY=" + minioPassword,
+		"AWS_ACCESS_KEY_ID=" + key,
+		"AWS_SECRET_ACCESS_KEY=" + secret,
 		"AWS_REGION=" + minioRegion,
-		"AWS_ENDPOINT_URL=" + m.Endpoint,
+		"AWS_ENDPOINT_URL=" + endpoint,
 		"AWS_ALLOW_HTTP=true",
 		"AWS_EC2_METADATA_DISABLED=true",
 		"AWS_CONFIG_FILE=" + os.DevNull,
