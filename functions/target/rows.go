@@ -10,6 +10,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/question"
+	"github.com/lakedrop/lakedrop/shared/repeat"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -30,6 +31,13 @@ func NewLoad(table string, earlier []*ledger.Record) *ledger.Load {
 	}
 	return load
 }
+
+// HasRows reports whether an attempt has rows for its table, or had but for the table's knowing them.
+func HasRows(r *ledger.Record) bool { return r.Load != nil && r.Verdict.Loaded() && r.Load.AppID != "" }
+
+// Convert reads the rows, and gives the record its verdict and its data files. watch, unless nil, is shown the rows.
+// place is called, perhaps twice, once a readable file has its ids. It may still keep the data files from being written.
+type Convert func(ctx context.Context, watch func() repeat.Visit, place func(convert.Result)) (convert.Result, error)
 
 // Conversion turns one attempt's input into checked rows and a verdict, for any target that loads rows.
 type Conversion struct {
@@ -138,6 +146,14 @@ func (g Conversion) Ask(q *question.Question) {
 		q = inDatabase(q)
 	}
 	g.Record.Ask(q)
+}
+
+// Asked is the entry of a stored attempt that is asked a question.
+func (e Env) Asked(r *ledger.Record, q *question.Question) ledger.Entry {
+	if r.Kind == ledger.KindDatabase {
+		q = inDatabase(q)
+	}
+	return r.Asked(e.Name, q)
 }
 
 func inDatabase(q *question.Question) *question.Question {

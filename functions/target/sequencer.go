@@ -13,6 +13,10 @@ type Sequencer interface {
 	InTurn(files []ledger.File) []ledger.File
 	// Held says for which file each staged one waits. It writes nothing.
 	Held(ctx context.Context) (map[ledger.ID]Wait, error)
+}
+
+// Rebuilder is a Sequencer whose table can be made afresh from the files.
+type Rebuilder interface {
 	// Arrange plans the reload of the files that these attempts have loaded. It writes nothing.
 	// With force, the table lacks those too that another engine's RESTORE has taken back.
 	Arrange(ctx context.Context, loads []*ledger.Record, force bool) (Arrangement, error)

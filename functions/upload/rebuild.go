@@ -50,7 +50,7 @@ func Reload(ctx context.Context, f *flow.Flow, ids []ledger.ID, q Request, each 
 type rebuild struct {
 	target.Arrangement
 	flow   *flow.Flow
-	target target.Sequencer
+	target target.Rebuilder
 	// note is nil if the reload is no rebuild.
 	note *ledger.Rebuild
 }
@@ -58,7 +58,7 @@ type rebuild struct {
 // planRebuild writes nothing.
 func planRebuild(ctx context.Context, f *flow.Flow, ids []ledger.ID, q Request) (r rebuild, err error) {
 	r = rebuild{Arrangement: target.Arrangement{Files: ids}, flow: f}
-	if r.target, _ = kinds.Of(f).(target.Sequencer); r.target == nil {
+	if r.target, _ = kinds.Of(f).(target.Rebuilder); r.target == nil {
 		return r, nil
 	}
 	if r.note, err = f.Ledger.Rebuild(ctx, f.Table.URL); err != nil {
@@ -153,6 +153,6 @@ func (s story) lastLoad() (load *ledger.Record) {
 // mayLack reports whether the table may lack rows that the file has loaded. A rebuild needs those of a dismissed file too.
 func (a attempt) mayLack(file story) bool {
 	load := file.lastLoad()
-	_, rebuilds := a.target.(target.Sequencer)
+	_, rebuilds := a.target.(target.Rebuilder)
 	return load != nil && (load.Destination() != a.record.Destination() || rebuilds)
 }

@@ -16,26 +16,26 @@ var (
 		{"the rows that close a reject", "mended.go", "if !mended {", "if !OFF && !mended {"},
 	}
 	holderMutations = []targetMutation{
-		{"the comparison when a file is read", "mode/file.go", "	case q != nil:\n		f.Ask(q)", "	case !OFF && q != nil:\n		f.Ask(q)"},
-		{"the comparison at the commit", "appending/repeats.go", "	barred := fmt.Sprint(", "if OFF { veto = nil }\n	barred := fmt.Sprint("},
-		{"the files of one commit", "appending/repeats.go", "past.Txns, past.Since = after, true", "past.Since = true\nif !OFF { past.Txns = after }"},
-		{"the removal of the file that is replaced", "journal/reload.go", "	pl.Remove(old)\n	pl.displace", "	if !OFF { pl.Remove(old) }\n	pl.displace"},
-		{"the content of a replaced file", "journal/past.go", "if !yield(p.resolve(", "if (!OFF || gone == 0) && !yield(p.resolve("},
-		{"the standing of a file that an undo puts back", "journal/undo.go", "pl.Txns[txn.Gone(id)] = 0", "if !OFF { pl.Txns[txn.Gone(id)] = 0 }"},
+		{"the comparison when a file is read", "table/mode/file.go", "	case q != nil:\n		f.Ask(q)", "	case !OFF && q != nil:\n		f.Ask(q)"},
+		{"the comparison at the commit", "table/appending/repeats.go", "	barred := fmt.Sprint(", "if OFF { veto = nil }\n	barred := fmt.Sprint("},
+		{"the files of one commit", "table/appending/repeats.go", "past.Txns, past.Since = after, true", "past.Since = true\nif !OFF { past.Txns = after }"},
+		{"the removal of the file that is replaced", "table/journal/reload.go", "	pl.Remove(old)\n	pl.displace", "	if !OFF { pl.Remove(old) }\n	pl.displace"},
+		{"the content of a replaced file", "table/journal/past.go", "if !yield(p.resolve(", "if (!OFF || gone == 0) && !yield(p.resolve("},
+		{"the standing of a file that an undo puts back", "table/journal/undo.go", "pl.Txns[txn.Gone(id)] = 0", "if !OFF { pl.Txns[txn.Gone(id)] = 0 }"},
 	}
 	orderMutations = []targetMutation{
-		{"the dates in the names", "mode/order.go", "|| !own.Contradicts(other) {", "|| OFF || !own.Contradicts(other) {"},
-		{"the numbers of parts", "replacing/rivals.go", "case filename.Parts(", "case !OFF && filename.Parts("},
-		{"half the rows", "replacing/rivals.go", `case limit == "" && target.Shrinks(`, `case !OFF && limit == "" && target.Shrinks(`},
-		{"a key with two values", "merging/questions.go", "if conflicts == 0 ||", "if OFF || conflicts == 0 ||"},
-		{"a name's earlier content", "merging/questions.go", "if !m.mayReturn(r) {", "if OFF || !m.mayReturn(r) {"},
-		{"the turn of a duplicate", "merging/line.go", "|| m.mayReturn(r))", "|| !OFF && m.mayReturn(r))"},
-		{"a change that is sent again", "merging/questions.go", "if open &&", "if !OFF && open &&"},
+		{"the dates in the names", "order.go", "|| !own.Contradicts(other) {", "|| OFF || !own.Contradicts(other) {"},
+		{"the numbers of parts", "versions.go", "case filename.Parts(", "case !OFF && filename.Parts("},
+		{"half the rows", "versions.go", `case limit == "" && Shrinks(`, `case !OFF && limit == "" && Shrinks(`},
+		{"a key with two values", "keyed/questions.go", "if conflicts == 0 ||", "if OFF || conflicts == 0 ||"},
+		{"a name's earlier content", "keyed/questions.go", "if !f.mayReturn(r) {", "if OFF || !f.mayReturn(r) {"},
+		{"the turn of a duplicate", "keyed/line.go", "|| f.mayReturn(r))", "|| !OFF && f.mayReturn(r))"},
+		{"a change that is sent again", "keyed/questions.go", "if open &&", "if !OFF && open &&"},
 	}
 )
 
 func TestTheSimulationOfRepeatsFailsWithoutEachSafeguard(t *testing.T) {
-	failsWithoutEach(t, "TestRepeatSeeds", "functions/target", comparisonMutations)
-	failsWithoutEach(t, "TestRepeatSeeds", tableTarget, holderMutations)
-	failsWithoutEach(t, "TestPlainOrderSeeds", tableTarget, orderMutations)
+	failsWithoutEach(t, "TestRepeatSeeds", targets, comparisonMutations)
+	failsWithoutEach(t, "TestRepeatSeeds", targets, holderMutations)
+	failsWithoutEach(t, "TestPlainOrderSeeds", targets, orderMutations)
 }

@@ -16,32 +16,32 @@ type targetMutation struct{ name, file, old, new string }
 
 // versionMutations take out one safeguard each of the table target. In a patch, OFF is true in the run that takes it out.
 var versionMutations = []targetMutation{
-	{"the order of files", "replacing/decide.go", "w.Order.Compare(p.Newest(top)) >= 0", "(OFF || w.Order.Compare(p.Newest(top)) >= 0)"},
-	{"the mark of a duplicate", "journal/plan.go", "order.Compare(newest) > 0 {", "!OFF && order.Compare(newest) > 0 {"},
-	{"the event of an attempt that is decided", "journal/plan.go", "p.Journal.decided(r); e != nil", "p.Journal.decided(r); !OFF && e != nil"},
-	{"one event of a group in a commit", "journal/plan.go", "if groups[groupOf(r)] {", "if !OFF && groups[groupOf(r)] {"},
-	{"take_over", "replacing/decide.go", "pl.TookOver && !p.Table.TakeOver", "pl.TookOver && !p.Table.TakeOver && !OFF"},
-	{"max_shrink", "replacing/rivals.go", "if r.Given.Accept.Has(question.MaxShrink) {", "if OFF || r.Given.Accept.Has(question.MaxShrink) {"},
-	{"the rest of a replaced file", "replacing/decide.go", `continues := r.Load.Only != "" ||`, `continues := !OFF && r.Load.Only != "" ||`},
-	{"passing over undone versions", "journal/journal.go", "n > 0 && stack[n-1].undone {", "n > 0 && stack[n-1].undone && (!OFF || n == len(stack)) {"},
-	{"a new id after an undo", "txn/txn.go", "for v.Has(FreedPrefix+appID) ||", "for !OFF && v.Has(FreedPrefix+appID) ||"},
-	{"following rows that were rewritten", "journal/find.go", "err != nil || stored >= x.rows", "err != nil || OFF || stored >= x.rows"},
-	{"telling mixed files from pure ones", "journal/trail.go", "case faithful && !impure[at]", "case OFF || faithful && !impure[at]"},
-	{"what a RESTORE has taken back", "journal/restored.go", "	if len(events) == 0 {", "	if OFF || len(events) == 0 {"},
-	{"reload after a DELETE", "journal/reload.go", "case old.deleted:", "case !OFF && old.deleted:"},
-	{"reload that rejects loaded rows", "journal/reload.go", "Len(); lost > 0", "Len(); !OFF && lost > 0"},
+	{"the order of files", "table/replacing/decide.go", "w.Order.Compare(p.Newest(top)) >= 0", "(OFF || w.Order.Compare(p.Newest(top)) >= 0)"},
+	{"the mark of a duplicate", "table/journal/plan.go", "order.Compare(newest) > 0 {", "!OFF && order.Compare(newest) > 0 {"},
+	{"the event of an attempt that is decided", "table/journal/plan.go", "p.Journal.decided(r); e != nil", "p.Journal.decided(r); !OFF && e != nil"},
+	{"one event of a group in a commit", "table/journal/plan.go", "if groups[groupOf(r)] {", "if !OFF && groups[groupOf(r)] {"},
+	{"take_over", "table/replacing/decide.go", "pl.TookOver && !p.Table.TakeOver", "pl.TookOver && !p.Table.TakeOver && !OFF"},
+	{"max_shrink", "versions.go", "if r.Given.Accept.Has(question.MaxShrink) {", "if OFF || r.Given.Accept.Has(question.MaxShrink) {"},
+	{"the rest of a replaced file", "table/replacing/decide.go", `continues := r.Load.Only != "" ||`, `continues := !OFF && r.Load.Only != "" ||`},
+	{"passing over undone versions", "table/journal/journal.go", "n > 0 && stack[n-1].undone {", "n > 0 && stack[n-1].undone && (!OFF || n == len(stack)) {"},
+	{"a new id after an undo", "table/txn/txn.go", "for v.Has(FreedPrefix+appID) ||", "for !OFF && v.Has(FreedPrefix+appID) ||"},
+	{"following rows that were rewritten", "table/journal/find.go", "err != nil || stored >= x.rows", "err != nil || OFF || stored >= x.rows"},
+	{"telling mixed files from pure ones", "table/journal/trail.go", "case faithful && !impure[at]", "case OFF || faithful && !impure[at]"},
+	{"what a RESTORE has taken back", "table/journal/restored.go", "	if len(events) == 0 {", "	if OFF || len(events) == 0 {"},
+	{"reload after a DELETE", "table/journal/reload.go", "case old.deleted:", "case !OFF && old.deleted:"},
+	{"reload that rejects loaded rows", "table/journal/reload.go", "Len(); lost > 0", "Len(); !OFF && lost > 0"},
 }
 
 var mergeMutations = []targetMutation{
-	{"waiting for an unfinished file", "merging/line.go", "others[i] != nil && !passed(", "!OFF && others[i] != nil && !passed("},
-	{"waiting for a rejected file", "merging/line.go", "len(records) == 0 || dismissed", "OFF || len(records) == 0 || dismissed"},
-	{"the place of a resent file", "merging/line.go", "if !m.inTurn() || r.Attempt > 1 {", "if OFF || !m.inTurn() || r.Attempt > 1 {"},
-	{"the newer file in a tie", "merging/merging.go", "	if did.Behind {", "	if !OFF && did.Behind {"},
-	{"the txn of a merge", "merging/merging.go", `err != nil || result.Status == "" {`, `err != nil || OFF || result.Status == "" {`},
-	{"the files that were behind", "merging/log.go", "counted && (n.appID == \"\" ||", "counted && (!OFF || !e.Behind) && (n.appID == \"\" ||"},
-	{"leaving the line to the call that came first", "merging/turn.go", "outrun := t.Source != nil &&", "outrun := !OFF && t.Source != nil &&"},
-	{"newer files making way for a rebuild", "merging/rebuild.go", "if len(places) > 0 && l.inTurn() {", "if !OFF && len(places) > 0 && l.inTurn() {"},
-	{"undo after rows that lost", "merging/undo.go", "wrote && e.Outranked > 0", "!OFF && wrote && e.Outranked > 0"},
+	{"waiting for an unfinished file", "keyed/line.go", "others[i] != nil && !passed(", "!OFF && others[i] != nil && !passed("},
+	{"waiting for a rejected file", "keyed/line.go", "len(records) == 0 || dismissed", "OFF || len(records) == 0 || dismissed"},
+	{"the place of a resent file", "keyed/line.go", "if !f.Write.InTurn() || r.Attempt > 1 {", "if OFF || !f.Write.InTurn() || r.Attempt > 1 {"},
+	{"the newer file in a tie", "table/merging/merging.go", "	if did.Behind {", "	if !OFF && did.Behind {"},
+	{"the txn of a merge", "table/merging/merging.go", `err != nil || result.Status == "" {`, `err != nil || OFF || result.Status == "" {`},
+	{"the files that were behind", "table/merging/log.go", "counted && (n.appID == \"\" ||", "counted && (!OFF || !e.Behind) && (n.appID == \"\" ||"},
+	{"leaving the line to the call that came first", "table/merging/turn.go", "outrun := t.Source != nil &&", "outrun := !OFF && t.Source != nil &&"},
+	{"newer files making way for a rebuild", "table/merging/rebuild.go", "if len(places) > 0 && l.inTurn() {", "if !OFF && len(places) > 0 && l.inTurn() {"},
+	{"undo after rows that lost", "table/merging/undo.go", "wrote && e.Outranked > 0", "!OFF && wrote && e.Outranked > 0"},
 }
 
 // upkeepMutations take out one safeguard each of compaction and vacuum.
@@ -52,18 +52,18 @@ var upkeepMutations = []targetMutation{
 	{"the age of an orphan", "orphans.go", "if old && ownName", "if (OFF || old) && ownName"},
 }
 
-const tableTarget = "functions/target/table"
+const targets = "functions/target"
 
 func TestTheSimulationOfUpkeepFailsWithoutEachSafeguard(t *testing.T) {
 	failsWithoutEach(t, "TestUpkeepSeeds", "shared/delta", upkeepMutations)
 }
 
 func TestTheSimulationOfVersionsFailsWithoutEachSafeguard(t *testing.T) {
-	failsWithoutEach(t, "TestVersionSeeds", tableTarget, versionMutations)
+	failsWithoutEach(t, "TestVersionSeeds", targets, versionMutations)
 }
 
 func TestTheSimulationOfMergesFailsWithoutEachSafeguard(t *testing.T) {
-	failsWithoutEach(t, "TestMergeSeeds", tableTarget, mergeMutations)
+	failsWithoutEach(t, "TestMergeSeeds", targets, mergeMutations)
 }
 
 // failsWithoutEach builds one program with all the mutants, since each build takes longer than its run.

@@ -23,13 +23,14 @@ type Target struct{ mode.Env }
 type sequenced struct {
 	*Target
 	target.Sequencer
+	target.Rebuilder
 }
 
 // New returns the target of a table flow.
 func New(env target.Env) target.Target {
 	t := &Target{mode.Env{Env: env}}
 	if t.Mode() == ledger.Merge {
-		return sequenced{t, merging.Mode{Env: t.Env}}
+		return sequenced{t, merging.Mode{Env: t.Env}, merging.Mode{Env: t.Env}}
 	}
 	return t
 }

@@ -9,17 +9,17 @@ import (
 	"fmt"
 
 	"github.com/lakedrop/lakedrop/functions/target"
+	"github.com/lakedrop/lakedrop/functions/target/keyed"
 	"github.com/lakedrop/lakedrop/functions/target/table/journal"
 	"github.com/lakedrop/lakedrop/functions/target/table/mode"
 	"github.com/lakedrop/lakedrop/functions/target/table/txn"
-	"github.com/lakedrop/lakedrop/shared/convert"
+	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/question"
-	"github.com/lakedrop/lakedrop/shared/repeat"
 )
 
-// Mode implements mode.Mode and target.Sequencer.
+// Mode implements mode.Mode, target.Sequencer and target.Rebuilder.
 type Mode struct{ mode.Env }
 
 func isMerge(r *ledger.Record) bool { return r.Kind == ledger.KindTable && r.Load.Mode == ledger.Merge }
@@ -30,47 +30,39 @@ func Merges(r *ledger.Record) bool { return isMerge(r) && mode.HasRows(r) }
 // inTurn reports whether the flow's files wait for older ones.
 func (m Mode) inTurn() bool { return m.Table != nil && m.Table.InTurn() }
 
-// Begin implements mode.Mode. A later attempt keeps the place that its file has taken from a rejected one.
-func (m Mode) Begin(r *ledger.Record, earlier []*ledger.Record) {
-	m.BeginOrder(r, earlier)
-	r.Load.Write.Group = txn.MergeGroup
-	for _, before := range earlier {
-		if isMerge(before) && before.Action != ledger.Undo {
-			r.Load.Write.Order.Modified, r.Closes = before.Load.Write.Order.Modified, before.Closes
-		}
+// keyed is the flow as its line and its questions see it.
+func (m Mode) keyed() keyed.Flow {
+	f := keyed.Flow{Env: m.Env.Env, Kind: ledger.KindTable, Write: &config.Write{}, Setting: m.Setting(), Newest: m.readNewest}
+	if m.Table != nil {
+		f.Write = &m.Table.Write
 	}
+	return f
+}
+
+func (m Mode) readNewest(ctx context.Context) (keyed.Newest, error) {
+	s, err := m.Latest(ctx, m.Table.URL)
+	newest, damage := m.logAt(s).newest()
+	return keyed.Newest{ID: newest.arrival(), Order: newest.order}, errors.Join(err, damage)
+}
+
+// InTurn implements target.Sequencer.
+func (m Mode) InTurn(files []ledger.File) []ledger.File { return m.keyed().InTurn(files) }
+
+// Held implements target.Sequencer.
+func (m Mode) Held(ctx context.Context) (map[ledger.ID]target.Wait, error) {
+	return m.keyed().Held(ctx)
+}
+
+// Begin implements mode.Mode.
+func (m Mode) Begin(r *ledger.Record, earlier []*ledger.Record) {
+	m.keyed().Begin(r, earlier)
+	r.Load.Write.Group = txn.MergeGroup
 }
 
 // Read implements mode.Mode.
 func (m Mode) Read(ctx context.Context, f *mode.File) error {
-	r := f.Record
-	// Where nothing says which of two rows wins, a file must not give a key two values.
-	var keys *repeat.Keys
-	var watch func() repeat.Visit
-	if r.Action == "" && len(m.Table.SequenceBy) == 0 && m.Table.RepeatedKeys == "" && !m.Answered(r, question.SequenceBy) {
-		keys = &repeat.Keys{Names: m.Table.Keys}
-		watch = keys.Start
-		defer keys.Close()
-	}
-	result, err := f.Convert(ctx, watch, func(result convert.Result) {
-		if refusal := m.Place(r, result.PathValues); refusal != "" {
-			r.Verdict, r.Reason = ledger.Reject, refusal
-		}
-		f.WithholdIfKnown()
-	})
-	if err == nil && r.Action == "" {
-		err = m.screen(ctx, f, result, keys)
-	}
-	if err != nil {
-		return err
-	}
-	r.Load.Merge = result.Changes
-	if order := &r.Load.Write.Order; order.Path == "" {
-		// A file that was refused as a whole needs its place too, for those that wait for it.
-		order.Path = m.PathOf(r.FirstName())
-		*order = m.Valued(*order)
-	}
-	if err := m.takePlaceOfRejected(ctx, r); err != nil || !mode.HasRows(r) {
+	err := m.keyed().Read(ctx, keyed.File{Comparison: f.Comparison, NewTable: f.Snapshot == nil, Convert: f.Convert, Placed: f.WithholdIfKnown})
+	if err != nil || !mode.HasRows(f.Record) {
 		return err
 	}
 	return m.anticipate(ctx, f)
@@ -92,7 +84,7 @@ func (m Mode) anticipate(ctx context.Context, f *mode.File) error {
 	case !f.Rehearsal:
 		return nil
 	case r.Load.Withheld:
-		q, err := m.askOfReturn(ctx, f.Comparison)
+		q, err := m.keyed().AskOfReturn(ctx, f.Comparison)
 		if q != nil {
 			f.Forecast = new(r.Asked(m.Name, q))
 		}
@@ -105,21 +97,9 @@ func (m Mode) anticipate(ctx context.Context, f *mode.File) error {
 	return err
 }
 
-// objection returns the entry of a file that is, or may be, older than the newest one, or else nil.
-// scrambled, unless nil, is what its place in the line asks.
+// objection is that of the flow, given the newest file that the log has.
 func (l log) objection(ctx context.Context, c *target.Comparison, newest newest, scrambled *question.Question) (*ledger.Entry, error) {
-	r := c.Record
-	q, err := l.askOfTurn(ctx, c, newest)
-	switch q = cmp.Or(q, scrambled); {
-	case err != nil:
-		return nil, err
-	case q != nil:
-		return new(r.Asked(l.Name, q)), nil
-	case !l.inTurn() || r.Force && r.Action == "" || newest.arrival() == r.ID || !newest.isAfter(r.Load.Write.Order):
-		return nil, nil
-	}
-	return new(r.Entry(l.Name, ledger.Reject,
-		fmt.Sprintf("it is older than %s (%s), which has been applied, so it could overwrite newer changes", newest.order.Path, newest.arrival()))), nil
+	return l.keyed().Objection(ctx, c, keyed.Newest{ID: newest.arrival(), Order: newest.order, Last: l.last().arrival()}, scrambled)
 }
 
 // planMerge puts a change file in a change. With once set it does no work that an earlier try has done.
@@ -215,7 +195,7 @@ func (l log) mergedBefore(ctx context.Context, c *target.Comparison) (*ledger.En
 		}
 	}
 	if result.Status == delta.Duplicate {
-		if q, err := l.askOfReturn(ctx, c); q != nil {
+		if q, err := l.keyed().AskOfReturn(ctx, c); q != nil {
 			return new(r.Asked(l.Name, q)), nil
 		} else if err != nil {
 			return nil, err
@@ -228,8 +208,6 @@ func (m Mode) entry(r *ledger.Record, did event, commit int64) ledger.Entry {
 	e := r.Entry(m.Name, r.Verdict, r.Reason)
 	e.TableVersion, e.RowsRemoved = &commit, did.Deleted
 	e.RowsInserted, e.RowsUpdated, e.RowsDeleted = &did.Inserted, &did.Updated, &did.Deleted
-	if did.Outranked > 0 {
-		e.Warnings = append(e.Warnings, fmt.Sprintf("%s changed nothing, since the table has a newer version by %s", target.Count(did.Outranked, "row"), r.Load.Merge.SequenceBy))
-	}
+	e.Warnings = append(e.Warnings, keyed.Outranked(r, did.Outranked)...)
 	return e
 }

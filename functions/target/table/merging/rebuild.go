@@ -15,7 +15,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
-// Arrange implements target.Sequencer.
+// Arrange implements target.Rebuilder.
 func (m Mode) Arrange(ctx context.Context, loads []*ledger.Record, force bool) (a target.Arrangement, _ error) {
 	table, _, err := m.Stores.Delta(ctx, m.Table.URL)
 	if err != nil {
@@ -42,7 +42,7 @@ func (l log) arrange(ctx context.Context, loads []*ledger.Record, force bool) (a
 	places := map[ledger.ID]ledger.Order{}
 	var oldest ledger.Order
 	enter := func(r *ledger.Record) {
-		place := mode.OrderOf(r)
+		place := target.OrderOf(r)
 		place.By, place.Value, place.Numeric = "", "", false
 		if place = l.Valued(place); len(places) == 0 || place.Compare(oldest) < 0 {
 			oldest = place
@@ -97,7 +97,7 @@ func (l log) takenBack(ctx context.Context, id ledger.ID) (bool, error) {
 	return len(left) < len(l.of(id)), err
 }
 
-// TakeBack implements target.Sequencer. It is no attempt, so it has nothing to settle.
+// TakeBack implements target.Rebuilder. It is no attempt, so it has nothing to settle.
 func (m Mode) TakeBack(ctx context.Context, id ledger.ID) error {
 	table, _, err := m.Stores.Delta(ctx, m.Table.URL)
 	if err != nil {

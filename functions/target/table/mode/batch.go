@@ -64,7 +64,7 @@ func (b *Batch) gather(ctx context.Context) error {
 		return cmp.Or(ledger.OlderFirst(x.Source, y.Source), cmp.Compare(x.ID, y.ID))
 	})
 	if b.InOrder {
-		slices.SortStableFunc(b.left, func(x, y *ledger.Record) int { return OrderOf(x).Compare(OrderOf(y)) })
+		slices.SortStableFunc(b.left, func(x, y *ledger.Record) int { return target.OrderOf(x).Compare(target.OrderOf(y)) })
 	}
 	return err
 }

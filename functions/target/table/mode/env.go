@@ -55,14 +55,6 @@ func (e Env) RowBudget() delta.Budget {
 	return delta.Budget{Workers: workers, Memory: memory}
 }
 
-// NameOf is the path below the source under which the file was first known, or its URL if there is no source.
-func (e Env) NameOf(file ledger.File) string {
-	if e.Source == nil {
-		return file.URL()
-	}
-	return file.Key
-}
-
 // UndoneTxn is the txn by which an undone file that stays in the source is known.
 func (e Env) UndoneTxn(r *ledger.Record) string {
 	return txn.UndonePrefix + ledger.Digest(e.Name, e.NameOf(r.FirstName()), r.Source.Version)

@@ -6,11 +6,9 @@ import (
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/table/txn"
 	"github.com/lakedrop/lakedrop/shared/config"
-	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/question"
-	"github.com/lakedrop/lakedrop/shared/repeat"
 )
 
 // File is one attempt while its input is read.
@@ -23,9 +21,7 @@ type File struct {
 	Copies []target.Earlier
 	// Forecast, unless nil, is what a commit would make of it.
 	Forecast *ledger.Entry
-	// Convert reads the rows, and gives the record its verdict and its data files. watch, unless nil, is shown the rows.
-	// place is called, perhaps twice, once a readable file has its ids. It may still keep the data files from being written.
-	Convert func(ctx context.Context, watch func() repeat.Visit, place func(convert.Result)) (convert.Result, error)
+	Convert  target.Convert
 }
 
 // WithholdIfKnown writes no rows for a file that the log has already.

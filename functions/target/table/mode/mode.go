@@ -45,7 +45,7 @@ type Step struct {
 
 // HasRows reports whether an attempt has rows for the table, or had but for the log's knowing them.
 func HasRows(r *ledger.Record) bool {
-	return r.Kind == ledger.KindTable && r.Verdict.Loaded() && r.Load.AppID != ""
+	return r.Kind == ledger.KindTable && target.HasRows(r)
 }
 
 // NeedsLog reports whether the table's log has a say in an attempt's outcome.

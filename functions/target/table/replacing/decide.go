@@ -59,7 +59,7 @@ func (p planner) decideVersion(ctx context.Context) (*journal.Plan, error) {
 	pl := p.NewPlan(r.Verdict, "")
 	pl.Order, pl.Identity, pl.HasFileID, pl.Together = w.Order, r.Load.Identity, r.Load.HasFileID, r.Given.Together
 	if w.Group == txn.SnapshotGroup && pl.Together != "" && r.Action == "" && !continues && !p.Answered(r, question.Manifest) {
-		return p.asking(askOfParts("it was given together with other files, and under mode: replace each would take the place of the one before", r)), nil
+		return p.asking(target.AskOfParts("it was given together with other files, and under mode: replace each would take the place of the one before", r)), nil
 	}
 	asked := map[*journal.Event]bool{}
 	pl.Claimed, pl.Extended = map[string]int64{}, map[string]int64{}
@@ -98,8 +98,7 @@ func (p planner) decideVersion(ctx context.Context) (*journal.Plan, error) {
 		return p.NewPlan(ledger.Skipped, "its remaining rows are for partitions in which it does not stand; "+
 			"if this file is the right one there, have all of it sent again"), nil
 	default:
-		return p.NewPlan(ledger.Skipped, fmt.Sprintf("it is older than %s (%s), which stands; if this file is the right one, run lakedrop replay --force %s",
-			p.Newest(newer).Path, newer.ID, r.ID)), nil
+		return p.NewPlan(ledger.Skipped, target.OlderThan(r, newer.ID, p.Newest(newer))), nil
 	}
 }
 

@@ -22,7 +22,9 @@ import (
 type Mode struct{ mode.Env }
 
 // Begin implements mode.Mode.
-func (m Mode) Begin(r *ledger.Record, earlier []*ledger.Record) { m.BeginOrder(r, earlier) }
+func (m Mode) Begin(r *ledger.Record, earlier []*ledger.Record) {
+	target.BeginOrder(r, earlier, m.Setting())
+}
 
 // Read implements mode.Mode.
 func (m Mode) Read(ctx context.Context, f *mode.File) error {

@@ -1,4 +1,4 @@
-package merging
+package keyed
 
 import (
 	"context"
@@ -10,26 +10,25 @@ import (
 	"time"
 
 	"github.com/lakedrop/lakedrop/functions/target"
-	"github.com/lakedrop/lakedrop/functions/target/table/mode"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 // InTurn implements target.Sequencer.
-func (m Mode) InTurn(files []ledger.File) []ledger.File {
-	if !m.inTurn() {
+func (f Flow) InTurn(files []ledger.File) []ledger.File {
+	if !f.Write.InTurn() {
 		return nil
 	}
 	places := map[ledger.ID]ledger.Order{}
 	for _, file := range files {
-		places[file.ID()] = m.placeOf(file)
+		places[file.ID()] = f.placeOf(file)
 	}
 	return slices.SortedFunc(slices.Values(files), func(a, b ledger.File) int { return places[a.ID()].Compare(places[b.ID()]) })
 }
 
 // placeOf is the order of a file that has not been read.
-func (m Mode) placeOf(file ledger.File) ledger.Order {
-	return m.Valued(ledger.Order{Modified: file.Modified.UTC(), Seen: time.Now().UTC(), Path: m.PathOf(file)})
+func (f Flow) placeOf(file ledger.File) ledger.Order {
+	return f.Valued(ledger.Order{Modified: file.Modified.UTC(), Seen: time.Now().UTC(), Path: f.PathOf(file)})
 }
 
 // takesPlace reports whether a file was sent in place of a rejected one.
@@ -40,11 +39,11 @@ func takesPlace(r *ledger.Record, rejected ledger.Hold) bool {
 }
 
 // takePlaceOfRejected gives a resent file the place of the rejected one of its name, ahead of those that wait for that.
-func (m Mode) takePlaceOfRejected(ctx context.Context, r *ledger.Record) error {
-	if !m.inTurn() || r.Attempt > 1 {
+func (f Flow) takePlaceOfRejected(ctx context.Context, r *ledger.Record) error {
+	if !f.Write.InTurn() || r.Attempt > 1 {
 		return nil
 	}
-	holds, _, err := m.rejected(ctx)
+	holds, _, err := f.rejected(ctx)
 	order := &r.Load.Write.Order
 	for _, h := range holds {
 		if takesPlace(r, h) && h.Order.Modified.Before(order.Modified) {
@@ -54,36 +53,36 @@ func (m Mode) takePlaceOfRejected(ctx context.Context, r *ledger.Record) error {
 	return err
 }
 
-// noteOutcome comes before an outcome is stored, so that no later file can slip past a rejected one.
-func (m Mode) noteOutcome(ctx context.Context, r *ledger.Record, outcome ledger.Outcome) error {
-	if !m.inTurn() || r.Action != "" || outcome == ledger.Superseded || r.Load.Only != "" {
+// NoteOutcome comes before an outcome is stored, so that no later file can slip past a rejected one.
+func (f Flow) NoteOutcome(ctx context.Context, r *ledger.Record, outcome ledger.Outcome) error {
+	if !f.Write.InTurn() || r.Action != "" || outcome == ledger.Superseded || r.Load.Only != "" {
 		return nil
 	}
 	order := r.Load.Write.Order
 	if outcome == ledger.Reject {
-		if err := m.Ledger.PutHold(ctx, ledger.Hold{ID: r.ID, Source: r.Source.URL(), Order: order}); err != nil {
+		if err := f.Ledger.PutHold(ctx, ledger.Hold{ID: r.ID, Source: r.Source.URL(), Order: order}); err != nil {
 			return err
 		}
 	}
-	holds, err := m.Ledger.Holds(ctx)
+	holds, err := f.Ledger.Holds(ctx)
 	for _, h := range holds {
 		if takesPlace(r, h) || h.ID == r.ID && outcome != ledger.Reject {
-			err = errors.Join(err, m.Ledger.Release(ctx, h.ID))
+			err = errors.Join(err, f.Ledger.Release(ctx, h.ID))
 		}
 	}
 	return err
 }
 
 // rejected returns the notes of the rejected files that still hold others up, and of those that no longer do.
-func (m Mode) rejected(ctx context.Context) (holding, over []ledger.Hold, err error) {
-	holds, err := m.Ledger.Holds(ctx)
+func (f Flow) rejected(ctx context.Context) (holding, over []ledger.Hold, err error) {
+	holds, err := f.Ledger.Holds(ctx)
 	if err != nil || len(holds) == 0 {
 		return nil, nil, err
 	}
-	passed, err := m.passed(ctx)
+	passed, err := f.passed(ctx)
 	for _, h := range holds {
-		h.Order = m.Valued(h.Order)
-		records, readErr := m.Ledger.Records(ctx, h.ID)
+		h.Order = f.Valued(h.Order)
+		records, readErr := f.Ledger.Records(ctx, h.ID)
 		dismissed := slices.ContainsFunc(records, func(r *ledger.Record) bool { return r.Action == ledger.Dismiss })
 		err = errors.Join(err, readErr)
 		if len(records) == 0 || dismissed || passed(h.Order) {
@@ -99,10 +98,9 @@ func (m Mode) rejected(ctx context.Context) (holding, over []ledger.Hold, err er
 }
 
 // passed returns a test of whether a newer file has been applied, so that none need wait for a file.
-func (m Mode) passed(ctx context.Context) (func(ledger.Order) bool, error) {
-	s, err := m.Latest(ctx, m.Table.URL)
-	newest, damage := m.logAt(s).newest()
-	return func(o ledger.Order) bool { return newest.appID != "" && o.Compare(newest.order) <= 0 }, errors.Join(err, damage)
+func (f Flow) passed(ctx context.Context) (func(ledger.Order) bool, error) {
+	newest, err := f.Newest(ctx)
+	return func(o ledger.Order) bool { return newest.ID != "" && o.Compare(newest.Order) <= 0 }, err
 }
 
 // older is a file that others may have to wait for.
@@ -138,8 +136,8 @@ func (l *line) waitsForRebuild(r *ledger.Record) bool {
 }
 
 // queues reports whether an attempt takes its turn. One that can change no row need not.
-func (m Mode) queues(r *ledger.Record) bool {
-	return m.inTurn() && mode.HasRows(r) && (!r.Load.Withheld || m.mayReturn(r)) && r.Load.Write.Setting == m.Setting()
+func (f Flow) queues(r *ledger.Record) bool {
+	return f.Write.InTurn() && target.HasRows(r) && (!r.Load.Withheld || f.mayReturn(r)) && r.Load.Write.Setting == f.Setting
 }
 
 // heldBy returns the oldest of the files that are not ready, if a staged one has to wait for it.
@@ -161,11 +159,11 @@ func (l *line) heldBy(r *ledger.Record) (first older, held bool) {
 }
 
 // readLine looks in the order in which a file moves on, so that it misses none that does so meanwhile. The rejected ones are read after it.
-func (m Mode) readLine(ctx context.Context) (l line, err error) {
-	if l.rebuild, err = m.Ledger.Rebuild(ctx, m.Table.URL); err != nil {
+func (f Flow) readLine(ctx context.Context) (l line, err error) {
+	if l.rebuild, err = f.Ledger.Rebuild(ctx, f.Destination()); err != nil {
 		return l, err
 	}
-	unread, err := m.Unread(ctx)
+	unread, err := f.Unread(ctx)
 	if err != nil {
 		return l, fmt.Errorf("look for older files: %w", err)
 	}
@@ -176,7 +174,7 @@ func (m Mode) readLine(ctx context.Context) (l line, err error) {
 	refs := map[ledger.ID]ledger.Ref{}
 	// A superseded attempt starts over, hence the second round.
 	for _, stage := range append(ledger.Stages(), ledger.Listed, ledger.Staged) {
-		for waiting, err := range m.Ledger.Markers(ctx, stage) {
+		for waiting, err := range f.Ledger.Markers(ctx, stage) {
 			if err != nil {
 				return l, err
 			}
@@ -188,18 +186,18 @@ func (m Mode) readLine(ctx context.Context) (l line, err error) {
 	}
 	ids := slices.Sorted(maps.Keys(files))
 	staged, others := make([]*ledger.Record, len(ids)), make([]*ledger.Hold, len(ids))
-	err = m.Each(len(ids), func(i int) (err error) {
-		staged[i], others[i], err = m.whereIs(ctx, ids[i], files[ids[i]], refs[ids[i]])
+	err = f.Each(len(ids), func(i int) (err error) {
+		staged[i], others[i], err = f.whereIs(ctx, ids[i], files[ids[i]], refs[ids[i]])
 		return err
 	})
 	if err != nil {
 		return l, err
 	}
-	passed, err := m.passed(ctx)
+	passed, err := f.passed(ctx)
 	orders := map[*ledger.Record]ledger.Order{}
 	for i := range ids {
 		if staged[i] != nil {
-			l.staged, orders[staged[i]] = append(l.staged, staged[i]), m.Valued(mode.OrderOf(staged[i]))
+			l.staged, orders[staged[i]] = append(l.staged, staged[i]), f.Valued(target.OrderOf(staged[i]))
 		} else if others[i] != nil && !passed(others[i].Order) {
 			l.others = append(l.others, *others[i])
 		}
@@ -210,18 +208,18 @@ func (m Mode) readLine(ctx context.Context) (l line, err error) {
 }
 
 // whereIs finds a file ready for its merge, or not yet so, or finished. file is known if it was seen in the source.
-func (m Mode) whereIs(ctx context.Context, id ledger.ID, file ledger.File, ref ledger.Ref) (*ledger.Record, *ledger.Hold, error) {
-	records, err := m.Ledger.Records(ctx, id)
+func (f Flow) whereIs(ctx context.Context, id ledger.ID, file ledger.File, ref ledger.Ref) (*ledger.Record, *ledger.Hold, error) {
+	records, err := f.Ledger.Records(ctx, id)
 	if err != nil {
 		return nil, nil, err
 	}
 	if len(records) == 0 && file.Key == "" {
-		marker, err := m.Ledger.Marker(ctx, ref)
+		marker, err := f.Ledger.Marker(ctx, ref)
 		if marker != nil {
 			file = marker.Source
 		} else if err == nil {
 			// It has a record by now, or has left the source.
-			records, err = m.Ledger.Records(ctx, id)
+			records, err = f.Ledger.Records(ctx, id)
 		}
 		if err != nil || marker == nil && len(records) == 0 {
 			return nil, nil, err
@@ -229,54 +227,54 @@ func (m Mode) whereIs(ctx context.Context, id ledger.ID, file ledger.File, ref l
 	}
 	if len(records) > 0 {
 		last := records[len(records)-1]
-		switch ended, err := m.outcomeOf(ctx, last.Key); {
+		switch ended, err := f.outcomeOf(ctx, last.Key); {
 		case err != nil, ended != nil && ended.Outcome != ledger.Superseded, last.Kind == ledger.NoEffect || last.Kind == ledger.KindCopy:
 			return nil, nil, err
-		case ended == nil && isMerge(last):
+		case ended == nil && f.Merges(last):
 			return last, nil, nil
-		case isMerge(last):
-			return nil, &ledger.Hold{ID: id, Order: m.Valued(last.Load.Write.Order)}, nil
+		case f.Merges(last):
+			return nil, &ledger.Hold{ID: id, Order: f.Valued(last.Load.Write.Order)}, nil
 		}
 		file = last.Source
 	}
-	return nil, &ledger.Hold{ID: id, Order: m.placeOf(file)}, nil
+	return nil, &ledger.Hold{ID: id, Order: f.placeOf(file)}, nil
 }
 
 // outcomeOf is nil for an attempt that has not been settled.
-func (m Mode) outcomeOf(ctx context.Context, key ledger.Key) (*ledger.Entry, error) {
-	marker, err := m.Ledger.Marker(ctx, ledger.Ref{Stage: ledger.Settled, Key: key})
+func (f Flow) outcomeOf(ctx context.Context, key ledger.Key) (*ledger.Entry, error) {
+	marker, err := f.Ledger.Marker(ctx, ledger.Ref{Stage: ledger.Settled, Key: key})
 	if err != nil {
 		return nil, err
 	}
 	if marker != nil && marker.Settlement != nil {
 		return &marker.Settlement.Entry, nil
 	}
-	return m.Ledger.History(ctx, key)
+	return f.Ledger.History(ctx, key)
 }
 
 // Held implements target.Sequencer.
-func (m Mode) Held(ctx context.Context) (map[ledger.ID]target.Wait, error) {
-	if !m.inTurn() {
+func (f Flow) Held(ctx context.Context) (map[ledger.ID]target.Wait, error) {
+	if !f.Write.InTurn() {
 		return nil, nil
 	}
-	l, err := m.readLine(ctx)
+	l, err := f.readLine(ctx)
 	if err == nil {
-		l.rejected, _, err = m.rejected(ctx)
+		l.rejected, _, err = f.rejected(ctx)
 	}
 	held := map[ledger.ID]target.Wait{}
 	var head *ledger.Record
 	for _, r := range l.staged {
 		switch first, waits := l.heldBy(r); {
-		case !m.queues(r):
+		case !f.queues(r):
 		case l.waitsForRebuild(r):
 			held[r.ID] = target.Wait{
 				Reason: "it waits for the rebuild of the table, which has not finished",
-				Remedy: "Unless that is still running, finish it: lakedrop " + strings.Join(l.rebuild.Args(m.Name), " ") + ".",
+				Remedy: "Unless that is still running, finish it: lakedrop " + strings.Join(l.rebuild.Args(f.Name), " ") + ".",
 			}
 		case waits:
 			held[r.ID] = first.wait()
 		case head != nil:
-			held[r.ID] = older{Hold: ledger.Hold{ID: head.ID, Order: mode.OrderOf(head)}}.wait()
+			held[r.ID] = older{Hold: ledger.Hold{ID: head.ID, Order: target.OrderOf(head)}}.wait()
 		default:
 			head = r
 		}

@@ -1,4 +1,4 @@
-package merging
+package keyed
 
 import (
 	"context"
@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/lakedrop/lakedrop/functions/target"
-	"github.com/lakedrop/lakedrop/functions/target/table/mode"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/filename"
@@ -19,10 +18,10 @@ import (
 )
 
 // screen asks what a change file raises by itself, and finds the rejected files that it is sent in place of.
-func (m Mode) screen(ctx context.Context, c *mode.File, result convert.Result, keys *repeat.Keys) error {
+func (f Flow) screen(ctx context.Context, c File, result convert.Result, keys *repeat.Keys) error {
 	r := c.Record
-	if mode.HasRows(r) && !r.Load.Withheld {
-		q, err := askOfSequence(c, result, keys)
+	if target.HasRows(r) && !r.Load.Withheld {
+		q, err := f.askOfSequence(c, result, keys)
 		if err != nil {
 			return err
 		}
@@ -30,32 +29,32 @@ func (m Mode) screen(ctx context.Context, c *mode.File, result convert.Result, k
 			c.Ask(q)
 		}
 	}
-	if r.Attempt > 1 && m.inTurn() || c.Table.Resend == config.ResendReplace {
+	if r.Attempt > 1 && f.Write.InTurn() || f.Write.Resend == config.ResendReplace {
 		return nil
 	}
 	note, err := c.Namesakes(ctx, r)
 	switch {
 	case err != nil:
 		return err
-	case !m.inTurn() && mode.HasRows(r):
-		return c.Comparison.CloseMended(ctx, note)
-	case !m.inTurn() || c.Table.OrderBy != "" && c.Table.OrderBy != config.FileDate:
+	case !f.Write.InTurn() && target.HasRows(r):
+		return c.CloseMended(ctx, note)
+	case !f.Write.InTurn() || f.Write.OrderBy != "" && f.Write.OrderBy != config.FileDate:
 		return nil
-	case c.Table.OrderBy != "" && filename.Date(r.Source.Key).Rest != "":
+	case f.Write.OrderBy != "" && filename.Date(r.Source.Key).Rest != "":
 		return nil
 	}
 	// Until a name has been applied, it is not known to be one that the sender uses again and again.
-	for _, err := range c.Comparison.OfName(ctx) {
+	for _, err := range c.OfName(ctx) {
 		r.Closes = []ledger.ID{}
 		if err != nil {
 			return err
 		}
-		return c.Comparison.FindMended(ctx, note.Unmended, func(o repeat.Overlap, _ int64) bool { return o.Shared > 0 })
+		return c.FindMended(ctx, note.Unmended, func(o repeat.Overlap, _ int64) bool { return o.Shared > 0 })
 	}
 	return nil
 }
 
-func askOfSequence(c *mode.File, result convert.Result, keys *repeat.Keys) (*question.Question, error) {
+func (f Flow) askOfSequence(c File, result convert.Result, keys *repeat.Keys) (*question.Question, error) {
 	if keys != nil {
 		conflicts, err := keys.Conflicts()
 		if conflicts == 0 || err != nil {
@@ -78,11 +77,11 @@ func askOfSequence(c *mode.File, result convert.Result, keys *repeat.Keys) (*que
 }
 
 // askOfText asks about a column of the sequence that is a string only because it was inferred as one.
-func askOfText(c *mode.File, field schema.Field) *question.Question {
+func askOfText(c File, field schema.Field) *question.Question {
 	inferred := field.Marks().Inferred
-	if i := schema.Index(c.Table.Fields, field.Name); i >= 0 {
-		inferred = c.Table.Fields[i].Marks().Inferred
-	} else if c.Snapshot == nil {
+	if i := schema.Index(c.Settings.Fields, field.Name); i >= 0 {
+		inferred = c.Settings.Fields[i].Marks().Inferred
+	} else if c.NewTable {
 		inferred = true
 	}
 	if field.Type.Kind != schema.String || !inferred {
@@ -90,7 +89,7 @@ func askOfText(c *mode.File, field schema.Field) *question.Question {
 	}
 	asText := question.Answer{If: "its values sort rightly as text", Settings: []question.Setting{{Key: "accept", Value: "[" + string(question.SequenceBy) + "]"}}}
 	declare := "declare the columns, with that type for " + field.Name + ", and replay the file"
-	if c.Snapshot != nil {
+	if !c.NewTable {
 		declare = "load a new table in which " + field.Name + " is declared with that type"
 	}
 	return question.Ask(question.SequenceBy, fmt.Sprintf("sequence_by names %s, whose type was inferred as string, and as text 9 sorts above 10", field.Name),
@@ -98,14 +97,14 @@ func askOfText(c *mode.File, field schema.Field) *question.Question {
 }
 
 // mayReturn reports whether a duplicate could be meant to take its name back to earlier values, as in A, B, A.
-func (m Mode) mayReturn(r *ledger.Record) bool {
-	return m.inTurn() && len(m.Table.SequenceBy) == 0 && r.Load.Only == "" && target.IsOpenTo(r, question.Duplicates)
+func (f Flow) mayReturn(r *ledger.Record) bool {
+	return f.Write.InTurn() && len(f.Write.SequenceBy) == 0 && r.Load.Only == "" && target.IsOpenTo(r, question.Duplicates)
 }
 
-// askOfReturn asks about one that would.
-func (m Mode) askOfReturn(ctx context.Context, c *target.Comparison) (*question.Question, error) {
+// AskOfReturn asks about one that would.
+func (f Flow) AskOfReturn(ctx context.Context, c *target.Comparison) (*question.Question, error) {
 	r := c.Record
-	if !m.mayReturn(r) {
+	if !f.mayReturn(r) {
 		return nil, nil
 	}
 	for last, err := range c.OfName(ctx) {
@@ -120,31 +119,31 @@ func (m Mode) askOfReturn(ctx context.Context, c *target.Comparison) (*question.
 }
 
 // askOfTurn asks about a change file that may be older than its time says.
-func (l log) askOfTurn(ctx context.Context, c *target.Comparison, newest newest) (_ *question.Question, err error) {
-	m, r := l.Mode, c.Record
-	if r.Load.Fingerprint == nil || !m.inTurn() || r.Action != "" || r.Force || r.Load.Only != "" || newest.appID == "" {
+func (f Flow) askOfTurn(ctx context.Context, c *target.Comparison, newest Newest) (_ *question.Question, err error) {
+	r := c.Record
+	if r.Load.Fingerprint == nil || !f.Write.InTurn() || r.Action != "" || r.Force || r.Load.Only != "" || newest.ID == "" {
 		return nil, nil
 	}
 	open := target.IsOpenTo(r, question.Resend)
-	if m.Answered(r, question.OrderBy) || !open && r.Load.Compared.Names > 0 {
+	if f.Answered(r, question.OrderBy) || !open && r.Load.Compared.Names > 0 {
 		return nil, nil
 	}
 	var repeated *target.Repeated
-	if open && len(m.Table.SequenceBy) == 0 {
-		repeated, err = repeatedMerge(ctx, c, l.last().arrival())
+	if open && len(f.Write.SequenceBy) == 0 {
+		repeated, err = repeatedMerge(ctx, c, newest.Last)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if repeated == nil {
-		return m.AskOfOrder(r, r.Load.Write.Order, newest.order), nil
+		return f.AskOfOrder(r, r.Load.Write.Order, newest.Order), nil
 	}
 	answers := []question.Answer{{If: "it is an older file, corrected or sent again", Do: "have the rows that are to change sent as a new file", Dismiss: true}}
 	if filename.Date(r.Source.Key).Rest != "" {
 		answers = append(answers, question.Set("the dates in the names give the order", "table.order_by", config.FileDate))
 	}
 	answers = append(answers, question.Answer{If: "its changes are the newest", Once: true, Settings: []question.Setting{{Key: "table.resend", Value: string(config.ResendAdd)}}})
-	if m.Source != nil {
+	if f.Source != nil {
 		answers = append(answers, question.Set("a file's changes always are", "table.resend", string(config.ResendAdd)))
 	}
 	return question.Ask(question.OrderBy, "it "+repeated.Evidence()+", so it could set back what has been applied since", answers...), nil
@@ -187,8 +186,8 @@ func repeatedMerge(ctx context.Context, c *target.Comparison, applied ledger.ID)
 
 // scrambled returns the question of each staged file that has one behind it in the line whose name is
 // dated earlier. It is asked before either is applied, so that its answer can still put both in order.
-func (m Mode) scrambled(l line) map[ledger.Key]*question.Question {
-	if m.Decided.Has(question.OrderBy) {
+func (f Flow) scrambled(l line) map[ledger.Key]*question.Question {
+	if f.Decided.Has(question.OrderBy) {
 		return nil
 	}
 	type waiting struct {
@@ -199,8 +198,8 @@ func (m Mode) scrambled(l line) map[ledger.Key]*question.Question {
 	var all []waiting
 	for _, r := range l.staged {
 		// A name that has been applied is sent again, and is asked by itself.
-		if m.queues(r) && !r.Load.Withheld && r.Load.Compared.Names == 0 {
-			all = append(all, waiting{order: mode.OrderOf(r), record: r})
+		if f.queues(r) && !r.Load.Withheld && r.Load.Compared.Names == 0 {
+			all = append(all, waiting{order: target.OrderOf(r), record: r})
 		}
 	}
 	for _, o := range l.others {
@@ -214,7 +213,7 @@ func (m Mode) scrambled(l line) map[ledger.Key]*question.Question {
 		if r := w.record; !found || w.dated.Compare(behind.dated) <= 0 {
 			earliest[w.dated.Rest] = w
 		} else if r != nil && r.Action == "" && !r.Force && r.Load.Only == "" {
-			asked[r.Key] = m.AskOfOrder(r, w.order, behind.order)
+			asked[r.Key] = f.AskOfOrder(r, w.order, behind.order)
 		}
 	}
 	return asked

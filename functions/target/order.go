@@ -1,4 +1,4 @@
-package mode
+package target
 
 import (
 	"fmt"
@@ -22,13 +22,21 @@ func OrderOf(r *ledger.Record) ledger.Order {
 	return r.Load.Write.Order
 }
 
-// BeginOrder gives a record the part of its place that later attempts inherit.
-func (e Env) BeginOrder(r *ledger.Record, earlier []*ledger.Record) {
+// BeginOrder gives a record the part of its place that later attempts inherit, and the hash of the settings that decide what it does.
+func BeginOrder(r *ledger.Record, earlier []*ledger.Record, setting string) {
 	first := r
 	if len(earlier) > 0 {
 		first = earlier[0]
 	}
-	r.Load.Write = &ledger.Write{Setting: e.Setting(), Order: ledger.Order{Modified: first.Source.Modified.UTC(), Seen: first.Time}}
+	r.Load.Write = &ledger.Write{Setting: setting, Order: ledger.Order{Modified: first.Source.Modified.UTC(), Seen: first.Time}}
+}
+
+// NameOf is the path below the source under which the file was first known, or its URL if there is no source.
+func (e Env) NameOf(file ledger.File) string {
+	if e.Source == nil {
+		return file.URL()
+	}
+	return file.Key
 }
 
 // PathOf is how an order spells a file's name.
@@ -40,7 +48,7 @@ func (e Env) PathValues(key string) (map[string]string, bool) {
 	if err != nil {
 		return nil, false
 	}
-	values, refusal, err := convert.PathValues(key, pattern, e.Format, e.Table.Columns)
+	values, refusal, err := convert.PathValues(key, pattern, e.Format, e.Loading().Columns)
 	return values, refusal == "" && err == nil
 }
 
@@ -58,14 +66,14 @@ func (e Env) Place(r *ledger.Record, values map[string]string) (refusal string) 
 
 // value gives an order its value by order_by. If that is a time, it returns the day.
 func (e Env) value(o *ledger.Order, values map[string]string) (day string) {
-	if e.Table.OrderBy == "" {
+	if e.Loading().OrderBy == "" {
 		return ""
 	}
-	if o.By, o.Value, o.Numeric = e.Table.OrderBy, values[e.Table.OrderBy], false; o.By == config.FileDate {
+	if o.By, o.Value, o.Numeric = e.Loading().OrderBy, values[e.Loading().OrderBy], false; o.By == config.FileDate {
 		return filename.Date(o.Path).Day()
 	}
-	at := slices.IndexFunc(e.Table.Columns, func(c config.Column) bool { return c.Name == o.By })
-	columnType, _ := schema.ParseType(e.Table.Columns[at].Type) // Loading has checked it.
+	at := slices.IndexFunc(e.Loading().Columns, func(c config.Column) bool { return c.Name == o.By })
+	columnType, _ := schema.ParseType(e.Loading().Columns[at].Type) // Loading has checked it.
 	switch columnType.Kind {
 	case schema.Date, schema.Timestamp, schema.TimestampNTZ:
 		return o.Value[:min(len(o.Value), len(time.DateOnly))]
@@ -78,7 +86,7 @@ func (e Env) value(o *ledger.Order, values map[string]string) (day string) {
 
 // Valued gives an order the value that its path has under today's order_by. One whose path has none goes by its time.
 func (e Env) Valued(o ledger.Order) ledger.Order {
-	if e.Table == nil || e.Table.OrderBy == "" || o.By == e.Table.OrderBy || o.Path == "" {
+	if e.Loading().OrderBy == "" || o.By == e.Loading().OrderBy || o.Path == "" {
 		return o
 	}
 	if values, found := e.PathValues(o.Path); found {
