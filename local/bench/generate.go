@@ -7,12 +7,14 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/charmap"
 )
 
 // create streams a file to disk, in gzip or zstd if its name says so. Errors surface when the writer is flushed.
@@ -39,19 +41,30 @@ func create(path string, fill func(*bufio.Writer)) error {
 
 // generate writes that many rows. The same seed gives the same file.
 func (s shape) generate(path string, rows int, seed uint64) error {
-	r, appendRow := rand.New(rand.NewPCG(seed, 0)), s.appendCSV
+	r, appendRow, between, end := rand.New(rand.NewPCG(seed, 0)), s.appendObject, "\n", "\n"
 	var line []byte
-	if strings.HasSuffix(s.file, ".jsonl") {
-		appendRow = s.appendJSON
-	} else {
+	switch filepath.Ext(s.file) {
+	case ".jsonl":
+	case ".json":
+		line, between, end = []byte("[\n"), ",\n", "\n]\n"
+	default:
+		if s.CRLF {
+			between, end = "\r\n", "\r\n"
+		}
 		for _, c := range s.columns {
 			line = append(append(line, c.Name...), s.delimiter())
 		}
-		line[len(line)-1] = '\n'
+		appendRow, line = s.appendCSV, append(line[:len(line)-1], end...)
 	}
 	return create(path, func(w *bufio.Writer) {
 		for row := range rows {
-			line = appendRow(line, r, row)
+			if row == rows-1 {
+				between = end
+			}
+			line = append(appendRow(line, r, row), between...)
+			if s.Encoding != "" {
+				line, _ = charmap.Windows1252.NewEncoder().Bytes(line) // It has every letter of the events.
+			}
 			_, _ = w.Write(line)
 			line = line[:0]
 		}
@@ -69,16 +82,9 @@ func (s shape) goodRows(rows int) int {
 	return rows - rows/s.badEvery
 }
 
-func (s shape) delimiter() byte {
-	if s.dialect == unquoted {
-		return '\t'
-	}
-	return ','
-}
-
 func (s shape) appendCSV(out []byte, r *rand.Rand, row int) []byte {
 	quote := `""`
-	if s.dialect == escaped {
+	if s.Quoting == escaped {
 		quote = `\"`
 	}
 	if s.badEvery > 0 && (row+1)%s.badEvery == 0 {
@@ -87,17 +93,16 @@ func (s shape) appendCSV(out []byte, r *rand.Rand, row int) []byte {
 	for _, c := range s.columns {
 		start := len(out)
 		out = c.make(out, r, row)
-		if value := out[start:]; bytes.IndexByte(value, s.delimiter()) >= 0 {
+		if value := out[start:]; s.Quoting == allQuoted || bytes.IndexByte(value, s.delimiter()) >= 0 || bytes.IndexByte(value, '\n') >= 0 {
 			inside := bytes.ReplaceAll(value, []byte(`"`), []byte(quote))
 			out = append(append(append(out[:start], '"'), inside...), '"')
 		}
 		out = append(out, s.delimiter())
 	}
-	out[len(out)-1] = '\n'
-	return out
+	return out[:len(out)-1]
 }
 
-func (s shape) appendJSON(out []byte, r *rand.Rand, row int) []byte {
+func (s shape) appendObject(out []byte, r *rand.Rand, row int) []byte {
 	out = append(out, '{')
 	for _, c := range s.columns {
 		out = append(append(append(out, '"'), c.Name...), `":`...)
@@ -109,7 +114,7 @@ func (s shape) appendJSON(out []byte, r *rand.Rand, row int) []byte {
 		}
 		out = append(out, ',')
 	}
-	return append(out[:len(out)-1], "}\n"...)
+	return append(out[:len(out)-1], '}')
 }
 
 // repeat writes a file of about that size: a head, and then one piece again and again.

@@ -53,8 +53,10 @@ var scenarios = []scenario{
 type bench struct {
 	ctx         context.Context
 	dir, python string
-	rows, runs  int
-	peers       []string
+	// inputs, unless empty, keeps the shapes' files for the next run.
+	inputs     string
+	rows, runs int
+	peers      []string
 	// lakedrop is the path of the built program, and earlier that of one to compare it with.
 	lakedrop, earlier string
 }
@@ -67,8 +69,9 @@ func main() {
 	flag.IntVar(&b.rows, "rows", fullRows, "rows in the orders file; every other size follows")
 	flag.IntVar(&b.runs, "runs", 5, "runs of each program on each shape")
 	flag.StringVar(&b.dir, "dir", "", "folder for inputs and outputs, on the disk to be measured (default: the temporary folder)")
-	flag.StringVar(&b.python, "python", "python3", "a Python that has duckdb and polars")
-	peers := flag.String("peers", "duckdb,polars", "programs to compare with, also polars+delta-rs, dlt and spark; empty for none")
+	flag.StringVar(&b.python, "python", installedPython("speed"), "a Python that has the peers, and tpchgen-cli beside it")
+	flag.StringVar(&b.inputs, "inputs", "", "a `folder` on that disk, which keeps the shapes' files for the next run")
+	peers := flag.String("peers", "duckdb,polars,chdb,datafusion", "programs to compare with, also polars+delta-rs, dlt and spark; empty for none")
 	flag.StringVar(&b.earlier, "earlier", "", "an earlier build of lakedrop to compare with, as a `path`")
 	chart := flag.String("svg", "", "write a bar chart of the shapes to this `file`")
 	flag.Usage = usage
@@ -98,6 +101,9 @@ func usage() {
 		describe(s.name, s.about)
 	}
 	describe("shapes", "all of the above")
+	for _, s := range extremeShapes {
+		describe(s.name, s.about)
+	}
 	for _, s := range scenarios {
 		describe(s.name, s.about)
 	}
@@ -114,6 +120,11 @@ func choose(names []string) (chosenShapes []shape, chosenScenarios []scenario, e
 		before := len(chosenShapes) + len(chosenScenarios)
 		for _, s := range shapes {
 			if slices.Contains([]string{s.name, "shapes", "all"}, name) {
+				chosenShapes = append(chosenShapes, s)
+			}
+		}
+		for _, s := range extremeShapes {
+			if name == s.name || name == "all" {
 				chosenShapes = append(chosenShapes, s)
 			}
 		}

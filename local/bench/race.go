@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	_ "embed"
 	"encoding/json"
 	"errors"
@@ -35,45 +34,67 @@ type result struct {
 	output
 }
 
-// fastestPeer is lakedrop itself if it ran alone.
-func (r race) fastestPeer() result {
-	return slices.MinFunc(r.results[min(1, len(r.results)-1):], func(a, b result) int { return cmp.Compare(a.wall, b.wall) })
+func (r result) isPeer() bool {
+	return r.program != "" && r.program != "lakedrop" && r.program != earlierBuild
 }
+
+// fastestPeer is lakedrop itself if no peer ran.
+func (r race) fastestPeer() result {
+	fastest := r.results[0]
+	for _, each := range r.results {
+		if each.isPeer() && (!fastest.isPeer() || each.wall < fastest.wall) {
+			fastest = each
+		}
+	}
+	return fastest
+}
+
+// speed is lakedrop's, against the fastest peer.
+func (r race) speed() float64 { return float64(r.fastestPeer().wall) / float64(r.results[0].wall) }
 
 // race runs the programs in turn, so that a slow spell of the machine falls on all of them.
 func (b *bench) race(s shape) (_ race, err error) {
-	input, rows := filepath.Join(b.dir, s.file), b.scaled(s.rows)
-	fmt.Fprintf(os.Stderr, "%s: %d rows\n", s.name, rows)
-	if err := s.generate(input, rows, 1); err != nil {
+	input, rows, err := b.input(s)
+	if err != nil {
 		return race{}, err
 	}
-	defer func() { err = errors.Join(err, os.Remove(input)) }()
+	fmt.Fprintf(os.Stderr, "%s: %d rows\n", s.name, rows)
+	if b.inputs == "" {
+		defer func() { err = errors.Join(err, os.Remove(input)) }()
+	}
 	info, err := os.Stat(input)
 	if err != nil {
 		return race{}, err
 	}
-	programs := append([]string{"lakedrop"}, b.peers...)
-	if s.dialect == escaped {
-		programs = slices.DeleteFunc(programs, func(program string) bool { return program == "polars" }) // It reads no escapes.
-	}
-	if s.name != orders.name {
-		programs = slices.DeleteFunc(programs, func(program string) bool { return committers[program] != "" })
-	}
-	results, costs := make([]result, len(programs)), make([][]cost, len(programs))
-	floors := make([]cost, b.runs)
+	programs := slices.DeleteFunc(append([]string{"lakedrop"}, b.peers...), func(program string) bool { return committers[program] != "" && s.name != orders.name })
+	all := race{shape: s.name, inputBytes: info.Size(), results: make([]result, len(programs))}
+	costs, floors := make([][]cost, len(programs)), make([]cost, b.runs)
 	for run := range b.runs {
 		for i, program := range programs {
-			if results[i], err = b.convert(program, s, input, s.goodRows(rows), rows); err != nil {
+			if i > 0 && run > 0 && all.outrun(all.results[i]) {
+				continue
+			}
+			made, err := b.convert(program, s, input, s.goodRows(rows), rows)
+			if errors.Is(err, errUnread) {
+				continue
+			} else if err != nil {
 				return race{}, fmt.Errorf("%s: %w", program, err)
 			}
-			costs[i] = append(costs[i], results[i].cost)
-			results[i].cost = typical(costs[i])
+			costs[i] = append(costs[i], made.cost)
+			made.cost = typical(costs[i])
+			all.results[i] = made
 		}
-		if floors[run], err = b.floor(input, results[0].bytes); err != nil {
+		if floors[run], err = b.floor(input, all.results[0].bytes); err != nil {
 			return race{}, err
 		}
 	}
-	return race{shape: s.name, inputBytes: info.Size(), results: results, floor: typical(floors)}, nil
+	all.results, all.floor = slices.DeleteFunc(all.results, func(r result) bool { return r.program == "" }), typical(floors)
+	return all, nil
+}
+
+// outrun reports whether a peer is not worth another run: it cannot read the file, or takes half as long again as the fastest.
+func (r race) outrun(peer result) bool {
+	return peer.program == "" || peer.isPeer() && peer.wall > r.fastestPeer().wall*3/2
 }
 
 // convert runs one program once, and checks that it wrote the good rows.
@@ -136,6 +157,8 @@ func (s site) loadWithEarlier(input string, good, rows int) (result, error) {
 	return r, err
 }
 
+var errUnread = errors.New("the peer does not read such a file")
+
 // peerJob is peer.py's Job.
 type peerJob struct {
 	Source      string   `json:"source"`
@@ -143,13 +166,15 @@ type peerJob struct {
 	Columns     []column `json:"columns"`
 	PartitionBy string   `json:"partition_by"`
 	BadRows     bool     `json:"bad_rows"`
-	Dialect     string   `json:"dialect"`
+	Spelling    spelling `json:"spelling"`
+	FileID      bool     `json:"file_id"`
 	Inferred    bool     `json:"inferred"`
 	Shaped      bool     `json:"shaped"`
 }
 
 func (s site) peer(program string, of shape, input string) (result, error) {
-	job, err := json.Marshal(peerJob{Source: input, Target: s.path("table"), Columns: of.columns, PartitionBy: of.partitionBy, BadRows: of.badEvery > 0, Dialect: of.dialect, Inferred: of.inferred, Shaped: of.shaped})
+	job, err := json.Marshal(peerJob{Source: input, Target: s.path("table"), Columns: of.columns, PartitionBy: of.partitionBy, BadRows: of.badEvery > 0,
+		Spelling: of.spelling, FileID: of.fileID, Inferred: of.inferred, Shaped: of.shaped})
 	if err := errors.Join(err, os.Mkdir(s.path("table"), 0o777)); err != nil {
 		return result{}, err
 	}
@@ -168,6 +193,8 @@ func (s site) peer(program string, of shape, input string) (result, error) {
 		Version   string
 		Wall, CPU time.Duration
 	}
-	err = json.Unmarshal(stdout.Bytes(), &own)
+	if err = json.Unmarshal(stdout.Bytes(), &own); err == nil && own.Version == "" {
+		err = errUnread
+	}
 	return result{program: program + " " + own.Version, cost: cost{wall: own.Wall, cpu: own.CPU, peak: whole.peak}}, err
 }

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 )
@@ -53,6 +56,12 @@ func (b *bench) reportRaces(races []race, chartPath string) error {
 	if err := printTable(rows); err != nil {
 		return err
 	}
+	logarithms := 0.0
+	for _, r := range races {
+		logarithms += math.Log(r.speed())
+	}
+	worst := slices.MinFunc(races, func(a, b race) int { return cmp.Compare(a.speed(), b.speed()) })
+	fmt.Printf("\nGeometric mean of %d shapes: %.2f×. The worst is %s, at %.2f×.", len(races), math.Exp(logarithms/float64(len(races))), worst.shape, worst.speed())
 	fmt.Printf("\nMedian times and highest peak of %d runs. Speed and size are relative to the fastest peer.\n"+
 		"lakedrop's time is the whole run, with fsync, commit and archive; a peer's is the conversion alone, after its imports.\n", b.runs)
 	if chartPath == "" {

@@ -19,12 +19,13 @@ type shape struct {
 	partitionBy string
 	// badEvery spoils the first value of each so-manyth row.
 	badEvery int
-	// dialect is empty for quoted CSV, or else unquoted or escaped.
-	dialect string
+	spelling
 	// inferred leaves each program to find the types.
 	inferred bool
 	// shaped has each program work out shapedColumns, and leave out one row in skipEvery.
 	shaped bool
+	// fileID has each program add a column that names the file.
+	fileID bool
 }
 
 // column is a declared column, and the maker of its values.
@@ -37,26 +38,40 @@ type column struct {
 // maker appends a value's text, without quotes.
 type maker func(out []byte, r *rand.Rand, row int) []byte
 
-// The dialects other than the default, and their settings.
-const unquoted, escaped = "unquoted", "escaped"
-
-var dialectFormats = map[string]string{unquoted: "quote: none", escaped: "escape: backslash"}
-
 var orders = shape{name: "orders", about: "2 million orders, 250 MB of CSV", file: "orders.csv", rows: fullRows, columns: orderColumns}
 
 var shapes = []shape{
 	orders,
-	{name: "orders-x10", about: "20 million orders", file: "orders.csv", rows: 10 * fullRows, columns: orderColumns},
 	{name: "inferred", about: "the orders as a first load, with no declared columns", file: "orders.csv", rows: fullRows, columns: orderColumns, inferred: true},
 	{name: "shaped", about: "the orders with three expressions and a skip_when", file: "orders.csv", rows: fullRows, columns: orderColumns, shaped: true},
 	{name: "gzip", about: "the orders in gzip", file: "orders.csv.gz", rows: fullRows, columns: orderColumns},
 	{name: "jsonl", about: "the orders as JSON Lines", file: "orders.jsonl", rows: fullRows, columns: orderColumns},
 	{name: "wide", about: "200 columns", file: "wide.csv", rows: fullRows / 16, columns: wideColumns(200)},
 	{name: "quoted", about: "mostly quoted text", file: "reviews.csv", rows: fullRows / 2, columns: reviewColumns},
-	{name: "unquoted", about: "the orders with tabs, and quote: none", file: "orders.tsv", rows: fullRows, columns: orderColumns, dialect: unquoted},
-	{name: "escaped", about: "the orders with escape: backslash", file: "orders.csv", rows: fullRows, columns: orderColumns, dialect: escaped},
+	{name: "unquoted", about: "the orders with tabs, and quote: none", file: "orders.tsv", rows: fullRows, columns: orderColumns, spelling: spelling{Delimiter: "\t", Quoting: unquoted}},
+	{name: "escaped", about: "the orders with escape: backslash", file: "orders.csv", rows: fullRows, columns: orderColumns, spelling: spelling{Quoting: escaped}},
 	{name: "bad-rows", about: "the orders with 1% bad rows", file: "orders.csv", rows: fullRows, columns: orderColumns, badEvery: 100},
 	{name: "partitions", about: "the orders in 1,000 partitions, in random order", file: "orders.csv", rows: fullRows, columns: orderColumns, partitionBy: "ship_date"},
+	{name: "lineitem", about: "TPC-H's lineitem, from tpchgen-cli", file: lineitemFile, rows: fullRows, columns: lineitemColumns},
+	events("events", "events with UUIDs, URLs, 17-digit doubles and microseconds", "events.csv", isoMicros),
+	events("events-1mb", "1 MB of the events", "events.csv", isoMicros).with(func(s *shape) { s.rows /= 250 }),
+	events("all-quoted", "the events with every field quoted, and CRLF", "events.csv", isoMicros.with(func(s *spelling) { s.Quoting, s.CRLF = allQuoted, true })),
+	events("european", "the events with semicolons, decimal commas and dotted dates", "events.csv", european),
+	events("american", "the events with the month first, and AM and PM", "events.csv", american),
+	events("offsets", "the events with offsets to their times", "events.csv", offsets),
+	events("zstd", "the events in zstd", "events.csv.zst", isoMicros),
+	events("windows-1252", "the events in that encoding", "events.csv", isoMicros.with(func(s *spelling) { s.Encoding = "windows-1252" })),
+	events("nested", "the events as JSON Lines, with a struct and an array", "events.jsonl", isoMicros).with(nest),
+	events("json-array", "the events as one JSON array", "events.json", isoMicros),
+	events("parquet", "the events as Parquet, which gains a column (file_id)", "events.parquet", isoMicros).with(func(s *shape) { s.fileID = true }),
+	{name: "sparse", about: "33 columns, of which half the values are absent", file: "sparse.csv", rows: fullRows * 3 / 8, spelling: isoMicros, columns: sparseColumns()},
+	{name: "readings", about: "16 columns of short doubles, some with exponents", file: "readings.csv", rows: eventRows, spelling: isoMicros, columns: readingColumns()},
+	{name: "tickets", about: "text of several lines, in several scripts", file: "tickets.csv", rows: fullRows * 2 / 5, spelling: isoMicros, columns: ticketColumns},
+}
+
+// extremeShapes are no ordinary inputs, and take long, so they run only by name.
+var extremeShapes = []shape{
+	{name: "orders-x10", about: "20 million orders", file: "orders.csv", rows: 10 * fullRows, columns: orderColumns},
 	{name: "wide-parts", about: "200 columns in 3,650 partitions, in random order", file: "wide.csv", rows: 30_000,
 		columns: append(wideColumns(199), column{"part", "integer", integer(3650)}), partitionBy: "part"},
 }

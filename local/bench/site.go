@@ -37,7 +37,10 @@ func tableFlow(root string, s shape) string {
 	if s.shaped {
 		config += shapedColumns
 	}
-	return config + "    format: {" + dialectFormats[s.dialect] + "}\n"
+	if s.fileID {
+		config += "      file_id: true\n"
+	}
+	return config + "    format: {" + s.settings() + "}\n"
 }
 
 // copyFlow spells a configuration that copies the landing folder's files.
