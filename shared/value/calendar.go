@@ -48,6 +48,15 @@ var commonMonths = func() (years [100][16]struct{ first, days uint16 }) {
 	return years
 }()
 
+// tabledDay is dayNumber for the common years.
+func tabledDay(year, month, day int) (int64, bool) {
+	if uint(year-firstCommonYear) >= uint(len(commonMonths)) || uint(month) >= 16 {
+		return 0, false
+	}
+	m := commonMonths[year-firstCommonYear][month]
+	return int64(m.first) + int64(day) - 1, uint(day-1) < uint(m.days)
+}
+
 func floorDiv(a, b int64) int64 {
 	if a < 0 {
 		a -= b - 1

@@ -112,22 +112,31 @@ func (p *Parser) noteMarks(text []byte) {
 
 // noteOrder says what a date whose day and month are both numbers shows of their order.
 func (p *Parser) noteOrder(m *moment, text []byte) {
-	first, second := m.day, m.month
-	if m.monthFirst {
-		first, second = second, first
+	if _, valid := dayNumber(m.year, m.month, m.day); valid {
+		p.noteValidOrder(m.month, m.day, m.monthFirst, m.dotted, text)
+	} else if _, swapped := dayNumber(m.year, m.day, m.month); swapped {
+		p.noteValidOrder(m.day, m.month, !m.monthFirst, m.dotted, text)
+	} else {
+		p.noteDotted(m.dotted)
 	}
-	_, byDay := dayNumber(m.year, second, first)
-	_, byMonth := dayNumber(m.year, first, second)
-	switch {
-	case first == second:
-	case byDay && byMonth:
-		p.note(sawEitherOrder, text)
-	case byDay:
-		p.note(sawDayFirst, text)
-	case byMonth:
-		p.note(sawMonthFirst, text)
+}
+
+// noteValidOrder is noteOrder for a date that is one in the given order.
+func (p *Parser) noteValidOrder(month, day int, monthFirst, dotted bool, text []byte) {
+	shown := sawDayFirst
+	if monthFirst {
+		shown = sawMonthFirst
 	}
-	if m.dotted {
+	// Which it is cannot be predicted, so this is a sum and no branch.
+	shown += (sawEitherOrder - shown) & sign((day-13)>>63)
+	if day != month {
+		p.note(shown, text)
+	}
+	p.noteDotted(dotted)
+}
+
+func (p *Parser) noteDotted(dotted bool) {
+	if dotted {
 		p.noteOnce(sawDotted)
 	} else {
 		p.noteOnce(sawUndotted)

@@ -27,6 +27,8 @@ var (
 	dayNames   = []string{"sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday"}
 )
 
+const mostOffset = 18 * 3600
+
 // moment is a date and time as it was written.
 type moment struct {
 	year, month, day, hour, minute, second, micro int
@@ -65,6 +67,7 @@ type cursor struct {
 	cut bool
 	// problem is set by a failure that can be named better than as a wrong spelling.
 	problem Problem
+	written
 }
 
 func (c *cursor) fail(problem Problem) {
@@ -132,6 +135,14 @@ func (c *cursor) digits(least, most int) int {
 	return sum
 }
 
+// number is digits for one of a moment's parts.
+func (c *cursor) number(of part, least, most int) int {
+	before := len(c.text)
+	sum := c.digits(least, most)
+	c.places[of].count, c.places[of].after = before-len(c.text), len(c.text)
+	return sum
+}
+
 // name reads one of names, whole or as three letters, and returns its index.
 func (c *cursor) name(names []string) int {
 	for i, name := range names {
@@ -147,17 +158,15 @@ func (c *cursor) year() int {
 	if c.run() == 2 {
 		c.fail(shortYear)
 	}
-	return c.digits(4, 4)
+	return c.number(yearPart, 4, 4)
 }
 
 func (c *cursor) fraction() int {
 	count := min(c.run(), 6)
-	micro := c.digits(1, 6) * int(powers[6-count])
-	for c.take("0") {
-	}
-	if finer := c.run(); c.cut {
-		c.text = c.text[finer:]
-	} else if finer > 0 {
+	micro := c.number(microPart, 1, 6) * int(powers[6-count])
+	finer := c.text[:c.run()]
+	c.number(finerPart, 0, len(finer))
+	if !c.cut && len(bytes.TrimLeft(finer, "0")) > 0 {
 		c.fail(TooFine)
 	}
 	return micro
@@ -175,6 +184,7 @@ func (c *cursor) onTwelveHourClock(hour, half int) int {
 	if hour < 1 || hour > 12 {
 		c.fail(noSuchTime)
 	}
+	c.twelve = true
 	return hour%12 + half
 }
 
@@ -189,18 +199,18 @@ func (c *cursor) zone(m *moment) {
 	if !c.take("+-") {
 		return
 	}
-	hours, minutes, seconds := c.digits(2, 2), 0, 0
+	hours, minutes, seconds := c.number(offsetHourPart, 2, 2), 0, 0
 	if c.take(":") || c.run() > 0 {
-		minutes = c.digits(2, 2)
+		minutes = c.number(offsetMinutePart, 2, 2)
 	}
 	if c.take(":") { // PostgreSQL writes the local mean time of old dates so.
 		seconds = c.digits(2, 2)
 	}
-	if m.zoned, m.offset = true, hours*3600+minutes*60+seconds; minutes > 59 || seconds > 59 || m.offset > 18*3600 {
+	if m.zoned, m.offset = true, hours*3600+minutes*60+seconds; minutes > 59 || seconds > 59 || m.offset > mostOffset {
 		c.fail("")
 	}
 	if sign == '-' {
-		m.offset = -m.offset
+		m.offset, c.west = -m.offset, true
 	}
 }
 
@@ -220,8 +230,15 @@ func (c *cursor) abbreviation() []byte {
 
 // readMoment reads every spelling that needs no format. misspelled is the problem of any other.
 func readMoment(text []byte, d *Dialect, misspelled Problem) (moment, Problem) {
-	var m moment
-	c := cursor{text: bytes.TrimSpace(text), cut: d.cut}
+	c := newCursor(text, d)
+	return c.moment(d, misspelled)
+}
+
+func newCursor(text []byte, d *Dialect) cursor {
+	return cursor{text: bytes.TrimSpace(text), cut: d.cut}
+}
+
+func (c *cursor) moment(d *Dialect, misspelled Problem) (m moment, _ Problem) {
 	unordered := c.date(&m, d.order)
 	if len(c.text) > 0 {
 		c.timeOfDay(&m)
@@ -246,21 +263,21 @@ func (c *cursor) date(m *moment, order string) (unordered bool) {
 		m.month = c.name(monthNames) + 1
 		c.take(".")
 		c.need(" -")
-		m.day = c.digits(1, 2)
+		m.day = c.number(dayPart, 1, 2)
 		c.take(",")
 		c.need(" -")
 		m.year = c.year()
 	case 8: // 20260131
-		m.year, m.month, m.day = c.digits(4, 4), c.digits(2, 2), c.digits(2, 2)
+		m.year, m.month, m.day = c.number(yearPart, 4, 4), c.number(monthPart, 2, 2), c.number(dayPart, 2, 2)
 	case 4: // 2026-01-31
-		m.year = c.digits(4, 4)
+		m.year = c.number(yearPart, 4, 4)
 		mark := c.peek()
 		c.need("-/.")
 		m.month = c.month()
 		c.same(mark)
-		m.day = c.digits(1, 2)
+		m.day = c.number(dayPart, 1, 2)
 	default: // 31 Jan 2026, 31.01.2026, 01/31/2026
-		m.day = c.digits(1, 2)
+		m.day = c.number(dayPart, 1, 2)
 		mark := c.peek()
 		c.need("-/. ")
 		named := isLetter(c.peek())
@@ -278,6 +295,7 @@ func (c *cursor) date(m *moment, order string) (unordered bool) {
 		m.swappable, m.ordered, m.dotted = true, order != "", mark == '.'
 		if m.monthFirst = read == monthFirst; m.monthFirst {
 			m.day, m.month = m.month, m.day
+			c.places[dayPart], c.places[monthPart] = c.places[monthPart], c.places[dayPart]
 		}
 		return read == ""
 	}
@@ -288,7 +306,7 @@ func (c *cursor) month() int {
 	if isLetter(c.peek()) {
 		return c.name(monthNames) + 1
 	}
-	return c.digits(1, 2)
+	return c.number(monthPart, 1, 2)
 }
 
 func (c *cursor) same(mark byte) {
@@ -306,13 +324,13 @@ func (c *cursor) timeOfDay(m *moment) {
 	c.need("Tt ")
 	c.spaces()
 	compact := iso && (c.run() == 4 || c.run() == 6)
-	m.hour = c.digits(1, 2)
+	m.hour = c.number(hourPart, 1, 2)
 	if !compact {
 		c.need(":")
 	}
-	m.minute = c.digits(2, 2)
+	m.minute = c.number(minutePart, 2, 2)
 	if compact && c.run() > 0 || !compact && c.take(":") {
-		m.second = c.digits(2, 2)
+		m.second = c.number(secondPart, 2, 2)
 		if c.take(".,") {
 			m.micro = c.fraction()
 		}

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
-	"strings"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
@@ -32,6 +30,7 @@ type Parser struct {
 	// most is the largest integer, or the largest unscaled decimal of at most 18 digits.
 	most    int64
 	pattern *pattern
+	layouts *layouts
 	clock   clock
 	number  number
 	fixed   *fixedRoom
@@ -80,10 +79,8 @@ func NewParser(t schema.Type, format string, d *Dialect) (*Parser, error) {
 	case schema.Float, schema.Double:
 		p.parse = (*Parser).appendFloat
 		p.outOfRange, p.inexact = tooLarge+" for a "+Problem(t.Kind), tooSmall+" for a "+Problem(t.Kind)
-	case schema.Date:
-		p.parse, p.run = (*Parser).appendDate, (*Parser).dateRun
-	case schema.Timestamp, schema.TimestampNTZ:
-		p.parse, p.run = (*Parser).appendTimestamp, (*Parser).timestampRun
+	case schema.Date, schema.Timestamp, schema.TimestampNTZ:
+		p.parse, p.run = (*Parser).appendTemporal, (*Parser).temporalRun
 	case schema.Void:
 		p.parse = func(*Parser, *column.Vector, []byte) Problem { return "is a value, and a void column holds only nulls" }
 	default:
@@ -125,6 +122,7 @@ func (p *Parser) follow(format string) (err error) {
 	case format == excelSerial:
 		p.parse, p.parseBare = (*Parser).appendNumber, (*Parser).appendSerial
 	default:
+		p.spelled = false // A run takes only the layouts that the pattern has read.
 		p.pattern, err = newPattern(format)
 	}
 	p.choosing = p.parseBare != nil && !d.typed && d.seen != nil && d.spelling != nil && d.spelling.candidates[0] != nil
@@ -259,6 +257,9 @@ func appendUnscaled(v *column.Vector, unscaled decimal128.Num) {
 func (p *Parser) appendFloat(v *column.Vector, text []byte) Problem {
 	single := p.typ.Kind == schema.Float
 	sum, places, negative, ok := quickFixed(text, p.dialect.point)
+	if !ok {
+		sum, places, negative, ok = quickScientific(text, p.dialect.point)
+	}
 	var f float64
 	switch {
 	case ok && !single:
@@ -291,105 +292,4 @@ func (p *Parser) appendAnyFloat(v *column.Vector, text []byte, single bool) Prob
 	}
 	v.Floats = append(v.Floats, f)
 	return ""
-}
-
-// readLocal is the slow tail of dates and times.
-func (p *Parser) readLocal(text []byte, misspelled Problem) (m moment, local int64, problem Problem) {
-	if p.pattern != nil {
-		m, problem = p.pattern.read(text, p.dialect)
-		misspelled = p.pattern.mismatch
-	} else {
-		m, problem = readMoment(text, p.dialect, misspelled)
-	}
-	if problem == misspelled {
-		return m, 0, countedTime(text, problem)
-	}
-	if spelling := p.dialect.spelling; m.swappable && (problem == "" || problem == needsOrder && spelling != nil && spelling.orderFree) {
-		p.noteOrder(&m, text)
-	}
-	if problem != "" {
-		return m, 0, problem
-	}
-	if local, problem = m.local(); problem == otherOrder && p.pattern != nil {
-		problem = noSuchDate
-	} else if problem == wrongOrder && p.dialect.spelling != nil && p.dialect.spelling.orderFree {
-		problem = noSuchDate // If the other order reads it, this pass will not stand.
-	}
-	if problem == "" && m.zoneName != nil {
-		problem = p.clock.lookUp(&m, local)
-	}
-	return m, local, problem
-}
-
-func (p *Parser) appendDate(v *column.Vector, text []byte) Problem {
-	if len(text) == len(time.DateOnly) && p.pattern == nil {
-		if days, ok := quickDate(text); ok {
-			v.Ints = append(v.Ints, days)
-			return ""
-		}
-	}
-	m, local, problem := p.readLocal(text, notDate)
-	switch {
-	case problem != "":
-		return problem
-	case local%microsInDay != 0:
-		return hasTime
-	case m.offset != 0:
-		return hasOffset
-	}
-	v.Ints = append(v.Ints, local/microsInDay)
-	return ""
-}
-
-func (p *Parser) appendTimestamp(v *column.Vector, text []byte) Problem {
-	micros, zoned, ok := quickTime(text)
-	timed := true
-	if !ok || p.pattern != nil {
-		m, local, problem := p.readLocal(text, notTime)
-		if problem != "" {
-			return problem
-		}
-		micros, zoned = local-int64(m.offset)*microsInSecond, m.zoned
-		timed = m.timed
-	}
-	if timed && p.typ.Kind == schema.Timestamp {
-		p.noteOffset(zoned)
-	}
-	if zoned || p.clock.zone != time.UTC {
-		var problem Problem
-		if p.typ.Kind != schema.TimestampNTZ {
-			micros, problem = p.clock.settle(micros, zoned)
-		} else if zoned {
-			problem = hasOffset
-		}
-		if problem != "" {
-			return problem
-		}
-	}
-	v.Ints = append(v.Ints, micros)
-	return ""
-}
-
-// lookUp gives a moment the offset that its abbreviation stands for in the zone, at that local time.
-func (c *clock) lookUp(m *moment, local int64) Problem {
-	second := floorDiv(local, microsInSecond)
-	for _, near := range [...]int64{second - secondsInDay, second + secondsInDay} {
-		offset := c.offsetAt(near)
-		if name, then := time.Unix(second-offset, 0).In(c.zone).Zone(); int64(then) == offset && strings.EqualFold(name, string(m.zoneName)) {
-			m.zoned, m.offset = true, then
-			return ""
-		}
-	}
-	return foreignZone
-}
-
-// settle gives the instant of a time, which is local unless it came with an offset.
-func (c *clock) settle(micros int64, zoned bool) (_ int64, problem Problem) {
-	if !zoned {
-		micros, problem = c.instant(micros)
-	}
-	if problem == "" && (micros < firstDay*microsInDay || micros >= (lastDay+1)*microsInDay) {
-		problem = outsideEras
-	}
-	return micros, problem
 }

@@ -37,7 +37,7 @@ func parseOne(t testing.TB, kind, text string) (*column.Vector, Problem) {
 	if (problem == "") != (v.Len() == 1) {
 		t.Fatalf("%s %q: problem %q with %d values", kind, text, problem, v.Len())
 	}
-	for _, beside := range []string{"1234567890123456", "1234567890123.5.", ""} {
+	for _, beside := range []string{"123456789012345678901234", "123456789012345678901.5.", ""} {
 		inRun, span := v.Like(), Span{Start: uint32(len(beside)), End: uint32(len(beside) + len(text))}
 		taken := p.AppendRun(&inRun, []byte(beside+text+beside), []Span{span})
 		if taken != inRun.Len() || taken == 1 && (problem != "" || inRun.Text(0) != v.Text(0)) {
@@ -115,13 +115,13 @@ func TestNumbersAgreeWithBig(t *testing.T) {
 		}
 		return string(text)
 	}
-	for range 10_000 {
+	for range 20_000 {
 		text := []string{"", "-"}[r.IntN(2)] + digits(1+r.IntN(30))
 		if r.IntN(3) > 0 {
 			text += "." + digits(1+r.IntN(22))
 		}
 		if r.IntN(5) == 0 {
-			text += "e" + strconv.Itoa(r.IntN(60)-30)
+			text += fmt.Sprintf([]string{"e%d", "E%+03d", "e%+d"}[r.IntN(3)], r.IntN(60)-30)
 		}
 		agreesWithBig(t, text)
 	}
@@ -259,7 +259,7 @@ func TestGuessesMergeInAnyOrder(t *testing.T) {
 func TestLongRunsGiveWhatValuesOneByOneDo(t *testing.T) {
 	r, inRuns := rand.New(rand.NewPCG(11, 12)), 0
 	digits := func() string {
-		return fmt.Sprintf("%020d", r.Uint64()>>r.IntN(2)*uint64(min(r.IntN(30), 1)))[20-r.IntN(r.IntN(18)+2):]
+		return fmt.Sprintf("%020d", r.Uint64()>>r.IntN(2)*uint64(min(r.IntN(30), 1)))[20-r.IntN(r.IntN(20)+2):]
 	}
 	for round := range 600 {
 		kind := []string{"long", "short", "decimal(18,4)", "decimal(6,2)", "double"}[round%5]
@@ -267,7 +267,7 @@ func TestLongRunsGiveWhatValuesOneByOneDo(t *testing.T) {
 		spans := make([]Span, 300)
 		for i := range spans {
 			text := []byte([]string{"", "", "-"}[r.IntN(3)] + digits())
-			if round%5 >= 2 {
+			if round%5 >= 2 && r.IntN(8) > 0 {
 				text = append(append(text, '.'), digits()...)
 			}
 			if len(text) > 0 && r.IntN(20) == 0 {

@@ -1,7 +1,6 @@
 package value
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"strings"
@@ -43,9 +42,8 @@ type reading struct {
 	shortYear              bool
 }
 
-func (p *pattern) read(text []byte, d *Dialect) (moment, Problem) {
+func (p *pattern) read(c *cursor, d *Dialect) (moment, Problem) {
 	r := reading{moment: moment{month: 1, day: 1, swappable: p.swappable, monthFirst: p.monthFirst}, half: -1, yearDay: -1, weekday: -1, firstYear: cmp.Or(d.column.FirstYear, posixFirstYear)}
-	c := cursor{text: bytes.TrimSpace(text), cut: d.cut}
 	afterDigits := false
 	for steps := p.steps; steps != "" && !c.failed; {
 		switch {
@@ -62,7 +60,7 @@ func (p *pattern) read(text []byte, d *Dialect) (moment, Problem) {
 			if afterDigits || len(steps) > 3 && steps[2] == '%' && isNumeric(steps[3]) {
 				least = 2
 			}
-			r.step(&c, steps[1], least)
+			r.step(c, steps[1], least)
 			steps, afterDigits = steps[2:], isNumeric(steps[1])
 		}
 	}
@@ -85,30 +83,30 @@ func isNumeric(verb byte) bool { return strings.IndexByte("YymdjHIMSf", verb) >=
 func (r *reading) step(c *cursor, verb byte, least int) {
 	switch verb {
 	case 'Y':
-		r.year = c.digits(4, 4)
+		r.year = c.number(yearPart, 4, 4)
 	case 'y':
 		r.year, r.shortYear = r.firstYear+(c.digits(2, 2)+100-r.firstYear%100)%100, true
 	case 'm':
-		r.month = c.digits(least, 2)
+		r.month = c.number(monthPart, least, 2)
 	case 'b':
-		r.month = c.name(monthNames) + 1
+		r.month, c.unusual = c.name(monthNames)+1, c.unusual || c.places[monthPart].count > 0
 	case 'd':
-		r.day = c.digits(least, 2)
+		r.day = c.number(dayPart, least, 2)
 	case 'j':
 		r.yearDay = c.digits(2*least-1, 3)
 	case 'a':
-		r.weekday = c.name(dayNames)
+		r.weekday, c.unusual = c.name(dayNames), true
 	case 'H', 'I':
-		r.hour = c.digits(least, 2)
+		r.hour = c.number(hourPart, least, 2)
 	case 'p':
 		var found bool
 		if r.half, found = c.halfDay(); !found {
 			c.fail("")
 		}
 	case 'M':
-		r.minute = c.digits(2, 2)
+		r.minute = c.number(minutePart, 2, 2)
 	case 'S':
-		r.second = c.digits(2, 2)
+		r.second = c.number(secondPart, 2, 2)
 	case 'f':
 		r.micro = c.fraction()
 	case 'Z':

@@ -83,13 +83,40 @@ func quickFixed(text []byte, point byte) (sum uint64, places int, negative, ok b
 	return sum, places, start == 1, end == len(text) && uint(count+places-1) <= wordDigits
 }
 
+// quickScientific is quickFixed for a number that ends as 1.5e-07 does, if its digits and places still fit.
+func quickScientific(text []byte, point byte) (sum uint64, places int, negative, ok bool) {
+	at := len(text) - len("e-07")
+	if at > 0 && text[at]|0x20 != 'e' {
+		at++
+	}
+	if at < 1 || text[at]|0x20 != 'e' || text[at+1] != '-' && text[at+1] != '+' {
+		return 0, 0, false, false
+	}
+	exponent, end := digitRun(text, at+2, 0)
+	sum, places, negative, ok = quickFixed(text[:at], point)
+	if text[at+1] == '-' {
+		places += int(exponent)
+	} else {
+		places -= int(exponent)
+	}
+	if ok = ok && end == len(text) && max(places, -places) < len(powers); ok && places < 0 {
+		high, low := bits.Mul64(sum, powers[-places])
+		return low, 0, negative, high == 0
+	}
+	return sum, places, negative, ok
+}
+
 // quotient is the double nearest to sum / 10^places.
 func quotient(sum uint64, places int) float64 {
 	if sum < 1<<53 && places <= wordDigits {
 		// Both are exact as doubles, so the division is the only rounding.
 		return float64(int64(sum)) / float64(int64(powers[places]))
 	}
-	// Divide to at least 62 bits, and let the last one stand for any remainder.
+	return longQuotient(sum, places)
+}
+
+// longQuotient divides to at least 62 bits, and lets the last one stand for any remainder.
+func longQuotient(sum uint64, places int) float64 {
 	up, down := bits.LeadingZeros64(sum), bits.LeadingZeros64(powers[places])
 	sum <<= up
 	q, remainder := bits.Div64(sum>>2, sum<<62, powers[places]<<down)
@@ -108,12 +135,11 @@ func quickDate(text []byte) (days int64, ok bool) {
 		return 0, false
 	}
 	w = w*10 + w>>8
-	year, month, day := w&0xff*100+w>>16&0xff, w>>40&0xff, uint64(tens*10+units)
-	if year-firstCommonYear < uint64(len(commonMonths)) && month < 16 {
-		m := commonMonths[year-firstCommonYear][month]
-		return int64(m.first) + int64(day) - 1, day-1 < uint64(m.days)
+	year, month, day := int(w&0xff*100+w>>16&0xff), int(w>>40&0xff), int(tens*10+units)
+	if days, ok = tabledDay(year, month, day); ok {
+		return days, true
 	}
-	return dayNumber(int(year), int(month), int(day))
+	return dayNumber(year, month, day)
 }
 
 // quickTime reads 2026-01-31T12:30:00, or with a space, then any fraction of up to six digits and a Z.

@@ -208,7 +208,7 @@ func (g *Guesser) timeCandidates() []candidate {
 		}
 		swapped := i >= len(usualPatterns())
 		candidates = append(candidates, candidate{Remedy: Remedy{Format: format, Unsure: swapped}, rival: format, whole: swapped, read: func(s specimen) shape {
-			m, problem := p.read([]byte(s.text), &cutting)
+			m, problem := p.read(new(newCursor([]byte(s.text), &cutting)), &cutting)
 			// With points and no zeros in front, 1.2.10 is more likely a version.
 			if _, impossible := m.local(); problem != "" || impossible != "" || len(s.text) < len("01.02.26") && strings.Contains(s.text, ".") {
 				return shape{traits: sawText}

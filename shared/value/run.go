@@ -97,29 +97,28 @@ func (p *Parser) integerRun(out []int64, data []byte, spans []Span) int {
 	return len(spans)
 }
 
-// shortFixed reads digits on both sides of a point, up to seven before it and sixteen after, and
-// up to 19 in all. places is zero for any other spelling.
-func shortFixed(data []byte, start, end uint32, point byte) (sum uint64, places uint32) {
-	if end < 16 || int(start)+8 > len(data) {
-		return 0, 0
+// shortFixed reads up to seven digits, and any fraction that leaves up to 19 in all, not counting a leading zero.
+func shortFixed(data []byte, start, end uint32, point byte) (sum uint64, places uint32, ok bool) {
+	if end < 24 || int(start)+8 > len(data) {
+		return 0, 0, false
 	}
 	w := binary.LittleEndian.Uint64(data[start:]) ^ zeros
-	whole := uint32(bits.TrailingZeros64(notDigits(w))) / 8
-	places = end - start - whole - 1
-	if whole-1 >= 7 || places-1 >= 16 || whole+places > wordDigits+1 || byte(w>>(8*whole&63))^'0' != point {
-		return 0, 0
+	whole := min(uint32(bits.TrailingZeros64(notDigits(w)))/8, end-start)
+	sum, places = eightDigits(w<<((64-8*whole)&63)), end-start-whole-1
+	if whole-1 >= 7 || whole == end-start {
+		return sum, 0, whole-1 < 7
+	}
+	if places-1 > wordDigits || whole+places > wordDigits+1 && sum > 0 || byte(w>>(8*whole&63))^'0' != point {
+		return 0, 0, false
 	}
 	low := lastDigits(data, end, places)
 	bad := notDigits(low)
-	sum = eightDigits(w<<((64-8*whole)&63))*powers[places] + eightDigits(low)
+	sum = sum*powers[places] + eightDigits(low)
 	if places > 8 {
-		high := lastDigits(data, end-8, places-8)
-		bad, sum = bad|notDigits(high), sum+eightDigits(high)*1e8
+		middle, high := lastDigits(data, end-8, places-8), lastDigits(data, end-16, max(places, 16)-16)
+		bad, sum = bad|notDigits(middle)|notDigits(high), sum+eightDigits(middle)*1e8+eightDigits(high)*1e16
 	}
-	if bad != 0 {
-		return 0, 0
-	}
-	return sum, places
+	return sum, places, bad == 0
 }
 
 // fixedRoom holds what fixeds reads.
@@ -157,8 +156,8 @@ func (p *Parser) decimalRun(out []int64, data []byte, spans []Span) int {
 			return i
 		}
 		negative := minus(data, s)
-		sum, places := shortFixed(data, s.Start+negative, s.End, point)
-		if places-1 >= scale {
+		sum, places, ok := shortFixed(data, s.Start+negative, s.End, point)
+		if !ok || places > scale {
 			return i
 		}
 		high, unscaled := bits.Mul64(sum, powers[scale-places])
@@ -177,8 +176,8 @@ func (p *Parser) wideRun(v *column.Vector, data []byte, spans []Span) int {
 			return i
 		}
 		negative := minus(data, s)
-		sum, places := shortFixed(data, s.Start+negative, s.End, point)
-		if places == 0 || scale-places >= uint32(len(powers)) || s.End-s.Start-negative-places-1 > room {
+		sum, places, ok := shortFixed(data, s.Start+negative, s.End, point)
+		if !ok || scale-places >= uint32(len(powers)) || s.End-s.Start-negative-places-min(places, 1) > room {
 			return i
 		}
 		high, low := bits.Mul64(sum, powers[scale-places])
@@ -200,11 +199,18 @@ func (p *Parser) doubleRun(out []float64, data []byte, spans []Span) int {
 			return i
 		}
 		negative := minus(data, s)
-		sum, places := shortFixed(data, s.Start+negative, s.End, point)
-		if places == 0 {
+		sum, places, ok := shortFixed(data, s.Start+negative, s.End, point)
+		if !ok {
 			return i
 		}
-		out[i] = math.Float64frombits(math.Float64bits(quotient(sum, int(places))) | uint64(negative)<<63)
+		// Among long numbers, whether the short way would do cannot be predicted.
+		var f float64
+		if s.End-s.Start > safeDigits {
+			f = longQuotient(sum, int(places))
+		} else {
+			f = quotient(sum, int(places))
+		}
+		out[i] = math.Float64frombits(math.Float64bits(f) | uint64(negative)<<63)
 	}
 	return len(spans)
 }
@@ -220,7 +226,31 @@ func (p *Parser) booleanRun(out []int64, data []byte, spans []Span) int {
 	return len(spans)
 }
 
-func (p *Parser) dateRun(out []int64, data []byte, spans []Span) int {
+// temporalRun takes what needs no more than ISO 8601 by loops of their own, until another layout is known.
+func (p *Parser) temporalRun(out []int64, data []byte, spans []Span) (count int) {
+	switch {
+	case p.layouts != nil || p.pattern != nil:
+	case p.typ.Kind == schema.Date:
+		count = dateRun(out, data, spans)
+	default:
+		count = p.timestampRun(out, data, spans)
+	}
+	for _, s := range spans[count:] {
+		local, ok := p.quickLocal(data[s.Start:s.End])
+		if !ok {
+			break
+		}
+		stored, problem := p.settle(local)
+		if problem != "" {
+			break
+		}
+		out[count] = stored
+		count++
+	}
+	return count
+}
+
+func dateRun(out []int64, data []byte, spans []Span) int {
 	for i, s := range spans {
 		if s.End-s.Start != uint32(len(time.DateOnly)) {
 			return i
