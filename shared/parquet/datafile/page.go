@@ -55,7 +55,7 @@ func (e *encoder) plainPage(l *leaf, v *column.Vector) (page, error) {
 		return page{}, err
 	}
 	e.body = appendPlain(e.body, l, v)
-	made := e.finishPage(dataPage, encodingPlain, v.Len(), e.compressPage(l, false, v.Values()))
+	made := e.finishPage(dataPage, encodingPlain, v.Len(), e.compressPage(l, false, v))
 	made.summary = summarize(v)
 	return made, nil
 }
@@ -67,7 +67,7 @@ func (e *encoder) indexedPage(l *leaf, v *column.Vector, size int) (page, error)
 	}
 	width := bits.Len(uint(max(size-1, 1)))
 	e.body = appendHybrid(append(e.body, byte(width)), e.indexes, width)
-	made := e.finishPage(dataPage, encodingDictionary, v.Len(), e.compressPage(l, true, v.Values()))
+	made := e.finishPage(dataPage, encodingDictionary, v.Len(), e.compressPage(l, true, v))
 	made.summary.nulls = int64(v.Nulls)
 	return made, nil
 }

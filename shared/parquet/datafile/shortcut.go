@@ -1,18 +1,22 @@
 package datafile
 
+import (
+	"github.com/lakedrop/lakedrop/shared/column"
+)
+
 // A shortcut is a way to a snappy page that is quicker than the full search.
 type shortcut uint8
 
 const (
-	byText shortcut = iota
-	byStride
+	byStride shortcut = iota
+	byLength
 	// Times, measurements and dictionary indexes often leave nothing to find.
 	bare
 	noShortcut
 )
 
 // slack is, for each shortcut, the one part in so many by which its page may be larger than the full search's.
-var slack = [noShortcut]int{byText: 10, byStride: 4, bare: 30}
+var slack = [noShortcut]int{byStride: 4, byLength: 30, bare: 30}
 
 // trial is what the last comparison with the full search has settled for the next pages of one kind.
 type trial struct {
@@ -26,57 +30,50 @@ type pageKind struct {
 	indexed bool
 }
 
-// compressPage is compress for a data page of count values. It takes a shortcut for as long as that
+// compressPage is compress for the data page of a vector. It takes a shortcut for as long as that
 // keeps near the full search, which is tried beside it now and then.
-func (e *encoder) compressPage(l *leaf, indexed bool, count int) []byte {
+func (e *encoder) compressPage(l *leaf, indexed bool, v *column.Vector) []byte {
 	const pagesPerTrial, leastValues = 32, 128
-	if e.codec.id != codecSnappy || count < leastValues && len(e.body) < leastText {
+	if e.codec.id != codecSnappy || v.Values() < leastValues {
 		return e.compress()
 	}
 	kind := pageKind{leaf: l.index, indexed: indexed}
 	if t := e.trials[kind]; t.pagesLeft > 0 {
 		e.trials[kind] = trial{shortcut: t.shortcut, pagesLeft: t.pagesLeft - 1}
-		if quick := e.take(t.shortcut, count); quick != nil {
+		if quick := e.take(t.shortcut, v); quick != nil {
 			return quick
 		}
 		return e.compress()
 	}
 	full, best := e.compress(), noShortcut
 	passes := func(s shortcut) bool {
-		quick := e.take(s, count)
+		quick := e.take(s, v)
 		return quick != nil && len(quick) <= len(full)+len(full)/slack[s]
 	}
 	switch {
+	case !indexed && l.physical == typeInt64 && passes(byStride) && len(e.quick) < len(e.body):
+		best = byStride
 	case passes(bare):
 		best = bare
-	case !indexed && l.physical == typeInt64 && passes(byStride):
-		best = byStride
-	case !indexed && passes(byText):
-		best = byText
+	case !indexed && passes(byLength):
+		best = byLength
 	}
 	e.trials[kind] = trial{shortcut: best, pagesLeft: pagesPerTrial}
 	return full
 }
 
-// leastText pays for clearing the tables of textSnappy.
-const leastText = 4 << 10
-
-// take gives nil where the full search is the better choice.
-func (e *encoder) take(s shortcut, count int) (quick []byte) {
+// take gives nil for a page that the shortcut does not suit.
+func (e *encoder) take(s shortcut, v *column.Vector) (quick []byte) {
 	switch {
 	case s == bare:
 		quick = bareSnappy(e.quick, e.body)
 	case s == byStride:
-		quick = strideSnappy(e.quick, e.body, count)
-	case s == byText && len(e.body) >= leastText:
-		quick = textSnappy(e.quick, e.body)
+		quick = strideSnappy(e.quick, e.body, v.Values())
+	case s == byLength && len(v.Ends) > 0:
+		quick = lengthSnappy(e.quick, e.body, len(v.Ends), int(v.Ends[0]))
 	}
 	if quick != nil {
 		e.quick = quick
-	}
-	// Text with few matches, such as ids in hex, is passed over faster by the full search.
-	if s == byText && len(quick) > len(e.body)/4*3 {
-		return nil
 	}
 	return quick
 }

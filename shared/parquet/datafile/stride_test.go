@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/klauspost/compress/snappy"
+	"github.com/lakedrop/lakedrop/shared/column"
 )
 
 func TestStrideSnappyIsSnappyOrNothing(t *testing.T) {
@@ -19,7 +20,7 @@ func TestStrideSnappyIsSnappyOrNothing(t *testing.T) {
 		}
 		packed := strideSnappy(nil, body, count)
 		if packed == nil {
-			if width <= 32 && count >= 2 {
+			if count >= 2 {
 				t.Fatalf("gave up on %d values that differ in %d bits", count, width)
 			}
 			continue
@@ -30,12 +31,40 @@ func TestStrideSnappyIsSnappyOrNothing(t *testing.T) {
 	}
 }
 
+func TestLengthSnappyIsSnappyOrNothing(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for range 2000 {
+		count, size, odd := random.IntN(100), random.IntN(70), random.IntN(200)
+		body := make([]byte, random.IntN(300))
+		for i := range count {
+			text := make([]byte, size, size+1)
+			if i == odd {
+				text = append(text, 0)
+			}
+			for at := range text {
+				text[at] = byte(random.IntN(256))
+			}
+			body = append(binary.LittleEndian.AppendUint32(body, uint32(len(text))), text...)
+		}
+		packed := lengthSnappy(nil, body, count, size)
+		if packed == nil {
+			if count >= 2 && size >= 1 && size <= longestShort && odd >= count {
+				t.Fatalf("gave up on %d strings of %d bytes", count, size)
+			}
+			continue
+		}
+		if unpacked, err := snappy.DecodeStrict(nil, packed); err != nil || !bytes.Equal(unpacked, body) {
+			t.Fatalf("%d strings of %d bytes do not come back: %v", count, size, err)
+		}
+	}
+}
+
 func TestAPageTakesAShortcutOnlyWhereThatCostsLittle(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for want, next := range map[shortcut]func(i int) uint64{
 		bare:     func(int) uint64 { return random.Uint64() },
 		byStride: func(int) uint64 { return random.Uint64N(1 << 20) },
-		// Each value comes again further on than textSnappy looks.
+		// Each value comes again, which only a search finds.
 		noShortcut: func(i int) uint64 { return rand.New(rand.NewPCG(uint64(i%3000), 0)).Uint64() },
 	} {
 		e, l := newEncoder(codec{id: codecSnappy}), &leaf{physical: typeInt64}
@@ -44,7 +73,7 @@ func TestAPageTakesAShortcutOnlyWhereThatCostsLittle(t *testing.T) {
 			for i := range count {
 				e.body = binary.LittleEndian.AppendUint64(e.body, next(i))
 			}
-			if unpacked, err := snappy.DecodeStrict(nil, e.compressPage(l, false, count)); err != nil || !bytes.Equal(unpacked, e.body) {
+			if unpacked, err := snappy.DecodeStrict(nil, e.compressPage(l, false, &column.Vector{Ints: make([]int64, count)})); err != nil || !bytes.Equal(unpacked, e.body) {
 				t.Fatalf("shortcut %d: %d values do not come back: %v", want, count, err)
 			}
 			if got := e.trials[pageKind{}].shortcut; got != want {
