@@ -6,10 +6,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/lakedrop/lakedrop/shared/column"
+	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
-// storesAsIs reports whether the feed's values need no conversion for a vector, and no test that a
-// table's own file could fail.
+// storesAsIs reports whether the feed's values need no conversion for a vector.
 func (f *feed) storesAsIs(to *column.Vector) bool {
 	if f.convert == nil || f.from.rep > 0 {
 		return false
@@ -21,11 +21,25 @@ func (f *feed) storesAsIs(to *column.Vector) bool {
 	return s.form != decimalForm && to.Storage != column.Wide
 }
 
+// inRange reports whether numbers are all that their type says they are. Parquet stores small ones in larger words.
+func inRange(numbers []int64, t schema.Type) bool {
+	most := integerMax[t.Kind]
+	if t.Kind == schema.Decimal {
+		most = int64(math.Pow10(t.Precision)) - 1
+	} else if t.Kind != schema.Byte && t.Kind != schema.Short {
+		return true
+	}
+	return !slices.ContainsFunc(numbers, func(n int64) bool { return n > most || n < -most })
+}
+
 // fillAsIs is fill for such a feed, a slab at a time. It leaves the vector empty, and returns false,
-// if a string is not UTF-8.
+// if a string is not UTF-8 or a number may be out of range.
 func (f *feed) fillAsIs(to *column.Vector, from *values) bool {
 	switch to.Storage {
 	case column.Ints:
+		if !inRange(from.numbers, to.Type) {
+			return false
+		}
 		to.Ints = append(to.Ints, from.numbers...)
 	case column.Floats:
 		added := extend(&to.Floats, len(from.numbers))

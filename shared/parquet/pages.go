@@ -188,12 +188,12 @@ func (p *pages) unpack(packed []byte, levels, size int, compressed bool) (*memor
 	if p.rows.openPages += size; p.rows.openPages > maxOpenPages {
 		return nil, input.Refuse("the pages of this Parquet file need more than the limit of %d MiB to be read side by side; write it with smaller pages or row groups", maxOpenPages>>20)
 	}
-	if !compressed {
-		return memory.NewBufferBytes(packed), nil
-	}
 	page := slices.Grow(p.room[:0], size)[:size]
 	if t := p.column.PhysicalType(); t != parquet.Types.ByteArray && t != parquet.Types.FixedLenByteArray {
 		p.room = page
+	}
+	if !compressed {
+		return memory.NewBufferBytes(append(page[:0], packed...)), nil
 	}
 	copy(page, packed[:levels])
 	return memory.NewBufferBytes(page), p.rows.file.unpacker.unpack(p.codec, page[levels:], packed[levels:])

@@ -6,11 +6,14 @@ import (
 	"fmt"
 
 	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 const (
 	// minRead is the least that is asked of the store for one column.
 	minRead = 32 << 10
+	// diskAhead is enough to hold where a read costs no request.
+	diskAhead = 2 << 20
 	// minBudget is the least memory that one column may fill for a slab.
 	minBudget = 1 << 10
 )
@@ -30,6 +33,7 @@ type rowReader struct {
 	leaves []*node
 	// readAhead is how many stored bytes to hold at a time.
 	readAhead int64
+	room      []byte
 
 	// nextGroup follows the row group that cursors are reading, of which left rows remain.
 	nextGroup int
@@ -47,6 +51,9 @@ type rowReader struct {
 // newRowReader reads every leaf of the given columns; nil ones are skipped.
 func newRowReader(f *opened, columns []*node, readAhead int64) (*rowReader, error) {
 	r := &rowReader{file: f, readAhead: readAhead}
+	if f.source.folder.Location().Scheme == store.Disk {
+		r.readAhead = min(readAhead, diskAhead)
+	}
 	for _, c := range columns {
 		if c != nil {
 			r.leaves = append(r.leaves, f.leaves[c.first:c.end]...)
@@ -109,6 +116,7 @@ func (c *cursor) blame(err error) error {
 
 func (r *rowReader) openGroup(ctx context.Context) error {
 	f, g := r.file, r.nextGroup
+	former := r.cursors
 	r.cursors, r.openPages = nil, 0
 	if r.left = f.meta.RowGroups[g].NumRows; r.left == 0 || len(r.leaves) == 0 {
 		return nil
@@ -123,9 +131,10 @@ func (r *rowReader) openGroup(ctx context.Context) error {
 			}
 			end = max(end, to)
 		}
-		if err := f.source.hold(ctx, start, end); err != nil {
+		if err := f.source.hold(ctx, r.room, start, end); err != nil {
 			return err
 		}
+		r.room = f.source.block.data
 	}
 	var unpacked float64
 	for i, leaf := range r.leaves {
@@ -140,6 +149,10 @@ func (r *rowReader) openGroup(ctx context.Context) error {
 			ctx: ctx, rows: r, column: f.meta.Schema.Column(leaf.first), codec: f.codec(g, leaf.first),
 			window: f.source.window(from, to, max(share, minRead)), unpackedSize: meta.TotalUncompressedSize, left: meta.NumValues,
 		}))
+		if former != nil {
+			now, before := r.cursors[i].pages, former[i].pages
+			now.room, now.window.room = before.room, before.window.room
+		}
 		unpacked += float64(max(meta.TotalUncompressedSize, 1))
 	}
 	for _, c := range r.cursors {
@@ -162,7 +175,7 @@ func (r *rowReader) holdSmall(ctx context.Context, group int, leaves []*node) er
 		}
 		end = to
 	}
-	return r.file.source.hold(ctx, start, end)
+	return r.file.source.hold(ctx, nil, start, end)
 }
 
 // extent says where the leaves' chunks lie in a row group, and how many bytes they have.

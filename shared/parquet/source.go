@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -16,7 +17,7 @@ type source struct {
 	tail, block span
 }
 
-// span is a stretch of the file. Its bytes never change, as decoded values point into them.
+// span is a stretch of the file.
 type span struct {
 	start int64
 	data  []byte
@@ -74,16 +75,17 @@ func (s *source) holdTail(ctx context.Context, n int64) error {
 	return s.fetch(ctx, tail.data[:missing], tail.start)
 }
 
-// hold keeps the bytes from start to end in place of the last block.
-func (s *source) hold(ctx context.Context, start, end int64) error {
-	s.block = span{start: start, data: make([]byte, end-start)}
+// hold keeps the bytes from start to end in place of the last block, in room if that is large enough.
+func (s *source) hold(ctx context.Context, room []byte, start, end int64) error {
+	s.block = span{start: start, data: slices.Grow(room[:0], int(end-start))[:end-start]}
 	return s.fetch(ctx, s.block.data, start)
 }
 
 // window reads one column chunk from front to back, in requests of at least step bytes.
 type window struct {
-	source          *source
-	ahead           []byte
+	source *source
+	// ahead lies in room, unless the source holds the whole chunk.
+	ahead, room     []byte
 	next, end, step int64
 }
 
@@ -94,13 +96,15 @@ func (s *source) window(start, end, step int64) window {
 	return window{source: s, next: start, end: end, step: step}
 }
 
-// peek returns the bytes ahead: n or more, unless the chunk ends sooner.
+// peek returns the bytes ahead: n or more, unless the chunk ends sooner. They last until the next call.
 func (w *window) peek(ctx context.Context, n int) ([]byte, error) {
 	more := min(max(int64(n-len(w.ahead)), w.step), w.end-w.next)
 	if len(w.ahead) >= n || more == 0 {
 		return w.ahead, nil
 	}
-	grown := make([]byte, int64(len(w.ahead))+more)
+	size := len(w.ahead) + int(more)
+	w.room = slices.Grow(w.room[:0], size)
+	grown := w.room[:size]
 	if err := w.source.fetch(ctx, grown[copy(grown, w.ahead):], w.next); err != nil {
 		return nil, err
 	}
