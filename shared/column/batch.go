@@ -104,6 +104,11 @@ func (b *Batch) newNode(field schema.Field, def, rep uint8) *Node {
 // EndRow finishes a row, to which every leaf has been given at least one entry.
 func (b *Batch) EndRow() {
 	b.Rows++
+	b.EndRepeated()
+}
+
+// EndRepeated is EndRow for the leaves inside arrays and maps, where the others get the row later.
+func (b *Batch) EndRepeated() {
 	for _, leaf := range b.repeated {
 		leaf.finished = len(leaf.Rep)
 	}

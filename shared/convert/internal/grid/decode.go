@@ -22,6 +22,7 @@ type decoder struct {
 	// block holds the rows that are split but not converted, and faults the first bad value of each.
 	block  Block
 	faults []input.Fault
+	gaps   gaps
 }
 
 // NewDecoder makes a decoder for one worker.
@@ -122,7 +123,12 @@ func (d *decoder) convertBlock(batch *column.Batch, rows *input.Rows) {
 // convertColumn takes runs of plain values quickly, and each value between them with full care.
 func (d *decoder) convertColumn(f *field, node *column.Node) {
 	cells, data := d.block.Column(f.source), d.Data()
-	for row, kind, end, plain := 0, Text, 0, 0; row < len(cells); {
+	first := 0
+	// A column that has had many nulls in this chunk will have more.
+	if v := node.Leaves[0]; f.nested == nil && d.block.Kinds == nil && v.Nulls > v.Values()/16 && v.Storage != column.None {
+		first = d.runOverGaps(f, v, cells)
+	}
+	for row, kind, end, plain := first, Text, first, 0; row < len(cells); {
 		if row == end {
 			kind, end = d.block.run(f.source, row)
 		}

@@ -3,15 +3,15 @@ package json
 import (
 	"encoding/binary"
 	"math"
-	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/value"
 )
 
-// Where no column is nested, records are scanned a block at a time and then converted a column at a
-// time, as in CSV, so that each loop knows its type. A record that is in any way odd is left to object.
+// Records are scanned a block at a time and then converted a leaf at a time, as in CSV, so that each loop
+// knows its type. Only arrays and maps are converted at once. A record that is in any way odd is left to object.
 const mostBlockRows, leastBlockRows, blockCells = 64, 16, 2048
 
 // form is how a value is written.
@@ -23,12 +23,15 @@ const (
 	stringForm
 	// escapedForm is a string with a backslash.
 	escapedForm
+	// outsideForm is below a struct that is null. The span's end has the definition level, and its start too.
+	outsideForm
 )
 
-// block holds the records that are scanned but not converted. Each column has their cells.
+// block holds the records that are scanned but not converted. Each of its leaves has their cells.
 type block struct {
-	rows []input.Row
-	size int
+	leaves []*target
+	rows   []input.Row
+	size   int
 	// faults has the first bad value of each row, and faultsAt its place.
 	faults   []input.Fault
 	faultsAt []uint32
@@ -40,15 +43,22 @@ type cells struct {
 	forms [mostBlockRows]form
 }
 
-// newBlock returns nil if a column is nested.
-func newBlock(columns []*target) *block {
-	if slices.ContainsFunc(columns, func(t *target) bool { return t.quoted == nil }) {
-		return nil
+func newBlock(root *target) *block {
+	b := &block{}
+	b.include(root)
+	b.size = min(mostBlockRows, max(leastBlockRows, blockCells/(len(b.leaves)+1)))
+	return b
+}
+
+func (b *block) include(t *target) {
+	switch {
+	case t.quoted != nil:
+		t.cells, b.leaves = &cells{}, append(b.leaves, t)
+	case t.kind == schema.Struct:
+		for _, member := range t.members {
+			b.include(member)
+		}
 	}
-	for _, t := range columns {
-		t.cells = &cells{}
-	}
-	return &block{size: min(mostBlockRows, max(leastBlockRows, blockCells/(len(columns)+1)))}
 }
 
 // quickKeySize is the bytes of a key that are compared as two words.
@@ -70,16 +80,17 @@ func (k *key) spell(spelled []byte) {
 // reports false, the object is still ahead.
 func (d *decoder) gather() bool {
 	start := d.at
-	if d.gatherMembers() {
+	d.bad.Problem = ""
+	if d.gatherMembers(d.root, 0) {
 		return true
 	}
 	d.reset(d.data, start)
 	return false
 }
 
-func (d *decoder) gatherMembers() bool {
+func (d *decoder) gatherMembers(t *target, depth int) bool {
 	// data goes on past the record's line, whose end no key or value can match or pass.
-	t, data, at, row := d.root, d.chunk.Data, d.at+1, len(d.block.rows)%mostBlockRows
+	data, at, row := d.chunk.Data, d.at+1, len(d.block.rows)%mostBlockRows
 	t.visits++
 	filled := 0
 	for k := &t.start; ; {
@@ -104,14 +115,14 @@ func (d *decoder) gatherMembers() bool {
 		}
 		k = next
 
-		if member := k.member; member == nil {
+		if member := k.member; member == nil || member.cells == nil {
 			d.at = at
-			d.noteStray(t, k)
-			d.skip(1)
-			if d.broken() {
+			if !d.gatherOther(t, k, depth+1) {
 				return false
 			}
-			at = d.at
+			if at = d.at; member != nil {
+				filled++
+			}
 		} else {
 			if data[at] == ' ' {
 				at++
@@ -149,11 +160,55 @@ func (d *decoder) gatherMembers() bool {
 	}
 	for i := 0; filled < len(t.members); i++ {
 		if member := t.members[i]; member.visit != t.visits {
-			member.cells.spans[row], member.cells.forms[row] = value.Span{}, absentForm
+			if member.cells != nil {
+				member.cells.spans[row], member.cells.forms[row] = value.Span{}, absentForm
+			} else {
+				d.gatherNull(member, member.node.Def-1)
+			}
 			filled++
 		}
 	}
 	return !d.broken()
+}
+
+// gatherOther passes the value of a key that is for no leaf.
+func (d *decoder) gatherOther(t *target, k *key, depth int) bool {
+	member := k.member
+	switch {
+	case k.fork != nil || member != nil && member.visit == t.visits:
+		return false
+	case member == nil:
+		d.noteStray(t, k)
+		d.skip(depth)
+		return !d.broken()
+	}
+	member.visit = t.visits
+	switch {
+	case member.kind != schema.Struct:
+		d.value(member, 0, depth)
+		return !d.broken() && d.bad.Problem == ""
+	case d.peek() == '{':
+		return depth <= input.MaxNesting && d.gatherMembers(member, depth)
+	}
+	d.gatherNull(member, member.node.Def-1)
+	return d.pass("null")
+}
+
+// gatherNull gives all below t the definition level of the null that they are in.
+func (d *decoder) gatherNull(t *target, def uint8) {
+	switch row := len(d.block.rows) % mostBlockRows; {
+	case t.cells != nil:
+		t.cells.spans[row], t.cells.forms[row] = value.Span{Start: uint32(def), End: uint32(def)}, outsideForm
+	case t.kind == schema.Struct:
+		for _, member := range t.members {
+			d.gatherNull(member, def)
+		}
+	default:
+		for _, leaf := range t.node.Leaves {
+			leaf.AppendRep(0)
+			leaf.AppendNull(def)
+		}
+	}
 }
 
 // bareEnd finds the end of the plain number, true, false or null at data[at], which has eight bytes
@@ -205,7 +260,7 @@ func (d *decoder) convertBlock(batch *column.Batch, rows *input.Rows) {
 	}
 	data, at, wanted := d.data, d.at, d.wanted
 	b.faults, b.faultsAt = b.faults[:0], b.faultsAt[:0]
-	for _, t := range d.root.members {
+	for _, t := range b.leaves {
 		d.convertColumn(t)
 	}
 	d.data, d.at, d.wanted = data, at, wanted
@@ -277,6 +332,9 @@ func (d *decoder) convertCell(t *target, row int) {
 	switch t.cells.forms[row] {
 	case absentForm:
 		d.absent(t, 0)
+		return
+	case outsideForm:
+		t.leaf.AppendNull(uint8(start))
 		return
 	case stringForm, escapedForm:
 		start--

@@ -14,11 +14,12 @@ import (
 	"github.com/lakedrop/lakedrop/shared/value"
 )
 
-const flatColumns = "struct<n:long,amount:decimal(9,2),ratio:double,s:string,ok:boolean,day:date,a_name_of_many_letters:timestamp>"
+const blockColumns = "struct<n:long,amount:decimal(9,2),ratio:double,s:string,ok:boolean,day:date,a_name_of_many_letters:timestamp," +
+	"o:struct<n:long,l:array<long>,in:struct<s:string,day:date>>,l:array<struct<n:long>>,m:map<string,long>>"
 
-// decodeFlat spells all that comes of a chunk, in blocks or record by record.
-func decodeFlat(text string, framing framing, european, inBlocks bool) (lines []string) {
-	format, fields := config.DefaultFormat(), must(schema.ParseType(flatColumns)).Fields
+// decodeAll spells all that comes of a chunk, in blocks or record by record.
+func decodeAll(text string, framing framing, european, inBlocks bool) (lines []string) {
+	format, fields := config.DefaultFormat(), must(schema.ParseType(blockColumns)).Fields
 	if european {
 		format.DecimalMark, format.ThousandsMark, format.NullValues = ",", ".", []string{"", "-1", "x"}
 	}
@@ -49,22 +50,24 @@ func decodeFlat(text string, framing framing, european, inBlocks bool) (lines []
 
 func checkBlocks(t *testing.T, text string, choice uint8) {
 	framing, european := []framing{inLines, inLines, inLines, inSequence}[choice%4], choice&4 != 0
-	want, got := decodeFlat(text, framing, european, false), decodeFlat(text, framing, european, true)
+	want, got := decodeAll(text, framing, european, false), decodeAll(text, framing, european, true)
 	if !slices.Equal(got, want) {
 		t.Fatalf("%q in blocks:\n%s\nrecord by record:\n%s", text, strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 }
 
 func TestBlocksChangeNothing(t *testing.T) {
-	usual := []string{`"n":12`, `"amount":-1.25`, `"ratio":0.5`, `"s":"text"`, `"ok":true`, `"day":"2026-01-31"`, `"a_name_of_many_letters":"2026-01-31 10:00:00"`}
-	keys := []string{`"n":`, `"amount": `, `"ratio" :`, `"s":`, `"OK":`, `"day":`, `"a_name_of_many_letters":`, `"a_name_of_many_others":`, `"x":`}
+	usual := []string{`"n":12`, `"amount":-1.25`, `"ratio":0.5`, `"s":"text"`, `"ok":true`, `"day":"2026-01-31"`, `"a_name_of_many_letters":"2026-01-31 10:00:00"`,
+		`"o":{"n":1,"l":[1,null],"in":{"s":"a","day":"2026-01-31"}}`, `"l":[{"n":1},{},null]`, `"m":{"a":1,"b":2}`}
+	keys := []string{`"n":`, `"amount": `, `"ratio" :`, `"s":`, `"OK":`, `"day":`, `"a_name_of_many_letters":`, `"a_name_of_many_others":`, `"x":`, `"o":`, `"o": `, `"l":`, `"m":`}
 	values := []string{
 		"null", "false", "-1", "1e2", "1.250", `"1.250"`, `"1,25"`, `"x"`, `""`, `"a\"\u00e9"`, `"\ud83d"`, `"yes"`, `"\u0031"`, "NaN", "[1]", `{"a":1}`, "  7",
-		"01", "1.", "1e", "nul", `"open`, "-", "",
+		"{}", "[]", `{"n":"x","l":[2]}`, `{"l":[3,"x"],"n":"y"}`, `{"in":null,"n":2}`, `{"in":{"day":5},"l":[]}`, `{"n":1,"n":2}`, `{"in":{"z":1}}`, `[{"n":"x"}]`,
+		"01", "1.", "1e", "nul", `"open`, "-", "", `{"l":[1,`, "nullx",
 	}
 	for seed := range uint64(400) {
 		r := rand.New(rand.NewPCG(seed, 9))
-		odds, sound := 2+r.IntN(100), len(values)-7*r.IntN(2)
+		odds, sound := 2+r.IntN(100), len(values)-9*r.IntN(2)
 		var text strings.Builder
 		for range r.IntN(200) {
 			var members []string

@@ -64,7 +64,7 @@ func newDecoder(plan *input.Plan, framing framing) (*decoder, error) {
 	}
 	d := &decoder{records: records{framing: framing}, root: root, complaints: map[complaint]value.Problem{}}
 	if !plan.Names.Routed() {
-		d.block = newBlock(root.members)
+		d.block = newBlock(root)
 	}
 	return d, nil
 }
@@ -89,6 +89,7 @@ func (d *decoder) record(batch *column.Batch, rows *input.Rows) {
 	gathered := isObject && d.block != nil && d.gather()
 	if !gathered {
 		d.convertBlock(batch, rows)
+		batch.Rollback()
 		d.bad.Problem = ""
 		if isObject {
 			d.object(d.root, 0, 0)
@@ -99,6 +100,7 @@ func (d *decoder) record(batch *column.Batch, rows *input.Rows) {
 	}
 	switch sound := d.end(); {
 	case sound && gathered:
+		batch.EndRepeated()
 		if d.block.rows = append(d.block.rows, d.row()); len(d.block.rows) == d.block.size {
 			d.convertBlock(batch, rows)
 		}
