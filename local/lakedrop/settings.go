@@ -20,7 +20,7 @@ var settingName = regexp.MustCompile(`\b(format\.(type|delimiter|encoding|header
 func formatFlags(cmd *cobra.Command, format *config.Format) (check func() error) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&format.Type, "type", "", "`TYPE` of the file: csv, jsonl, json, parquet, xlsx or fixed (default from its name)")
+	flags.StringVar(&format.Type, "type", "", "`TYPE` of the file: csv, jsonl, json, parquet, avro, xml, xlsx or fixed (default from its name)")
 	flags.StringVar(&format.Delimiter, "delimiter", "", "`TEXT` between fields, or tab (default , ; tab or |, whichever fits)")
 	flags.StringVar(&format.Encoding, "encoding", format.Encoding, "`NAME` of the encoding, such as windows-1252")
 	header := flags.Bool("header", true, "the first line names the columns; --header=false if not")
@@ -42,7 +42,7 @@ func formatFlags(cmd *cobra.Command, format *config.Format) (check func() error)
 	flags.StringSliceVar(&format.TrueValues, "true-values", nil, "further `WORDS` for true, such as ja,x")
 	flags.StringSliceVar(&format.FalseValues, "false-values", nil, "further `WORDS` for false")
 	flags.StringVar(&format.SubMicrosecond, "sub-microsecond", format.SubMicrosecond, "`FATE` of digits below the microsecond: reject the row, or cut them")
-	flags.StringVar(&format.Records, "records", "", "`PATH` of the JSON array that holds the records, such as result.items")
+	flags.StringVar(&format.Records, "records", "", "`PATH` of the JSON array or the XML elements that are the records, such as result.items")
 	complete(cmd, "escape", "none", "backslash")
 	complete(cmd, "line-end", "any", "lf", "crlf")
 	complete(cmd, "short-rows", "reject", "pad")

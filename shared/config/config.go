@@ -136,7 +136,7 @@ type Format struct {
 	FalseValues []string `yaml:"false_values"`
 	// SubMicrosecond is reject or cut.
 	SubMicrosecond string `yaml:"sub_microsecond"`
-	// Records is the dotted path of the array that holds a JSON file's records.
+	// Records is the dotted path of the array that holds a JSON file's records, or of an XML file's elements that are records.
 	Records string `yaml:"records"`
 	// Sheet names a workbook's sheet. Members must match the whole name of a member of an archive,
 	// and Trailer the whole last line.

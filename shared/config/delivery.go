@@ -119,7 +119,7 @@ func (c *checker) checkTrailer(key string, f *Format) {
 	case err != nil:
 		c.failWith(key, "not a regular expression (RE2)", err)
 	case pattern == nil:
-	case f.Type == JSON || f.Type == Parquet:
+	case f.Type == JSON || f.Type == Parquet || f.Type == Avro || f.Type == XML:
 		c.fail(key, "is for files that are read line by line, and type is %s", f.Type)
 	case pattern.SubexpIndex("rows") < 0 && slices.ContainsFunc(pattern.SubexpNames(), func(name string) bool { return name != "" }):
 		c.fail(key, `only a group named rows is checked, and there is none: write (?P<rows>\d+)`)

@@ -99,10 +99,12 @@ func (c *checker) checkSuitsType(key string, f *Format) {
 	isJSON := f.Type == JSON || f.Type == JSONLines
 	switch at := child(key, "records"); {
 	case f.Records == "" && !c.has(at):
+	case f.Type == XML && (slices.Contains(strings.Split(f.Records, "."), "") || strings.ContainsAny(f.Records, "/: ")):
+		c.fail(at, "must be the elements from the root to a record, with points between them and no prefixes, such as orders.order")
 	case slices.Contains(strings.Split(f.Records, "."), ""):
 		c.fail(at, "must be the keys that lead to the array, with points between them, such as data or result.items")
-	case f.Type != "" && !isJSON:
-		c.fail(at, "is for JSON, and type is %s", f.Type)
+	case f.Type != "" && !isJSON && f.Type != XML:
+		c.fail(at, "is for JSON and XML, and type is %s", f.Type)
 	}
 	for _, setting := range []struct {
 		name string
@@ -111,7 +113,7 @@ func (c *checker) checkSuitsType(key string, f *Format) {
 		{"quote", f.Quote != quotes[0]}, {"escape", f.Escape != escapes[0]}, {"comment", f.Comment != ""},
 		{"line_end", f.LineEnd != lineEnds[0]}, {"short_rows", f.ShortRows != shortRowModes[0]}, {"excel_text", f.ExcelText},
 	} {
-		if setting.set && (isJSON || f.Type == Parquet) {
+		if setting.set && (isJSON || f.Type == Parquet || f.Type == Avro || f.Type == XML) {
 			c.fail(child(key, setting.name), "is for CSV, and type is %s", f.Type)
 		}
 	}

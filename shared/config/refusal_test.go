@@ -56,7 +56,7 @@ func TestBadSettings(t *testing.T) {
 		},
 		"flows.a.source.listing": {"format: yaml": "not a choice", "template: x": "format: text"},
 		"flows.a.format": {
-			"type: avro": "not a choice", "type: ${SECRET}": "not a choice", "delimiter: ab": "the characters themselves", `delimiter: '"'`: "the quote", "delimiter: |": "needs quotes",
+			"type: orc": "not a choice", "type: ${SECRET}": "not a choice", "delimiter: ab": "the characters themselves", `delimiter: '"'`: "the quote", "delimiter: |": "needs quotes",
 			"encoding: utf-9": "WHATWG", "encoding: iso-2022-kr": "WHATWG", "skip_rows: -1": "negative", "skip_footer: -1": "negative", "skip_rows: 1.5": "whole number",
 			"null_values: NULL": "a list", "decimal_mark: x": `"." or ","`, "thousands_mark: 0": "no digit",
 			"date_order: iso": "dmy, mdy", "timezone: Local": "every machine", "timezone: ''": "every machine", "timezone: Mars/Base": "Europe/Berlin",

@@ -13,11 +13,14 @@ const (
 	Parquet   = "parquet"
 	Workbook  = "xlsx"
 	Fixed     = "fixed"
+	Avro      = "avro"
+	XML       = "xml"
 )
 
 // fileTypes is the list of input formats, each with the endings of a name that imply it.
 var fileTypes = [][]string{
 	{CSV, ".csv", ".tsv"}, {JSONLines, ".jsonl", ".ndjson"}, {JSON, ".json"}, {Parquet, ".parquet", ".parq", ".pq"}, {Workbook, ".xlsx", ".xlsm"}, {Fixed},
+	{Avro, ".avro"}, {XML, ".xml"},
 }
 
 // FileTypes lists the values of format.type.

@@ -115,7 +115,7 @@ func (l *load) judgeReport(report input.Report, goodRows int64) error {
 	if err := l.judgeUnknown(l.match.withoutOverridden(report.Unknown), false); err != nil {
 		return err
 	}
-	return l.judgeUnknown(report.UnknownNested, true)
+	return cmp.Or(l.judgeUnknown(report.UnknownNested, true), l.judgeAttributes(report.Attributes))
 }
 
 // judgeKeys is judgeHeader for records that name their own columns. A file in which none could be

@@ -98,7 +98,7 @@ func (l *load) findMembers(ctx context.Context, report input.Report) (err error)
 	}
 	var found []json.Newcomer
 	switch {
-	case l.file.kind == config.Parquet && len(report.UnknownNested) > 0:
+	case l.file.statesTypes() && len(report.UnknownNested) > 0:
 		found, err = l.typedNewcomers(ctx)
 	case len(l.strays.sifters) > 0:
 		found, err = json.Newcomers(l.strays.sifters, l.plan, l.file.Findings.Spelling)

@@ -9,11 +9,13 @@ import (
 	"runtime"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/avro"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/csv"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/fixed"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/json"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/workbook"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/xml"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/parquet"
 )
@@ -22,6 +24,7 @@ import (
 var readers = map[string]func(ctx context.Context, source *unpack.Source, known *input.Names) (input.Reader, error){
 	config.CSV: csv.Open, config.JSON: json.Open, config.JSONLines: json.OpenLines,
 	config.Parquet: openParquet, config.Workbook: workbook.Open, config.Fixed: fixed.Open,
+	config.Avro: avro.Open, config.XML: xml.Open,
 }
 
 // openParquet reads a spooled copy of a file that is a member, or may be encrypted.
@@ -120,6 +123,9 @@ func (f inputFile) open(ctx context.Context, known *input.Names) (input.Reader, 
 	}
 	return open(ctx, f.Source, known)
 }
+
+// statesTypes reports whether the file has a schema.
+func (f inputFile) statesTypes() bool { return f.kind == config.Parquet || f.kind == config.Avro }
 
 // byPosition reports whether the file's columns have no names.
 func (f inputFile) byPosition() bool {

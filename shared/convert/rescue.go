@@ -45,7 +45,7 @@ type copied struct {
 
 // sifted reports whether the pass has seen to all that the table lacks, at the top of its rows or inside its columns.
 func (l *load) sifted(nested bool) bool {
-	return l.strays.records || l.match.named && (!nested || l.file.kind == config.Parquet)
+	return l.strays.records || l.match.named && (!nested || l.file.statesTypes())
 }
 
 // planStrays follows planColumns.
@@ -55,14 +55,15 @@ func (l *load) planStrays(ctx context.Context) error {
 		return nil
 	}
 	if !l.match.named {
-		l.strays.records = l.file.kind == config.JSON || l.file.kind == config.JSONLines
+		l.plan.Markup = l.file.kind == config.XML
+		l.strays.records = l.file.kind == config.JSON || l.file.kind == config.JSONLines || l.plan.Markup
 		return nil
 	}
-	typed, fills := l.file.kind == config.Parquet, map[int]int{}
+	fills := map[int]int{}
 	for i, c := range l.plan.Columns {
 		// A file that states its types needs no look at its rows for new members.
 		holds := i < len(l.layout.Fields) && json.HasStruct(c.Field.Type)
-		if c.Source >= 0 && (holds && !typed || l.rescues() && (holds || len(c.Path) > 0)) {
+		if c.Source >= 0 && (holds && !l.sentTyped(c.Source) || l.rescues() && (holds || len(c.Path) > 0)) {
 			fills[c.Source], l.plan.Columns[i].Sifted = i, true
 		}
 	}
@@ -76,7 +77,7 @@ func (l *load) planStrays(ctx context.Context) error {
 		}
 		byPath := nested && len(l.plan.Columns[of].Path) > 0
 		field := schema.Field{Name: "column " + strconv.Itoa(index+1), Type: schema.Type{Kind: schema.String}, Nullable: true}
-		if typed {
+		if l.file.statesTypes() && (!nested || l.sentTyped(index)) {
 			found, err := l.reader.Survey(ctx, func(_ string, at int) bool { return at == index })
 			if err != nil {
 				return err
@@ -96,6 +97,12 @@ func (l *load) planStrays(ctx context.Context) error {
 		l.unstored, l.plan.Columns = append(slices.Clip(l.unstored), field), append(l.plan.Columns, input.Target{Field: field, Source: index})
 	}
 	return nil
+}
+
+// sentTyped reports whether the file states what lies inside the column at that place of its header.
+func (l *load) sentTyped(index int) bool {
+	embeds, may := l.reader.(input.Embedding)
+	return l.file.statesTypes() && (!may || !embeds.MayHoldJSON(index))
 }
 
 // newSifter returns nil if a worker has nothing to look for.
@@ -127,6 +134,9 @@ func (w *worker) sift() {
 	}
 	var text []byte
 	for i, row := range w.rows.Good {
+		if w.rows.AsJSON != nil {
+			row.Raw = w.rows.AsJSON(row.ID - l.firstID)
+		}
 		if l.strays.records {
 			text = w.sifter.Record(row)
 		} else {

@@ -33,17 +33,25 @@ const (
 		"and with datetimeRebaseModeInWrite and int96RebaseModeInWrite set to CORRECTED"
 )
 
-// markCalendars follows the keys that Spark leaves in a footer.
 func (f *opened) markCalendars() {
-	keys := map[string]string{}
+	metadata := map[string]string{}
 	for _, pair := range f.meta.FileMetaData.KeyValueMetadata {
-		if name, found := strings.CutPrefix(pair.Key, "org.apache.spark."); found {
-			keys[name] = pair.GetValue()
+		metadata[pair.Key] = pair.GetValue()
+	}
+	markCalendars(f.leaves, metadata, f.meta.GetCreatedBy())
+}
+
+// markCalendars follows the keys that Spark leaves in a file's metadata.
+func markCalendars(leaves []*node, metadata map[string]string, createdBy string) {
+	keys := map[string]string{}
+	for key, text := range metadata {
+		if name, found := strings.CutPrefix(key, "org.apache.spark."); found {
+			keys[name] = text
 		}
 	}
 	version, versioned := keys["version"]
 	_, hasSchema := keys["sql.parquet.row.metadata"]
-	for _, leaf := range f.leaves {
+	for _, leaf := range leaves {
 		s := &leaf.scalar
 		since, flag := "3.0", "legacyDateTime"
 		if s.form == int96Form {
@@ -57,7 +65,7 @@ func (f *opened) markCalendars() {
 			if s.form == dateForm || slices.Contains([]string{"UTC", "GMT", "Etc/UTC"}, keys["timeZone"]) {
 				s.calendar = julian
 			}
-		case !versioned && hasSchema && strings.HasPrefix(f.meta.GetCreatedBy(), "parquet-mr"):
+		case !versioned && hasSchema && strings.HasPrefix(createdBy, "parquet-mr"):
 			// Probably Spark before 2.4.1, which did not name its version.
 			s.calendar = unknownCalendar
 		}

@@ -53,6 +53,9 @@ func (s *scalar) converterTo(t schema.Type, how spelling) (converter, error) {
 		return nil, nil
 	case t.Kind == schema.String && isBytes:
 		return copyText, nil
+	case s.numeral:
+		how.dialect = how.dialect.WithPlainNumbers().WithoutUnit()
+		return parseText(t, how)
 	case isBytes:
 		return parseText(t, how)
 	case s.form == booleanForm && t.Kind == schema.Boolean, s.form == dateForm && t.Kind == schema.Date:

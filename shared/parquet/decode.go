@@ -28,14 +28,12 @@ type decoder struct {
 
 func newDecoder(f *opened, plan *input.Plan, utc bool) (*decoder, error) {
 	d := &decoder{filler: filler{match: matchLoosely}, sources: make([]*node, len(plan.Columns))}
-	fields := make([]schema.Field, len(plan.Columns))
 	for i, c := range plan.Columns {
-		fields[i] = c.Field
 		if c.Source >= 0 && !c.Ours {
 			d.sources[i] = f.columns[c.Source]
 		}
 	}
-	shape := column.NewBatch(fields)
+	shape := column.NewBatch(fieldsOf(plan))
 	for i, c := range plan.Columns {
 		first := len(d.filler.feeds)
 		if err := d.filler.add(shape.Columns[i], d.sources[i].at(c.Path), spelling{plan.Dialect.Column(c.Field.Name), utc, c.Pattern}); err != nil {
@@ -45,10 +43,15 @@ func newDecoder(f *opened, plan *input.Plan, utc bool) (*decoder, error) {
 			d.filler.feeds[leaf].deciding = c.Deciding
 		}
 	}
-	if f.storesExactly(d.sources, fields) {
-		d.tally = newTally(shape)
-	}
 	return d, nil
+}
+
+func fieldsOf(plan *input.Plan) []schema.Field {
+	fields := make([]schema.Field, len(plan.Columns))
+	for i, c := range plan.Columns {
+		fields[i] = c.Field
+	}
+	return fields
 }
 
 func (d *decoder) Decode(chunk *input.Chunk, batch *column.Batch, rows *input.Rows) error {
@@ -64,15 +67,26 @@ func (d *decoder) Decode(chunk *input.Chunk, batch *column.Batch, rows *input.Ro
 		}
 	}
 	d.misfits = d.misfits[:0]
-	d.filler.fill(batch, s, func(row int, m misfit) {
-		if len(d.misfits) == 0 {
-			d.misfits = append(d.misfits, make([]misfit, s.rows)...)
-		}
-		if d.misfits[row].feed == nil {
-			d.misfits[row] = m
-		}
-		d.misfits[row].deciding = d.misfits[row].deciding || m.deciding
-	})
+	d.fill(s, batch)
+	return d.finish(s, batch, rows)
+}
+
+func (d *decoder) fill(s *slab, batch *column.Batch) {
+	d.filler.fill(batch, s, func(row int, m misfit) { d.note(s, row, m) })
+}
+
+func (d *decoder) note(s *slab, row int, m misfit) {
+	if len(d.misfits) == 0 {
+		d.misfits = append(d.misfits, make([]misfit, s.rows)...)
+	}
+	if d.misfits[row].feed == nil {
+		d.misfits[row] = m
+	}
+	d.misfits[row].deciding = d.misfits[row].deciding || m.deciding
+}
+
+// finish takes the rows with a misfit out of the batch.
+func (d *decoder) finish(s *slab, batch *column.Batch, rows *input.Rows) error {
 	for i := range s.rows {
 		row := input.Row{ID: s.first + int64(i), Line: s.first + int64(i)}
 		if len(d.misfits) == 0 || d.misfits[i].feed == nil {

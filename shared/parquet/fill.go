@@ -73,6 +73,8 @@ type feed struct {
 	deciding bool
 	// asIs allows fillAsIs.
 	asIs bool
+	// branches stand in place of convert for a union.
+	branches []feed
 }
 
 // rung pairs a definition level of the file with the batch's for the same thing.
@@ -97,6 +99,8 @@ func (f *filler) bind(path string, to *column.Node, from *node, ladder []rung, h
 		return nil
 	case from.scalar.form == unknownForm:
 		return refuseType(path, from.scalar.name)
+	case from.union && !to.Type.Nested():
+		return f.bindUnion(path, to, from, ladder, how)
 	case from.kind != to.Type.Kind && (from.kind != "" || to.Type.Nested()):
 		return refuseMismatch(path, from, to.Type)
 	}
@@ -169,13 +173,18 @@ type misfit struct {
 	feed    *feed
 	index   int
 	problem value.Problem
+	// text is the value, if the feed has no leaf of the file.
+	text []byte
 	// deciding means that some misfit of the row is in a column that is.
 	deciding bool
 }
 
 // shown spells the value, in hexadecimal if it is not text.
 func (m misfit) shown(s *slab) string {
-	text := m.feed.from.scalar.appendText(nil, &s.leaves[m.feed.from.first], m.index)
+	text := m.text
+	if from := m.feed.from; from != nil {
+		text = from.scalar.appendText(nil, &s.leaves[from.first], m.index)
+	}
 	if !utf8.Valid(text) {
 		return "0x" + hex.EncodeToString(text)
 	}
@@ -186,13 +195,16 @@ func (m misfit) shown(s *slab) string {
 func (f *filler) fill(batch *column.Batch, s *slab, report func(row int, m misfit)) {
 	batch.Rows = s.rows
 	for i, to := range batch.Leaves {
-		if feed := &f.feeds[i]; feed.from != nil {
+		switch feed := &f.feeds[i]; {
+		case feed.branches != nil:
+			feed.fillFromUnion(to, s, report)
+		case feed.from != nil:
 			feed.fill(to, &s.leaves[feed.from.first], report)
-			continue
-		}
-		to.Def, to.Nulls = append(to.Def, make([]uint8, s.rows)...), s.rows
-		if to.MaxRep > 0 {
-			to.Rep = append(to.Rep, make([]uint8, s.rows)...)
+		default:
+			to.Def, to.Nulls = append(to.Def, make([]uint8, s.rows)...), s.rows
+			if to.MaxRep > 0 {
+				to.Rep = append(to.Rep, make([]uint8, s.rows)...)
+			}
 		}
 	}
 }
@@ -217,7 +229,7 @@ func (f *feed) fill(to *column.Vector, from *values, report func(row int, m misf
 		if problem := f.convert(to, from, index); problem != "" {
 			to.AppendNull(to.MaxDef - 1)
 			if problem != isNull {
-				report(row, misfit{f, index, problem, f.deciding})
+				report(row, misfit{feed: f, index: index, problem: problem, deciding: f.deciding})
 			}
 		}
 		index++

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -113,6 +114,9 @@ func (r *reader) NewDecoder(plan *input.Plan) (input.Decoder, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if fields := fieldsOf(plan); r.file.storesExactly(d.sources, fields) {
+		d.tally = newTally(column.NewBatch(fields))
 	}
 	r.decoders = append(r.decoders, d)
 	return d, nil

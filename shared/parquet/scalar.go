@@ -60,7 +60,9 @@ type scalar struct {
 	// native says that the type is stored just as Delta prescribes for delta.
 	native   bool
 	unsigned bool
-	scale    int
+	// numeral marks text that spells a number plainly.
+	numeral bool
+	scale   int
 	// perSecond is the resolution of a time or a timestamp.
 	perSecond int64
 	calendar  calendar

@@ -25,6 +25,8 @@ type node struct {
 	first, end int
 	// legacy marks an array or a map that is not in today's three-level form.
 	legacy bool
+	// union is as in a Shape.
+	union bool
 }
 
 func (n *node) repeats() bool { return n.kind == schema.Array || n.kind == schema.Map }

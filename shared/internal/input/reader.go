@@ -74,6 +74,8 @@ type Report struct {
 	Seen    []bool
 	// UnknownNested lists, by path, what the file has inside a column and the column's type lacks.
 	UnknownNested []string
+	// Attributes lists, by path, those of XML elements whose column holds a single value.
+	Attributes []string
 }
 
 // Plan says where a file's values go.
@@ -84,6 +86,8 @@ type Plan struct {
 	Names *Names
 	// Dialect is how the flow spells values as text. A parser takes its Column.
 	Dialect *value.Dialect
+	// Markup means that the records are XML elements.
+	Markup bool
 }
 
 // Target is a column of the table.
@@ -125,6 +129,8 @@ type Rows struct {
 	Strays bool
 	// Spell, if set, gives the text of a row that has no Raw.
 	Spell func(line int64) []byte
+	// AsJSON, if set, gives the record of that number as a JSON object, which its Raw is not.
+	AsJSON func(number int64) []byte
 	// Spare, if set, is where Drop keeps the rows that skip_when can still judge, and Spared lists those.
 	Spare  *column.Batch
 	Spared []Row

@@ -24,6 +24,12 @@ type Nested interface {
 	Has(index int, path []string) bool
 }
 
+// Embedding is a Reader of typed columns, some of which may have JSON for their text or bytes.
+type Embedding interface {
+	// MayHoldJSON reports whether the column at that place of the Header is one of those.
+	MayHoldJSON(index int) bool
+}
+
 // twin is a column that takes one header of another.
 type twin struct {
 	column, of int

@@ -48,6 +48,8 @@ type decoder struct {
 	cutAt int64
 	// block is nil if every record is converted as it is scanned.
 	block *block
+	// markup is the reader's. picking means that paths under from lead to the value at hand, or into it.
+	markup, picking bool
 }
 
 func newDecoder(plan *input.Plan, framing framing) (*decoder, error) {
@@ -164,6 +166,9 @@ func (d *decoder) reject(t *target, text []byte, problem value.Problem) {
 
 // value reads the value ahead into t, as an entry of repetition level rep.
 func (d *decoder) value(t *target, rep uint8, depth int) {
+	if d.markup && d.reshape(t, rep, depth) {
+		return
+	}
 	switch first := d.peek(); first {
 	case '"':
 		raw, escaped := d.str()

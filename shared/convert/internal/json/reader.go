@@ -26,6 +26,8 @@ type reader struct {
 	known      *input.Names
 	surveySize input.Size
 	decoders   []*decoder
+	// markup means that the records stand for XML elements.
+	markup bool
 }
 
 func open(ctx context.Context, source *unpack.Source, known *input.Names, namedLines bool) (input.Reader, error) {
@@ -55,7 +57,7 @@ func (r *reader) NewDecoder(plan *input.Plan) (input.Decoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.decoders = append(r.decoders, d)
+	d.markup, r.decoders = r.markup, append(r.decoders, d)
 	return d, nil
 }
 
@@ -82,9 +84,12 @@ func (r *reader) Report() input.Report {
 			continue
 		}
 		listed[s.strayName] = true
-		if s.parent == "" {
+		switch {
+		case s.parent == "":
 			report.Unknown = append(report.Unknown, s.name)
-		} else {
+		case s.key.attribute:
+			report.Attributes = append(report.Attributes, s.parent+"."+s.name)
+		default:
 			report.UnknownNested = append(report.UnknownNested, s.parent+"."+s.name)
 		}
 	}

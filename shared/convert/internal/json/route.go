@@ -45,8 +45,9 @@ func (d *decoder) follow(f *fork, depth int) {
 	d.peek()
 	start := d.at
 	for _, route := range f.ends {
-		d.at = start
+		d.at, d.picking = start, route.From != "" || len(f.inner) > 0
 		d.arrive(route, depth)
+		d.picking = false
 		if d.broken() {
 			return
 		}
@@ -55,6 +56,10 @@ func (d *decoder) follow(f *fork, depth int) {
 		return
 	}
 	d.at = start
+	if d.markup && d.peek() != '{' {
+		d.followMarkup(f, depth)
+		return
+	}
 	if d.peek() != '{' {
 		d.endEarly(f, d.skip(depth))
 		return
@@ -108,6 +113,8 @@ func (d *decoder) arrive(route input.Route, depth int) {
 		now.rank = math.MaxInt
 	}
 	switch before := t.arrival; {
+	case d.markup && d.gathers(t, now, depth):
+		return
 	case t.visit != now.visit:
 	case before.visit != now.visit || before.from != now.from || before.rank == now.rank:
 		d.reject(t, d.skip(depth), repeatedKey)

@@ -15,6 +15,8 @@ type Sifter struct {
 	// learns says that the types of what it finds inside columns are to be inferred.
 	learns bool
 	out    []byte
+	// leaf lets only the text of an XML element through.
+	leaf *sieve
 }
 
 // sieve is the places of one type. It is nil where nothing can be left over.
@@ -64,6 +66,9 @@ func NewSifter(plan *input.Plan, columns int, dialect *value.Dialect, spelling *
 	for i, c := range plan.Columns[:columns] {
 		s.row.inner[i] = newSieve(c.Field.Type)
 	}
+	if s.markup = plan.Markup; s.markup {
+		s.leaf = newSieve(schema.Type{Kind: schema.Struct, Fields: []schema.Field{{Name: TextKey}}})
+	}
 	if s.learns {
 		s.dialect, s.guesser = dialect, value.NewGuesser(dialect, spelling)
 	}
@@ -97,6 +102,11 @@ func (s *Sifter) run(through *sieve, row input.Row, text []byte) []byte {
 
 // sift passes the value ahead, and reports whether it has added anything of it to out.
 func (s *Sifter) sift(through *sieve, depth int) (found bool) {
+	if s.markup {
+		if found, done := s.siftMarkup(through, depth); done {
+			return found
+		}
+	}
 	start, opener := len(s.out), s.peek()
 	switch {
 	case through == nil, opener != '{' && opener != '[', (opener == '[') != (through.kind == schema.Array):
@@ -136,7 +146,7 @@ func (s *Sifter) siftMember(of *sieve, depth int) (found bool) {
 		s.bare()
 	default:
 		at := s.at
-		if s.learns && of != s.row && of.routes == nil && s.err == nil {
+		if s.learns && of != s.row && of != s.leaf && of.routes == nil && s.err == nil {
 			s.learn(of, raw, escaped, depth)
 		}
 		s.at = at
@@ -243,6 +253,9 @@ func Newcomers(sifters []*Sifter, plan *input.Plan, spelling *value.Spelling) ([
 	var all []Newcomer
 	for _, path := range parents {
 		for _, m := range outlines[path].inOrder() {
+			if plan.Markup {
+				m.fold()
+			}
 			m.testify(spelling)
 			members, all = append(members, m), append(all, Newcomer{Parent: path, Found: input.Found{Name: m.name}})
 		}

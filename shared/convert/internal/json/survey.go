@@ -27,21 +27,28 @@ type surveyor struct {
 	first     heading
 	headings  map[string]*heading
 	sightings []sighting
+	// markup is the reader's.
+	markup bool
 }
 
 func (r *reader) Survey(ctx context.Context, wanted func(name string, index int) bool) ([]input.Found, error) {
+	next := func(chunk *input.Chunk) error { return r.next(chunk, r.surveySize) }
+	return r.survey(ctx, wanted, next, func(s *surveyor) func(*input.Chunk) error { return s.survey })
+}
+
+// survey has work say how a surveyor takes the chunks that next makes.
+func (r *reader) survey(ctx context.Context, wanted func(string, int) bool, next func(*input.Chunk) error, work func(*surveyor) func(*input.Chunk) error) ([]input.Found, error) {
 	dialect, err := value.NewDialect(r.source.Format.Values())
 	if err != nil {
 		return nil, err
 	}
 	var surveyors []*surveyor
 	spelling := r.source.Learned().Spelling
-	next := func(chunk *input.Chunk) error { return r.next(chunk, r.surveySize) }
 	err = input.Each(ctx, r.source.Workers, next, func() (input.Worker, error) {
-		s := &surveyor{records: records{framing: r.framing}, wanted: wanted, dialect: dialect, guesser: value.NewGuesser(dialect, spelling)}
+		s := &surveyor{records: records{framing: r.framing}, wanted: wanted, dialect: dialect, guesser: value.NewGuesser(dialect, spelling), markup: r.markup}
 		s.root.members, s.headings = map[string]*member{}, map[string]*heading{}
 		surveyors = append(surveyors, s)
-		return input.Worker{Work: s.survey}, nil
+		return input.Worker{Work: work(s)}, nil
 	})
 	if err != nil {
 		return nil, err
@@ -51,6 +58,9 @@ func (r *reader) Survey(ctx context.Context, wanted func(name string, index int)
 	for _, s := range surveyors {
 		all.mergeMembers(&s.root)
 		sound += s.sound
+	}
+	if r.markup {
+		all.fold()
 	}
 	all.testify(spelling)
 	choice := spelling.AfterSurvey(r.known.Len() == 0)
@@ -103,7 +113,7 @@ func (s *surveyor) survey(chunk *input.Chunk) error {
 				seen.column = s.member(&s.root, seen.name)
 			}
 			seen.column.records++
-			if s.err == nil && !seen.column.scalars.Settled() {
+			if s.err == nil && (s.markup || !seen.column.scalars.Settled()) {
 				s.value(&seen.column.outline, 1)
 			}
 		}
@@ -166,8 +176,12 @@ func (s *surveyor) value(o *outline, depth int) {
 			s.value(o.element, depth+1)
 		}
 	case '"':
-		if text, whole := s.unescape(s.str()); whole && !s.dialect.IsNull(text) {
+		switch text, whole := s.unescape(s.str()); {
+		case !whole || s.dialect.IsNull(text):
+		case !s.markup:
 			s.guesser.String(&o.scalars, text)
+		case len(text) > 0:
+			s.guesser.Text(&o.scalars, text)
 		}
 	default:
 		switch text := s.bare(); {

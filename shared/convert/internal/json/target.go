@@ -55,6 +55,8 @@ type key struct {
 	fork  *fork
 	name  string
 	noted bool
+	// attribute marks one of an XML element whose column holds a single value.
+	attribute bool
 	// signs is the sum of the name's Symbols.
 	signs rune
 	// next is the key that followed last time, and most likely will again.

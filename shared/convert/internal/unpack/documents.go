@@ -6,7 +6,10 @@ import (
 	"sync"
 )
 
-const likelyXML = "an XML or HTML document, by its first lines"
+const (
+	declaredXML = "an XML or HTML document"
+	likelyXML   = declaredXML + ", by its first lines"
+)
 
 type documentForms struct{ declared, web, rich, tagged, cells *regexp.Regexp }
 
@@ -32,7 +35,7 @@ func document(start []byte) string {
 	}
 	switch forms := documents(); {
 	case forms.declared.Match(text):
-		return "an XML or HTML document"
+		return declaredXML
 	case forms.web.Match(text):
 		return "an MHTML web page or an e-mail"
 	case forms.rich.Match(text):

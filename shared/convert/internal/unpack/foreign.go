@@ -55,7 +55,7 @@ var foreign = sync.OnceValue(func() []signature {
 		sign(Other, `(1f8b08|28b52ffd|425a683.314159265359)`, "compressed twice", repack),
 		sign(TarArchive, `.{514}7573746172(00|202000)`, "a tar archive", members),
 		sign(Other, `5041523115`, "a Parquet file", "send it uncompressed under a name that ends in .parquet, or set format.type to parquet"),
-		sign(Other, `4f626a01`, "an Avro file", "send CSV, JSON or Parquet"),
+		sign(Other, `4f626a01`, "an Avro file", "send it under a name that ends in .avro, or set format.type to avro"),
 		sign(Other, `53514c69746520666f726d6174203300`, "an SQLite database", "send the data as CSV"),
 		sign(Other, `(89504e47|ffd8ff|474946383[79]61)`, "an image", "send the data as CSV"),
 		sign(Encrypted, `(`+armouredPGP+`4d455353414745|`+binaryPGP+`)`, "encrypted with PGP", "set format.decrypt, or decrypt it first"),
@@ -77,7 +77,11 @@ func identify(start []byte) signature {
 			return s
 		}
 	}
-	return signature{what: document(start), advice: "send the data as CSV"}
+	found := signature{what: document(start), advice: "send the data as CSV"}
+	if strings.HasPrefix(found.what, declaredXML) {
+		found.advice = "set format.type to xml if its elements are records, or " + found.advice
+	}
+	return found
 }
 
 // RefuseForeign refuses a file that starts like a workbook, an archive, a PDF or the like, saying

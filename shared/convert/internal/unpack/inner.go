@@ -54,6 +54,14 @@ func (s *Source) room() int64 {
 	return min(input.MaxUnpacked, max(input.ExpansionFloor, s.Object.Size*input.MaxExpansion))
 }
 
+// Expands is Unpacks for a format that compresses its own blocks. It refuses a file that is past the limit.
+func (s *Source) Expands(size int64) error {
+	if size > s.room() {
+		return errTooLarge
+	}
+	return s.Unpacks(size)
+}
+
 // Stored reports whether the file is the stored one, and cannot be encrypted.
 func (s *Source) Stored() bool { return s.parent == nil && s.Format.Decrypt == nil }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/lakedrop/lakedrop/shared/internal/charset"
@@ -30,28 +31,34 @@ type Text struct {
 }
 
 // Text starts a pass over the file. It refuses a workbook, an archive and the like.
-func (s *Source) Text(ctx context.Context) (*Text, error) {
+func (s *Source) Text(ctx context.Context) (*Text, error) { return s.text(ctx, false) }
+
+func (s *Source) text(ctx context.Context, markup bool) (*Text, error) {
 	content, err := s.Content(ctx)
 	if err != nil {
 		return nil, err
 	}
 	t := &Text{content: content, line: 1, expected: s.Object.Size}
-	if err := t.start(s); err != nil {
+	if err := t.start(s, markup); err != nil {
 		t.Close()
 		return nil, err
 	}
 	return t, nil
 }
 
-func (t *Text) start(s *Source) error {
+func (t *Text) start(s *Source, markup bool) error {
 	start, err := t.content.Start()
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(s.RefuseForeign(start), s.CheckSigned()); err != nil {
+	encoding, foreign := cmp.Or(s.Format.Encoding, "utf-8"), s.RefuseForeign(start)
+	if what := identify(start).what; markup && (what == "" || strings.HasPrefix(what, declaredXML)) {
+		encoding, foreign = s.markupEncoding(start)
+	}
+	if err := cmp.Or(foreign, s.CheckSigned()); err != nil {
 		return err
 	}
-	if t.in, t.encoding, err = charset.Decode(t.content.Reader, cmp.Or(s.Format.Encoding, "utf-8")); err != nil {
+	if t.in, t.encoding, err = charset.Decode(t.content.Reader, encoding); err != nil {
 		return err
 	}
 	if trailer, err := s.Trailer(); err != nil {
@@ -104,10 +111,13 @@ func (t *Text) Peek(n int) (data []byte, all bool, err error) {
 // Line is the physical line of the next byte. LF, CRLF and a bare CR each end a line.
 func (t *Text) Line() int64 { return t.line }
 
+// Check refuses the next n bytes, which Peek has shown, if they are invalid.
+func (t *Text) Check(n int) error { return t.check(t.ahead[:n], t.line) }
+
 // Skip passes over n bytes that Peek has shown, which must not end between CR and LF.
 // It refuses them if they are invalid.
 func (t *Text) Skip(n int) error {
-	err := t.check(t.ahead[:n], t.line)
+	err := t.Check(n)
 	t.line += int64(CountLines(t.ahead[:n]))
 	t.ahead = t.ahead[n:]
 	return err
