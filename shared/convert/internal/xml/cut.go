@@ -23,6 +23,7 @@ type enclosing struct {
 	// name has its prefix.
 	name  string
 	along int
+	head  head
 }
 
 // alongRoute says how far along the route the innermost of the open elements is.
@@ -48,7 +49,7 @@ type position struct {
 
 // cut finds the end of the last tag that is outside every record, after at most limit of those. It only
 // pairs tags, and stops at the first that is amiss: whoever parses the chunk says what is wrong.
-func (r route) cut(data []byte, from position, limit int) (cut int, after position) {
+func (r route) cut(data []byte, from position, limit int, known *input.Names) (cut int, after position) {
 	after = position{append([]enclosing(nil), from.open...), from.records}
 	// inside has the names of the open record, and of what is open in it.
 	var inside [][]byte
@@ -80,18 +81,25 @@ func (r route) cut(data []byte, from position, limit int) (cut int, after positi
 		case len(inside) > 0:
 			inside = append(inside, name)
 		default:
-			switch along := r.step(alongRoute(after.open), localName(string(name))); {
+			along := r.step(alongRoute(after.open), localName(string(name)))
+			if along >= 0 {
+				endHead(after.open, data, at-size)
+			}
+			switch {
 			case along == len(r) && empty:
 				after.records++
 			case along == len(r):
 				inside = append(inside, name)
 			case !empty:
-				after.open = append(after.open, enclosing{string(name), along})
+				after.open = append(after.open, enclose(string(name), along, at-size, known))
 			}
 		}
 		if len(inside) == 0 {
 			cut = at
 		}
+	}
+	for i := range after.open {
+		after.open[i].head.extend(data, cut)
 	}
 	return cut, after
 }

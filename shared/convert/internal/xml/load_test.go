@@ -136,6 +136,23 @@ func TestFindingTheRecords(t *testing.T) {
 	load(t, rows(strings.Repeat("<r><id>1</id></r>\n", 20_000), "<s><id>2</id></s>"), "id:long").Expect(`refused: *"rows.s" would be left out*`)
 }
 
+func TestPathsPickFromEnclosingElements(t *testing.T) {
+	const columns = "id:long,account:long,day:string"
+	pick := declaring(columns, "account", "stmt.acct.no", "day", "file.day")
+	text, want := `<file day="monday">`, []string(nil)
+	for account := range 3 {
+		// Some heads, and some statements, span chunks.
+		text += fmt.Sprintf("<stmt><acct><no>%d</no></acct>%s", account, strings.Repeat("<bal>1</bal>\n", 35_000*account))
+		text += strings.Repeat("<e><id>7</id></e>\n", 30_000) + "</stmt>"
+		want = append(want, slices.Repeat([]string{fmt.Sprintf("7|%d|monday", account)}, 30_000)...)
+	}
+	got := load(t, text+"<stmt><e><id>8</id></e></stmt></file>", columns, pick, records("file.stmt.e"))
+	if !slices.Equal(got.Rows(), append(want, "8|∅|monday")) || !slices.Equal(got.Warnings, []string{`left out what lies outside the records: "file.stmt.bal"`}) {
+		t.Errorf("%d rows, refusal %q, warnings %q", len(got.Rows()), got.Refusal, got.Warnings)
+	}
+	load(t, "<file><stmt><acct><no>1</no></acct><e/><acct><no>2</no></acct><e/></stmt></file>", columns, pick, records("file.stmt.e")).Expect(`refused: *"acct" follows the records*`)
+}
+
 func TestEncodings(t *testing.T) {
 	declared := func(name string) string {
 		return `<?xml version="1.0" encoding="` + name + `"?>` + rows("<r><a>€é</a></r>")

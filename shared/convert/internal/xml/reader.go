@@ -148,7 +148,7 @@ func (r *reader) Next(chunk *input.Chunk, size input.Size) error {
 	from := r.at
 	chunk.First, chunk.Part = from.records+1, from.open
 	return r.text.Next(chunk, size, func(data []byte) int {
-		cut, after := r.route.cut(data, from, size.Rows)
+		cut, after := r.route.cut(data, from, size.Rows, r.known)
 		if cut > 0 {
 			r.at = after
 		}

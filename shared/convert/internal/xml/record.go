@@ -20,8 +20,8 @@ type record struct {
 	// root has the places that records have had, and places counts them.
 	root   *place
 	places int
-	// serial numbers the elements.
-	serial int64
+	// serial numbers the elements, and first is the record's own.
+	serial, first int64
 }
 
 type node struct {
@@ -56,6 +56,7 @@ func (r *record) add(p *place, parent int64) int32 {
 func (t *translator) element(start xml.StartElement, p *place, depth int) error {
 	t.serial++
 	t.add(p, t.serial)
+	t.first = t.serial + 1
 	return t.content(start, 0, depth)
 }
 

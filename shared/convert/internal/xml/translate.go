@@ -95,17 +95,31 @@ func (t *translator) other(token xml.Token) error {
 
 func (t *translator) enter(start xml.StartElement) error {
 	along := t.reader.route.step(alongRoute(t.open), start.Name.Local)
+	if along >= 0 {
+		endHead(t.open, t.data, t.start)
+	} else if around := t.around(); around != nil && around.head.whole && picks(t.reader.known, localName(around.name), start.Name.Local) {
+		return input.Refuse("on line %d the element %s follows the records, and a path under from takes only what %s has before its first",
+			t.line(), input.Quote(start.Name.Local), input.Quote(localName(around.name)))
+	}
 	if along == len(t.reader.route) {
 		return t.translateRecord(start)
 	}
 	if len(t.open) > input.MaxNesting {
 		return t.tooDeep()
 	}
-	t.open = append(t.open, enclosing{spelled(start.Name), along})
+	t.open = append(t.open, enclose(spelled(start.Name), along, t.start, t.reader.known))
 	for _, a := range start.Attr {
 		if isData(a) {
 			t.leaveOut(a.Name.Local, along >= 0 || t.reader.route == "")
 		}
+	}
+	return nil
+}
+
+// around gives the innermost open element if its head is kept.
+func (t *translator) around() *enclosing {
+	if last := len(t.open) - 1; last >= 0 && t.open[last].head.kept {
+		return &t.open[last]
 	}
 	return nil
 }
@@ -137,6 +151,9 @@ func (t *translator) leaveOut(name string, attribute bool) {
 	if attribute {
 		path = append(path, name)
 	}
+	if last := len(path) - 1; last > 0 && t.open[last-1].head.kept && picks(t.reader.known, path[last-1], path[last]) {
+		return
+	}
 	joined := strings.Join(path, ".")
 	if _, noted := t.outside[joined]; !noted {
 		t.outside[joined] = leftOut{t.line(), attribute}
@@ -158,8 +175,8 @@ func (t *translator) translateRecord(start xml.StartElement) error {
 		return err
 	}
 	s.xmlEnd, s.jsonStart = t.end, len(t.out.Data)
-	t.out.Data = t.appendObject(t.out.Data, 0)
-	s.jsonEnd = len(t.out.Data)
-	t.spans = append(t.spans, s)
-	return nil
+	out, err := t.appendHeads(t.appendObject(t.out.Data, 0))
+	s.jsonEnd = len(out)
+	t.out.Data, t.spans = out, append(t.spans, s)
+	return err
 }
