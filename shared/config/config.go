@@ -103,7 +103,7 @@ type Listing struct {
 
 // Format says how to read a flow's files. Start from DefaultFormat, not from the zero value.
 type Format struct {
-	// Type is csv, jsonl, json, parquet, xlsx or fixed. Empty takes it from the file's name.
+	// Type is csv, jsonl, json, parquet, avro, xml, xlsx or fixed. Empty takes it from the file's name.
 	Type string `yaml:"type"`
 	// Delimiter is up to 8 characters. Empty takes whichever of , ; tab and | fits.
 	Delimiter string `yaml:"delimiter"`
