@@ -105,7 +105,7 @@ func namedTables(cfg *config.Config, flags sqlFlags) (tables []namedTable, err e
 		} else if target.Delta == "" {
 			continue
 		}
-		table := namedTable{Flow: name, Name: catalog.NameOf(name), Table: target.Delta}
+		table := namedTable{Flow: name, Name: config.TableName(name), Table: target.Delta}
 		if i := slices.IndexFunc(tables, func(other namedTable) bool { return other.Name == table.Name && other.Table != table.Table }); i >= 0 {
 			return nil, usagef("flows %s and %s would both be named %s: put them in separate schemas, with --flow and --schema", tables[i].Flow, name, table.Name)
 		}

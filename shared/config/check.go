@@ -76,6 +76,7 @@ func (c *checker) checkFlow(key string, flow *Flow) {
 		flow.Format.DecimalMark = "" // Its default depends on thousands_mark.
 	}
 	c.checkFormat(key+".format", &flow.Format)
+	c.checkCatalogs(key, flow)
 	if flow.Table != nil {
 		c.checkTable(key+".table", flow.Table)
 		c.checkPathPattern(key, flow.Source, key+".table.columns", flow.Table.Columns)

@@ -42,6 +42,7 @@ type Flow struct {
 	Reject   Reject    `yaml:"reject"`
 	Archive  *Archive  `yaml:"archive"`
 	Expect   *Expect   `yaml:"expect"`
+	Catalog  Catalogs  `yaml:"catalog"`
 	// Notify, if set, stands in place of the configuration's.
 	Notify *Notify `yaml:"notify"`
 	// FileMode is octal. Without it, what a file leaves on a disk has no permission that the file lacks.
@@ -168,7 +169,9 @@ type Table struct {
 	URL      string `yaml:"url"`
 	Loading  `yaml:",inline"`
 	Register bool `yaml:"register"`
-	Upkeep   `yaml:",inline"`
+	// Managed says that the flow's catalog owns the table's place and its commits.
+	Managed bool `yaml:"managed" json:",omitempty"`
+	Upkeep  `yaml:",inline"`
 }
 
 // Loading says what a file's rows become in a target. A database has only the Rows.
@@ -178,6 +181,8 @@ type Loading struct {
 	PartitionBy []string `yaml:"partition_by"`
 	Types       Types    `yaml:"types" json:",omitempty"`
 	Write       `yaml:",inline"`
+	// Iceberg keeps Iceberg metadata over the data files, which then get field ids.
+	Iceberg bool `yaml:"iceberg" json:",omitempty"`
 	// Former is no setting. Once a table is known, it has all the names of each renamed column, by the present one in lower case.
 	Former map[string][]string `yaml:"-" json:"-"`
 }

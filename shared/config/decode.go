@@ -128,6 +128,11 @@ func (d *decoder) decodeList(key string, node ast.Node, out reflect.Value) {
 		d.decodeScalar(key, node, out.Index(0))
 		return
 	}
+	if !ok && out.Type() == reflect.TypeFor[Catalogs]() {
+		out.Set(reflect.MakeSlice(out.Type(), 1, 1))
+		d.decodeStruct(key, node, out.Index(0))
+		return
+	}
 	if !ok {
 		d.fail(key, "must be a list, such as [a, b]")
 		return

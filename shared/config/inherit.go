@@ -2,6 +2,7 @@ package config
 
 import (
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,16 +21,24 @@ const (
 // takesFlowName holds the keys of a flow in whose values {flow} stands for its name.
 var takesFlowName = []string{"url", "webhook", "event_grid", "schema_file", "table"}
 
+var catalogNameKey = regexp.MustCompile(`\.catalog(\[\d+\])?\.(name|schema)$`)
+
 // displaced holds, for a key that a flow sets, the keys beside it that are then not inherited. A
-// receiver's headers and key are its secrets, so they never pass to another receiver.
+// receiver's headers and key are its secrets, as a catalog's token is, so they never pass to another.
 var displaced = map[string][]string{
 	"table":             {"copy", "database"},
-	"copy":              {"table", "database"},
-	"database":          {"table", "copy"},
+	"copy":              {"table", "database", "catalog"},
+	"database":          {"table", "copy", "catalog"},
 	"table.columns":     {"schema_file"},
 	"table.schema_file": {"columns"},
 	"notify.webhook":    {"event_grid", "headers", "key"},
 	"notify.event_grid": {"webhook", "headers", "key"},
+	"table.managed":     {"url", "iceberg", "compact", "vacuum"},
+	"catalog.type":      {"url", "region", "warehouse", "token", "client_id", "client_secret", "token_url", "scope"},
+	"catalog.url":       {"token", "client_id", "client_secret", "token_url", "scope"},
+	"catalog.token":     {"client_id", "client_secret", "token_url", "scope"},
+	"catalog.client_id": {"token", "client_secret"},
+	"catalog.token_url": {"token", "client_secret"},
 	"expect.every":      {"by"},
 	"expect.by":         {"every"},
 }
@@ -93,9 +102,9 @@ func (d *decoder) inherit(key, path string, own, under ast.Node, unused []string
 		case i < 0 && (slices.Contains(dropped, inherited.name) || slices.Contains(unused, within)):
 		case i < 0:
 			entries = append(entries, inherited)
-		case !d.isSection(at, inherited.value):
-		case d.isWithout(at, entries[i].value):
+		case d.isWithout(at, entries[i].value) && (within == "catalog" || d.isSection(at, inherited.value)):
 			entries = slices.Delete(entries, i, i+1)
+		case !d.isSection(at, inherited.value), within == "catalog" && !d.isSection(at, entries[i].value):
 		default:
 			d.lines[at] = entries[i].line
 			entries[i].value = d.inherit(at, within, entries[i].value, inherited.value, unused)
@@ -140,7 +149,8 @@ func (d *decoder) valueOf(key string, node ast.Node, name string) ast.Node {
 
 // withFlowName fills in {flow}, in the keys that take it.
 func (d *decoder) withFlowName(key, text string) string {
-	if !slices.Contains(takesFlowName, key[strings.LastIndexByte(key, '.')+1:]) {
+	name := key[strings.LastIndexByte(key, '.')+1:]
+	if !slices.Contains(takesFlowName, name) && !catalogNameKey.MatchString(key) {
 		return text
 	}
 	// A misspelt placeholder would send the rows of every flow to one table.

@@ -72,6 +72,9 @@ func (a annotator) inherited(root *jsonschema.Schema) {
 	required := takeRequired(flow)
 	for pair := flow.Properties.Oldest(); pair != nil; pair = pair.Next() {
 		pair.Value.Type, pair.Value.AnyOf = "", []*jsonschema.Schema{{Type: "object"}, {Const: without}}
+		if pair.Key == "catalog" {
+			pair.Value.AnyOf = append(pair.Value.AnyOf, &jsonschema.Schema{Type: "array"})
+		}
 	}
 	flow.Type, flow.AnyOf = "", []*jsonschema.Schema{{Type: "object"}, {Type: "null"}}
 	root.Properties.Set(defaultsKey, &jsonschema.Schema{Ref: "#/properties/flows/additionalProperties", Description: a.rows[defaultsKey].meaning})

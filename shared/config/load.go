@@ -94,6 +94,7 @@ func parse(data []byte, dir, file string, lookup func(string) (string, bool)) (*
 		c.checkRoutes(config)
 		c.checkReplacing(config)
 		c.checkSharedUpkeep(config)
+		c.checkCatalogNames(config)
 	}
 	return config, blameOddSpace(data, c.fault)
 }

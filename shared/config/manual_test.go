@@ -93,7 +93,7 @@ var choices = map[string][]string{
 	"notify.format": notifyFormats, "expect.days": weekdays,
 	"database.new_columns": {string(IgnoreNewColumns), string(RescueNewColumns), string(RejectNewColumns)}, "database.missing_columns": missingColumnModes,
 	"database.duplicates": duplicateModes, "database.mode": {"append"}, "database.dropped_rows": droppedRowModes,
-	"stores.sse": encryptions, "accept": questionNames(),
+	"stores.sse": encryptions, "catalog.type": catalogTypes, "accept": questionNames(),
 }
 
 // annotator adds the manual's words and the loader's defaults to the schema that the types give,
@@ -169,6 +169,12 @@ func (a annotator) value(key string, s *jsonschema.Schema, value reflect.Value) 
 		a.value(key, s.AdditionalProperties, reflect.Zero(value.Type().Elem()))
 	case value.Type() == reflect.TypeFor[schema.Names]():
 		*s = jsonschema.Schema{AnyOf: []*jsonschema.Schema{s.Items, {Type: "array", Items: s.Items}}}
+	case value.Type() == reflect.TypeFor[Catalogs]():
+		// The keys of a section bind an object, and items a list.
+		one := s.Items
+		a.value(key, one, reflect.Zero(value.Type().Elem()))
+		one.Required, s.Properties, s.AdditionalProperties = nil, one.Properties, one.AdditionalProperties
+		s.Items = &jsonschema.Schema{Ref: "#/properties/flows/additionalProperties/properties/catalog"}
 	case kind == reflect.Slice:
 		a.value(key, s.Items, reflect.Zero(value.Type().Elem()))
 	case choices[key] != nil:

@@ -9,7 +9,7 @@ import (
 
 // secretKeys end the keys whose values let whoever has them in. A header of notify is one too, but for a few.
 var (
-	secretKeys   = []string{".password", ".secret_access_key", ".hash_key", ".decrypt.key", ".decrypt.passphrase", "notify.key"}
+	secretKeys   = []string{".password", ".secret_access_key", ".hash_key", ".decrypt.key", ".decrypt.passphrase", "notify.key", ".token", ".client_secret"}
 	plainHeaders = []string{"accept", "content-type", "user-agent"}
 	// urlToken is a part of a URL's path that nobody could guess, as Slack's and Teams' webhooks have.
 	urlToken = regexp.MustCompile(`[A-Za-z0-9_-]{20,}`)

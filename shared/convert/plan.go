@@ -68,6 +68,7 @@ func (l *load) planColumns(fresh []schema.Field) (err error) {
 	if l.layout, err = l.evolvedLayout(fresh); err != nil {
 		return err
 	}
+	l.layout.FieldIDs = l.layout.FieldIDs || l.Settings.Iceberg
 	l.plan, l.formulas = new(input.Plan), l.findFormulas()
 	if l.Settings.ByKey() {
 		return l.planChanges()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/schema"
@@ -34,6 +35,10 @@ func (c *Change) encode(now time.Time) ([]byte, error) {
 	for _, f := range c.adds {
 		add := newAdd(f.DataFile, now)
 		add.Tags, add.DataChange = f.tags, !c.rearranges
+		if f.FieldIDs {
+			add.Tags = orEmpty(maps.Clone(f.tags))
+			add.Tags[fieldIDsTag] = new("true")
+		}
 		adds = append(adds, fileAction{Add: add})
 	}
 	for _, f := range c.restores {

@@ -69,6 +69,7 @@ func (l log) describe(a fileAction) File {
 	described := File{
 		DataFile: schema.DataFile{
 			Key: key, Size: valueOf(f.Size), Rows: f.rows(), Partition: f.PartitionValues, Stats: valueOf(f.Stats),
+			FieldIDs: f.Tags[fieldIDsTag] != nil,
 		},
 		Removed: a.Add == nil, DeletedRows: valueOf(f.DeletionVector).Cardinality, Outside: !inside,
 		Registered: f.Tags[registeredTag] != nil, action: f,

@@ -64,6 +64,7 @@ func (d definition) storedLayout() (schema.Layout, error) {
 		return schema.Layout{}, err
 	}
 	return schema.Layout{
+		FieldIDs:             d.enabled(fieldIDsProperty),
 		Private:              private,
 		Fields:               d.fields(),
 		PartitionBy:          d.partitionBy(),

@@ -22,6 +22,11 @@ func (d definition) private() (private schema.Private, _ error) {
 
 // remember makes the table note the private columns of a layout that it has admitted, and forget its public ones.
 func (c *Change) remember(written schema.Layout) error {
+	if written.FieldIDs && !c.current.FieldIDs {
+		if err := c.SetProperties(map[string]string{fieldIDsProperty: "true"}); err != nil {
+			return err
+		}
+	}
 	private := c.current.Private.Without(written.Public).With(written.Private)
 	if maps.EqualFunc(private, c.current.Private, slices.Equal) {
 		return nil

@@ -34,6 +34,8 @@ type VacuumOptions struct {
 	// From is where an earlier call has stopped. Stop, if set, is asked between steps.
 	From VacuumProgress
 	Stop func() bool
+	// Before, if set, is given each snapshot by which files are judged, before any of them is deleted.
+	Before func(context.Context, *Snapshot) error
 	// Deleted, if set, is told of each file, one at a time. Its key is below the table's folder.
 	Deleted func(store.Object)
 }
@@ -118,6 +120,11 @@ func (v *vacuum) look(ctx context.Context) (expired []string, err error) {
 		return nil, fmt.Errorf("%s cannot be read: give it as in \"interval 7 days\"", setting)
 	case retention < week && !v.Force:
 		return nil, fmt.Errorf("%s %w", setting, ErrShortRetention)
+	}
+	if v.Before != nil && !v.DryRun {
+		if err := v.Before(ctx, v.on); err != nil {
+			return nil, err
+		}
 	}
 	// The margin is for an undo that has just found its files within the retention.
 	v.cutoff, v.needed = v.now.Add(-retention-retention/100), needed{}

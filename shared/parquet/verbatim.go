@@ -19,7 +19,7 @@ var commonCodecs = []compress.Compression{compress.Codecs.Uncompressed, compress
 
 // Fits follows the first NewDecoder, which has matched the columns.
 func (r *reader) Fits(layout schema.Layout) bool {
-	return r.decoders[0].tally != nil && len(layout.PartitionBy) == 0 && r.file.packedFor(layout) && r.file.regularFooter(r.ctx)
+	return r.decoders[0].tally != nil && len(layout.PartitionBy) == 0 && !layout.FieldIDs && r.file.packedFor(layout) && r.file.regularFooter(r.ctx)
 }
 
 // Verbatim gives statistics of the values that were read, not the footer's.

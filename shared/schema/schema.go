@@ -62,6 +62,8 @@ type Layout struct {
 	Stats [][]string `json:"stats,omitzero"`
 	// KeepPartitionColumns puts partition columns in the data files too.
 	KeepPartitionColumns bool `json:"keep_partition_columns,omitempty"`
+	// FieldIDs gives every column of the data files its Iceberg id. A table that has got such files goes on with them.
+	FieldIDs bool `json:"field_ids,omitempty"`
 	// Private are the columns that the table remembers as private. In the layout that files were
 	// written for, they are those that it is to remember, and Public those that it is to forget.
 	Private Private  `json:"private,omitempty"`
@@ -83,4 +85,6 @@ type DataFile struct {
 	Partition map[string]*string `json:"partition,omitempty"`
 	// Stats is the JSON text of the add action's statistics.
 	Stats string `json:"stats,omitempty"`
+	// FieldIDs says that lakedrop has written the file, for a layout with FieldIDs.
+	FieldIDs bool `json:"field_ids,omitempty"`
 }

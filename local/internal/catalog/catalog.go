@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -30,11 +29,6 @@ var dialects = map[string]func(Table) ([]string, error){
 
 // Dialects lists the engines' names.
 func Dialects() []string { return slices.Sorted(maps.Keys(dialects)) }
-
-var notInName = regexp.MustCompile(`[^a-z0-9_]`)
-
-// NameOf gives a flow's table a name that a Hive metastore and Glue accept.
-func NameOf(flow string) string { return notInName.ReplaceAllString(strings.ToLower(flow), "_") }
 
 // Statements returns a table's statements in one of the Dialects, without their final semicolons.
 func Statements(dialect string, t Table) ([]string, error) {

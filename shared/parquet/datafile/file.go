@@ -38,7 +38,7 @@ type file struct {
 }
 
 func startFile(p *plan) file {
-	return file{DataFile: schema.DataFile{Size: int64(len(magic))}, queue: [][]byte{[]byte(magic)}, summaries: make([]summary, p.batchLeaves)}
+	return file{DataFile: schema.DataFile{Size: int64(len(magic)), FieldIDs: p.fieldIDs}, queue: [][]byte{[]byte(magic)}, summaries: make([]summary, p.batchLeaves)}
 }
 
 func (w *Writer) newFile(p *partition) *file {

@@ -62,8 +62,8 @@ func (t thriftWriter) schemaElement(e element) {
 		t.i32(7, of.Scale)
 		t.i32(8, of.Precision)
 	}
-	if id, found := e.field.FieldID(); found {
-		t.i32(9, int(id))
+	if e.numbered {
+		t.i32(9, int(e.id))
 	}
 	if annotated {
 		t.structure(10, func() { t.structure(note.logical, func() { t.typeParameters(of) }) })

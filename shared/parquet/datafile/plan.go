@@ -42,6 +42,8 @@ type plan struct {
 	stats      []statsNode
 	// batchLeaves counts a batch's vectors, also those that are not stored.
 	batchLeaves int
+	// fieldIDs says that every column gets an id, and not only those that the table maps.
+	fieldIDs bool
 }
 
 // element is a node of a Parquet schema.
@@ -50,6 +52,9 @@ type element struct {
 	name       string
 	repetition int
 	children   int
+	// id is the field id, if numbered is set.
+	id       int32
+	numbered bool
 }
 
 // leaf is a column that is stored in the files.
@@ -69,7 +74,7 @@ type partitionColumn struct {
 }
 
 func newPlan(layout schema.Layout) (*plan, error) {
-	p := &plan{stats: planStats(layout), partitions: make([]partitionColumn, len(layout.PartitionBy))}
+	p := &plan{stats: planStats(layout), partitions: make([]partitionColumn, len(layout.PartitionBy)), fieldIDs: layout.FieldIDs}
 	for _, name := range layout.PartitionBy {
 		i := schema.Index(layout.Fields, name)
 		if i < 0 || column.StorageOf(layout.Fields[i].Type) == column.None {
@@ -85,7 +90,7 @@ func newPlan(layout schema.Layout) (*plan, error) {
 			p.batchLeaves++
 			continue
 		}
-		if err := p.add(node, nil, nil, 0); err != nil {
+		if err := p.add(node, layout.ColumnID(node.Field), nil, nil, 0); err != nil {
 			return nil, fmt.Errorf("column %s cannot be written: %w", node.Name, err)
 		}
 		p.topLevel++
@@ -97,8 +102,9 @@ func newPlan(layout schema.Layout) (*plan, error) {
 }
 
 // add appends a node, below parents that have the given path and levels, and reach def if present.
-func (p *plan) add(node *column.Node, path []string, levels []uint8, def uint8) error {
-	self := element{field: node.Field, name: node.PhysicalName(), repetition: required}
+func (p *plan) add(node *column.Node, id int32, path []string, levels []uint8, def uint8) error {
+	_, mapped := node.FieldID()
+	self := element{field: node.Field, name: node.PhysicalName(), repetition: required, id: id, numbered: mapped || p.fieldIDs}
 	ifNull := uint8(forbidden)
 	if node.Nullable {
 		self.repetition, ifNull, def = optional, def, def+1
@@ -129,7 +135,7 @@ func (p *plan) add(node *column.Node, path []string, levels []uint8, def uint8) 
 			p.batchLeaves++
 			continue
 		}
-		if err := p.add(child, path, levels, def); err != nil {
+		if err := p.add(child, child.IDWithin(id), path, levels, def); err != nil {
 			return err
 		}
 		p.elements[parent].children++

@@ -42,6 +42,9 @@ func Open(_ context.Context, at store.Location, s store.Settings) (store.Backend
 	return &backend{account: account, name: at.Bucket, container: client}, nil
 }
 
+// AccountName implements [store.AccountNamer].
+func (b *backend) AccountName() string { return b.account.Name }
+
 func newClient(account azure.Account, address string, s store.Settings) (*container.Client, error) {
 	options := &container.ClientOptions{ClientOptions: azure.ClientOptions(s)}
 	switch {

@@ -38,7 +38,7 @@ func Open(ctx context.Context, at store.Location, s store.Settings) (store.Backe
 	if strings.HasSuffix(at.Bucket, "--x-s3") {
 		return nil, errors.New("directory buckets (S3 Express One Zone) are not supported: they do not list in key order")
 	}
-	cfg, err := loadConfig(ctx, s)
+	cfg, err := LoadConfig(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,8 @@ func Open(ctx context.Context, at store.Location, s store.Settings) (store.Backe
 	return b, nil
 }
 
-func loadConfig(ctx context.Context, s store.Settings) (aws.Config, error) {
+// LoadConfig finds the region and the credentials that a store's settings stand for.
+func LoadConfig(ctx context.Context, s store.Settings) (aws.Config, error) {
 	// The time limit is for those who fetch credentials, whose answers are short.
 	client := awshttp.NewBuildableClient().WithTimeout(cmp.Or(s.StallAfter, stall.Default)).
 		WithTransportOptions(func(t *http.Transport) { stall.Tune(t, s.StallAfter) })
