@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/lakedrop/lakedrop/functions/publish"
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/functions/target/register"
@@ -22,6 +23,7 @@ const (
 
 // Staged handles a staged marker, together with others that wait.
 func Staged(ctx context.Context, f *flow.Flow, key ledger.Key) error {
+	defer publish.AfterCommit(ctx, f)
 	marker, err := f.Ledger.Cache().Marker(ctx, staged(key))
 	if marker == nil {
 		return f.Fail(ctx, step, key.ID, "", err)
@@ -39,6 +41,7 @@ func Staged(ctx context.Context, f *flow.Flow, key ledger.Key) error {
 // Register adds the Parquet files in a table's folder that its log has never named. A file that
 // does not fit stays where it is with a line of history, and is looked at again each time.
 func Register(ctx context.Context, f *flow.Flow, collector target.Collector) error {
+	defer publish.AfterCommit(ctx, f)
 	return f.Guard(ctx, register.Step, "", "", func() error { return collector.Collect(ctx) })
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lakedrop/lakedrop/functions/publish"
 	"github.com/lakedrop/lakedrop/functions/target/table/txn"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
@@ -53,6 +54,7 @@ func (t *Table) Alter(ctx context.Context, a delta.Alteration, o AlterOptions) (
 	}
 	done, err := t.delta.Alter(ctx, a, delta.Budget{}, o.DryRun)
 	if err == nil && !o.DryRun {
+		defer publish.Refresh(ctx, t.set, t.folder.URL(""))
 		if err := t.delta.Checkpoint(ctx); err != nil {
 			t.set.Log.WarnContext(ctx, "the checkpoint is left for a later commit", "error", err.Error())
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lakedrop/lakedrop/functions/publish"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -26,6 +27,7 @@ func Tend(ctx context.Context, f *flow.Flow) error {
 	if !f.WantsUpkeep() {
 		return nil
 	}
+	defer publish.Refresh(ctx, f.Set, f.Table.URL)
 	return f.Guard(ctx, "upkeep", "", "", func() error {
 		t, err := Open(ctx, f.Set, f.Table.URL)
 		if err != nil {
@@ -90,6 +92,10 @@ func (w *tending) vacuumIfDue(ctx context.Context) error {
 		o.From = delta.VacuumProgress{}
 	}
 	done, _, err := w.Vacuum(ctx, o)
+	if errors.Is(err, publish.ErrBehind) {
+		w.flow.Warn(ctx, "the vacuum is left for later", err)
+		return nil
+	}
 	if errors.Is(err, delta.ErrShortRetention) {
 		return fmt.Errorf("%w: raise it, or remove vacuum: true and run lakedrop vacuum --force yourself", err)
 	}

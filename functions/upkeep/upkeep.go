@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lakedrop/lakedrop/functions/publish"
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/flow"
@@ -58,6 +59,7 @@ type Compaction struct {
 // Compact joins all small files, in as many commits as that takes. After an error it returns what was done.
 func (t *Table) Compact(ctx context.Context, dryRun bool) (Compaction, error) {
 	if !dryRun {
+		defer publish.Refresh(ctx, t.set, t.folder.URL(""))
 		done, _, err := t.compact(ctx, false, nil, func() bool { return false })
 		return done, err
 	}
@@ -165,6 +167,6 @@ func (t *Table) Vacuum(ctx context.Context, o delta.VacuumOptions) (_ delta.Vacu
 			return all, nil
 		}
 	}
-	done, err := t.delta.Vacuum(ctx, o)
+	done, err := t.vacuumWithIceberg(ctx, o)
 	return done, len(works) == 0, err
 }

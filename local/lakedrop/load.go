@@ -56,6 +56,7 @@ func readingFlags(cmd *cobra.Command, f *config.Flow) (check func() error) {
 	flags.StringVar((*string)(&f.Table.Types), "types", "", "`MODE` for a number that its column cannot hold: keep (default) or widen")
 	flags.StringVar((*string)(&f.Table.Duplicates), "duplicates", string(f.Table.Duplicates), "`MODE` for bytes seen before: same_name, any_name or load")
 	flags.BoolVar(&f.Table.Lineage, "lineage", false, "add _source_file, _source_line and _loaded_at")
+	flags.BoolVar(&f.Table.Iceberg, "iceberg", false, "keep Iceberg metadata over the table's data files")
 	flags.StringVar(&f.Table.SkipWhen, "skip-when", "", "`CONDITION` under which a row is left out")
 	flags.StringVar(&f.Table.SchemaFile, "schema-file", "", "`FILE` that declares the columns, in Spark's JSON")
 	flags.StringVar((*string)(&f.Table.Mode), "mode", "", "`MODE` of a file: append (default), replace, replace_partitions or merge")

@@ -27,7 +27,7 @@ func (f *Flow) Naming() (namer *Namer, program string, err error) {
 	return namer, program, err
 }
 
-// WantsUpkeep reports whether the flow asks for compaction, vacuum or table properties.
+// WantsUpkeep reports whether the flow asks for compaction, vacuum, table properties, Iceberg metadata or a catalog.
 func (f *Flow) WantsUpkeep() bool {
-	return f.Table != nil && (f.Table.Compact || f.Table.Vacuum || len(f.Table.Properties) > 0)
+	return f.Table != nil && (f.Table.Compact || f.Table.Vacuum || len(f.Table.Properties) > 0 || f.Publishes())
 }

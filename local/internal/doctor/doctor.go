@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lakedrop/lakedrop/functions/publish"
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/local/internal/term"
@@ -98,7 +99,7 @@ func checksOf(cfg *config.Config, resolver *store.Resolver) []check {
 		if f.Source != nil && f.Source.Listing != nil {
 			add("listing", f.Source.Listing.URL, tryOutput)
 		}
-		for _, c := range kinds.Describe(f).Checks {
+		for _, c := range append(kinds.Describe(f).Checks, publish.Checks(f)...) {
 			checks = append(checks, check{name, c.Name, c.URL, func(ctx context.Context, folder store.Folder) (string, error) {
 				return c.Try(ctx, trial(folder, cfg.Stores))
 			}})

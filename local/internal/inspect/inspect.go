@@ -8,6 +8,7 @@ import (
 	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/delta"
+	"github.com/lakedrop/lakedrop/shared/iceberg"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -22,6 +23,8 @@ type Table struct {
 	Bytes       int64    `json:"bytes"`
 	Columns     []Column `json:"columns"`
 	PartitionBy []string `json:"partition_by"`
+	// IcebergMetadata is the newest metadata file, if the table has any.
+	IcebergMetadata string `json:"iceberg_metadata,omitempty"`
 	// FirstRows have a cell for each column: its text, or nil for null.
 	FirstRows [][]*string `json:"first_rows"`
 	Warnings  []string    `json:"warnings"`
@@ -52,6 +55,11 @@ func Read(ctx context.Context, folder store.Folder, limit int) (*Table, error) {
 	for _, field := range layout.Fields {
 		t.Columns = append(t.Columns, Column{Name: field.Name, Type: field.Type.String(), Nullable: field.Nullable})
 		t.kinds = append(t.kinds, field.Type.Kind)
+	}
+	if newest, _, err := iceberg.Newest(ctx, folder); err != nil {
+		t.Warnings = append(t.Warnings, "its Iceberg metadata, if it has any, is not shown: "+err.Error())
+	} else if newest > 0 {
+		t.IcebergMetadata = iceberg.URL(folder, iceberg.FileName(newest))
 	}
 	oldest, unreadable, err := t.count(ctx, folder, snapshot, limit)
 	if err != nil {

@@ -18,6 +18,9 @@ func (t *Table) Print(out *term.Printer) {
 	}
 	out.Printf("%s: version %d, %s in %s, %s\n\n", term.Cell{Text: out.Path(t.URL), Style: term.Bold},
 		t.Version, rows, term.Count(t.Files, "file"), term.Bytes(t.Bytes))
+	if t.IcebergMetadata != "" {
+		out.Printf("Iceberg metadata: %s\n\n", term.Cell{Text: t.IcebergMetadata})
+	}
 	t.printColumns(out)
 	if len(t.FirstRows) > 0 {
 		out.Printf("\n")

@@ -171,6 +171,7 @@ func (p *page) functions() template.FuncMap {
 		"sourceErrorTitle": func() string { return sourceErrorTitle },
 		"failureTitle":     func(failure *ledger.Failure) string { return failureTitle(failure, p.Now) },
 		"failureRemedy":    func(s *Status) string { return term.Escape(s.failureRemedy()) },
+		"unpublished":      unpublishedVerdict,
 		"damageTitle":      damageTitle,
 		"damageRemedy":     func() string { return damageRemedy },
 	}

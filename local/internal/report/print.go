@@ -80,6 +80,7 @@ func (s *Status) printTrouble(p *term.Printer, now time.Time) {
 			p.Paragraph(indent, term.Cell{Text: remedy})
 		}
 	}
+	s.printUnpublished(p, now)
 	named := s.printBlocked(p, now) + s.printWaiting(p)
 	if left := s.Waiting - named; left > 0 {
 		p.Printf("  … and %s; --json and --html name more\n", term.Count(left, "more file"))

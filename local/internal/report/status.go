@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lakedrop/lakedrop/functions/publish"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
@@ -39,6 +40,8 @@ type Status struct {
 	// LeftOut counts the files in the source that are not picked up, and LeftOutFiles is the first of them.
 	LeftOut      int       `json:"left_out"`
 	LeftOutFiles []LeftOut `json:"left_out_files"`
+	// Unpublished has the Iceberg metadata, and the entries in catalogs, that are behind the table.
+	Unpublished []ledger.Unpublished `json:"unpublished,omitempty"`
 	// Damaged says which lines of history cannot be read, and so are in no figure.
 	Damaged []string `json:"damaged,omitempty"`
 
@@ -63,6 +66,8 @@ type Status struct {
 	spell  Speller
 	// overlooked counts the files that are left out unexpectedly.
 	overlooked int
+	// abandoned are those of Unpublished that need somebody to act.
+	abandoned []ledger.Unpublished
 	// pending names all files that have not ended.
 	pending []ledger.ID
 	// earlier counts the open rejects from before Since, which Files lacks.
@@ -112,6 +117,11 @@ func (l Look) statusOf(ctx context.Context, f *flow.Flow) (*Status, error) {
 	if err := errors.Join(backlogErr, historyErr, outboxErr); err != nil {
 		return s, err
 	}
+	unpublished, err := publish.Behind(ctx, f)
+	if err != nil {
+		return s, err
+	}
+	s.noteUnpublished(unpublished, l.Now)
 	s.count()
 	return s, s.readLateness(ctx, l.Now)
 }

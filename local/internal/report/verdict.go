@@ -40,10 +40,11 @@ func (s *Status) Troubles() (all []Trouble) {
 	add(s.Late, Stuck, "late", "late since "+s.LateSince.Format(minuteLayout)+" UTC")
 	add(len(s.Damaged) > 0, Stuck, "history is damaged", term.Count(len(s.Damaged), "damaged line")+" of history")
 	add(s.Overdue > 0, Stuck, "files have waited over a day", term.Count(s.Overdue, "file")+" waiting for over a day")
+	all = append(all, s.unpublishedTroubles(Stuck)...)
 	add(s.OpenRejects > 0, Wrong, term.Count(s.OpenRejects, "open reject"), term.Count(s.OpenRejects, "open reject"))
 	add(s.overlooked > 0, Doubtful, "files are left out", term.Count(s.overlooked, "file")+" left out")
 	add(s.Postponed > 0, Doubtful, "notifications are postponed", term.Count(s.Postponed, "notification")+" postponed")
-	return all
+	return append(all, s.unpublishedTroubles(Doubtful)...)
 }
 
 // Verdict is the flow's worst trouble, or else says whether files wait.

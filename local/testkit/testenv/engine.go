@@ -62,11 +62,17 @@ func Spark(t testing.TB, settings ...string) SparkEngine {
 	return SparkEngine{openEngine(t, "spark", settings)}
 }
 
+// Spark4 opens a session in Spark 4.1 with Delta 4.4 and Iceberg, on the terms of [Spark].
+func Spark4(t testing.TB, settings ...string) SparkEngine {
+	t.Helper()
+	return SparkEngine{openEngine(t, "spark4", settings)}
+}
+
 // TrinoEngine is a session in Trino.
 type TrinoEngine struct{ *Engine }
 
-// Trino opens a session in Trino 434, whose catalog delta reads tables on this machine's disk.
-// Settings, as NAME=VALUE, are that catalog's: each list of them costs a JVM.
+// Trino opens a session in Trino 434, whose catalogs delta and iceberg read tables on this machine's disk.
+// Settings, as NAME=VALUE, are the first one's: each list of them costs a JVM.
 func Trino(t testing.TB, settings ...string) TrinoEngine {
 	t.Helper()
 	Installed(t, "trino/opt/trino-server")
@@ -76,7 +82,11 @@ func Trino(t testing.TB, settings ...string) TrinoEngine {
 func openEngine(t testing.TB, kind string, settings []string) *Engine {
 	t.Helper()
 	Tool(t, "java")
-	python, tools := Installed(t, "spark/bin/python"), Installed(t, ".")
+	environment := "spark"
+	if kind == "spark4" {
+		environment = kind
+	}
+	python, tools := Installed(t, environment+"/bin/python"), Installed(t, ".")
 	id := sha256.Sum256([]byte(engineServer + strings.Join(settings, "\n")))
 	dir := filepath.Join(tools, "run", fmt.Sprintf("%s-%x", kind, id[:4]))
 	if err := os.MkdirAll(dir, 0o700); err != nil {

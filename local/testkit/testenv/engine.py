@@ -1,6 +1,6 @@
 """Serves one Spark or one Trino to every test that connects, and ends when none has for a while.
 
-Arguments: spark or trino, the folder to work in, the tools' folder, then settings as NAME=VALUE.
+Arguments: spark, spark4 or trino, the folder to work in, the tools' folder, then settings as NAME=VALUE.
 A request and its answer are one line of JSON each, on the Unix socket in the working folder.
 """
 
@@ -82,6 +82,13 @@ def start_spark(_tools: Path, settings: dict[str, str]) -> Callable[[], Session]
     return lambda: SparkSession(shared)
 
 
+def start_spark4(tools: Path, settings: dict[str, str]) -> Callable[[], Session]:
+    # Iceberg reads a table by its path through this catalog, which would otherwise be a Hive metastore.
+    catalog = "spark.sql.catalog.default_iceberg"
+    iceberg = {catalog: "org.apache.iceberg.spark.SparkCatalog", f"{catalog}.type": "hadoop", f"{catalog}.warehouse": f"{Path.cwd()}/iceberg"}
+    return start_spark(tools, {**iceberg, **settings})
+
+
 class TrinoSession:
     def __init__(self, port: int) -> None:
         self.url = f"http://127.0.0.1:{port}/v1/statement"
@@ -130,7 +137,12 @@ def start_trino(tools: Path, settings: dict[str, str]) -> Callable[[], Session]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     Path("plugin").mkdir()
-    Path("plugin/delta-lake").symlink_to(home / "plugin/delta-lake")
+    for plugin in ("plugin/delta-lake", "plugin/iceberg"):
+        Path(plugin).symlink_to(home / plugin)
+    write_properties("etc/catalog/iceberg.properties", {
+        "connector.name": "iceberg", "iceberg.catalog.type": "TESTING_FILE_METASTORE",
+        "hive.metastore.catalog.dir": f"file://{here}/iceberg", "iceberg.register-table-procedure.enabled": "true",
+    })
     write_properties("etc/config.properties", {
         "node.environment": "test", "node.id": "test", "node.bind-ip": "127.0.0.1", "node.internal-address": "127.0.0.1",
         "http-server.http.port": str(port), "discovery.uri": f"http://127.0.0.1:{port}", "http-server.log.enabled": "false",
@@ -204,7 +216,7 @@ def main() -> None:
     (folder / "socket").unlink(missing_ok=True)
     try:
         settings = dict(setting.split("=", 1) for setting in sys.argv[4:])
-        new_session = {"spark": start_spark, "trino": start_trino}[kind](tools, settings)
+        new_session = {"spark": start_spark, "spark4": start_spark4, "trino": start_trino}[kind](tools, settings)
         with socket.create_server(str(folder / "socket"), family=socket.AF_UNIX) as listener:
             accept_until_idle(listener, new_session)
     except Exception:
