@@ -1,4 +1,4 @@
-package main
+package attach
 
 import (
 	"context"
@@ -17,6 +17,9 @@ import (
 
 // abortAfterDays is far longer than any function lives, and spares another writer's slow upload.
 const abortAfterDays = 7
+
+// mostRules is what S3 allows a bucket.
+const mostRules = 1000
 
 // cleanUp is a lifecycle rule that still lacks its id and its prefix.
 type cleanUp struct {
@@ -76,6 +79,9 @@ func addRules(ctx context.Context, client *s3.Client, bucket string, wanted []cl
 	}
 	if len(effects) == 0 {
 		return nil, nil
+	}
+	if len(rules) > mostRules {
+		return nil, fmt.Errorf("the bucket would have %d lifecycle rules, and S3 allows %d: delete those whose ids start with lakedrop-, and attach again", len(rules), mostRules)
 	}
 	_, err = client.PutBucketLifecycleConfiguration(ctx, &s3.PutBucketLifecycleConfigurationInput{
 		Bucket:                             &bucket,

@@ -2,22 +2,13 @@
 // subscriptions and role assignments, and nothing in it is changed. The app's queues, package and
 // dead letters lie in an account of its own.
 
-// `go run ./infra/pack` works these out from the configuration.
+// `lakedrop pack` works these out from the configuration.
 
 @description('The existing account that holds the work area.')
 param storageAccount string
 
-@description('The container of the work area.')
-param workContainer string
-
-@description('The folder of the work area, with its final slash.')
-param workPrefix string
-
-@description('Where a new file wakes upload, as container/prefix.')
-param watched string[]
-
-@description('Those folders and the ones above them, as container/folder. A directory may be renamed to any of them.')
-param watchedFolders string[]
+@description('Which events wake which function.')
+param subscriptions array
 
 @description('Containers that are only read.')
 param readContainers string[]
@@ -53,6 +44,9 @@ param maximumInstances int = 40
 @description('How often sources are listed and unfinished work is swept: NCRONTAB, in UTC.')
 param schedule string = '0 */5 * * * *'
 
+@description('The subnet for the app to join, delegated to Microsoft.App/environments.')
+param subnetId string = ''
+
 @description('The variables that the configuration refers to, as names and values.')
 @secure()
 param variables object = {}
@@ -63,11 +57,8 @@ param subscribe bool = true
 var unique = uniqueString(resourceGroup().id, name)
 var queuePrefix = 'lakedrop-'
 var queued = ['upload', 'deltalog', 'archive']
-var hostRoles = [
-  'b7e6dc6d-f1e8-4753-8033-0f276bb0955b' // Storage Blob Data Owner: the package, and the timer's lock
-  '974c5e8b-45b9-4653-ba55-5f855dd0fb88' // Storage Queue Data Contributor: triggers and poison queues
-  '0a9a7e1f-b9d0-4cc4-a60d-0319b160aaa3' // Storage Table Data Contributor: the host's diagnostics
-]
+// The package and the timer's lock; triggers and poison queues; the host's diagnostics.
+var hostRoles = map(items(loadJsonContent('common.json', 'hostRoles')), role => role.value)
 
 resource identity 'Microsoft.ManagedIdentity/userAssignedIdentities@2023-01-31' = {
   name: name
@@ -125,10 +116,9 @@ module monitoring 'monitoring.bicep' = {
     name: name
     location: location
     hostAccount: host.name
-    deadLetterContainer: host::blobs::deadLetters.name
     alarmEmail: alarmEmail
   }
-  dependsOn: [host::queues]
+  dependsOn: [host::blobs, host::queues]
 }
 
 resource plan 'Microsoft.Web/serverfarms@2023-12-01' = {
@@ -150,6 +140,7 @@ resource app 'Microsoft.Web/sites@2023-12-01' = {
   properties: {
     serverFarmId: plan.id
     httpsOnly: true
+    virtualNetworkSubnetId: empty(subnetId) ? null : subnetId
     keyVaultReferenceIdentity: identity.id
     functionAppConfig: {
       runtime: { name: 'custom', version: '1.0' }
@@ -183,32 +174,34 @@ resource app 'Microsoft.Web/sites@2023-12-01' = {
   }
 }
 
-var markerRoutes = [
-  { function: 'upload', prefix: '${workContainer}/${workPrefix}v1/listed/' }
-  { function: 'deltalog', prefix: '${workContainer}/${workPrefix}v1/staged/' }
-  { function: 'archive', prefix: '${workContainer}/${workPrefix}v1/settled/' }
-]
-// A subscription's filter takes 25 values.
-var renameRoutes = map(range(0, (length(watchedFolders) + 24) / 25), i => {
-  function: 'upload'
-  prefix: 'renamed-${i}'
-  folders: take(skip(watchedFolders, 25 * i), 25)
-})
-var routes = concat(markerRoutes, map(watched, prefix => { function: 'upload', prefix: prefix }), renameRoutes)
+var grants = concat(
+  map(readContainers, container => { container: container, role: '2a2b9908-6ea1-4ae2-8e65-a410df84e7d1' }), // Storage Blob Data Reader
+  map(writeContainers, container => { container: container, role: 'ba92f5b4-2d11-453d-a403-e96b0029c9fe' }) // Storage Blob Data Contributor
+)
+// A deployment takes 800 resources.
+var grantsInOne = 400
 
-module storage 'storage.bicep' = {
+module access 'access.bicep' = [
+  for i in range(0, (length(grants) + grantsInOne - 1) / grantsInOne): {
+    scope: resourceGroup(storageResourceGroup)
+    name: '${name}-access-${unique}-${i}'
+    params: {
+      account: storageAccount
+      principalId: identity.properties.principalId
+      grants: take(skip(grants, grantsInOne * i), grantsInOne)
+    }
+  }
+]
+
+module events 'events.bicep' = {
   scope: resourceGroup(storageResourceGroup)
-  name: '${name}-storage-${unique}'
+  name: '${name}-events-${unique}'
   params: {
     name: 'lakedrop-${unique}'
     account: storageAccount
-    principalId: identity.properties.principalId
-    readContainers: readContainers
-    writeContainers: writeContainers
     deadLetters: { resourceId: host.id, blobContainerName: host::blobs::deadLetters.name }
-    routes: map(subscribe ? routes : [], route => {
-      prefix: route.prefix
-      folders: route.?folders ?? []
+    routes: map(subscribe ? subscriptions : [], route => {
+      subscription: route
       destination: trigger == 'queue'
         ? {
             endpointType: 'StorageQueue'

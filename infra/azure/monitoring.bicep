@@ -3,7 +3,6 @@
 param name string
 param location string
 param hostAccount string
-param deadLetterContainer string
 param alarmEmail string
 
 resource workspace 'Microsoft.OperationalInsights/workspaces@2022-10-01' = {
@@ -54,20 +53,7 @@ resource people 'Microsoft.Insights/actionGroups@2023-01-01' = {
   }
 }
 
-var alarms = [
-  {
-    name: 'dead-letters'
-    description: 'An event failed five times, or Event Grid could not deliver it. "lakedrop status" names the file and the cause.'
-    query: 'union isfuzzy=true (StorageQueueLogs | where OperationName == "PutMessage" and Uri contains "-poison/"), (StorageBlobLogs | where OperationName in ("PutBlob", "PutBlockList") and Uri contains "/${deadLetterContainer}/")'
-    tolerated: 0
-  }
-  {
-    name: 'timer'
-    description: 'The timer failed twice in an hour, so files whose events were lost may be waiting.'
-    query: 'AppRequests | where Name == "list" and Success == false'
-    tolerated: 1
-  }
-]
+var alarms = loadJsonContent('common.json', 'alarms')
 
 resource rules 'Microsoft.Insights/scheduledQueryRules@2022-06-15' = [
   for alarm in alarms: {

@@ -1,4 +1,4 @@
-package main
+package pack
 
 import (
 	"bytes"
@@ -90,7 +90,7 @@ func (g *gatherer) addKey(path string, asked bool) {
 	if asked {
 		g.addOrNote("key_file", path, false)
 	} else if path != "" {
-		g.notes = append(g.notes, "key_file "+path+" is not in the zip: mount it, or pack it with -keys")
+		g.notes = append(g.notes, "key_file "+path+" is not in the zip: mount it, or pack it with --keys")
 	}
 }
 

@@ -1,6 +1,7 @@
-package main
+package pack
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/lakedrop/lakedrop/infra/internal/plan"
+	"github.com/lakedrop/lakedrop/shared/config"
 )
 
 const (
@@ -112,18 +114,18 @@ func TestASecretThatIsWrittenOutIsRefused(t *testing.T) {
 
 func TestFaultsAreFoundBeforeAnyBuild(t *testing.T) {
 	const one = "flows:\n  a:\n    source: {url: 'az://c/in'}\n    table: {url: 'az://c/t'}\n"
-	for _, c := range []struct{ text, arch, want string }{
-		{strings.ReplaceAll(flows, "SCHEMA", "../a.json"), "amd64", "name it by a relative path"},
-		{strings.ReplaceAll(flows, "SCHEMA", "'"+filepath.Join("DIR", "schemas", "a.json")+"'"), "amd64", "name it by a relative path"},
-		{one, "amd64", "on local disk"},
-		{"work: s3://b/my work\n" + one, "amd64", "letters, digits"},
-		{"work: s3://${NO_SUCH_BUCKET}/work\n" + one, "amd64", "of the variables NO_SUCH_BUCKET, set"},
-		{"work: ${NO_SUCH_URL}\n" + one, "amd64", "of the variables NO_SUCH_URL, set"},
-		{"work: az://c/work\n" + one, "amd64", "-account"},
-		{"work: s3://b/work\n" + one, "arm64", "-cloud aws"},
+	for _, c := range []struct{ text, want string }{
+		{strings.ReplaceAll(flows, "SCHEMA", "../a.json"), "name it by a relative path"},
+		{strings.ReplaceAll(flows, "SCHEMA", "'"+filepath.Join("DIR", "schemas", "a.json")+"'"), "name it by a relative path"},
+		{one, "on local disk"},
+		{"work: s3://b/my work\n" + one, "letters, digits"},
+		{"work: s3://${NO_SUCH_BUCKET}/work\n" + one, "of the variables NO_SUCH_BUCKET, set"},
+		{"work: ${NO_SUCH_URL}\n" + one, "of the variables NO_SUCH_URL, set"},
+		{"work: az://c/work\n" + one, "--account"},
+		{"work: gs://b/work\n" + one, "give --cloud"},
 	} {
-		o := options{config: project(t, c.text), out: t.TempDir(), cloud: "both", os: "none", arch: c.arch, trigger: "queue"}
-		if _, err := o.run(t.Context(), nil); err == nil || !strings.Contains(err.Error(), c.want) {
+		_, err := Run(t.Context(), Options{Config: project(t, c.text), Out: t.TempDir()})
+		if _, refused := errors.AsType[*config.Error](err); !refused || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}

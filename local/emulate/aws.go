@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -20,7 +19,8 @@ import (
 
 const lambdaEmulator = "aws-lambda-rie"
 
-// awsCloud joins MinIO's own notifications to four Lambda emulators, through stand-ins for SQS.
+// awsCloud joins MinIO's own notifications to four Lambda emulators, through stand-ins for SQS
+// that can double, delay and lose them.
 type awsCloud struct {
 	stack     *stack
 	minio     *emulator.MinIO
@@ -45,7 +45,7 @@ func (c *awsCloud) startStore(s *stack) (root string, env []string, err error) {
 }
 
 func (c *awsCloud) startFunctions(s *stack) error {
-	app, err := s.pack("lakedrop-lambda.zip", "-cloud", "aws")
+	app, err := s.pack("")
 	if err != nil {
 		return err
 	}
@@ -55,20 +55,28 @@ func (c *awsCloud) startFunctions(s *stack) error {
 			return err
 		}
 	}
-	text, err := os.ReadFile(filepath.Join(s.dir, "aws.parameters"))
-	if err != nil {
+	var plan struct {
+		Rules []struct{ Function, Pattern string }
+	}
+	if err := readJSON(filepath.Join(s.dir, "aws", "terraform", "plan.json"), &plan); err != nil {
 		return err
 	}
-	parameters := map[string]string{}
-	for _, line := range strings.Fields(string(text)) {
-		name, value, _ := strings.Cut(line, "=")
-		parameters[name] = strings.Trim(value, `"`)
+	var routes []route
+	for _, rule := range plan.Rules {
+		// There is only one bucket.
+		var pattern struct {
+			Detail struct {
+				Object struct{ Key []struct{ Prefix string } }
+			}
+		}
+		if err := json.Unmarshal([]byte(rule.Pattern), &pattern); err != nil {
+			return err
+		}
+		for _, key := range pattern.Detail.Object.Key {
+			routes = append(routes, route{c.minio.Bucket + "/" + key.Prefix, rule.Function})
+		}
 	}
-	var watched []string
-	for prefix := range strings.SplitSeq(strings.TrimPrefix(parameters["Watched"], c.minio.Bucket+"@"), "+") {
-		watched = append(watched, c.minio.Bucket+"/"+prefix)
-	}
-	s.events.set(parameters["WorkBucket"]+"/"+parameters["WorkPrefix"], watched)
+	s.events.routes.Store(&routes)
 	return nil
 }
 

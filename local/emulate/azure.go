@@ -55,23 +55,33 @@ func (c *azureCloud) startStore(s *stack) (root string, env []string, err error)
 }
 
 func (c *azureCloud) startFunctions(s *stack) error {
-	app, err := s.pack("lakedrop-azure.zip", "-cloud", "azure", "-account", c.azurite.Account)
+	app, err := s.pack(c.azurite.Account)
 	if err != nil {
 		return err
 	}
 	if c.host, err = startHost(s, app, c.azurite.ConnectionString()); err != nil {
 		return err
 	}
-	var file struct {
-		Parameters struct {
-			WorkContainer, WorkPrefix struct{ Value string }
-			Watched                   struct{ Value []string }
+	var plan struct {
+		Subscriptions []struct {
+			Function, Operator string
+			Subjects           []string
 		}
 	}
-	if err := readJSON(filepath.Join(s.dir, "azure.parameters.json"), &file); err != nil {
+	if err := readJSON(filepath.Join(s.dir, "azure", "terraform", "plan.json"), &plan); err != nil {
 		return err
 	}
-	s.events.set(file.Parameters.WorkContainer.Value+"/"+file.Parameters.WorkPrefix.Value, file.Parameters.Watched.Value)
+	var routes []route
+	for _, subscription := range plan.Subscriptions {
+		for _, subject := range subscription.Subjects {
+			// The others are for directories, which Azurite lacks.
+			if subscription.Operator == "StringBeginsWith" {
+				prefix := strings.Replace(strings.TrimPrefix(subject, "/blobServices/default/containers/"), "/blobs/", "/", 1)
+				routes = append(routes, route{prefix, subscription.Function})
+			}
+		}
+	}
+	s.events.routes.Store(&routes)
 	return nil
 }
 

@@ -28,14 +28,14 @@ type lambda struct {
 	queue []events.SQSMessage
 }
 
-func startLambda(s *stack, app, name string, env ...string) (*lambda, error) {
+func startLambda(s *stack, app, name string) (*lambda, error) {
 	addresses, err := freeAddresses(2)
 	if err != nil {
 		return nil, err
 	}
 	// Without both flags the emulator listens on every interface.
 	command := []string{lambdaEmulator, "--runtime-interface-emulator-address", addresses[0], "--runtime-api-address", addresses[1], "./bootstrap"}
-	env = append(env, "LAKEDROP_FUNCTION="+name, "AWS_LAMBDA_FUNCTION_MEMORY_SIZE=1769")
+	env := []string{"LAKEDROP_FUNCTION=" + name, "AWS_LAMBDA_FUNCTION_MEMORY_SIZE=1769"}
 	ours := func(line string) bool { return strings.HasPrefix(line, "{") }
 	if err := s.launch(app, env, command, addresses[0], ours); err != nil {
 		return nil, err

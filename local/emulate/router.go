@@ -5,8 +5,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
-
-	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
 // router stands in for the templates' event filters.
@@ -23,19 +21,6 @@ type router struct {
 
 // route sends the events of a prefix, written as bucket/key, to a function.
 type route struct{ prefix, function string }
-
-// set takes the parameters that the packer wrote for the template.
-func (r *router) set(work string, watched []string) {
-	routes := []route{
-		{work + "v1/" + string(ledger.Listed) + "/", "upload"},
-		{work + "v1/" + string(ledger.Staged) + "/", "deltalog"},
-		{work + "v1/" + string(ledger.Settled) + "/", "archive"},
-	}
-	for _, prefix := range watched {
-		routes = append(routes, route{prefix, "upload"})
-	}
-	r.routes.Store(&routes)
-}
 
 // raise calls send for each copy of the event about a new object.
 func (r *router) raise(bucket, key string, send func(function string, repeated bool)) {

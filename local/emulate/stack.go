@@ -8,14 +8,13 @@ import (
 	"io"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/lakedrop/lakedrop/infra/pack"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -109,15 +108,12 @@ func useOnly(env []string) error {
 }
 
 // pack runs the real packer for this machine, and unpacks the zip into the folder that it returns.
-func (s *stack) pack(zipName string, flags ...string) (string, error) {
-	cmd := exec.CommandContext(s.ctx, "go", append([]string{
-		"run", "github.com/lakedrop/lakedrop/infra/pack",
-		"-config", filepath.Join(s.dir, configName), "-keys", "-out", s.dir, "-os", runtime.GOOS, "-arch", runtime.GOARCH,
-	}, flags...)...)
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("pack the functions, which needs Go and a checkout of lakedrop: %w\n%s", err, output)
+func (s *stack) pack(account string) (string, error) {
+	packed, err := pack.Run(s.ctx, pack.Options{Config: filepath.Join(s.dir, configName), Out: s.dir, Account: account, Keys: true, ForThisMachine: true})
+	if err != nil {
+		return "", fmt.Errorf("pack the functions: %w", err)
 	}
-	archive, err := zip.OpenReader(filepath.Join(s.dir, zipName))
+	archive, err := zip.OpenReader(packed.Zip)
 	if err != nil {
 		return "", err
 	}

@@ -68,6 +68,7 @@ safe to run again; 2 bad usage or configuration.`,
 
 	addGroup(root, "Start:", a.demoCommand(), a.loadCommand(), a.initCommand(), a.doctorCommand())
 	addGroup(root, "Run:", a.runCommand(), a.checkCommand())
+	addGroup(root, "Deploy:", a.packCommand(), a.attachCommand())
 	addGroup(root, "Put right:", a.replayCommand(), a.undoCommand(), a.reloadCommand(), a.dismissCommand())
 	addGroup(root, "Keep up:", a.alterCommand(), a.compactCommand(), a.vacuumCommand())
 	addGroup(root, "Look:", a.statusCommand(), a.historyCommand(), a.rejectsCommand(), a.showCommand(), a.listCommand(), a.sqlCommand())

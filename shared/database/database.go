@@ -52,7 +52,7 @@ var (
 func openServer(address dburl.Address, settings store.Settings) (*server, error) {
 	dialect := sqldb.Dialects[address.Scheme]
 	if dialect == nil {
-		return nil, fmt.Errorf("this program was built without %s:// databases: run `go run ./infra/pack` with this configuration", address.Scheme)
+		return nil, fmt.Errorf("this program was built without %s:// databases: run `lakedrop pack` with this configuration", address.Scheme)
 	}
 	serversMu.Lock()
 	defer serversMu.Unlock()

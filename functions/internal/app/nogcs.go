@@ -10,5 +10,5 @@ import (
 )
 
 func openGCS(context.Context, store.Location, store.Settings) (store.Backend, error) {
-	return nil, errors.New("this function was built without gs:// stores: run `go run ./infra/pack` with this configuration")
+	return nil, errors.New("this function was built without gs:// stores: run `lakedrop pack` with this configuration")
 }

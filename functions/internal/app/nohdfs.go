@@ -10,5 +10,5 @@ import (
 )
 
 func openHDFS(context.Context, store.Location, store.Settings) (store.Backend, error) {
-	return nil, errors.New("this function was built without hdfs:// stores: run `go run ./infra/pack` with this configuration")
+	return nil, errors.New("this function was built without hdfs:// stores: run `lakedrop pack` with this configuration")
 }

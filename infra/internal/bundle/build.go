@@ -9,24 +9,28 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 )
-
-// Optional are the build tags of what a function links only when its configuration needs it.
-// A release's functions serve any configuration, so they have them all.
-var Optional = []string{"gcs", "hdfs", "mysql", "postgres", "sqlserver"}
 
 // Build says how to compile a program.
 type Build struct {
 	OS, Arch string
-	// With names the [Optional] parts to link into a function.
+	// With has the build tags of the optional parts to link into a function.
 	With []string
-	// Release, if set, is stamped into the program, whose paths then do not name this machine.
+	// Release, if set, is stamped into the program.
 	Release string
+	// TrimPath keeps this machine's folders out of the program. Go's cache holds such builds apart.
+	TrimPath bool
 }
 
-// Checkout returns the folder of the lakedrop module that the command was run in.
+// Checkout returns the folder of the lakedrop module that this program was built from, or else is run in.
 func Checkout(ctx context.Context) (string, error) {
+	if _, source, _, ok := runtime.Caller(0); ok && filepath.IsAbs(source) {
+		if _, err := os.Stat(source); err == nil {
+			return filepath.Join(source, "..", "..", "..", ".."), nil
+		}
+	}
 	dir, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "github.com/lakedrop/lakedrop").Output()
 	if err != nil {
 		return "", fmt.Errorf("run this command inside a checkout of lakedrop, with Go on PATH: %w", err)
@@ -55,7 +59,10 @@ func (b Build) arguments() []string {
 	arguments, linker, tags := []string{"build", "-buildvcs=false"}, "-s -w", []string{"lambda.norpc"}
 	tags = append(tags, b.With...)
 	if b.Release != "" {
-		arguments, linker = append(arguments, "-trimpath"), linker+" -X main.version="+b.Release
+		linker += " -X main.version=" + b.Release
+	}
+	if b.TrimPath {
+		arguments = append(arguments, "-trimpath")
 	}
 	return append(arguments, "-ldflags", linker, "-tags", strings.Join(tags, ","))
 }

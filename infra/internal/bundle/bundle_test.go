@@ -2,9 +2,11 @@ package bundle
 
 import (
 	"archive/zip"
+	"bytes"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -12,20 +14,23 @@ import (
 )
 
 func TestFunctionFoldersLieBesideHostJSON(t *testing.T) {
-	for trigger, binding := range map[Trigger]string{Queue: "queueTrigger", EventGrid: "eventGridTrigger"} {
-		files, err := declarations(os.DirFS("../../.."), trigger)
+	files, err := declarations(os.DirFS("../../.."))
+	if err != nil {
+		t.Fatal(err)
+	}
+	queued, err := Zip(nil, append(files, File{Name: "handler", Executable: true}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	direct, err := WithEventGrid(queued)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for binding, data := range map[string][]byte{"queueTrigger": queued, "eventGridTrigger": direct} {
+		archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 		if err != nil {
 			t.Fatal(err)
 		}
-		path := filepath.Join(t.TempDir(), "app.zip")
-		if err := Write(path, append(files, File{Name: "handler", Executable: true})); err != nil {
-			t.Fatal(err)
-		}
-		archive, err := zip.OpenReader(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer archive.Close()
 		for name, want := range map[string]string{
 			"host.json": "customHandler", "list/function.json": "timerTrigger",
 			"upload/function.json": binding, "deltalog/function.json": binding, "archive/function.json": binding,
@@ -41,13 +46,38 @@ func TestFunctionFoldersLieBesideHostJSON(t *testing.T) {
 }
 
 func TestAUsersFileCannotHideOneOfOurs(t *testing.T) {
-	if err := Write(filepath.Join(t.TempDir(), "a.zip"), []File{{Name: "host.json"}, {Name: "host.json"}}); err == nil {
-		t.Error("wrote both")
+	ours, err := Zip(nil, []File{{Name: "host.json"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Zip(ours, []File{{Name: "host.json"}}); err == nil {
+		t.Error("packed both")
+	}
+}
+
+func TestAReleaseHasEveryPartAndPacksTheFewest(t *testing.T) {
+	sources, err := filepath.Glob("../../../functions/internal/app/*.go")
+	if err != nil || len(sources) == 0 {
+		t.Fatal(sources, err)
+	}
+	for _, source := range sources {
+		text, err := os.ReadFile(source)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if tag := regexp.MustCompile(`^//go:build (\w+)`).FindStringSubmatch(string(text)); tag != nil && !slices.Contains(Lightest(tag[1:]).Parts, tag[1]) {
+			t.Errorf("no function of a release is built with %s", tag[1])
+		}
+	}
+	for parts, want := range map[string]string{"": "core", "postgres gcs": "connectors", "gcs iceberg": "all"} {
+		if got := Lightest(strings.Fields(parts)).Name; got != want {
+			t.Errorf("%q takes %s, want %s", parts, got, want)
+		}
 	}
 }
 
 func TestOnlyAReleaseIsStampedAndOnlyGCSIsTagged(t *testing.T) {
-	plain, full := Build{}.arguments(), Build{With: []string{"gcs"}, Release: "1.2.3"}.arguments()
+	plain, full := Build{}.arguments(), Build{With: []string{"gcs"}, Release: "1.2.3", TrimPath: true}.arguments()
 	for _, argument := range []string{"-trimpath", "-s -w -X main.version=1.2.3", "lambda.norpc,gcs"} {
 		if slices.Contains(plain, argument) || !slices.Contains(full, argument) {
 			t.Errorf("%q in %q and in %q", argument, plain, full)

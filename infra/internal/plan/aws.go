@@ -1,164 +1,137 @@
 package plan
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 
-	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/functions/dispatch"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 const (
-	// maxParameter is CloudFormation's limit on one value. A policy of that many ARNs fits IAM's too.
-	maxParameter = 4096
-	// patternRoom is EventBridge's 2,048 characters for a pattern, less the template's own.
-	patternRoom = 1880
-	divide      = "divide the flows among several stacks, each with a work area of its own"
+	// patternSize is what EventBridge allows a rule's pattern.
+	patternSize = 2048
+	// mostSourceRules can all be named in the 8,192 bytes of a queue's policy.
+	mostSourceRules = 40
+	// mostVariables fit a template's 200 parameters, and leave each some of Lambda's 4 KB of environment.
+	mostVariables = 100
 )
+
+// Stack is the part of a deployment to AWS that follows from the configuration. The template is
+// written from it, and the Terraform module reads it as plan.json.
+type Stack struct {
+	Architecture string   `json:"architecture"`
+	Rules        []Rule   `json:"rules"`
+	Policies     []Policy `json:"policies"`
+	// Variables have to be given a value at deployment.
+	Variables []string `json:"variables"`
+
+	// Outside has the folders that the stack grants nothing on.
+	Outside []string `json:"-"`
+	// Widened has the ARNs that stand for several folders, which IAM has no room to name.
+	Widened []string `json:"-"`
+}
+
+// Rule is an EventBridge rule, which sends the events of new objects to a function's queue.
+type Rule struct {
+	Name     string            `json:"name"`
+	Function dispatch.Function `json:"function"`
+	Pattern  string            `json:"pattern"`
+	// Prefixes are what the pattern matches, as bucket/key.
+	Prefixes []string `json:"-"`
+}
 
 func inS3(at store.Location) bool { return at.Scheme == store.S3 }
 
-// AWS returns the SAM template's parameters, as lines of Name="value" with no space in them, and
-// the folders that the template grants nothing on. An empty value is spelled out too, or an
-// update of the stack would keep the old one.
-func (p Plan) AWS(arch string) (parameters string, outside []string, err error) {
-	roles := p.given(func(s store.Settings) string { return s.RoleARN })
-	p, outside = p.split(inS3)
-	watchList, err := p.watchList()
-	if arch == "amd64" {
-		arch = "x86_64"
+// AWS plans a stack for one of Go's architectures, in a partition such as aws or aws-us-gov.
+func (l Loaded) AWS(arch, partition string) (s Stack, err error) {
+	s.Architecture = strings.Replace(arch, "amd64", "x86_64", 1)
+	s.Variables = slices.DeleteFunc(distinct(slices.Clone(l.Variables)), setByTheStack)
+	if len(s.Variables) > mostVariables {
+		return Stack{}, fmt.Errorf("the configuration refers to %d variables, and a function has room for %d: write ${aws-secret:NAME} for the secrets among them",
+			len(s.Variables), mostVariables)
 	}
-	var lines strings.Builder
-	set := func(name string, values ...string) {
-		value := strings.Join(values, ",")
-		if len(value) > maxParameter {
-			err = fmt.Errorf("%s would take %d characters, and CloudFormation allows %d: %s", name, len(value), maxParameter, divide)
-		}
-		fmt.Fprintf(&lines, "%s=%q\n", name, value)
+	inside, outside := l.split(inS3)
+	s.Outside = outside
+	if s.Rules, err = inside.rules(); err != nil {
+		return Stack{}, err
 	}
-	set("Architecture", arch)
-	set("WorkBucket", p.Work.Bucket)
-	set("WorkPrefix", p.Work.Prefix())
-	set("Watched", watchList)
-	set("BucketArns", p.spell(bucketARN, slices.Concat(watched, written)...)...)
-	set("SourceArns", p.spell(objectsARN, source)...)
-	set("ArchivedSourceArns", p.spell(objectsARN, archivedSource)...)
-	set("TableArns", p.spell(objectsARN, table)...)
-	set("CopyArns", p.spell(objectsARN, copyTarget)...)
-	set("ArchiveArns", p.spell(objectsARN, archive)...)
-	set("ListingArns", p.spell(objectsARN, listing)...)
-	set("AssumedRoleArns", roles...)
-	set("StoreKeyArns", p.given(keyARN)...)
-	return lines.String(), outside, err
-}
-
-// watchList pairs each watched bucket with its own prefixes, as a@in/+raw/%b@out/. The template
-// puts an event pattern's punctuation in place of the three signs, which no name or prefix has.
-//
-// It shortens prefixes until the pattern has room for them. That lets in events which belong to
-// no flow, and keeps out none.
-func (p Plan) watchList() (string, error) {
-	folders := outermost(p.spell(func(at store.Location) string { return at.Bucket + "@" + filter(at) }, watched...))
-	for {
-		var list, previous, longest, longestPrefix string
-		for _, folder := range folders {
-			bucket, prefix, _ := strings.Cut(folder, "@")
-			if bucket == previous {
-				list += "+" + prefix
-			} else {
-				list += "%" + folder
-			}
-			previous = bucket
-			if len(prefix) > len(longestPrefix) {
-				longest, longestPrefix = folder, prefix
-			}
+	arn := func(rest string) string { return "arn:" + partition + ":" + rest }
+	others := l.otherRights(arn)
+	for _, function := range []dispatch.Function{dispatch.Upload, dispatch.Deltalog, dispatch.Archive, dispatch.List} {
+		policies, widened, err := inside.policiesOf(function, others, arn("s3:::"))
+		if err != nil {
+			return Stack{}, err
 		}
-		list = strings.TrimPrefix(list, "%")
-		switch {
-		case len(punctuation.Replace(list)) <= patternRoom:
-			return list, nil
-		case longest == "":
-			return "", errors.New("one event pattern has no room for so many buckets: " + divide)
-		}
-		folders = outermost(distinct(append(folders, longest[:len(longest)-1])))
+		s.Policies, s.Widened = append(s.Policies, policies...), distinct(append(s.Widened, widened...))
 	}
+	return s, nil
 }
 
-var punctuation = strings.NewReplacer("@", `"]},"object":{"key":[{"prefix":"`, "+", `"},{"prefix":"`, "%", `"}]}},{"bucket":{"name":["`)
+func setByTheStack(variable string) bool {
+	return strings.HasPrefix(variable, "AWS_LAMBDA_") ||
+		slices.Contains([]string{"AWS_REGION", "AWS_DEFAULT_REGION", "LAKEDROP_CONFIG", "LAKEDROP_FUNCTION"}, variable)
+}
 
-// given lists what the settings of S3 folders have for one key.
-func (p Plan) given(value func(store.Settings) string) []string {
-	var values []string
-	for _, pl := range p.places {
-		if inS3(pl.at) && value(pl.settings) != "" {
-			values = append(values, value(pl.settings))
-		}
+// rules shortens the sources' prefixes if there is no room for them. That lets in events which
+// belong to no flow, and keeps out none.
+func (p Plan) rules() (rules []Rule, err error) {
+	fit := func(prefixes []string) bool { return len(byPattern(prefixes)) <= mostSourceRules }
+	sources := shorten(p.spell(filter, watched...), fit)
+	if !fit(sources) {
+		return nil, errors.New("EventBridge's rules have no room for so many buckets: " + divide)
 	}
-	return distinct(values)
-}
-
-// keyARN is empty for an alias, through which IAM grants nothing.
-func keyARN(s store.Settings) string {
-	switch {
-	case s.KMSKey == "" || strings.Contains(s.KMSKey, "alias/"):
-		return ""
-	case strings.HasPrefix(s.KMSKey, "arn:"):
-		return s.KMSKey
+	routes := p.markerRoutes()
+	for i, prefixes := range byPattern(sources) {
+		routes = append(routes, route{fmt.Sprint("source", i+1), dispatch.Upload, prefixes})
 	}
-	return "arn:aws:kms:*:*:key/" + s.KMSKey
+	for _, r := range routes {
+		rules = append(rules, Rule{Name: r.name, Function: r.function, Pattern: pattern(r.prefixes), Prefixes: r.prefixes})
+	}
+	return rules, nil
 }
 
-// KeyAliases lists the KMS keys that the template cannot grant by itself.
-func (p Plan) KeyAliases() []string {
-	p, _ = p.split(inS3)
-	return slices.DeleteFunc(p.given(func(s store.Settings) string { return s.KMSKey }), func(key string) bool { return !strings.Contains(key, "alias/") })
+// byPattern divides sorted prefixes into groups that each fit one pattern.
+func byPattern(prefixes []string) (groups [][]string) {
+	for len(prefixes) > 0 {
+		// No prefix takes fewer than 14 characters.
+		most := min(len(prefixes), patternSize/14)
+		n := max(1, sort.Search(most, func(i int) bool { return len(pattern(prefixes[:i+1])) > patternSize }))
+		groups, prefixes = append(groups, prefixes[:n]), prefixes[n:]
+	}
+	return groups
 }
 
-func bucketARN(at store.Location) string { return "arn:aws:s3:::" + at.Bucket }
+type keyPrefix struct {
+	Prefix string `json:"prefix"`
+}
 
-// objectsARN puts IAM's wildcard for one character in place of any that the shell, a list of
-// parameters or a policy would give a meaning to.
-func objectsARN(at store.Location) string {
-	return bucketARN(at) + "/" + strings.Map(func(r rune) rune {
-		if odd(r) && r != '=' {
-			return '?'
+// match is the detail of a pattern: one bucket with its own prefixes, or a choice of such.
+type match struct {
+	Bucket map[string][]string    `json:"bucket,omitempty"`
+	Object map[string][]keyPrefix `json:"object,omitempty"`
+	Or     []match                `json:"$or,omitempty"`
+}
+
+func pattern(prefixes []string) string {
+	var buckets []match
+	for _, prefix := range prefixes {
+		name, key, _ := strings.Cut(prefix, "/")
+		if len(buckets) == 0 || buckets[len(buckets)-1].Bucket["name"][0] != name {
+			buckets = append(buckets, match{Bucket: map[string][]string{"name": {name}}, Object: map[string][]keyPrefix{}})
 		}
-		return r
-	}, at.Prefix()) + "*"
-}
-
-// Bucket is what has to be set on an S3 bucket itself, which the stack does not own.
-type Bucket struct {
-	Name string
-	// Events says that the bucket has to send its events to EventBridge.
-	Events bool
-	// Written has the key prefixes under which a killed function may leave an unfinished upload.
-	Written []string
-	// Passing has those whose objects are deleted or overwritten all the time, and are of no use afterwards.
-	Passing []string
-	// Region is the one that the configuration gives, if any.
-	Region string
-}
-
-// Buckets lists the S3 buckets of the configuration.
-func (p Plan) Buckets() []Bucket {
-	p, _ = p.split(inS3)
-	var buckets []Bucket
-	for _, name := range p.spell(bucket, slices.Concat(watched, written)...) {
-		within, _ := p.split(func(at store.Location) bool { return at.Bucket == name })
-		buckets = append(buckets, Bucket{
-			Name:    name,
-			Events:  len(within.spell(bucket, work, source, registered)) > 0,
-			Written: outermost(within.spell(store.Location.Prefix, written...)),
-			Region:  within.places[0].settings.Region,
-		})
-		if name == p.Work.Bucket {
-			for _, folder := range ledger.PassingFolders() {
-				buckets[len(buckets)-1].Passing = append(buckets[len(buckets)-1].Passing, p.Work.Prefix()+folder)
-			}
+		if object := buckets[len(buckets)-1].Object; key != "" {
+			object["key"] = append(object["key"], keyPrefix{key})
 		}
 	}
-	return buckets
+	detail := match{Or: buckets}
+	if len(buckets) == 1 {
+		detail = buckets[0]
+	}
+	text, _ := json.Marshal(detail) // Strings only.
+	return `{"source":["aws.s3"],"detail-type":["Object Created"],"detail":` + string(text) + "}"
 }

@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 
+	"github.com/lakedrop/lakedrop/functions/dispatch"
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -34,6 +37,9 @@ var (
 
 	targetUses = map[target.Use][]use{target.Table: {table}, target.WatchedTable: {table, registered}, target.Copies: {copyTarget}}
 )
+
+// divide is the advice for a configuration that is beyond a cloud's limits.
+const divide = "divide the flows among several deployments, each with a work area of its own"
 
 type place struct {
 	use      use
@@ -141,11 +147,47 @@ func outermost(prefixes []string) []string {
 	return kept
 }
 
+// shorten cuts the longest of sorted prefixes, written as bucket/key, until they fit, or only
+// buckets are left. What they matched before, they still match.
+func shorten(prefixes []string, fit func([]string) bool) []string {
+	longest := 0
+	for _, prefix := range prefixes {
+		longest = max(longest, len(prefix))
+	}
+	cut := func(by int) (short []string) {
+		for _, prefix := range prefixes {
+			keep := max(longest-by, strings.Index(prefix, "/")+1)
+			short = append(short, strings.ToValidUTF8(prefix[:min(keep, len(prefix))], ""))
+		}
+		return outermost(distinct(short))
+	}
+	if whole := cut(0); fit(whole) {
+		return whole
+	}
+	return cut(sort.Search(longest, func(by int) bool { return fit(cut(by)) }))
+}
+
+// route sends the events of prefixes, written as bucket/key, to a function.
+type route struct {
+	name     string
+	function dispatch.Function
+	prefixes []string
+}
+
+// markerRoutes join the functions through the work area.
+func (p Plan) markerRoutes() (routes []route) {
+	woken := map[ledger.Stage]dispatch.Function{ledger.Listed: dispatch.Upload, ledger.Staged: dispatch.Deltalog, ledger.Settled: dispatch.Archive}
+	for _, stage := range ledger.Stages() {
+		routes = append(routes, route{string(stage), woken[stage], []string{filter(p.Work) + "v1/" + string(stage) + "/"}})
+	}
+	return routes
+}
+
 func bucket(at store.Location) string { return at.Bucket }
 
-// filter is a prefix for an event filter. It stops at the first character that a cloud might
-// escape: an event too many is ignored, while one too few waits for the timer.
-func filter(at store.Location) string { return plainStart(at.Prefix()) }
+// filter is a prefix for an event filter, as bucket/key. It stops at the first character that a cloud
+// might escape: an event too many is ignored, while one too few waits for the timer.
+func filter(at store.Location) string { return at.Bucket + "/" + plainStart(at.Prefix()) }
 
 func plainStart(key string) string {
 	if i := strings.IndexFunc(key, odd); i >= 0 {

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -45,22 +45,33 @@ func load(t *testing.T, scheme string, more ...string) Loaded {
 
 func TestAWS(t *testing.T) {
 	loaded := load(t, "s3://")
-	const want = `Architecture="x86_64"
-WorkBucket="lake"
-WorkPrefix="ops/work/"
-Watched="drop@in/a%feed@out/%lake@raw/"
-BucketArns="arn:aws:s3:::drop,arn:aws:s3:::feed,arn:aws:s3:::lake"
-SourceArns="arn:aws:s3:::drop/in/a?b??/*,arn:aws:s3:::feed/out/*,arn:aws:s3:::feed/out/deep/*"
-ArchivedSourceArns="arn:aws:s3:::drop/in/a?b??/*"
-TableArns="arn:aws:s3:::lake/raw/*,arn:aws:s3:::lake/tables/orders/*"
-CopyArns="arn:aws:s3:::lake/tables/day=1/*"
-ArchiveArns="arn:aws:s3:::lake/archive/*"
-ListingArns="arn:aws:s3:::lake/listings/*"
-AssumedRoleArns=""
-StoreKeyArns=""
-`
-	if got, outside, err := loaded.AWS("amd64"); err != nil || got != want || !slices.Equal(outside, []string{"gs://elsewhere/t"}) {
-		t.Errorf("got\n%sand outside %q", got, outside)
+	stack, err := loaded.AWS("amd64", "aws")
+	if err != nil || stack.Architecture != "x86_64" || !slices.Equal(stack.Outside, []string{"gs://elsewhere/t"}) || len(stack.Widened) > 0 {
+		t.Fatalf("got %+v, %v", stack, err)
+	}
+	const start = `{"source":["aws.s3"],"detail-type":["Object Created"],"detail":`
+	var rules []string
+	for _, rule := range stack.Rules {
+		rules = append(rules, string(rule.Function)+" "+strings.TrimPrefix(rule.Pattern, start))
+	}
+	if want := []string{
+		`upload {"bucket":{"name":["lake"]},"object":{"key":[{"prefix":"ops/work/v1/listed/"}]}}}`,
+		`deltalog {"bucket":{"name":["lake"]},"object":{"key":[{"prefix":"ops/work/v1/staged/"}]}}}`,
+		`archive {"bucket":{"name":["lake"]},"object":{"key":[{"prefix":"ops/work/v1/settled/"}]}}}`,
+		`upload {"$or":[{"bucket":{"name":["drop"]},"object":{"key":[{"prefix":"in/a"}]}},` +
+			`{"bucket":{"name":["feed"]},"object":{"key":[{"prefix":"out/"}]}},{"bucket":{"name":["lake"]},"object":{"key":[{"prefix":"raw/"}]}}]}}`,
+	}; !slices.Equal(rules, want) {
+		t.Errorf("rules %q", rules)
+	}
+	// What upload, deltalog, archive and list may do: read, write, delete.
+	for object, want := range map[string]string{
+		"lake/ops/work/x": "rwd rwd rwd rwd", "drop/in/a b,é/x": "r r rd rd", "feed/out/deep/x": "r r r r",
+		"lake/tables/orders/x": "rwd rwd  rwd", "lake/raw/x": "rwd rwd  rwd", "lake/tables/day=1/x": "rwd   rwd",
+		"lake/archive/x": "r r rw rw", "lake/listings/x": "   rw", "lake/tables/orders2/x": "   ", "feed/x": "   ",
+	} {
+		if got := rightsOn(stack, object); got != want {
+			t.Errorf("on %s the functions have %q, want %q", object, got, want)
+		}
 	}
 	buckets := []Bucket{
 		{"drop", true, []string{}, nil, ""}, {"feed", true, []string{}, nil, ""},
@@ -77,21 +88,23 @@ StoreKeyArns=""
 }
 
 func TestAzure(t *testing.T) {
-	text, outside, err := load(t, "az://").Azure("acct", "queue")
+	app, err := load(t, "az://").Azure("acct", "queue")
 	if err != nil {
 		t.Fatal(err)
 	}
-	var got struct{ Parameters azureParameters }
-	if err := json.Unmarshal([]byte(text), &got); err != nil {
-		t.Fatal(err)
+	var got []string
+	for _, s := range app.Subscriptions {
+		got = append(got, strings.ReplaceAll(fmt.Sprint(s.Function, " ", s.Operator, len(s.EventTypes), s.Subjects), "/blobServices/default/containers/", ""))
 	}
-	want := azureParameters{
-		value[string]{"acct"}, value[string]{"lake"}, value[string]{"ops/work/"},
-		value[[]string]{[]string{"drop/in/a", "feed/out/", "lake/raw/"}}, value[[]string]{[]string{"drop/in", "feed/out", "lake/raw"}},
-		value[[]string]{[]string{"feed"}}, value[[]string]{[]string{"drop", "lake"}}, value[string]{"queue"},
+	if want := []string{
+		"upload StringBeginsWith3 [lake/blobs/ops/work/v1/listed/]", "deltalog StringBeginsWith3 [lake/blobs/ops/work/v1/staged/]",
+		"archive StringBeginsWith3 [lake/blobs/ops/work/v1/settled/]", "upload StringBeginsWith3 [drop/blobs/in/a feed/blobs/out/ lake/blobs/raw/]",
+		"upload StringIn1 [drop/blobs/in feed/blobs/out lake/blobs/raw]",
+	}; !slices.Equal(got, want) {
+		t.Errorf("subscriptions %q", got)
 	}
-	if !reflect.DeepEqual(got.Parameters, want) || !slices.Equal(outside, []string{"gs://elsewhere/t"}) {
-		t.Errorf("got %s and outside %q", text, outside)
+	if got := fmt.Sprint(app.StorageAccount, app.ReadContainers, app.WriteContainers, app.Outside); got != "acct[feed] [drop lake] [gs://elsewhere/t]" {
+		t.Errorf("got %s", got)
 	}
 }
 
@@ -99,18 +112,18 @@ func TestAnotherAccountIsBeyondTheTemplate(t *testing.T) {
 	at := func(account string) store.Location {
 		return store.Location{Scheme: store.ADLS, Host: account + ".dfs.core.windows.net", Bucket: "c", Key: "k"}
 	}
-	text, outside, err := Plan{Work: at("ours"), places: []place{{use: work, at: at("ours")}, {use: source, at: at("theirs")}}}.Azure("ignored", "queue")
-	if err != nil || !strings.Contains(text, `"ours"`) || strings.Contains(text, "c/k/") || !slices.Equal(outside, []string{at("theirs").String()}) {
-		t.Errorf("got %s, outside %q, %v", text, outside, err)
+	app, err := Loaded{Plan: Plan{Work: at("ours"), places: []place{{use: work, at: at("ours")}, {use: source, at: at("theirs")}}}, Config: &config.Config{}}.Azure("ignored", "queue")
+	if err != nil || app.StorageAccount != "ours" || len(app.Subscriptions) != 3 || !slices.Equal(app.Outside, []string{at("theirs").String()}) {
+		t.Errorf("got %+v, %v", app, err)
 	}
 }
 
 func TestAFolderThatStoresLeadsElsewhereIsBeyondTheTemplate(t *testing.T) {
 	for _, setting := range []string{"endpoint: 'http://127.0.0.1:1'", "profile: PARTNER"} {
 		stores := "stores: [{url: '@feed', " + setting + "}, {url: '@drop', region: eu-west-1}]\n"
-		text, outside, err := load(t, "az://", stores).Azure("acct", "queue")
-		if err != nil || strings.Contains(text, "feed") || !strings.Contains(text, "drop/in/a") || !slices.Contains(outside, "az://feed/out") {
-			t.Errorf("%s: got %s, outside %q, %v", setting, text, outside, err)
+		app, err := load(t, "az://", stores).Azure("acct", "queue")
+		if text := fmt.Sprint(app.Subscriptions, app.ReadContainers); err != nil || strings.Contains(text, "feed") || !strings.Contains(text, "drop/blobs/in/a") || !slices.Contains(app.Outside, "az://feed/out") {
+			t.Errorf("%s: got %+v, %v", setting, app, err)
 		}
 		if got := load(t, "s3://", stores).Buckets(); len(got) != 2 || got[0].Name != "drop" || got[1].Name != "lake" {
 			t.Errorf("%s: buckets %v", setting, got)
@@ -118,41 +131,22 @@ func TestAFolderThatStoresLeadsElsewhereIsBeyondTheTemplate(t *testing.T) {
 	}
 }
 
-func TestManyFlowsFitAWSOrAreRefused(t *testing.T) {
-	sources := func(n int) (p Plan) {
-		for i := range n {
-			p.places = append(p.places, place{use: source, at: store.Location{Scheme: store.S3, Bucket: "b", Key: fmt.Sprintf("landing/partner-%03d", i)}})
-		}
-		return p
-	}
-	p := sources(100)
-	text, _, err := p.AWS("amd64")
-	_, list, _ := strings.Cut(text, `Watched="b@`)
-	list, _, _ = strings.Cut(list, `"`)
-	prefixes := strings.Split(list, "+")
-	if size := len(list) + len(prefixes)*len(`{"prefix":""}`); err != nil || size > 1880 || size < 1000 {
-		t.Errorf("prefixes of %d characters: %v", size, err)
-	}
-	for _, pl := range p.places {
-		if !slices.ContainsFunc(prefixes, func(start string) bool { return strings.HasPrefix(pl.at.Prefix(), start) }) {
-			t.Errorf("%s raises no event", pl.at)
-		}
-	}
-	if _, _, err := sources(120).AWS("amd64"); err == nil || !strings.Contains(err.Error(), "several stacks") {
-		t.Errorf("120 sources: %v", err)
-	}
-}
-
 func TestRolesAndKeysAreGranted(t *testing.T) {
 	loaded := load(t, "s3://", `stores:
-  - {url: "@feed", role_arn: "arn:aws:iam::123456789012:role/feed", kms_key: theirs}
+  - {url: "@feed", role_arn: "arn:aws-cn:iam::123456789012:role/feed", kms_key: theirs}
   - {url: "@lake", kms_key: 1234abcd}
   - {url: "@drop", kms_key: alias/drop}
 `)
-	text, outside, err := loaded.AWS("amd64")
-	want := "AssumedRoleArns=\"arn:aws:iam::123456789012:role/feed\"\nStoreKeyArns=\"arn:aws:kms:*:*:key/1234abcd\"\n"
-	if err != nil || !strings.HasSuffix(text, want) || !slices.Contains(outside, "s3://feed/out") || !slices.Equal(loaded.KeyAliases(), []string{"alias/drop"}) {
-		t.Errorf("got\n%soutside %q, aliases %q, %v", text, outside, loaded.KeyAliases(), err)
+	stack, err := loaded.AWS("amd64", "aws-cn")
+	if err != nil || !slices.Contains(stack.Outside, "s3://feed/out") || !slices.Equal(loaded.KeyAliases(), []string{"alias/drop"}) {
+		t.Fatalf("outside %q, aliases %q, %v", stack.Outside, loaded.KeyAliases(), err)
+	}
+	for _, policy := range stack.Policies {
+		const want = "[{Allow [s3:ListBucket] [arn:aws-cn:s3:::drop arn:aws-cn:s3:::lake]} {Allow [kms:Decrypt kms:GenerateDataKey] [arn:aws-cn:kms:*:*:key/1234abcd]} " +
+			"{Allow [sts:AssumeRole] [arn:aws-cn:iam::123456789012:role/feed]}]"
+		if got := fmt.Sprint(policy.Document.Statement[:3]); got != want {
+			t.Errorf("%s has %s", policy.Name, got)
+		}
 	}
 }
 

@@ -1,14 +1,24 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 // reservedByLambda are the variables that hold the function's own credentials, and cannot be set.
 var reservedByLambda = []string{"AWS_ACCESS_KEY", "AWS_ACCESS_KEY_ID", "AWS_SECRET_KEY", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}
+
+// Refusal marks an error as a mistake in the configuration or the flags, which trying again will not mend.
+func Refusal(err error) error {
+	if _, marked := errors.AsType[*config.Error](err); marked || err == nil {
+		return err
+	}
+	return &config.Error{Message: err.Error()}
+}
 
 // CheckCredentials refuses those that work on the user's machine and cannot in a function.
 func (l Loaded) CheckCredentials(onLambda bool) error {

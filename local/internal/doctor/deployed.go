@@ -156,7 +156,7 @@ func (d *deployment) wiringAdvice() string {
 	if d.work.Location().InAzure() {
 		return "deploy the template and upload the zip for this configuration, then look at the app's log and its poison queues" + rest
 	}
-	return "deploy this configuration in the bucket's Region and run `go run ./infra/attach`, then look at the stack's log group and dead-letter queue" + rest
+	return "deploy this configuration in the bucket's Region and run `lakedrop attach`, then look at the stack's log group and dead-letter queue" + rest
 }
 
 func (d *deployment) tryTimer(ctx context.Context, work store.Folder) (string, error) {

@@ -1,4 +1,4 @@
-package main
+package attach
 
 import (
 	"net/http"
@@ -39,7 +39,7 @@ flows:
 		t.Fatal(err)
 	}
 	var said string
-	if err := run(t.Context(), path, nil, func(line string) { said += line + "\n" }); err == nil || !strings.HasPrefix(err.Error(), "denied: ") {
+	if err := Run(t.Context(), path, nil, func(s Step) { said += s.Bucket + ": " + s.Message + "\n" }); err == nil || !strings.HasPrefix(err.Error(), "denied: ") {
 		t.Errorf("error %v", err)
 	}
 	for _, want := range []string{"far: its events stay in us-west-2", "{url: s3://far, region: us-west-2}", "far: ready", "lake: events now go", "lake: ready"} {

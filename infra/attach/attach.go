@@ -1,15 +1,13 @@
-// Command attach prepares the S3 buckets of a configuration: it turns on their EventBridge events,
+// Package attach prepares the S3 buckets of a configuration: it turns on their EventBridge events,
 // and adds lifecycle rules that clean up after lakedrop in the folders that it writes to.
 // Every other notification and rule stays. Running it again changes nothing.
-package main
+package attach
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"flag"
 	"fmt"
-	"os"
 	"time"
 
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -17,30 +15,26 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/lakedrop/lakedrop/infra/internal/plan"
-	"github.com/lakedrop/lakedrop/shared/config"
 )
 
 // requestTime is ample for a bucket's settings.
 const requestTime = 30 * time.Second
 
-func main() {
-	path := flag.String("config", config.Path(""), "the configuration `file`")
-	flag.Parse()
-	if err := run(context.Background(), *path, flag.Args(), func(line string) { fmt.Println(line) }); err != nil {
-		fmt.Fprintln(os.Stderr, "attach:", err)
-		os.Exit(1)
-	}
+// Step is something that was done to a bucket, or that its owner has to know.
+type Step struct {
+	Bucket  string `json:"bucket"`
+	Message string `json:"message"`
 }
 
-// run prepares the buckets that are named, or all if none is. One that fails stops no other.
-func run(ctx context.Context, path string, names []string, say func(string)) error {
+// Run prepares the buckets that are named, or all if none is. One that fails stops no other.
+func Run(ctx context.Context, path string, names []string, report func(Step)) error {
 	loaded, err := plan.Load(path)
 	if err != nil {
-		return err
+		return plan.Refusal(err)
 	}
 	buckets, err := choose(loaded.Buckets(), names)
 	if err != nil {
-		return err
+		return plan.Refusal(err)
 	}
 	aws, err := awsconfig.LoadDefaultConfig(ctx, awsconfig.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(requestTime)))
 	if err != nil {
@@ -52,22 +46,23 @@ func run(ctx context.Context, path string, names []string, say func(string)) err
 	home := regionOf(ctx, client, loaded.Work.Bucket)
 	var problems []error
 	for _, bucket := range buckets {
+		say := func(message string) { report(Step{Bucket: bucket.Name, Message: message}) }
 		region := regionOf(ctx, client, bucket.Name)
 		if region != home && bucket.Events {
 			bucket.Events = false
-			say(fmt.Sprintf("%s: its events stay in %s, and the work area is in %s, so only the timer finds its files", bucket.Name, region, home))
+			say(fmt.Sprintf("its events stay in %s, and the work area is in %s, so only the timer finds its files", region, home))
 		}
 		if region != home && bucket.Region != region {
-			say(fmt.Sprintf("%[1]s: the functions cannot reach it until stores has {url: s3://%[1]s, region: %s}", bucket.Name, region))
+			say(fmt.Sprintf("the functions cannot reach it until stores has {url: s3://%s, region: %s}", bucket.Name, region))
 		}
 		changes, err := attach(ctx, s3.NewFromConfig(aws, func(o *s3.Options) { o.Region = region }), bucket)
 		for _, change := range changes {
-			say(bucket.Name + ": " + change)
+			say(change)
 		}
 		if err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", bucket.Name, err))
 		} else {
-			say(bucket.Name + ": ready")
+			say("ready")
 		}
 	}
 	return errors.Join(problems...)
