@@ -9,8 +9,11 @@ import (
 
 // keep gives a flow without an archive a copy of a file that may have to be replayed.
 func keep(ctx context.Context, f *flow.Flow, m ledger.Move, e *ledger.Entry) error {
-	if e.Outcome != ledger.Reject && e.Outcome != ledger.Partial || m.From != nil || !f.KeepsCopies() {
+	if e.Outcome != ledger.Reject && e.Outcome != ledger.Partial || !f.KeepsCopies() {
 		return nil
+	}
+	if err := keepParts(ctx, f, m, e.ID); err != nil || m.From != nil {
+		return err
 	}
 	if copied, err := f.Ledger.KeptCopy(ctx, e.ID); copied != nil || err != nil {
 		return err
@@ -33,7 +36,7 @@ func keep(ctx context.Context, f *flow.Flow, m ledger.Move, e *ledger.Entry) err
 // dropKept deletes the copy of a file that an operator has dealt with. The sweep sees to one that a later file has replaced.
 func dropKept(ctx context.Context, f *flow.Flow, e ledger.Entry) error {
 	if e.Attempt > 1 && f.Source != nil && (e.Outcome == ledger.Processed || e.Outcome == ledger.Undone || e.Outcome == ledger.Dismissed) {
-		return f.Ledger.DropKept(ctx, e.ID)
+		return f.DropKept(ctx, e.ID)
 	}
 	return nil
 }

@@ -13,6 +13,9 @@ import (
 const rejectsSuffix = ".rejects.jsonl"
 
 func folderOf(outcome ledger.Outcome) string {
+	if outcome == ledger.Dismissed {
+		return string(ledger.Reject) // It has only waited, and never loaded.
+	}
 	if outcome == ledger.Partial || outcome == ledger.Reject {
 		return string(outcome)
 	}
@@ -39,6 +42,9 @@ func move(ctx context.Context, f *flow.Flow, m ledger.Move, e *ledger.Entry) err
 		archived, err = holds(ctx, archive, key, m)
 	}
 	if err != nil {
+		return err
+	}
+	if err := moveParts(ctx, f, archive, m, e); err != nil {
 		return err
 	}
 	if err := putRejects(ctx, f, archive, key, from, m, e); err != nil {
@@ -97,7 +103,7 @@ func holds(ctx context.Context, archive store.Folder, key string, m ledger.Move)
 	if !found || archive.Location().Scheme != store.Disk || object.Version == m.Input().Version {
 		return found, err
 	}
-	if same, err := ledger.Matches(ctx, archive, object, m.Input().Size, m.Hash); same || err != nil {
+	if same, err := ledger.Matches(ctx, archive, object, m.Input().Size, m.OwnHash()); same || err != nil {
 		return same, err
 	}
 	return false, archive.Delete(ctx, key, "")
@@ -110,7 +116,11 @@ func putRejects(ctx context.Context, f *flow.Flow, archive store.Folder, fileKey
 	}
 	// The source may have gone by now, and its copy has no more permissions than it had.
 	if from.Location().Scheme == store.Disk {
-		if archive, err = archive.Like(ctx, archive, fileKey); err != nil {
+		like := fileKey
+		if len(m.Parts) > 0 {
+			like = folderOf(e.Outcome) + "/" + m.Parts[0].ArchiveName
+		}
+		if archive, err = archive.Like(ctx, archive, like); err != nil {
 			return err
 		}
 	}

@@ -74,7 +74,7 @@ func Route(set *flow.Set, ev event.Event) []Task {
 			if isDirectory || collector.Wants(key) {
 				tasks = append(tasks, Task{Flow: f})
 			}
-		case isDirectory && (key == "" || !f.Matcher.Skips(key+"/")), !isDirectory && (f.Matcher.Matches(key) || f.Matcher.IsControl(key)):
+		case isDirectory && (key == "" || !f.Matcher.Skips(key+"/")), !isDirectory && (f.Matcher.Matches(key) || f.Matcher.IsControl(key) || f.Matcher.IsManifest(key)):
 			tasks = append(tasks, Task{Flow: f, kind: ev.Kind, key: key, closed: ev.Closed})
 		}
 	}
@@ -115,6 +115,8 @@ func (t Task) Run(ctx context.Context) (err error) {
 func (t Task) run(ctx context.Context) error {
 	f := t.Flow
 	switch collector, collects := kinds.Of(f).(target.Collector); {
+	case t.Marker.Part != "":
+		return upload.Part(ctx, f, t.Marker)
 	case t.Marker.Stage == ledger.Listed:
 		_, err := upload.Listed(ctx, f, t.Marker.Key)
 		return err

@@ -87,7 +87,7 @@ func withFailures(ctx context.Context, f *flow.Flow, refs []ledger.Ref) []overdu
 func takeOn(ctx context.Context, t Task) error {
 	f := t.Flow
 	marker, err := f.Ledger.Marker(ctx, t.Marker)
-	if marker == nil || t.Marker.Stage == ledger.Listed && upload.Occupied(ctx, f, marker.Source) {
+	if marker == nil || t.Marker.Stage == ledger.Listed && upload.Occupied(ctx, f, *marker) {
 		return err
 	}
 	note := ledger.Failure{ID: t.Marker.ID, Source: marker.Source.URL(), Step: string(t.Function()), Error: cutOff, Time: time.Now().UTC()}
@@ -109,6 +109,9 @@ func shareOf(ctx context.Context, n int) (context.Context, context.CancelFunc) {
 
 // runThrough runs a marker's step and those after it. A step whose marker is absent does nothing.
 func runThrough(ctx context.Context, t Task) error {
+	if t.Marker.Part != "" {
+		return t.Run(ctx)
+	}
 	if t.Marker.Stage == ledger.Listed {
 		// The upload may make another attempt than the one that its marker names.
 		key, err := upload.Listed(ctx, t.Flow, t.Marker.Key)

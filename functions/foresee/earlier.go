@@ -135,7 +135,7 @@ func (l *look) resends() (all []resend) {
 func (l *look) findResends(ctx context.Context) error {
 	for _, r := range slices.Backward(l.resends()) {
 		o, err := repeat.Overlap{}, repeat.ErrUnreadable
-		if max(r.earlier.record.Source.Size, r.later.record.Source.Size) <= largestRead {
+		if max(r.earlier.record.Size(), r.later.record.Size()) <= largestRead {
 			o, err = l.Overlap(ctx, r.earlier.record, r.later.record)
 		}
 		switch unchecked := errors.Is(err, repeat.ErrUnreadable); {

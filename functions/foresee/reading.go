@@ -65,7 +65,7 @@ func (l *look) findInReading(ctx context.Context) error {
 
 func (l *look) readAgain(ctx context.Context, file past, warned map[question.Key]string) error {
 	asked, err := []*question.Question(nil), repeat.ErrUnreadable
-	if file.record.Source.Size <= largestRead {
+	if file.record.Size() <= largestRead {
 		asked, err = l.Questions(ctx, file.record)
 	}
 	unread := errors.Is(err, repeat.ErrUnreadable)

@@ -189,7 +189,7 @@ func (s *scan) walk(ctx context.Context, after string, visit func(store.Object) 
 			continue
 		}
 		object.Key = s.within + object.Key
-		if !strings.HasSuffix(object.Key, "/") && (matcher.Matches(object.Key) && s.flow.Eligible(object) && (s.eager || s.flow.Aged(object)) || s.wakesData(object)) {
+		if !strings.HasSuffix(object.Key, "/") && (matcher.Arrives(object.Key) && s.flow.Eligible(object) && (s.eager || s.flow.Aged(object)) || s.wakesData(object)) {
 			if err := visit(object); err != nil {
 				return "", false, err
 			}
@@ -259,7 +259,7 @@ func (s *scan) offer(ctx context.Context, object store.Object) error {
 		if wait, err := control.Waits(ctx, s.flow, file); wait != "" || err != nil {
 			return err
 		}
-		if s.awaitsSender(ctx, file) {
+		if s.awaitsSender(ctx, file) || s.awaitsParts(ctx, file) {
 			return nil
 		}
 	}

@@ -26,5 +26,5 @@ func (s *sweep) dropReplaced(ctx context.Context) error {
 		file, _ := survey.Of(id)
 		return file.State != ledger.Replaced || s.underWay[id]
 	})
-	return f.Each(len(ids), func(i int) error { return f.Ledger.DropKept(ctx, ids[i]) })
+	return f.Each(len(ids), func(i int) error { return f.DropKept(ctx, ids[i]) })
 }

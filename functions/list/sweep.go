@@ -105,6 +105,7 @@ func (s *sweep) leftovers(ctx context.Context) error {
 	if audited {
 		s.flow.Warn(ctx, "copies of closed rejects remain", s.dropReplaced(ctx))
 	}
+	s.problems = append(s.problems, s.takeUpPlans(ctx))
 	s.flow.Warn(ctx, "temporary files remain", s.removeDrafts(ctx))
 	s.flow.Warn(ctx, "notifications stay postponed", s.notify(ctx))
 	return errors.Join(append(s.problems, err)...)
@@ -120,6 +121,23 @@ func (s *sweep) takeUp(ctx context.Context, key ledger.Key) error {
 	}
 	s.underWay[key.ID] = true
 	return s.flow.Ledger.Mark(ctx, ledger.Ref{Stage: kinds.For(s.flow, record).Stage(), Key: key}, record.Source)
+}
+
+// takeUpPlans wakes the deliveries that have begun to claim their parts and have no marker. Their manifests may be gone.
+func (s *sweep) takeUpPlans(ctx context.Context) error {
+	if !s.flow.HasManifests() {
+		return nil
+	}
+	ids, err := s.flow.Ledger.Plans(ctx)
+	ids = slices.DeleteFunc(ids, func(id ledger.ID) bool { return s.underWay[id] })
+	for _, id := range ids {
+		plan, problem := s.flow.Ledger.Plan(ctx, id)
+		if plan != nil {
+			s.underWay[id], problem = true, s.flow.Ledger.Mark(ctx, ledger.Ref{Stage: ledger.Listed, Key: plan.Key}, plan.Source)
+		}
+		err = errors.Join(err, problem)
+	}
+	return err
 }
 
 func (s *sweep) removeDrafts(ctx context.Context) error {

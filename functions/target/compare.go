@@ -48,7 +48,7 @@ func (c *Comparison) compare(ctx context.Context, earlier *repeat.File) (repeat.
 		c.own = &repeat.File{Rows: r.Load.FileRows, Ways: []repeat.Way{c.Written}}
 		if c.Written == nil {
 			c.own.Ways[0] = func(ctx context.Context, start func() repeat.Visit) error {
-				file, err := Input(ctx, c.Stores, r.Input())
+				file, err := c.open(ctx, r.Move)
 				if err != nil {
 					return err
 				}

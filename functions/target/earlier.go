@@ -203,6 +203,9 @@ func (e Env) copies(ctx context.Context, records []*ledger.Record) iter.Seq2[led
 
 // readCopy calls read with each copy of an arrival, until one is there to its end.
 func (e Env) readCopy(ctx context.Context, records []*ledger.Record, read func(convert.File) error) error {
+	if slices.ContainsFunc(records, func(r *ledger.Record) bool { return r.IsDelivery() }) {
+		return e.readParts(ctx, records, read)
+	}
 	for file, err := range e.copies(ctx, records) {
 		if err == nil {
 			var opened convert.File

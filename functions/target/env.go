@@ -48,7 +48,11 @@ func Input(ctx context.Context, stores Stores, file ledger.File) (convert.File, 
 // Guarded returns a folder for what is made of an attempt's input. On a disk its new files have the
 // flow's file_mode, or else no permission that the input lacks.
 func (e Env) Guarded(ctx context.Context, folder store.Folder, r *ledger.Record) (store.Folder, error) {
-	input, err := Input(ctx, e.Stores, r.Input())
+	like := r.Input()
+	if len(r.Parts) > 0 {
+		like = r.Parts[0].Input()
+	}
+	input, err := Input(ctx, e.Stores, like)
 	if err != nil {
 		return folder, err
 	}

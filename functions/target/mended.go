@@ -124,7 +124,8 @@ func (c *Comparison) FindMended(ctx context.Context, unmended []ledger.ID, mends
 // mends compares rows or, where either file has none that can be read, lines.
 func (c *Comparison) mends(ctx context.Context, records []*ledger.Record, mends Mends) (bool, error) {
 	r, rejected := c.Record, records[0]
-	if r.Hash != "" && r.Hash == rejected.Hash {
+	// A manifest that has got no parts leaves them to the next.
+	if r.Hash != "" && r.Hash == rejected.Hash || rejected.Flaw != "" && PartsOf(records) == nil {
 		return true, nil
 	}
 	if hasGoodRows := r.Verdict.Loaded() || 0 < r.RowsRejected && r.RowsRejected < r.RowsRead; hasGoodRows && len(c.Layout.Fields) > 0 {
@@ -141,7 +142,7 @@ func (c *Comparison) mends(ctx context.Context, records []*ledger.Record, mends 
 			return c.readCopy(ctx, records, func(file convert.File) error { return convert.Lines(ctx, file, rejected.Source.URL(), c.Format, yield) })
 		},
 		func(yield func([]byte)) error {
-			file, err := Input(ctx, c.Stores, r.Input())
+			file, err := c.open(ctx, r.Move)
 			if err != nil {
 				return err
 			}

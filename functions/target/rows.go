@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -92,25 +93,32 @@ func (g Conversion) Job(ctx context.Context, rejected func(ledger.RejectedRow) e
 		return job, nil, err
 	}
 	job.Progress = func(read int64) { g.Progress(r.Source, read) }
+	job.PartProgress = func(part int, read int64) { g.Progress(r.Parts[part].Source, read) }
 	job.Rejects = func(row convert.Reject) error {
 		source := r.Source.URL()
+		if row.Part != nil {
+			source = row.Part.Name
+		}
 		if row.Member != "" {
 			source, row.Reason = source+convert.MemberMark+row.Member, fmt.Sprintf("member %q: %s", row.Member, row.Reason)
+		}
+		if row.Part != nil {
+			row.Reason = "part " + row.Part.Path + ": " + row.Reason
 		}
 		return rejected(ledger.RejectedRow{
 			ID: r.ID, Source: source,
 			Line: row.Line, Column: row.Column, Value: row.Value, Reason: row.Reason, Raw: row.Raw, Cause: row.Cause,
 		})
 	}
-	if job.File, err = Input(ctx, g.Stores, r.Input()); err != nil {
+	if job.File, err = g.open(ctx, r.Move); err != nil {
 		return job, nil, err
 	}
 	vouched, err := g.Vouch(ctx, r)
 	if err != nil {
 		return job, nil, err
 	}
-	job.Refusal, job.Rows = vouched.Refusal, vouched.Rows
-	admission, err := g.Enter(ctx, r.Source.Size)
+	job.Refusal, job.Rows = cmp.Or(r.Flaw, vouched.Refusal), vouched.Rows
+	admission, err := g.Enter(ctx, r.Size())
 	if err != nil {
 		return job, nil, err
 	}
@@ -124,6 +132,9 @@ func (g Conversion) Job(ctx context.Context, rejected func(ledger.RejectedRow) e
 func (g Conversion) Judge(result convert.Result) (readable bool) {
 	r, load := g.Record, g.Record.Load
 	r.Hash, r.Warnings = result.Hash, result.Warnings
+	for i, hash := range result.PartHashes {
+		r.Parts[i].Hash = cmp.Or(hash, r.Parts[i].Hash)
+	}
 	if result.Refusal != "" {
 		r.Verdict, r.Reason, r.RowsRead, r.RowsRejected, r.RowsSkipped = ledger.Reject, result.Refusal, 0, 0, 0
 		if result.Question != nil {

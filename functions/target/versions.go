@@ -15,8 +15,6 @@ type Rival struct {
 	ID ledger.ID
 	// Order is its own place, and Newest that of its latest duplicate.
 	Order, Newest ledger.Order
-	// Together is as it was given.
-	Together string
 }
 
 // AskOfRival asks about a file and the version that stands, whichever of them is the newer.
@@ -25,21 +23,17 @@ func (e Env) AskOfRival(r *ledger.Record, top Rival) *question.Question {
 		return nil
 	}
 	own, rival := r.Load.Write.Order, fmt.Sprintf("%s (%s)", top.Order.Path, top.ID)
-	switch {
-	case e.Answered(r, question.Manifest):
-	case r.Given.Together != "" && r.Given.Together == top.Together:
-		return AskOfParts("it has rows for a partition of "+rival+", which was given with it, so only one of them would stand there", r)
-	case filename.Parts(own.Path, top.Order.Path):
-		return AskOfParts("its name differs only in a part number from "+rival+", so only one of the parts would stand", r)
+	if !e.Answered(r, question.Manifest) && !r.IsDelivery() && filename.Parts(own.Path, top.Order.Path) {
+		return e.askOfParts("its name differs only in a part number from " + rival + ", so only one of the parts would stand")
 	}
 	return e.AskOfOrder(r, own, top.Newest)
 }
 
-// AskOfParts returns the question about a file that may be only a part of a whole.
-func AskOfParts(evidence string, r *ledger.Record) *question.Question {
-	join := "have all the parts sent as one file, or in one zip archive with format.members set"
-	if r.Given.Together != "" {
-		join = "put all of them in one zip archive, load that"
+// askOfParts returns the question about a file that may be only a part of a whole.
+func (e Env) askOfParts(evidence string) *question.Question {
+	join := "set source.manifest to the file that says when they are whole, as in {name: _SUCCESS}, and have all the parts sent again with that file"
+	if e.Source == nil {
+		join = "give all of them to one lakedrop load"
 	}
 	return question.Ask(question.Manifest, evidence,
 		question.Answer{If: "they are parts of one whole", Do: join, Dismiss: true},

@@ -1,6 +1,7 @@
 package upload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,6 +41,9 @@ type Answer struct {
 // result cannot be had, its error says why and what to do, and nothing has changed.
 func Ask(ctx context.Context, f *flow.Flow, id ledger.ID, q Request) (Answer, error) {
 	file, err := storyOf(ctx, f, id)
+	if errors.Is(err, ErrUnknownID) && q.Action == ledger.Dismiss && !q.DryRun {
+		return dismissWaiting(ctx, f, id)
+	}
 	if err != nil {
 		return Answer{}, err
 	}
@@ -221,10 +225,25 @@ func (a attempt) readAgain(ctx context.Context, file story, q Request) (Answer, 
 	if _, err := target.EnvOf(a.flow).For(a.record); err != nil {
 		return Answer{}, err
 	}
+	if err := a.findParts(ctx, file); err != nil {
+		return Answer{}, err
+	}
 	if err := a.findInput(ctx, file); err != nil {
 		return Answer{}, err
 	}
+	if a.needsParts() && !q.DryRun {
+		key, wait, err := a.deliver(ctx, false)
+		if err == nil && key.ID == "" {
+			err = errors.New(cmp.Or(wait, "another call has taken it on"))
+		}
+		return Answer{Key: key}, cmp.Or(err, clearUp(ctx, a.flow, a.record.ID))
+	}
 	if q.DryRun {
+		if a.needsParts() {
+			if _, err := a.rehearseParts(ctx); err != nil {
+				return Answer{}, err
+			}
+		}
 		forecast, err := a.target.Rehearse(ctx, a.record, func(ledger.RejectedRow) error { return nil })
 		return Answer{Forecast: &forecast}, err
 	}

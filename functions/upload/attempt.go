@@ -74,8 +74,14 @@ func archiveName(r *ledger.Record, file ledger.File) string {
 // run reads the file and takes it as far as its marker. That the file has gone or changed meanwhile is
 // no failure, since whatever is there now is a new arrival. It may then return no key.
 func (a attempt) run(ctx context.Context) (ledger.Key, error) {
-	err := underLease(ctx, a.flow, a.record.Source, func() error { return a.prepare(ctx) })
-	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrChanged) {
+	r := a.record
+	if _, spreads := a.target.(target.PartReader); spreads && a.flow.Spreads && len(r.Parts) > 1 {
+		return r.Key, a.prepare(ctx) // Each part takes a lease of its own.
+	}
+	whole := r.Source
+	whole.Size = r.Size()
+	err := underLease(ctx, a.flow, whole, func() error { return a.prepare(ctx) })
+	if !r.IsDelivery() && (errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrChanged)) {
 		if there, lookErr := a.flow.Set.Present(ctx, a.record.Input()); !there && lookErr == nil {
 			return a.noteOverwritten(ctx)
 		}

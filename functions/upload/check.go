@@ -2,6 +2,7 @@ package upload
 
 import (
 	"context"
+	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -16,7 +17,11 @@ func Check(ctx context.Context, f *flow.Flow, file ledger.File, given ledger.Giv
 	if err != nil {
 		return ledger.Entry{}, err
 	}
+	ofParts, err := a.rehearseParts(ctx)
+	if err != nil {
+		return ledger.Entry{}, err
+	}
 	e, err := a.target.Rehearse(ctx, a.record, rejected)
-	e.Warnings = append(e.Warnings, warnings...)
+	e.Warnings = slices.Concat(e.Warnings, warnings, ofParts)
 	return e, err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
@@ -23,7 +24,7 @@ const (
 var errBusy = errors.New("another call is reading the file")
 
 func unlessBusy(err error) error {
-	if errors.Is(err, errBusy) {
+	if errors.Is(err, errBusy) || errors.Is(err, target.ErrSpread) {
 		return nil
 	}
 	return err
@@ -36,8 +37,12 @@ func needsLease(ctx context.Context, file ledger.File) bool {
 	return limited && file.Size > slowFile
 }
 
-// Occupied reports whether a function is reading the file, or was cut off too lately for another try.
-func Occupied(ctx context.Context, f *flow.Flow, file ledger.File) bool {
+// Occupied reports whether a function is reading the file of a listed marker, or was cut off too lately for another try.
+func Occupied(ctx context.Context, f *flow.Flow, marker ledger.Marker) bool {
+	file := marker.Source
+	if marker.Part != nil {
+		file = marker.Part.File
+	}
 	if !needsLease(ctx, file) {
 		return false
 	}

@@ -36,7 +36,6 @@ func (a attempt) replay(ctx context.Context, file story, q Request) (Answer, err
 	if err := a.checkResend(q.Given.Resend); err != nil {
 		return Answer{}, err
 	}
-	q.Given.Together = last.Given.Together
 	if r.Load != nil {
 		r.Load.Repeats = ended.Repeats
 		if ended.Question != nil && ended.Question.Key == question.Duplicates {
@@ -79,6 +78,9 @@ func (a attempt) findInput(ctx context.Context, file story) error {
 			return a.readFrom(ctx, file.records[i], ended.ArchivedTo)
 		}
 	}
+	if a.record.IsDelivery() {
+		return nil // The manifest is needed no more.
+	}
 	input := a.record.Input()
 	there, err := a.flow.Set.Present(ctx, input)
 	if there || err != nil {
@@ -114,7 +116,7 @@ func (a attempt) readFrom(ctx context.Context, r *ledger.Record, archivedTo stri
 		return err
 	}
 	// Row numbers and the duplicate key mean nothing for other bytes.
-	if same, err := ledger.Matches(ctx, archive, from.Object, r.Source.Size, r.Hash); err != nil {
+	if same, err := ledger.Matches(ctx, archive, from.Object, r.Source.Size, r.OwnHash()); err != nil {
 		return err
 	} else if !same {
 		return fmt.Errorf("%s is no longer what arrived, so drop it in the source as a new file: %w", archivedTo, store.ErrChanged)

@@ -29,6 +29,9 @@ func Created(ctx context.Context, f *flow.Flow, key string, closed event.Closed)
 	if f.Matcher.IsControl(key) {
 		return controlCreated(ctx, f, source, key)
 	}
+	if f.HasManifests() && !f.Matcher.IsManifest(key) {
+		return partCreated(ctx, f, source, key)
+	}
 	object, found, err := source.Find(ctx, key)
 	if !found {
 		return f.Fail(ctx, step, "", source.URL(key), err)
@@ -67,13 +70,13 @@ func Listed(ctx context.Context, f *flow.Flow, key ledger.Key) (ledger.Key, erro
 	return current, f.Fail(ctx, step, key.ID, marker.Source.URL(), f.Ledger.Unmark(ctx, ref))
 }
 
-// File takes a file that was named by hand, afresh if it has been through before.
+// File takes a file that was named by hand, afresh if it has been through before. With parts it is as from Together.
 // It returns the attempt that is now under way, or none if the file has changed meanwhile.
-func File(ctx context.Context, f *flow.Flow, file ledger.File, given ledger.Given) (ledger.Key, error) {
+func File(ctx context.Context, f *flow.Flow, file ledger.File, given ledger.Given, parts ...ledger.File) (ledger.Key, error) {
 	var current ledger.Key
 	var mistake error
 	err := f.Guard(ctx, step, file.ID(), file.URL(), func() (err error) {
-		current, err = advance(ctx, f, file, given, true)
+		current, err = advance(ctx, f, ledger.Move{Source: file, Parts: movesOf(parts)}, given, true)
 		// A wrong flag ends with its command, and leaves no file waiting for it to be mended.
 		if _, wrong := errors.AsType[*config.Error](err); wrong && f.Source == nil {
 			mistake, err = fmt.Errorf("%s: %w", file.URL(), err), nil
@@ -97,21 +100,26 @@ func takeFromSource(ctx context.Context, f *flow.Flow, file ledger.File) (ledger
 	}
 	var current ledger.Key
 	failure := f.Guard(ctx, step, file.ID(), file.URL(), func() error {
-		current, err = advance(ctx, f, file, ledger.Given{}, f.Archive != nil)
-		return unlessBusy(err)
+		current, err = advance(ctx, f, ledger.Move{Source: file}, ledger.Given{}, f.Archive != nil)
+		if unlessBusy(err) == nil {
+			return clearUp(ctx, f, file.ID())
+		}
+		return err
 	})
 	return current, cmp.Or(failure, err)
 }
 
 // advance does what is still missing for an arrival. If its last attempt has ended, again says
 // whether the file's being there calls for another, as it does when the flow had moved it away.
-func advance(ctx context.Context, f *flow.Flow, file ledger.File, given ledger.Given, again bool) (ledger.Key, error) {
+func advance(ctx context.Context, f *flow.Flow, arrival ledger.Move, given ledger.Given, again bool) (ledger.Key, error) {
+	file := arrival.Source
 	earlier, err := f.Ledger.Cache().Records(ctx, file.ID())
 	if err != nil {
 		return ledger.Key{}, err
 	}
 	next := newAttempt(f, file, earlier)
 	next.record.Given = given
+	next.setParts(arrival.Parts)
 	waited := len(earlier) == 0
 	if len(earlier) > 0 {
 		last := earlier[len(earlier)-1]
@@ -131,6 +139,15 @@ func advance(ctx context.Context, f *flow.Flow, file ledger.File, given ledger.G
 		case ended.Outcome != ledger.Superseded && !again:
 			return ledger.Key{}, nil
 		}
+		if waited && last.IsDelivery() {
+			next.setParts(last.Parts)
+		}
+	}
+	if next.needsParts() {
+		key, _, err := next.deliver(ctx, false)
+		return key, err
+	} else if next.record.IsDelivery() {
+		return next.run(ctx)
 	}
 	// History is written after the source is removed, so the source is looked at only after history.
 	// A first attempt finds out by reading, unless there is nothing to read.

@@ -119,7 +119,8 @@ func (a *app) dismissCommand() *cobra.Command {
 		Use:   "dismiss ID...",
 		Short: "Mark rejected or partial files as dealt with",
 		Long: `Marks rejected or partial files as dealt with, so that rejects, status and replay
-pass them over. The table and the archive stay as they are.`,
+pass them over. The table and the archive stay as they are. It also ends the wait
+of a part, or of a manifest and those of its parts that have come.`,
 		Example: `  lakedrop dismiss 20260403-5f1c`,
 		Args:    arguments(1, -1),
 	}

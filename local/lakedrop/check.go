@@ -98,7 +98,7 @@ func (a *app) check(ctx context.Context, name, flowName string, limit int, given
 		// Rows that came before the refusal of the whole file are void.
 		v.Rejects = v.Rejects[:0]
 	}
-	if inSource && !f.Matcher.Matches(key) {
+	if inSource && !f.Matcher.Matches(key) && !f.Matcher.IsManifest(key) {
 		v.Warnings = append(v.Warnings, "a run would not pick this file up: the source's filter leaves it out, or its name marks it as unfinished")
 	}
 	a.printVerdict(v)
@@ -123,7 +123,7 @@ func flowFor(flows []*flow.Flow, file ledger.File) (*flow.Flow, error) {
 	}
 	takers := slices.DeleteFunc(slices.Clone(flows), func(f *flow.Flow) bool {
 		key, inside := keyInSource(f, file)
-		return !inside || !f.Matcher.Matches(key)
+		return !inside || !f.Matcher.Matches(key) && !f.Matcher.IsManifest(key)
 	})
 	if len(takers) > 0 {
 		flows = takers

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lakedrop/lakedrop/functions/inbox"
 	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
@@ -71,4 +72,27 @@ func idsFrom(ctx context.Context, flows []*flow.Flow, prefix string) ([]string, 
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids), nil
+}
+
+// findWaiting is findID among the manifests and parts that wait in a source. It fails with unknown if none has such an id.
+func findWaiting(ctx context.Context, flows []*flow.Flow, text string, unknown error) (id ledger.ID, holders []*flow.Flow, _ error) {
+	for _, f := range flows {
+		files, err := inbox.Dismissible(ctx, f)
+		if err != nil {
+			return "", nil, err
+		}
+		for _, file := range files {
+			switch {
+			case text == "" || !strings.HasPrefix(string(file.ID()), strings.ToLower(text)):
+			case id != "" && id != file.ID():
+				return "", nil, usagef("several ids start with %q, among them %s and %s: give more of it", text, id, file.ID())
+			default:
+				id, holders = file.ID(), append(holders, f)
+			}
+		}
+	}
+	if id == "" {
+		return "", nil, unknown
+	}
+	return id, holders, nil
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -23,7 +22,8 @@ func (a *app) loadCommand() *cobra.Command {
 		Short: "Load files into a table, with no configuration",
 		Long: `Loads files, named by path or URL, into a Delta table, and leaves them in place.
 A new table takes its columns from the first file. Given again, a loaded file
-is a duplicate and adds nothing; a rejected one is tried afresh.`,
+is a duplicate and adds nothing; a rejected one is tried afresh. Under a mode that
+replaces, several files are one delivery, with one commit.`,
 		Example: `  lakedrop load orders.csv --table lake/orders
   lakedrop load exports/*.csv.gz --table s3://bucket/orders --partition-by day
   lakedrop load umsatz.csv --table lake/sales --date-order dmy --decimal-mark ,`,
@@ -115,17 +115,10 @@ func givenFlags(flags *pflag.FlagSet) (all []string) {
 	return all
 }
 
-// together holds the files of one command against each other, before any of them is read.
-func together(f *config.Flow, files []ledger.File, given ledger.Given) (ledger.Given, error) {
-	ids := map[string]bool{}
-	for _, file := range files {
-		ids[string(file.ID())] = true
-	}
-	if len(ids) > 1 && (f.Table.Mode == config.Replace || f.Table.Mode == config.ReplacePartitions) {
-		given.Together = ledger.Digest(slices.Sorted(maps.Keys(ids))...)[:16]
-	}
+// checkOrder holds the files of one command against each other, before any of them is read.
+func checkOrder(f *config.Flow, files []ledger.File, given ledger.Given) error {
 	if !f.Table.InTurn() || f.Decided.With(given.Accept...).Has(question.OrderBy) {
-		return given, nil
+		return nil
 	}
 	// Merges are applied one by one, so a question to the second would come too late for the first.
 	order := func(file ledger.File) ledger.Order { return ledger.Order{Modified: file.Modified, Path: file.URL()} }
@@ -133,12 +126,12 @@ func together(f *config.Flow, files []ledger.File, given ledger.Given) (ledger.G
 	for _, file := range slices.SortedFunc(slices.Values(files), func(a, b ledger.File) int { return order(a).Compare(order(b)) }) {
 		rest := filename.Date(file.URL()).Rest
 		if before, found := last[rest]; found && order(file).Contradicts(before) {
-			return given, usagef("%s is dated before %s, but was modified after it: if the dates in the names give the order, add --order-by %s; "+
+			return usagef("%s is dated before %s, but was modified after it: if the dates in the names give the order, add --order-by %s; "+
 				"if the modification times do, add --accept order_by", term.Path(file.URL()), term.Path(before.Path), config.FileDate)
 		}
 		last[rest] = order(file)
 	}
-	return given, nil
+	return nil
 }
 
 func (a *app) load(ctx context.Context, f *config.Flow, names []string, given ledger.Given) error {
@@ -156,7 +149,7 @@ func (a *app) load(ctx context.Context, f *config.Flow, names []string, given le
 			return s.end(err)
 		}
 	}
-	if given, err = together(f, files, given); err != nil {
+	if err := checkOrder(f, files, given); err != nil {
 		return s.end(err)
 	}
 	entries, err := s.LoadWith(ctx, s.Set.Flow(loadFlow), files, given)

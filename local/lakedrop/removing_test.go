@@ -114,17 +114,25 @@ func TestSeveralFilesThatAreLoadedToReplace(t *testing.T) {
 	d.write("a.csv", "id,region\n1,east\n")
 	d.write("b.csv", "id,region\n2,west\n")
 	d.write("c.csv", "id,region\n3,west\n")
-	entries := d.command("load", "a.csv", "b.csv", "--table", "lake", "--mode", "replace")
-	d.wantAsked(entries[0], question.Manifest)
-	d.wantAsked(entries[1], question.Manifest)
-	d.wantRows()
-	d.follow(entries[1], "each is a whole", "--table", "lake")
-	d.wantRows("2,west")
+	replace := []string{"--table", "lake", "--mode", "replace"}
+	entries := d.command(append([]string{"load", "b.csv", "a.csv"}, replace...)...)
+	if len(entries) != 1 || entries[0].Parts != 2 || *entries[0].TableVersion != 0 {
+		t.Fatalf("two files came to %+v", entries)
+	}
+	d.wantRows("1,east", "2,west")
+	if e := d.command(append([]string{"load", "a.csv", "b.csv"}, replace...)...)[0]; e.Outcome != ledger.Duplicate {
+		t.Errorf("the same files again came to %+v", e)
+	}
+	d.command(append([]string{"load", "b.csv", "c.csv", "--accept", "manifest"}, replace...)...)
+	d.wantRows("3,west")
 
 	d.set("table: {url: regions}")
-	entries = d.command("load", "a.csv", "b.csv", "c.csv", "--table", "regions", "--mode", "replace_partitions", "--partition-by", "region")
-	d.wantAsked(entries[2], question.Manifest)
-	d.wantRows("1,east", "2,west")
+	e := d.command("load", "a.csv", "b.csv", "c.csv", "--table", "regions", "--mode", "replace_partitions", "--partition-by", "region")[0]
+	d.wantRows("1,east", "2,west", "3,west")
+	d.command("reload", string(e.ID), "--table", "regions", "--mode", "replace_partitions", "--skip-when", "id = 2")
+	d.wantRows("1,east", "3,west")
+	d.command("undo", string(e.ID), "--table", "regions")
+	d.wantRows()
 }
 
 func TestAMergeWithoutASequence(t *testing.T) {

@@ -160,6 +160,9 @@ func (q *asking) named(ctx context.Context, set *flow.Set, texts []string) ([]ar
 	var arrivals []arrival
 	for _, text := range texts {
 		id, holders, err := findID(ctx, flows, text)
+		if err != nil && q.Action == ledger.Dismiss {
+			id, holders, err = findWaiting(ctx, flows, text, err)
+		}
 		if err == nil {
 			err = q.checkOneFlow(ctx, id, holders)
 		}

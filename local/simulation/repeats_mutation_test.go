@@ -25,7 +25,7 @@ var (
 	}
 	orderMutations = []targetMutation{
 		{"the dates in the names", "order.go", "|| !own.Contradicts(other) {", "|| OFF || !own.Contradicts(other) {"},
-		{"the numbers of parts", "versions.go", "case filename.Parts(", "case !OFF && filename.Parts("},
+		{"the numbers of parts", "versions.go", "&& filename.Parts(", "&& !OFF && filename.Parts("},
 		{"half the rows", "versions.go", `case limit == "" && Shrinks(`, `case !OFF && limit == "" && Shrinks(`},
 		{"a key with two values", "keyed/questions.go", "if conflicts == 0 ||", "if OFF || conflicts == 0 ||"},
 		{"a name's earlier content", "keyed/questions.go", "if !f.mayReturn(r) {", "if OFF || !f.mayReturn(r) {"},

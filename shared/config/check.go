@@ -94,6 +94,7 @@ func (c *checker) checkFlow(key string, flow *Flow) {
 		}
 	}
 	c.checkFlowDelivery(key, flow)
+	c.checkManifest(key, flow)
 	c.checkQuestions(key, flow)
 	if threshold := flow.Reject.Threshold; threshold == "" || threshold.Validate() != nil {
 		at := key + ".reject.threshold"

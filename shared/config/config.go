@@ -72,6 +72,8 @@ type Source struct {
 	Pattern string `yaml:"pattern"`
 	// Control, if set, makes each file wait for its control file.
 	Control *Control `yaml:"control"`
+	// Manifest, if set, makes the files parts of deliveries, each of which loads as one.
+	Manifest *Manifest `yaml:"manifest"`
 }
 
 // FilterMode says which part of a file's path the filter must match.

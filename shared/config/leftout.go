@@ -30,7 +30,7 @@ func (m *Matcher) Excludes(key string) Exclusion {
 	parts := strings.Split(key, "/")
 	dirs, name := parts[:len(parts)-1], parts[len(parts)-1]
 	switch {
-	case name == "" || slices.Contains(noDataNames, name) || strings.HasPrefix(name, ".lakedrop-") || slices.Contains(dirs, store.TempDir) || m.IsControl(key):
+	case name == "" || slices.Contains(noDataNames, name) || strings.HasPrefix(name, ".lakedrop-") || slices.Contains(dirs, store.TempDir) || m.IsControl(key) || m.IsManifest(key):
 		return NoData
 	case m.unfinished(strings.TrimSuffix(key, name), name) || slices.ContainsFunc(dirs, func(dir string) bool { return slices.Contains(unfinishedDirs, dir) }):
 		return Unfinished

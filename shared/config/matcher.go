@@ -20,6 +20,8 @@ type Matcher struct {
 	prefixes []string
 	// control is nil if the source has no control files.
 	control *controlNames
+	// manifest is nil if it has no manifests.
+	manifest *regexp.Regexp
 }
 
 // Matcher compiles the source's recursive, filter and filter_mode. Ages are left to the caller.
@@ -36,14 +38,18 @@ func (s *Source) Matcher() (*Matcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("source control name: %w", err)
 	}
-	return &Matcher{recursive: s.Recursive, mode: s.FilterMode, filter: filter, at: at, prefixes: spellings(at), control: control}, nil
+	manifest, err := s.Manifest.pattern()
+	if err != nil {
+		return nil, fmt.Errorf("source manifest name: %w", err)
+	}
+	return &Matcher{manifest: manifest, recursive: s.Recursive, mode: s.FilterMode, filter: filter, at: at, prefixes: spellings(at), control: control}, nil
 }
 
 // Matches reports whether the file at key, relative to the source, belongs to the flow.
 func (m *Matcher) Matches(key string) bool {
 	cut := strings.LastIndexByte(key, '/') + 1
 	dir, name := key[:cut], key[cut:]
-	if m.Skips(dir) || neverListed(name) || slices.Contains(noDataNames, name) || m.unfinished(dir, name) || m.IsControl(key) {
+	if m.Skips(dir) || neverListed(name) || slices.Contains(noDataNames, name) || m.unfinished(dir, name) || m.IsControl(key) || m.IsManifest(key) {
 		return false
 	}
 	return m.passes(dir, name)

@@ -47,6 +47,14 @@ func newLoad(recipe Recipe, file inputFile) *load {
 	return l
 }
 
+func (k *learned) forNextPass() *learned {
+	k.spoiled = false
+	for _, findings := range k.findings {
+		findings.Spelling.Choose()
+	}
+	return k
+}
+
 // runUntilRight makes passes until one stands.
 func (l *load) runUntilRight(ctx context.Context) (Result, error) {
 	layout := l.Layout
@@ -55,10 +63,7 @@ func (l *load) runUntilRight(ctx context.Context) (Result, error) {
 		if !errors.Is(err, errAgain) {
 			return result, err
 		}
-		l.Layout, l.learned.spoiled = layout, false
-		for _, findings := range l.learned.findings {
-			findings.Spelling.Choose()
-		}
+		l.Layout, l.learned = layout, l.learned.forNextPass()
 		if l.Sink != nil {
 			l.Sink.Restart()
 		}

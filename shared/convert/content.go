@@ -40,6 +40,14 @@ func FindColumn(fields []schema.Field, name string) int {
 // Lines gives yield the bytes of each line that may be a row, as far as the file can be unpacked. A
 // very long line comes in pieces. It serves to recognise a file that cannot be read.
 func Lines(ctx context.Context, file File, name string, format config.Format, yield func(line []byte)) error {
+	if file.Parts != nil {
+		for _, part := range file.Parts {
+			if err := Lines(ctx, part.File, part.Name, format, yield); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 	f := newInputFile(file, name, format)
 	defer f.Close()
 	content, err := f.Content(ctx)

@@ -22,6 +22,8 @@ const SmallFile = unpack.SmallFile
 type File struct {
 	Folder store.Folder
 	Object store.Object
+	// Parts are set for a delivery, which is read as one input. Of the rest it has only the size.
+	Parts []Part
 }
 
 // Job is the conversion of one file: what is read, by which settings, where it goes, and who is told.
@@ -94,7 +96,11 @@ type Output struct {
 type Hooks struct {
 	// Progress is told how many of the stored bytes have been read so far, one call at a time.
 	Progress func(bytes int64)
-	// Outgrow is called at most once, before a file is unpacked past SmallFile. It may wait until
+	// PartProgress is Progress for a part, and may be called for several at a time.
+	PartProgress func(part int, bytes int64)
+	// Elsewhere has the parts read by other processes. Watch is then not called.
+	Elsewhere Elsewhere
+	// Outgrow is called at most once for a file or a part, before it is unpacked past SmallFile. It may wait until
 	// there is memory for a large file. Its error ends the job.
 	Outgrow func() error
 	// Watch is called at the start of each pass, of which only the last counts. What it returns is shown
@@ -119,6 +125,8 @@ type Reject struct {
 	Cause string `json:"cause"`
 	// Member is the file in an archive that has the row.
 	Member string `json:"member,omitempty"`
+	// Part is the file of a delivery that has it.
+	Part *Part `json:"-"`
 }
 
 // Result is what became of a file.
@@ -148,6 +156,10 @@ type Result struct {
 	Warnings []string
 	// Alter has the changes of type that would let rejected rows in.
 	Alter []schema.Retype
+	// PartHashes has the Hash of each part that has been read to its end. Hash and Content then stand for all parts.
+	PartHashes []string
+
+	causes map[string]int64
 }
 
 // Inference is what a sample file says about the flow that should read it.

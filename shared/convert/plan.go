@@ -53,6 +53,7 @@ func (l *load) prepare(ctx context.Context) error {
 	for i := range fresh {
 		fresh[i] = marked(fresh[i], l.match.fresh[i], l.Layout != nil)
 	}
+	l.noteValueless(fresh, l.match.fresh)
 	if err := l.planColumns(fresh); err != nil {
 		return err
 	}

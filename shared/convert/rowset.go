@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math/bits"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/klauspost/compress/flate"
 
@@ -21,6 +24,8 @@ const (
 	// membersPrefix names that of an archive, in which each member's bitmap follows a word with its
 	// number and a word with the bitmap's length.
 	membersPrefix = "members:"
+	// partsPrefix names that of a delivery: for each part that has any rows, its number, = and its own form, with spaces between.
+	partsPrefix = "parts:"
 	// memberShift is where a row's ID has the number of its member, or zero outside an archive.
 	memberShift = 40
 )
@@ -31,6 +36,22 @@ const (
 type RowSet struct {
 	// members has a bitmap for each member, by its number.
 	members [][]uint64
+	// parts has the text form of each part's set, which is far smaller than its bitmap.
+	parts map[int]string
+}
+
+func (s *RowSet) setPart(part int, text string) {
+	if text != "" && s.parts == nil {
+		s.parts = map[int]string{}
+	}
+	if text != "" {
+		s.parts[part] = text
+	}
+}
+
+func (s RowSet) ofPart(part int) (*RowSet, error) {
+	own := new(RowSet)
+	return own, own.UnmarshalText([]byte(s.parts[part]))
 }
 
 func (s *RowSet) add(row int64) {
@@ -54,6 +75,10 @@ func (s RowSet) Has(row int64) bool {
 // Len is the number of rows in the set.
 func (s RowSet) Len() int64 {
 	var n int64
+	for part := range s.parts {
+		own, _ := s.ofPart(part) // It has been read or made before.
+		n += own.Len()
+	}
 	for _, words := range s.members {
 		for _, word := range words {
 			n += int64(bits.OnesCount64(word))
@@ -67,6 +92,13 @@ func (s RowSet) IsZero() bool { return s.Len() == 0 }
 
 // MarshalText gives the stored form, which is empty for an empty set.
 func (s RowSet) MarshalText() ([]byte, error) {
+	if len(s.parts) > 0 {
+		text := []byte(partsPrefix)
+		for _, part := range slices.Sorted(maps.Keys(s.parts)) {
+			text = fmt.Appendf(text, "%d=%s ", part, s.parts[part])
+		}
+		return text, nil
+	}
 	if s.IsZero() {
 		return []byte{}, nil
 	}
@@ -92,9 +124,12 @@ func (s RowSet) MarshalText() ([]byte, error) {
 
 // UnmarshalText reads the stored form.
 func (s *RowSet) UnmarshalText(text []byte) error {
-	s.members = nil
+	*s = RowSet{}
 	if len(text) == 0 {
 		return nil
+	}
+	if parts, ofParts := strings.CutPrefix(string(text), partsPrefix); ofParts {
+		return s.readParts(parts)
 	}
 	encoded, plain := bytes.CutPrefix(text, []byte(rowSetPrefix))
 	encoded, ofMembers := bytes.CutPrefix(encoded, []byte(membersPrefix))
@@ -127,6 +162,21 @@ func (s *RowSet) UnmarshalText(text []byte) error {
 	return nil
 }
 
+func (s *RowSet) readParts(text string) error {
+	for field := range strings.FieldsSeq(text) {
+		number, own, _ := strings.Cut(field, "=")
+		part, err := strconv.Atoi(number)
+		if err == nil {
+			s.setPart(part, own)
+			_, err = s.ofPart(part)
+		}
+		if err != nil {
+			return fmt.Errorf("read a set of rows: %w", err)
+		}
+	}
+	return nil
+}
+
 // Without returns the rows of s that other lacks.
 func (s RowSet) Without(other RowSet) RowSet {
 	members := slices.Clone(s.members)
@@ -137,5 +187,13 @@ func (s RowSet) Without(other RowSet) RowSet {
 		}
 		members[member] = words
 	}
-	return RowSet{members: members}
+	left := RowSet{members: members}
+	for part := range s.parts {
+		// Both have been read or made before, and a set is packed in memory.
+		own, _ := s.ofPart(part)
+		drop, _ := other.ofPart(part)
+		text, _ := own.Without(*drop).MarshalText()
+		left.setPart(part, string(text))
+	}
+	return left
 }

@@ -39,10 +39,24 @@ const (
 // Run converts a file. Bad data is never an error, but rejected rows or a Refusal; an error is a
 // failure of ours, the store or the configuration, and leaves no file behind.
 func Run(ctx context.Context, job Job) (Result, error) {
+	switch isDelivery := job.File.Parts != nil; {
+	case isDelivery && job.Refusal != "":
+		return Result{Refusal: job.Refusal}, nil
+	case isDelivery:
+		return runParts(ctx, job)
+	}
+	return loadOf(job).runToVerdict(ctx)
+}
+
+func loadOf(job Job) *load {
 	l := newLoad(job.Recipe, newInputFile(job.File, job.Name, job.Format))
 	l.Job = job
 	l.Workers, l.Memory = min(cmp.Or(job.Workers, runtime.GOMAXPROCS(0)), maxWorkers), cmp.Or(job.Memory, defaultMemory)
 	l.file.Workers, l.file.Progress, l.file.Outgrow = l.Workers, job.Progress, job.Outgrow
+	return l
+}
+
+func (l *load) runToVerdict(ctx context.Context) (Result, error) {
 	defer l.file.Close()
 	defer l.closeReader()
 
@@ -86,6 +100,8 @@ type load struct {
 	strays   strays
 	// lacking has, by a member's number, the columns that it leaves to a sink's defaults.
 	lacking map[int][]string
+	// valueless are the new columns in which the file has no value.
+	valueless []string
 	// memberNames are no more private than the file's own.
 	memberNames []string
 	// changes is nil unless the rows are staged for a merge.
@@ -364,6 +380,6 @@ func (l *load) result(rows *tally) Result {
 	return l.hide(l.evolved(Result{
 		Layout: l.withPrivacy(l.layout), Changes: rows.changes, PathValues: l.pathValues, Hash: l.file.Hash(), Content: l.file.ContentHash(),
 		Warnings: warnings,
-		RowsRead: rows.good + rows.bad, RowsRejected: rows.bad, RowsSkipped: rows.skipped, Rejected: rows.rejected, Cause: rows.commonest(),
+		RowsRead: rows.good + rows.bad, RowsRejected: rows.bad, RowsSkipped: rows.skipped, Rejected: rows.rejected, Cause: rows.commonest(), causes: rows.topCauses(),
 	}, rows))
 }

@@ -1,7 +1,9 @@
 package convert
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -93,14 +95,7 @@ func (t *tally) count(id int64, c cause) bool {
 	t.bad++
 	t.rejected.add(id)
 	if t.latest == nil || t.latest.cause != c {
-		t.latest = t.byCause[c]
-	}
-	if t.latest == nil && len(t.causes) < maxCauses {
-		if t.byCause == nil {
-			t.byCause = map[cause]*causeCount{}
-		}
-		t.latest = &causeCount{cause: c}
-		t.byCause[c], t.causes = t.latest, append(t.causes, t.latest)
+		t.latest = t.counterOf(c)
 	}
 	if t.latest != nil {
 		t.latest.rows++
@@ -108,8 +103,36 @@ func (t *tally) count(id int64, c cause) bool {
 	return !t.full.Load()
 }
 
+// counterOf is nil for a cause that is one too many.
+func (t *tally) counterOf(c cause) *causeCount {
+	if t.byCause[c] == nil && len(t.causes) < maxCauses {
+		if t.byCause == nil {
+			t.byCause = map[cause]*causeCount{}
+		}
+		t.byCause[c] = &causeCount{cause: c}
+		t.causes = append(t.causes, t.byCause[c])
+	}
+	return t.byCause[c]
+}
+
+// topCauses counts the rows of the few commonest.
+func (t *tally) topCauses() map[string]int64 {
+	if len(t.causes) == 0 {
+		return nil
+	}
+	top := map[string]int64{}
+	for _, c := range slices.SortedStableFunc(slices.Values(t.causes), func(a, b *causeCount) int { return cmp.Compare(b.rows, a.rows) })[:min(len(t.causes), 4)] {
+		top[c.String()] = c.rows
+	}
+	return top
+}
+
 func (t *tally) store(row input.Row, reject Reject) error {
 	reject.Line, reject.Raw = row.Line, input.Clip(row.Raw, maxStoredRaw)
+	return t.keep(reject)
+}
+
+func (t *tally) keep(reject Reject) error {
 	t.stored++
 	t.storedBytes += len(reject.Raw) + len(reject.Value) + len(reject.Reason)
 	if t.stored == input.MaxStoredRejects || t.storedBytes >= maxStoredBytes {
@@ -128,6 +151,10 @@ func (t *tally) unstored() []string {
 	}
 	return []string{fmt.Sprintf("only the first %d of %d rejected rows are listed: the limit on stored rejected rows is %d, or %d MiB",
 		t.stored, t.bad, input.MaxStoredRejects, maxStoredBytes>>20)}
+}
+
+func isUnstored(warning string) bool {
+	return strings.Contains(warning, "the limit on stored rejected rows")
 }
 
 func (t *tally) commonest() string {

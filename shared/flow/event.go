@@ -41,7 +41,7 @@ func (e Event) details() []slog.Attr {
 	switch {
 	case e.Read != nil:
 		return []slog.Attr{
-			slog.String("verdict", string(e.Read.Verdict)), slog.Int64("bytes", e.Read.Source.Size),
+			slog.String("verdict", string(e.Read.Verdict)), slog.Int64("bytes", e.Read.Size()),
 			slog.Int64("rows_read", e.Read.RowsRead+e.Read.RowsSkipped), slog.Int64("rows_rejected", e.Read.RowsRejected),
 		}
 	case e.WaitsFor != "":

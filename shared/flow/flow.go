@@ -38,6 +38,7 @@ type Flow struct {
 
 func (s *Set) newFlow(cfg *config.Flow) (f *Flow, err error) {
 	f = &Flow{Flow: cfg, Set: s, Ledger: ledger.New(s.work, cfg.Name), Limits: newLimits(s.lanes, s.options)}
+	f.Ledger.ForManifests = cfg.HasManifests()
 	f.Reporter = &Reporter{name: cfg.Name, receiver: s.config.NotifyOf(cfg), notes: f.Ledger, set: s}
 	f.Origins = &Origins{flow: cfg, ledger: f.Ledger, set: s, starting: semaphore.NewWeighted(1)}
 	if inbox := cfg.InboxURL(); inbox != "" {
@@ -63,6 +64,16 @@ func (f *Flow) Command() (string, error) {
 		return "", fmt.Errorf("flows.%s.copy.command: %w", f.Name, f.commandErr)
 	}
 	return f.command, nil
+}
+
+// DropKept deletes the work area's copy of a file, or those of a delivery.
+func (f *Flow) DropKept(ctx context.Context, id ledger.ID) error {
+	if f.HasManifests() {
+		if err := f.Ledger.DropKeptParts(ctx, id); err != nil {
+			return err
+		}
+	}
+	return f.Ledger.DropKept(ctx, id)
 }
 
 // Backoff is how long a marker waits once the sweep has put it again so many times.

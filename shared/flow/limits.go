@@ -27,6 +27,9 @@ func newLanes() lanes {
 
 // Limits bounds what a flow's handlers take of the process: memory, workers and requests.
 type Limits struct {
+	// Spreads is as in Options.
+	Spreads bool
+
 	lanes lanes
 	// turn lets one of the flow's large files at a time wait for the lane, so that flows take turns.
 	turn              *semaphore.Weighted
@@ -35,7 +38,7 @@ type Limits struct {
 }
 
 func newLimits(shared lanes, o Options) *Limits {
-	return &Limits{lanes: shared, turn: semaphore.NewWeighted(1), workers: o.Workers, requests: o.Requests, memory: o.Memory}
+	return &Limits{Spreads: o.Spreads, lanes: shared, turn: semaphore.NewWeighted(1), workers: o.Workers, requests: o.Requests, memory: o.Memory}
 }
 
 // Admission is one file's share of the process's memory.

@@ -144,6 +144,14 @@ func wayFrom(from, to string) string {
 // read, the error is store.ErrNotFound or store.ErrChanged. A rehearsal writes nothing.
 func (o *Origins) FirstName(ctx context.Context, read ledger.Move, pathValues map[string]string, rehearsal bool) (ledger.File, error) {
 	name, input := read.Source, read.Input()
+	if read.IsDelivery() {
+		// A manifest is known by its path alone, and need no longer be there.
+		places, err := o.sourcePlaces(ctx, !rehearsal)
+		if slices.ContainsFunc(places, func(p ledger.Place) bool { return p.Folder == name.Folder }) {
+			name.Folder = places[0].Home
+		}
+		return name, err
+	}
 	folder, err := o.set.Folder(ctx, input.Folder)
 	if err != nil {
 		return name, err

@@ -25,6 +25,9 @@ const (
 func (f *Flow) Eligible(object store.Object) bool {
 	age, oldest := time.Since(object.Modified), time.Duration(f.Source.MaxAge)
 	finished := !object.MaybeOpen || object.Size == 0 && age > openFileGrace
+	if f.HasManifests() && f.Source.Manifest.Files == "" && f.Matcher.IsManifest(object.Key) {
+		finished = true // It is meant to be empty.
+	}
 	if f.Ordered() && age < -clockSkew {
 		return false // It would stand against every file until then.
 	}
@@ -79,13 +82,17 @@ func (f *Flow) Unfinished(ctx context.Context, source store.Folder, object store
 	return Wait{Reason: reason, Until: until, Untold: true}, nil
 }
 
+// Changed is a file's modification time, or when this process first saw that version, if that was earlier.
+func (f *Flow) Changed(source store.Folder, object store.Object) time.Time {
+	return f.sightings.changed(source, object)
+}
+
 // sightings keeps a server whose clock is hours ahead from making each file wait that long.
 type sightings struct {
 	mu    sync.Mutex
 	first map[ledger.ID]time.Time
 }
 
-// changed is a file's modification time, or when this process first saw that version, if that was earlier.
 func (s *sightings) changed(source store.Folder, object store.Object) time.Time {
 	s.mu.Lock()
 	defer s.mu.Unlock()

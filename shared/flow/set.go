@@ -37,6 +37,8 @@ type Options struct {
 	Memory  int64
 	// Requests is how many store requests a handler may have under way at once.
 	Requests int
+	// Spreads has each part of a delivery read by a call of its own.
+	Spreads bool
 	// Progress is told how much of a file has been read. It may be called from several goroutines.
 	Progress func(file ledger.File, read int64)
 	// Ended is told of each line of history that this process writes, likewise.

@@ -117,7 +117,15 @@ func (a *audit) tidy(ctx context.Context, roundEnded bool) {
 	for _, kind := range kinds {
 		a.problems = append(a.problems, a.ledger.folder(kind).RemoveAbandonedPuts(ctx))
 	}
-	notes := a.ledger.folder(leases)
+	a.removeStale(ctx, leases)
+	if a.ledger.ForManifests {
+		a.removeStale(ctx, awaited)
+		a.removeStale(ctx, manifests)
+	}
+}
+
+func (a *audit) removeStale(ctx context.Context, kind string) {
+	notes := a.ledger.folder(kind)
 	for note, err := range notes.List(ctx, store.ListOptions{}) {
 		if err == nil && time.Since(note.Modified) > staleLease {
 			err = notes.Delete(ctx, note.Key, "")

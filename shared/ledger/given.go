@@ -13,8 +13,6 @@ type Given struct {
 	// Format holds keys under format, as config.Format.Spell gives them.
 	Format []question.Setting `json:"format,omitempty"`
 	Resend config.Resend      `json:"resend,omitempty"`
-	// Together is shared by the files that one load was given in a mode that replaces rows.
-	Together string `json:"together,omitempty"`
 	// Flags stand for the configuration that load does not have. They serve only to spell the command that answers a question.
 	Flags []string `json:"flags,omitempty"`
 }

@@ -65,6 +65,8 @@ type Entry struct {
 	ArchivedTo   string   `json:"archived_to"`
 
 	Attempt int `json:"attempt"`
+	// Parts counts those of a delivery, whose Source is its manifest.
+	Parts int `json:"parts,omitempty"`
 	// Action is what an operator asked of the file, unless that was a replay.
 	Action Action `json:"action,omitempty"`
 	// Time is when the file was read.
@@ -109,7 +111,7 @@ func (r *Record) Entry(flow string, outcome Outcome, reason string) Entry {
 		ID: r.ID, Attempt: r.Attempt, Flow: flow, Source: r.Source.URL(), Time: r.Time, Action: r.Action,
 		Outcome: outcome, Reason: reason, RowsRead: r.RowsRead + r.RowsSkipped, RowsSkipped: r.RowsSkipped, Warnings: []string{},
 	}
-	e.Given = r.Given
+	e.Given, e.Parts = r.Given, len(r.Parts)
 	if outcome == Reject && reason == r.Reason && r.Question != nil {
 		e.Question = r.Question
 		if r.Load != nil {

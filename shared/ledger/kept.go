@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -12,9 +13,37 @@ const kept = "kept"
 // Keep copies a rejected or partial file of a flow without an archive, whose sender may overwrite it at any time.
 // That it has changed or gone already is store.ErrChanged or store.ErrNotFound.
 func (l *Ledger) Keep(ctx context.Context, source store.Folder, file File, mode store.Mode) error {
+	return l.keep(ctx, source, file, string(file.ID()), mode)
+}
+
+// KeepPart is Keep for the part of that number of a delivery.
+func (l *Ledger) KeepPart(ctx context.Context, source store.Folder, id ID, number int, part File, mode store.Mode) error {
+	return l.keep(ctx, source, part, l.KeptPart(id, number).Key, mode)
+}
+
+// KeptPart says where that copy would be.
+func (l *Ledger) KeptPart(id ID, number int) File {
+	return File{Folder: l.folder(kept).URL(""), Object: store.Object{Key: fmt.Sprintf("%s.parts/%d", id, number)}}
+}
+
+// DropKeptParts deletes the copies of a delivery's parts. It comes before DropKept.
+func (l *Ledger) DropKeptParts(ctx context.Context, id ID) error {
+	folder := l.folder(kept).Sub(string(id) + ".parts")
+	for object, err := range folder.List(ctx, store.ListOptions{}) {
+		if err == nil {
+			err = folder.Delete(ctx, object.Key, "")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Ledger) keep(ctx context.Context, source store.Folder, file File, name string, mode store.Mode) error {
 	// From the work area's root, so that the draft waits where the sweep looks.
 	dir, _ := l.work.Location().Rel(l.folder(kept).Location())
-	err := l.work.WithMode(mode).CopyBytes(ctx, source, file.Key, file.Version, dir+"/"+string(file.ID()))
+	err := l.work.WithMode(mode).CopyBytes(ctx, source, file.Key, file.Version, dir+"/"+name)
 	if errors.Is(err, store.ErrExists) {
 		return nil
 	}

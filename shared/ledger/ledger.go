@@ -32,6 +32,9 @@ var errDamaged = errors.New("is damaged")
 
 // Ledger is one flow's part of a work area.
 type Ledger struct {
+	// ForManifests says that the flow has the notes of deliveries, which an audit then looks after.
+	ForManifests bool
+
 	work  store.Folder
 	flow  string
 	cache *Cache
@@ -199,7 +202,6 @@ func Locate(key string) (flow string, ref Ref, isMarker bool) {
 	if len(parts) != 4 || parts[0] != root {
 		return "", Ref{}, false
 	}
-	ref.Stage = Stage(parts[1])
-	ref.Key, isMarker = parseKey(parts[3])
+	ref, isMarker = parseRef(Stage(parts[1]), parts[3])
 	return parts[2], ref, isMarker && (ref.Stage == Listed || ref.Stage == Staged || ref.Stage == Settled)
 }

@@ -3,7 +3,9 @@ package ledger
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
+	"strings"
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -26,6 +28,25 @@ func Stages() []Stage { return []Stage{Listed, Staged, Settled} }
 type Ref struct {
 	Stage Stage
 	Key
+	// Part is set in the listed marker of one part of a delivery.
+	Part string
+}
+
+func (r Ref) fileName() string {
+	if r.Part == "" {
+		return r.Key.fileName()
+	}
+	return fmt.Sprintf("%s.%d.%s.json", r.ID, r.Attempt, r.Part)
+}
+
+// parseRef reads a marker's name.
+func parseRef(stage Stage, name string) (ref Ref, ours bool) {
+	if fields := strings.Split(name, "."); stage == Listed && len(fields) == 4 {
+		ref.Part, name = fields[2], fields[0]+"."+fields[1]+"."+fields[3]
+	}
+	ref.Stage = stage
+	ref.Key, ours = parseKey(name)
+	return ref, ours
 }
 
 // Marker says that an attempt waits for its next step.
@@ -35,6 +56,8 @@ type Marker struct {
 	// Since is when the marker was first put, and Tries how often the sweep has put it again.
 	Since time.Time `json:"since"`
 	Tries int       `json:"tries,omitempty"`
+	// Part is set where the marker's Ref has one.
+	Part *PartCall `json:"part,omitempty"`
 	// Settlement is set in a settled marker.
 	Settlement *Settlement `json:"settlement,omitempty"`
 }
@@ -108,8 +131,12 @@ type Waiting struct {
 // Markers lists the markers of a stage, by arrival id.
 func (l *Ledger) Markers(ctx context.Context, stage Stage) iter.Seq2[Waiting, error] {
 	return func(yield func(Waiting, error) bool) {
-		for found, err := range keys(ctx, l.folder(string(stage)), "", nil) {
-			if !yield(Waiting{Ref: Ref{Stage: stage, Key: found.key}, Put: found.object.Modified}, err) {
+		for object, err := range l.folder(string(stage)).List(ctx, store.ListOptions{Recursive: true}) {
+			if err != nil {
+				yield(Waiting{}, err)
+				return
+			}
+			if ref, ours := parseRef(stage, object.Key); ours && !yield(Waiting{Ref: ref, Put: object.Modified}, nil) {
 				return
 			}
 		}

@@ -21,7 +21,6 @@ type claim struct {
 	Order    Order            `json:"o,omitzero"`
 	Scopes   map[string]int64 `json:"s,omitempty"`
 	Identity string           `json:"i,omitempty"`
-	Together string           `json:"t,omitempty"`
 	Force    bool             `json:"f,omitempty"`
 	Rest     bool             `json:"r,omitempty"`
 }
@@ -31,13 +30,12 @@ func claimOf(r *Record) claim {
 		return claim{}
 	}
 	w := r.Load.Write
-	return claim{w.Group, w.Order, w.Scopes, r.Load.Identity, r.Given.Together, r.Force && r.Action == "", r.Load.Only != ""}
+	return claim{w.Group, w.Order, w.Scopes, r.Load.Identity, r.Force && r.Action == "", r.Load.Only != ""}
 }
 
 // replaces is false where the names speak against it: of parts, and of dates that give the other order.
 func (c *claim) replaces(older *claim) bool {
-	return c.Order.Compare(older.Order) > 0 && (c.Together == "" || c.Together != older.Together) &&
-		!c.Order.Contradicts(older.Order) && !filename.Parts(c.Order.Path, older.Order.Path)
+	return c.Order.Compare(older.Order) > 0 && !c.Order.Contradicts(older.Order) && !filename.Parts(c.Order.Path, older.Order.Path)
 }
 
 // claims gives those of attempts that are in the order of their times. Records never change, so each

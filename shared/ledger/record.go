@@ -125,6 +125,10 @@ type Move struct {
 	Rejects string `json:"rejects,omitempty"`
 	// Control is set if the file has waited for one. Later attempts inherit it.
 	Control *Control `json:"control,omitempty"`
+	// Parts are the files of a delivery, which are read in place of Source. Hash then stands for all of them.
+	Parts []Move `json:"parts,omitempty"`
+	// Flaw says why a manifest is rejected unread.
+	Flaw string `json:"flaw,omitempty"`
 }
 
 // Input is the file that the attempt reads.

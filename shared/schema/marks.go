@@ -59,3 +59,12 @@ func (f Field) WithMarks(marks Marks) Field {
 	f.Metadata = metadata
 	return f
 }
+
+// WithoutMarks returns the field as if it had been declared.
+func (f Field) WithoutMarks() Field {
+	f.Metadata = maps.Clone(f.Metadata)
+	for _, key := range []string{inferredKey, addedKey, yesNoKey, sparseKey, currencyKey, unitKey} {
+		delete(f.Metadata, key)
+	}
+	return f
+}

@@ -43,7 +43,7 @@ func Open(ctx context.Context, memoryMB int, log *slog.Logger) (Handler, error) 
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(size.heap)
 	}
-	options := flow.Options{Openers: openers(), Log: log, Workers: size.workers, Memory: size.loads}
+	options := flow.Options{Openers: openers(), Log: log, Workers: size.workers, Memory: size.loads, Spreads: true}
 	if options.Notifier, err = notify.ForFlows(cfg); err != nil {
 		return nil, err
 	}

@@ -27,6 +27,8 @@ type conversion struct {
 	mode mode.Mode
 	// out is the table's folder, or nil in a rehearsal.
 	out *store.Folder
+	// shared says that other calls have written the data files, and a racing one may name them too.
+	shared bool
 }
 
 func (t *Target) newConversion(r *ledger.Record) *conversion {
@@ -63,7 +65,29 @@ func (*conversion) Unknown(context.Context) error { return nil }
 
 func (c *conversion) removeFiles(ctx context.Context) error {
 	files := c.Record.Load.Files
+	if c.shared {
+		return nil // Once a record stands, those go that it does not name.
+	}
 	return c.Each(len(files), func(i int) error { return c.out.Delete(ctx, files[i].Key, "") })
+}
+
+// ReadPart implements target.PartReader.
+func (t *Target) ReadPart(ctx context.Context, r *ledger.Record, round convert.Round, number int) (convert.PartResult, error) {
+	folder, err := t.Stores.Folder(ctx, r.Load.Table)
+	if err != nil {
+		return convert.PartResult{}, err
+	}
+	c := t.newConversion(r)
+	c.out = &folder
+	job, release, err := c.Job(ctx, nil) // The rejected rows are in its result.
+	if err != nil {
+		return convert.PartResult{}, err
+	}
+	defer release()
+	if err := c.aimAtTable(ctx, &job); err != nil {
+		return convert.PartResult{}, err
+	}
+	return convert.ReadPart(ctx, job, round, number, job.File.Parts[0])
 }
 
 // Rehearse implements target.Target.
@@ -91,6 +115,10 @@ func (c *conversion) run(ctx context.Context, rejected func(ledger.RejectedRow) 
 	if err := c.aimAtTable(ctx, &job); err != nil {
 		return err
 	}
+	if job.Elsewhere, err = c.Spread(job); err != nil {
+		return err
+	}
+	c.shared = job.Elsewhere != nil
 	past := journal.PastAt(c.env, c.Snapshot, r)
 	c.Comparison = &target.Comparison{Conversion: c.Conversion, Past: past, Grow: job.Outgrow}
 	defer c.Comparison.Close()
@@ -113,6 +141,11 @@ func (c *conversion) run(ctx context.Context, rejected func(ledger.RejectedRow) 
 		c.Comparison.Layout = result.Layout
 		if len(r.Load.Files) > 0 && !c.Rehearsal {
 			c.Comparison.Written = past.Written(r)
+		}
+		if c.shared && watch != nil {
+			if err := past.Written(r)(ctx, watch); err != nil {
+				return result, err
+			}
 		}
 		return result, c.NoteRejected(result)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lakedrop/lakedrop/functions/inbox"
+	"github.com/lakedrop/lakedrop/functions/manifest"
 	"github.com/lakedrop/lakedrop/functions/upload"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -25,7 +26,11 @@ func tryWaiting(ctx context.Context, f *flow.Flow) (string, error) {
 		return "", err
 	}
 	oldest := slices.MinFunc(files, func(a, b store.Object) int { return a.Modified.Compare(b.Modified) })
-	e, err := upload.Check(ctx, f, ledger.File{Folder: found.Source.URL(""), Object: oldest}, ledger.Given{}, func(ledger.RejectedRow) error { return nil })
+	file := ledger.File{Folder: found.Source.URL(""), Object: oldest}
+	if f.HasManifests() && !isSmallDelivery(ctx, f, file) {
+		return "", nil
+	}
+	e, err := upload.Check(ctx, f, file, ledger.Given{}, func(ledger.RejectedRow) error { return nil })
 	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrChanged) {
 		return "", nil // A running flow has just taken it.
 	}
@@ -33,4 +38,18 @@ func tryWaiting(ctx context.Context, f *flow.Flow) (string, error) {
 		return "", fmt.Errorf("%s would be blocked: %w", oldest.Key, err)
 	}
 	return fmt.Sprintf("%s would end as %s", oldest.Key, e.Outcome), nil
+}
+
+// isSmallDelivery is true in doubt, so that the check meets the failure.
+func isSmallDelivery(ctx context.Context, f *flow.Flow, file ledger.File) bool {
+	const mostParts = 100
+	outlook, err := manifest.Look(ctx, f, ledger.Move{Source: file})
+	if err != nil {
+		return true
+	}
+	var size int64
+	for _, part := range outlook.Parts {
+		size += part.Size
+	}
+	return outlook.Verdict == "" && size <= largestTried && len(outlook.Parts) <= mostParts
 }

@@ -185,8 +185,17 @@ func (a adviser) changeSetting() term.Step {
 	return term.Step{Text: "loosen the rule that it breaks, and run", Lines: replay}
 }
 
-// sendAgain gives the steps for a file that is at fault. A file that is sent again is the newest, whatever it holds.
+// sendAgain gives the steps for a file that is at fault.
 func (a adviser) sendAgain(ctx context.Context) []term.Step {
+	steps := a.sendFileAgain(ctx)
+	if a.flow.HasManifests() && a.Parts > 0 {
+		steps[0].Text = strings.Replace(steps[0].Text, "all of it again", "all of it again, each part and then the manifest,", 1)
+	}
+	return steps
+}
+
+// sendFileAgain heeds that a file which is sent again is the newest, whatever it holds.
+func (a adviser) sendFileAgain(ctx context.Context) []term.Step {
 	partial := a.Outcome == ledger.Partial
 	switch {
 	// Once a name has been applied, a mended file may pass for the next one, and come after those that waited.
@@ -194,6 +203,8 @@ func (a adviser) sendAgain(ctx context.Context) []term.Step {
 		return a.sendTodaysValues(ctx)
 	case partial && a.onlyAdds() && (a.flow.Source == nil || !a.asksOfResend() || a.forgotten(ctx)):
 		return []term.Step{a.withRows(ctx, a.haveSent()+"only the rejected rows, mended, under a new name: the good ones have loaded"), a.dismiss()}
+	case a.flow.Source == nil && a.Parts > 0:
+		return []term.Step{{Text: fmt.Sprintf("mend the file that the reason names, and give all %d files to lakedrop load again, with the same flags", a.Parts)}}
 	case a.flow.Source == nil:
 		return []term.Step{{Text: "mend the file, and run", Lines: []string{a.spell.On(a.given, "load")}}}
 	case a.flow.Table != nil && a.flow.Table.Replaces():

@@ -102,6 +102,8 @@ func (s *Status) readBacklog(ctx context.Context, now time.Time) error {
 
 func (b *backlog) overdueRemedy(p *Pending) string {
 	switch {
+	case p.Step == dispatch.List && p.Reason != "" && b.flow.HasManifests():
+		return "Have the rest of its delivery sent, or end the wait with " + b.spell.On(ledger.Entry{ID: p.ID, Flow: b.flow.Name}, "dismiss") + "."
 	case p.forSender:
 		return "Have its sender finish it, or remove it."
 	case p.Reason != "":
@@ -153,6 +155,9 @@ func (b *backlog) readSource(ctx context.Context) error {
 	var unpaired []inbox.Waiting
 	if err == nil {
 		unpaired, err = inbox.AllUnpaired(ctx, b.flow)
+	}
+	if err == nil && b.flow.HasManifests() {
+		unpaired, err = inbox.LooseParts(ctx, b.flow, found)
 	}
 	add := func(file ledger.File, reason string, forSender bool) {
 		id := file.ID()

@@ -9,8 +9,10 @@ import (
 	"github.com/lakedrop/lakedrop/functions/deltalog"
 	"github.com/lakedrop/lakedrop/functions/dispatch"
 	"github.com/lakedrop/lakedrop/functions/upload"
+	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -28,6 +30,15 @@ func (r *Runner) load(ctx context.Context, f *flow.Flow, files []ledger.File, sa
 		return r.loadInTurn(ctx, f, inTurn, said)
 	}
 	var starts []start
+	var parts []ledger.File
+	// Taken one by one, each would replace the one before.
+	if mode := f.Loading().Mode; len(files) > 1 && (mode == config.Replace || mode == config.ReplacePartitions) && !f.Decided.With(said.Accept...).Has(question.Manifest) {
+		var whole ledger.File
+		if whole, parts = upload.Together(files); len(parts) > config.MaxParts {
+			return nil, &config.Error{Message: fmt.Sprintf("%d files are past the limit of %d parts in one delivery", len(parts), config.MaxParts)}
+		}
+		files = []ledger.File{whole}
+	}
 	r.queue.lineUp(f, files)
 	given := map[ledger.ID]bool{}
 	for _, file := range files {
@@ -36,7 +47,7 @@ func (r *Runner) load(ctx context.Context, f *flow.Flow, files []ledger.File, sa
 		}
 		given[file.ID()] = true
 		starts = append(starts, start{file.ID(), func(ctx context.Context) (ledger.Key, error) {
-			key, err := upload.File(ctx, f, file, said)
+			key, err := upload.File(ctx, f, file, said, parts...)
 			if err == nil && key.ID == "" {
 				err = fmt.Errorf("%s changed while it was being read", file.URL())
 			}

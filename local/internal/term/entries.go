@@ -54,6 +54,8 @@ func (p *Printer) EntryTable(entries []ledger.Entry, with EntryColumns) {
 	add(with.ID, Column{Title: "ID", Whole: true}, func(e ledger.Entry) Cell { return Cell{Text: string(e.ID)} })
 	add(manyFlows(entries), Column{Title: "FLOW"}, func(e ledger.Entry) Cell { return Cell{Text: e.Flow} })
 	add(true, Column{Title: "FILE", KeepEnd: true}, func(e ledger.Entry) Cell { return Cell{Text: p.Path(e.Source)} })
+	add(slices.ContainsFunc(entries, func(e ledger.Entry) bool { return e.Parts > 0 }), Column{Title: "PARTS", Right: true},
+		func(e ledger.Entry) Cell { return Cell{Text: Number(int64(e.Parts))} })
 	outdated := func(e ledger.Entry) bool { return with.Now != nil && with.Now(e) != e.Outcome }
 	add(true, Column{Title: "OUTCOME"}, func(e ledger.Entry) Cell {
 		if outdated(e) {

@@ -33,10 +33,8 @@ type Event struct {
 	// Reason is set unless the record's own holds, and Question stands in its place.
 	Reason   string             `json:"reason,omitempty"`
 	Question *question.Question `json:"question,omitempty"`
-	// Together is as the record was given.
-	Together string       `json:"together,omitempty"`
-	Order    ledger.Order `json:"order,omitzero"`
-	Identity string       `json:"identity,omitempty"`
+	Order    ledger.Order       `json:"order,omitzero"`
+	Identity string             `json:"identity,omitempty"`
 
 	// Claimed counts the rows with which it became the version of each scope, and Extended those that it added to a
 	// scope that its arrival held. Duplicated names the scopes where an equal file stood, and PassedOver

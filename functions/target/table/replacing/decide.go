@@ -11,7 +11,6 @@ import (
 	"github.com/lakedrop/lakedrop/functions/target/table/mode"
 	"github.com/lakedrop/lakedrop/functions/target/table/txn"
 	"github.com/lakedrop/lakedrop/shared/ledger"
-	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -57,10 +56,7 @@ func (p planner) decideVersion(ctx context.Context) (*journal.Plan, error) {
 		return p.Append(), nil
 	}
 	pl := p.NewPlan(r.Verdict, "")
-	pl.Order, pl.Identity, pl.HasFileID, pl.Together = w.Order, r.Load.Identity, r.Load.HasFileID, r.Given.Together
-	if w.Group == txn.SnapshotGroup && pl.Together != "" && r.Action == "" && !continues && !p.Answered(r, question.Manifest) {
-		return p.asking(target.AskOfParts("it was given together with other files, and under mode: replace each would take the place of the one before", r)), nil
-	}
+	pl.Order, pl.Identity, pl.HasFileID = w.Order, r.Load.Identity, r.Load.HasFileID
 	asked := map[*journal.Event]bool{}
 	pl.Claimed, pl.Extended = map[string]int64{}, map[string]int64{}
 	var newer *journal.Version

@@ -13,7 +13,7 @@ import (
 
 // askOfRival asks about a file and the version that stands in one of its scopes.
 func (p planner) askOfRival(top *journal.Version) *question.Question {
-	return p.AskOfRival(p.Record, target.Rival{ID: top.ID, Order: top.Order, Newest: p.Newest(top), Together: top.Together})
+	return p.AskOfRival(p.Record, target.Rival{ID: top.ID, Order: top.Order, Newest: p.Newest(top)})
 }
 
 // shrinks returns the plan that rejects a file with too few rows to take the place of so many, or nil.
