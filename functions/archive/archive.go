@@ -80,5 +80,5 @@ func end(ctx context.Context, f *flow.Flow, s ledger.Settlement) (ledger.Entry, 
 	if err != nil {
 		return *e, err
 	}
-	return f.End(ctx, step, *e)
+	return f.End(ctx, step, *e, s.Took)
 }

@@ -10,18 +10,6 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-const rejectsSuffix = ".rejects.jsonl"
-
-func folderOf(outcome ledger.Outcome) string {
-	if outcome == ledger.Dismissed {
-		return string(ledger.Reject) // It has only waited, and never loaded.
-	}
-	if outcome == ledger.Partial || outcome == ledger.Reject {
-		return string(outcome)
-	}
-	return string(ledger.Processed)
-}
-
 // move puts the version that was read in the archive, with its rejected rows beside it, and only
 // then takes it out of the source. It notes the result in e.
 func move(ctx context.Context, f *flow.Flow, m ledger.Move, e *ledger.Entry) error {
@@ -35,7 +23,7 @@ func move(ctx context.Context, f *flow.Flow, m ledger.Move, e *ledger.Entry) err
 		return err
 	}
 	archive = archive.WithMode(f.Permissions())
-	key := folderOf(e.Outcome) + "/" + m.ArchiveName
+	key := e.Outcome.Folder() + "/" + m.ArchiveName
 
 	archived := true
 	if err = archive.Copy(ctx, from, input.Key, input.Version, key); refused(err) {
@@ -118,13 +106,13 @@ func putRejects(ctx context.Context, f *flow.Flow, archive store.Folder, fileKey
 	if from.Location().Scheme == store.Disk {
 		like := fileKey
 		if len(m.Parts) > 0 {
-			like = folderOf(e.Outcome) + "/" + m.Parts[0].ArchiveName
+			like = e.Outcome.Folder() + "/" + m.Parts[0].ArchiveName
 		}
 		if archive, err = archive.Like(ctx, archive, like); err != nil {
 			return err
 		}
 	}
-	key := fileKey + rejectsSuffix
+	key := fileKey + ledger.RejectsSuffix
 	if e.RejectsAt != "" {
 		var rows store.Object
 		if rows, err = f.Ledger.Rejects().Stat(ctx, m.Rejects); err == nil {

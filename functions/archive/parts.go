@@ -15,7 +15,7 @@ import (
 func moveParts(ctx context.Context, f *flow.Flow, archive store.Folder, m ledger.Move, e *ledger.Entry) error {
 	var lost atomic.Int64
 	err := f.Each(len(m.Parts), func(i int) error {
-		archived, err := moveBeside(ctx, f, archive, folderOf(e.Outcome), m.Parts[i])
+		archived, err := moveBeside(ctx, f, archive, e.Outcome.Folder(), m.Parts[i])
 		if !archived {
 			lost.Add(1)
 		}
@@ -54,7 +54,7 @@ func moveControl(ctx context.Context, f *flow.Flow, archive store.Folder, m ledg
 	if c == nil || m.From != nil {
 		return nil
 	}
-	_, err := moveBeside(ctx, f, archive, folderOf(outcome), ledger.Move{Source: c.File, Hash: c.Hash, ArchiveName: c.ArchiveName})
+	_, err := moveBeside(ctx, f, archive, outcome.Folder(), ledger.Move{Source: c.File, Hash: c.Hash, ArchiveName: c.ArchiveName})
 	return err
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/metrics"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/adls"
 )
@@ -42,7 +43,7 @@ func newAccount(t *testing.T) account {
 	t.Setenv("LAKEDROP_CONFIG", "")
 	a.must(os.WriteFile("lakedrop.yaml", fmt.Appendf(nil, adlsConfig, settings.URL, settings.Endpoint, settings.Profile), 0o600))
 	log := slog.New(slog.NewTextHandler(t.Output(), nil))
-	handle, err := app.Open(t.Context(), 2048, log)
+	handle, err := app.Open(t.Context(), 2048, log, metrics.Plain)
 	a.must(err)
 	a.handler = routes(handle, log, time.Minute)
 	a.lake, err = store.NewResolver(store.Openers{store.ADLS: adls.Open}, []store.Settings{settings}).Folder(t.Context(), settings.URL)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/lakedrop/lakedrop/functions/internal/app"
+	"github.com/lakedrop/lakedrop/shared/metrics"
 )
 
 // version is set by the linker in a release.
@@ -37,7 +38,7 @@ func run(log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	handle, err := app.Open(ctx, host.memoryMB, log)
+	handle, err := app.Open(ctx, host.memoryMB, log, metrics.Plain)
 	if err != nil {
 		return err
 	}

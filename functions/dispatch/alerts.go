@@ -24,10 +24,10 @@ const (
 	mostUnsent = 10
 )
 
-// Alert tells a flow's receiver that the flow has become late or blocked, or is so no longer. Any
-// number of timers may call it at once. It makes no request for a flow that asks for neither.
+// Alert tells a flow's receiver that the flow has become late, blocked or damaged, or is so no longer, and gives the
+// metrics its health. Any number of timers may call it at once. It makes no request if nobody asks for any of that.
 func Alert(ctx context.Context, f *flow.Flow) {
-	if f.Expect == nil && !f.Alerts(config.OnBlocked) || errors.Is(ctx.Err(), context.Canceled) {
+	if f.Expect == nil && !f.Alerts(config.OnBlocked) && !f.Alerts(config.OnDamaged) && !f.Measured() || errors.Is(ctx.Err(), context.Canceled) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), alertTime)
@@ -51,6 +51,12 @@ func alert(ctx context.Context, f *flow.Flow) error {
 	if err != nil {
 		return err
 	}
+	damaged, err := damage(ctx, f)
+	if err != nil {
+		return err
+	}
+	f.Warn(ctx, "the flow's metrics are not brought up to date", measure(ctx, f, flow.Health{Late: late != nil, Blocked: blocked != nil, Damaged: damaged != nil}))
+	note(f, &w, config.OnDamaged, damaged, now)
 	note(f, &w, config.OnLate, late, now)
 	note(f, &w, config.OnBlocked, blocked, now)
 	if len(w.Unsent) > 0 {
@@ -92,9 +98,11 @@ func note(f *flow.Flow, w *ledger.Watch, kind string, found *ledger.Alert, now t
 func sendAlerts(ctx context.Context, f *flow.Flow, w *ledger.Watch) (first error) {
 	var kept []ledger.Alert
 	for _, a := range w.Unsent {
-		if err := f.Alert(ctx, a); err != nil {
+		event := flow.Event{Step: "alert", Alert: &a}
+		if err := f.Send(ctx, event); err != nil {
 			first, kept = cmp.Or(first, err), append(kept, a)
 		} else {
+			f.Report(ctx, event)
 			kept = slices.DeleteFunc(kept, func(older ledger.Alert) bool { return older.Kind == a.Kind })
 		}
 	}
@@ -124,7 +132,7 @@ func lateness(ctx context.Context, f *flow.Flow, w *ledger.Watch, now time.Time)
 
 // blockage finds failures, a missing source, or else the files of a merge that wait for one that needs somebody's help.
 func blockage(ctx context.Context, f *flow.Flow, now time.Time) (*ledger.Alert, error) {
-	if !f.Alerts(config.OnBlocked) {
+	if !f.Alerts(config.OnBlocked) && !f.Measured() {
 		return nil, nil
 	}
 	if found, err := failing(ctx, f); found != nil || err != nil {

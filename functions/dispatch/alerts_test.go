@@ -15,7 +15,6 @@ import (
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/event"
 	"github.com/lakedrop/lakedrop/shared/flow"
-	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/memory"
 )
@@ -75,9 +74,11 @@ func (w *timers) Stat(ctx context.Context, key string) (store.Object, error) {
 	return w.Backend.Stat(ctx, key)
 }
 
-func (*timers) Notify(context.Context, ledger.Entry) error { return nil }
-
-func (w *timers) Alert(_ context.Context, a ledger.Alert) error {
+func (w *timers) Notify(_ context.Context, e flow.Event) error {
+	a := e.Alert
+	if a == nil {
+		return nil
+	}
 	if w.down.Load() {
 		return errors.New("the receiver is down")
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/functions/upkeep"
 	"github.com/lakedrop/lakedrop/functions/upload"
+	"github.com/lakedrop/lakedrop/functions/verify"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
@@ -17,6 +18,9 @@ import (
 // cutOff is noted before the timer takes a file on, since a process that is killed notes nothing.
 const cutOff = "the timer began on it and has not finished: if that stays so, the file may need more memory or time " +
 	"than the function has; raise them, or load the file with `lakedrop run`"
+
+// mostShares leaves a flow time for its upkeep among hundreds, of which few have any due.
+const mostShares = 8
 
 // overdue is a marker whose steps the timer runs itself.
 type overdue struct {
@@ -34,6 +38,9 @@ func timer(ctx context.Context, set *flow.Set) error {
 	var problems []error
 	var waiting []overdue
 	var registering []*flow.Flow
+	for _, f := range set.Blocked {
+		problems = append(problems, Block(ctx, f))
+	}
 	for i, f := range set.Flows {
 		share, cancel := shareOf(ctx, len(set.Flows)-i)
 		refs, err := list.Run(share, f, list.Options{})
@@ -58,11 +65,12 @@ func timer(ctx context.Context, set *flow.Set) error {
 		cancel()
 		Alert(ctx, f)
 	}
-	tended := slices.DeleteFunc(slices.Clone(set.Flows), func(f *flow.Flow) bool { return !f.WantsUpkeep() })
+	tended := slices.DeleteFunc(slices.Clone(set.Flows), func(f *flow.Flow) bool { return !upkeep.Wanted(f) })
 	for i, f := range tended {
 		// Upkeep can wait for a run that has time left.
 		if ctx.Err() == nil {
-			share, cancel := shareOf(ctx, len(tended)-i)
+			share, cancel := shareOf(ctx, min(len(tended)-i, mostShares))
+			verify.Recent(share, f)
 			problems = append(problems, upkeep.Tend(share, f))
 			cancel()
 		}

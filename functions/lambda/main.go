@@ -14,6 +14,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/functions/dispatch"
 	"github.com/lakedrop/lakedrop/functions/internal/app"
+	"github.com/lakedrop/lakedrop/shared/metrics"
 )
 
 // version is set by the linker in a release.
@@ -38,6 +39,6 @@ func open(log *slog.Logger) (function, error) {
 	if lambdacontext.MemoryLimitInMB <= 0 {
 		return function{}, errors.New("AWS_LAMBDA_FUNCTION_MEMORY_SIZE is not set: this program runs only in Lambda or its emulator")
 	}
-	handle, err := app.Open(context.Background(), lambdacontext.MemoryLimitInMB, log)
+	handle, err := app.Open(context.Background(), lambdacontext.MemoryLimitInMB, log, metrics.Embedded)
 	return function{name: name, handle: handle, log: log}, err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
@@ -36,7 +37,7 @@ func (s *sweep) send(ctx context.Context, key ledger.Key) error {
 	if entry == nil {
 		return err
 	}
-	if err := s.flow.Reporter.Notify(ctx, *entry); err != nil {
+	if err := s.flow.Send(ctx, flow.Event{Ended: entry}); err != nil {
 		return err
 	}
 	return s.flow.Ledger.Sent(ctx, key)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lakedrop/lakedrop/functions/publish"
+	"github.com/lakedrop/lakedrop/functions/retention"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -21,9 +22,19 @@ const (
 	quickLook = time.Second
 )
 
-// Tend does what is due of the upkeep that a flow asks for. Under a deadline it begins no step in
+// Wanted reports whether the timer has anything to do for a flow besides its files.
+func Wanted(f *flow.Flow) bool { return f.Table != nil || f.Archive != nil && f.Archive.Retention > 0 }
+
+// Tend does what is due of the upkeep that a flow asks for, in its archive and its table. Under a deadline it begins no step in
 // the second half of the time, and the next call goes on from there.
 func Tend(ctx context.Context, f *flow.Flow) error {
+	deadline, limited := ctx.Deadline()
+	half := time.Now().Add(time.Until(deadline) / 2)
+	stop := func() bool { return limited && time.Now().After(half) }
+	return errors.Join(tendTable(ctx, f, stop), retention.Expire(ctx, f, time.Now(), stop))
+}
+
+func tendTable(ctx context.Context, f *flow.Flow, stop func() bool) error {
 	if !f.WantsUpkeep() {
 		return nil
 	}
@@ -41,9 +52,7 @@ func Tend(ctx context.Context, f *flow.Flow) error {
 		if err != nil {
 			return err
 		}
-		deadline, limited := ctx.Deadline()
-		half := time.Now().Add(time.Until(deadline) / 2)
-		w := &tending{Table: t, flow: f, note: note, stop: func() bool { return limited && time.Now().After(half) }}
+		w := &tending{Table: t, flow: f, note: note, stop: stop}
 		// Each takes one step at least, so that neither starves the other.
 		return errors.Join(w.vacuumIfDue(ctx), w.compactIfDue(ctx, s.Version()))
 	})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/functions/publish"
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
+	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -35,6 +36,12 @@ type Table struct {
 
 // Open finds the table at a URL. It need not belong to any of the set's flows.
 func Open(ctx context.Context, set *flow.Set, url string) (*Table, error) {
+	for _, f := range set.Blocked {
+		// Its settings may forbid what the others allow.
+		if f.Table.URL != "" && config.RealPlace(f.Table.URL) == config.RealPlace(url) {
+			return nil, fmt.Errorf("%s is left as it is while flow %s, which writes to it, is blocked: %s", url, f.Name, f.Unread.Error())
+		}
+	}
 	t := &Table{set: set, flows: set.Writers(url)}
 	var err error
 	if t.delta, t.folder, err = set.Delta(ctx, url); err != nil {

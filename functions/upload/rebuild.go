@@ -19,6 +19,10 @@ import (
 // Where a merge's table lacks some of the files, this rebuilds it: newer files are taken back, and
 // merged again in their turn. A note holds new files up until that is done, and the next call goes on from it.
 func Reload(ctx context.Context, f *flow.Flow, ids []ledger.ID, q Request, each func(ledger.ID) bool) error {
+	ids, err := withoutGaps(ctx, f, ids, q.Force)
+	if err != nil {
+		return err
+	}
 	r, err := planRebuild(ctx, f, ids, q)
 	if err != nil {
 		return err

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -77,6 +79,9 @@ func (a attempt) findInput(ctx context.Context, file story) error {
 		if ended.ArchivedTo != "" {
 			return a.readFrom(ctx, file.records[i], ended.ArchivedTo)
 		}
+		if !ended.Expired.IsZero() {
+			return fmt.Errorf("archive.retention deleted its copy on %s", ended.Expired.Format(time.DateOnly))
+		}
 	}
 	if a.record.IsDelivery() {
 		return nil // The manifest is needed no more.
@@ -99,20 +104,26 @@ func (a attempt) findInput(ctx context.Context, file story) error {
 	return fmt.Errorf("%s was not archived, and has changed or gone since", moved.URL())
 }
 
-// readFrom points the attempt at the copy that r left in the archive.
-func (a attempt) readFrom(ctx context.Context, r *ledger.Record, archivedTo string) error {
-	archive, err := a.flow.Set.Folder(ctx, r.Archive)
-	if err != nil {
-		return err
+// archivedCopy finds the copy that r left in the archive, which may have moved since.
+func archivedCopy(ctx context.Context, f *flow.Flow, r *ledger.Record, archivedTo string) (archive store.Folder, from ledger.File, err error) {
+	if archive, err = f.Set.Folder(ctx, r.Archive); err != nil {
+		return archive, from, err
 	}
 	key := archivedTo[len(ledger.File{Folder: archive.URL("")}.URL()):]
-	if today := a.flow.Origins.Locate(ctx, archivedTo); today != archivedTo && strings.HasSuffix(today, key) {
-		if archive, err = a.flow.Set.Folder(ctx, strings.TrimSuffix(today, key)); err != nil {
-			return err
+	if today := f.Origins.Locate(ctx, archivedTo); today != archivedTo && strings.HasSuffix(today, key) {
+		if archive, err = f.Set.Folder(ctx, strings.TrimSuffix(today, key)); err != nil {
+			return archive, from, err
 		}
 	}
-	from := ledger.File{Folder: archive.URL("")}
-	if from.Object, err = archive.Stat(ctx, key); err != nil {
+	from.Folder = archive.URL("")
+	from.Object, err = archive.Stat(ctx, key)
+	return archive, from, err
+}
+
+// readFrom points the attempt at that copy.
+func (a attempt) readFrom(ctx context.Context, r *ledger.Record, archivedTo string) error {
+	archive, from, err := archivedCopy(ctx, a.flow, r, archivedTo)
+	if err != nil {
 		return err
 	}
 	// Row numbers and the duplicate key mean nothing for other bytes.

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/lakedrop/lakedrop/functions/upload"
+	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -281,13 +282,11 @@ type receiver struct {
 	got  []string
 }
 
-func (*receiver) Alert(context.Context, ledger.Alert) error { return nil }
-
-func (r *receiver) Notify(_ context.Context, e ledger.Entry) error {
+func (r *receiver) Notify(_ context.Context, e flow.Event) error {
 	if r.down {
 		return errInjected
 	}
-	r.got = append(r.got, path.Base(e.Source))
+	r.got = append(r.got, path.Base(e.Ended.Source))
 	return nil
 }
 

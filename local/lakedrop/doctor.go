@@ -41,7 +41,7 @@ that the timer runs. It loads no row.`,
 }
 
 func (a *app) doctor(ctx context.Context, deployed bool, wait time.Duration) error {
-	cfg, err := a.loadConfig()
+	cfg, err := a.loadEvenBlocked()
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (a *app) doctor(ctx context.Context, deployed bool, wait time.Duration) err
 	case problems == 0 && questions > 0:
 		a.out.Printf("\nNothing to fix, but %s to decide.\n", term.Count(questions, "question"))
 	case problems == 0:
-		a.out.Printf("\nAll is well.\n")
+		a.out.Printf("\nAll is well. To check what has loaded so far:  %s\n", a.command("verify"))
 	default:
 		a.out.Printf("\n%s to fix.\n", term.Count(problems, "problem"))
 	}

@@ -164,5 +164,8 @@ func (a *app) printAttempts(entries []ledger.Entry) {
 		}
 		place("archived to", e.ArchivedTo)
 		place("rejects in", e.RejectsAt)
+		if !e.Expired.IsZero() {
+			a.out.Printf("  deleted on %s, under archive.retention\n", e.Expired.UTC().Format(time.DateOnly))
+		}
 	}
 }

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
+	"github.com/lakedrop/lakedrop/shared/secret"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/adls"
 	"github.com/lakedrop/lakedrop/shared/store/blob"
@@ -33,10 +35,32 @@ func openers() store.Openers {
 	}
 }
 
+// loadConfig fails unless some flow has all its values.
 func (a *app) loadConfig() (*config.Config, error) {
-	cfg, err := config.Load(config.Path(a.configFlag))
-	a.severalFlows = err == nil && len(cfg.Flows) > 1
-	return cfg, err
+	cfg, err := a.loadEvenBlocked()
+	if err != nil {
+		return nil, err
+	}
+	return cfg, cfg.Usable()
+}
+
+func (a *app) loadEvenBlocked() (cfg *config.Config, err error) {
+	// The reading of secrets has a short limit of its own.
+	if a.secrets, cfg, err = secret.Load(context.Background(), config.Path(a.configFlag)); err != nil {
+		return nil, err
+	}
+	a.severalFlows = len(cfg.Flows)+len(cfg.Blocked) > 1
+	return cfg, nil
+}
+
+// flowNamesOf has those of the blocked flows too.
+func flowNamesOf(cfg *config.Config) []string {
+	names := slices.Collect(maps.Keys(cfg.Flows))
+	for _, f := range cfg.Blocked {
+		names = append(names, f.Name)
+	}
+	slices.Sort(names)
+	return names
 }
 
 // tableConfig is the configuration of load: one flow with no source. It takes the stores of a
@@ -69,7 +93,7 @@ func (a *app) open(ctx context.Context, cfg *config.Config) (*flow.Set, error) {
 // openFlows opens the configuration's flows or, given the value of --table, the flow of what load did there.
 func (a *app) openFlows(ctx context.Context, table string) (*flow.Set, error) {
 	if table == "" {
-		cfg, err := a.loadConfig()
+		cfg, err := a.loadEvenBlocked()
 		if err != nil {
 			return nil, err
 		}
@@ -117,17 +141,35 @@ func (a *app) offerFlows(cmd *cobra.Command) {
 
 // flowNames is empty without a usable configuration.
 func (a *app) flowNames() []string {
-	cfg, err := a.loadConfig()
+	file, err := config.Read(config.Path(a.configFlag))
 	if err != nil {
 		return nil
 	}
-	return slices.Sorted(maps.Keys(cfg.Flows))
+	cfg, err := file.Load(config.Environment)
+	if err != nil {
+		return nil
+	}
+	return flowNamesOf(cfg)
 }
 
-// pickFlows returns the flows of those names, or all if none is named.
+// pickFlows returns the flows of those names, or all if none is named. It refuses a blocked flow
+// that is named or is the only one, and warns of any other.
 func pickFlows(set *flow.Set, names ...string) ([]*flow.Flow, error) {
-	names, err := pickNames(namesOf(set.Flows), names)
-	return slices.DeleteFunc(slices.Clone(set.Flows), func(f *flow.Flow) bool { return !slices.Contains(names, f.Name) }), err
+	flows, err := pickWithBlocked(set, names)
+	for _, f := range flows {
+		if f.Unread != nil && (len(set.Flows) == 0 || slices.Contains(names, f.Name)) {
+			return nil, f.Unread
+		} else if f.Unread != nil {
+			f.Warn(context.Background(), "a blocked flow is left out", f.Unread)
+		}
+	}
+	return slices.DeleteFunc(flows, func(f *flow.Flow) bool { return f.Unread != nil }), err
+}
+
+func pickWithBlocked(set *flow.Set, names []string) ([]*flow.Flow, error) {
+	all := slices.SortedFunc(slices.Values(slices.Concat(set.Flows, set.Blocked)), func(a, b *flow.Flow) int { return strings.Compare(a.Name, b.Name) })
+	names, err := pickNames(namesOf(all), names)
+	return slices.DeleteFunc(all, func(f *flow.Flow) bool { return !slices.Contains(names, f.Name) }), err
 }
 
 // pickNames returns the wanted ones of all flows' names. An empty name is a flag that was not given.

@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lakedrop/lakedrop/local/internal/term"
+	"github.com/lakedrop/lakedrop/shared/flow"
+	"github.com/lakedrop/lakedrop/shared/secret"
 )
 
 // app is what every command shares: the global flags and the two streams.
@@ -26,6 +28,9 @@ type app struct {
 	// checks says that the files shown have only been checked. All three decide how an answer is spelled.
 	table                string
 	severalFlows, checks bool
+	// secrets has loaded the configuration, if there is one, and observe is set while metrics are served.
+	secrets *secret.Loader
+	observe func(flow.Event)
 }
 
 // execute runs a command line and returns its exit code.
@@ -71,7 +76,7 @@ safe to run again; 2 bad usage or configuration.`,
 	addGroup(root, "Deploy:", a.packCommand(), a.attachCommand())
 	addGroup(root, "Put right:", a.replayCommand(), a.undoCommand(), a.reloadCommand(), a.dismissCommand())
 	addGroup(root, "Keep up:", a.alterCommand(), a.compactCommand(), a.vacuumCommand())
-	addGroup(root, "Look:", a.statusCommand(), a.historyCommand(), a.rejectsCommand(), a.showCommand(), a.listCommand(), a.sqlCommand())
+	addGroup(root, "Look:", a.statusCommand(), a.verifyCommand(), a.historyCommand(), a.rejectsCommand(), a.showCommand(), a.listCommand(), a.sqlCommand())
 
 	refuseRepeats(root)
 	root.InitDefaultHelpCmd()

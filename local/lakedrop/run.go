@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,6 +20,7 @@ const shortestInterval = 100 * time.Millisecond
 func (a *app) runCommand() *cobra.Command {
 	var watch bool
 	var only []string
+	var listen string
 	interval := durationFlag(30 * time.Second)
 	cmd := &cobra.Command{
 		Use:   "run",
@@ -30,6 +30,7 @@ With --watch it goes on, on file events and a timer, until it is told to stop.`,
 		Example: `  lakedrop run
   lakedrop run --flow orders
   lakedrop run --watch --interval 5m
+  lakedrop run --watch --listen 127.0.0.1:9464
   lakedrop run -c /etc/lakedrop.yaml --json`,
 		Args: arguments(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -37,9 +38,11 @@ With --watch it goes on, on file events and a timer, until it is told to stop.`,
 			case time.Duration(interval) < shortestInterval:
 				return usagef("--interval must be at least %v", shortestInterval)
 			case watch:
-				return a.watch(cmd.Context(), only, time.Duration(interval))
+				return a.watch(cmd.Context(), only, watchFlags{time.Duration(interval), listen})
 			case cmd.Flags().Changed("interval"):
 				return usagef("--interval needs --watch")
+			case cmd.Flags().Changed("listen"):
+				return usagef("--listen needs --watch")
 			default:
 				return a.run(cmd.Context(), only)
 			}
@@ -47,21 +50,25 @@ With --watch it goes on, on file events and a timer, until it is told to stop.`,
 	}
 	cmd.Flags().BoolVar(&watch, "watch", false, "go on until interrupted")
 	cmd.Flags().Var(&interval, "interval", "`TIME` between listings, with --watch")
+	cmd.Flags().StringVar(&listen, "listen", "", "serve /metrics and /healthz at this `ADDRESS`, with --watch")
 	a.flowsFlag(cmd, &only)
 	return cmd
 }
 
 // loadFlows returns the configuration with only the flows of those names, or with all if none is named.
 func (a *app) loadFlows(names []string) (*config.Config, error) {
-	cfg, err := a.loadConfig()
+	cfg, err := a.loadEvenBlocked()
 	if err != nil {
 		return nil, err
 	}
-	if names, err = pickNames(slices.Sorted(maps.Keys(cfg.Flows)), names); err != nil {
-		return nil, err
-	}
+	return cfg, keepFlows(cfg, names)
+}
+
+func keepFlows(cfg *config.Config, names []string) error {
+	names, err := pickNames(flowNamesOf(cfg), names)
 	maps.DeleteFunc(cfg.Flows, func(name string, _ *config.Flow) bool { return !slices.Contains(names, name) })
-	return cfg, nil
+	cfg.Blocked = slices.DeleteFunc(cfg.Blocked, func(f *config.Flow) bool { return !slices.Contains(names, f.Name) })
+	return err
 }
 
 func (a *app) run(ctx context.Context, only []string) error {
@@ -131,22 +138,4 @@ func (a *app) explainWaits(flows []*flow.Flow) {
 			a.hint("In flow %s, the newest files wait for the next run (tracking: timestamps).", f.Name)
 		}
 	}
-}
-
-func (a *app) watch(ctx context.Context, only []string, interval time.Duration) error {
-	cfg, err := a.loadFlows(only)
-	if err != nil {
-		return err
-	}
-	s, err := a.startSession(ctx, cfg, endless)
-	if err != nil {
-		return err
-	}
-	a.hint("Watching %s, and listing every %s. Ctrl-C stops.", strings.Join(namesOf(s.Set.Flows), ", "), interval)
-	err = s.end(s.Watch(ctx, interval))
-	if ctx.Err() != nil {
-		// Being told to stop is how a watch ends, even while it starts.
-		err = nil
-	}
-	return err
 }

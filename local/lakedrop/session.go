@@ -47,8 +47,11 @@ type session struct {
 func (a *app) startSession(ctx context.Context, cfg *config.Config, kind sessionKind) (s *session, err error) {
 	s = &session{app: a, kind: kind}
 	options := flow.Options{
-		Openers: openers(), Log: a.logger(kind == endless), Ended: s.ended, Workers: cores,
+		Openers: openers(), Log: a.logger(kind == endless), Ended: s.ended, Workers: cores, Metrics: a.observe,
 		Progress: func(file ledger.File, read int64) { s.progress.Read(file, read) },
+	}
+	if a.secrets != nil {
+		options.Failed = a.secrets.Doubt
 	}
 	if options.Notifier, err = notify.ForFlows(cfg); err != nil {
 		return nil, err

@@ -72,6 +72,9 @@ func (a *app) sql(flags sqlFlags) error {
 		return err
 	}
 	cfg, err := a.loadFlows(flags.flows)
+	if err == nil && len(cfg.Blocked) > 0 {
+		err = cfg.Blocked[0].Unread
+	}
 	if err != nil {
 		return err
 	}

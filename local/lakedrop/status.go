@@ -37,8 +37,8 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Show what is late, blocked or still rejected, and the totals",
 		Long: `Shows for each flow whether it is late, the files that wait, are blocked, are
-left out or are still rejected, the last file, and totals. Without --check it
-exits 0 whatever it finds.`,
+left out or are still rejected, the last file, and totals. A healthy flow gets
+one line, unless --flow names it. Without --check it exits 0 whatever it finds.`,
 		Example: `  lakedrop status
   lakedrop status --check || echo 'someone has to act'
   lakedrop status --since 7d --json
@@ -79,7 +79,7 @@ func (a *app) status(ctx context.Context, flags statusFlags) error {
 	if err != nil {
 		return err
 	}
-	flows, err := pickFlows(set, flags.flows...)
+	flows, err := pickWithBlocked(set, flags.flows)
 	if err != nil {
 		return err
 	}
@@ -91,18 +91,12 @@ func (a *app) status(ctx context.Context, flags statusFlags) error {
 	}
 	look := report.Look{Since: since, Now: now, Spell: speller{a}}
 	statuses, unread := look.Statuses(ctx, flows)
-	for i, s := range statuses {
-		if a.json {
+	if a.json {
+		for _, s := range statuses {
 			a.out.JSON(s)
-			continue
 		}
-		if i > 0 {
-			a.out.Printf("\n")
-		}
-		s.Print(a.out, now)
-	}
-	if !a.json {
-		report.PrintOverview(a.out, statuses)
+	} else {
+		report.PrintAll(a.out, statuses, now, len(flags.flows) > 0)
 	}
 	if flags.html != "" {
 		var page bytes.Buffer

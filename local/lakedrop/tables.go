@@ -37,6 +37,9 @@ func (a *app) nameTable(name string) (tableArgument, error) {
 			return t, t.configErr
 		}
 	}
+	if i := slices.IndexFunc(t.cfg.Blocked, func(f *config.Flow) bool { return f.Name == name }); i >= 0 {
+		return t, t.cfg.Blocked[i].Unread
+	}
 	if f := t.cfg.Flows[name]; f != nil {
 		target := kinds.Describe(f)
 		if t.url = target.Delta; t.url == "" {

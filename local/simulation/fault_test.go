@@ -3,6 +3,7 @@ package simulation
 import (
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -78,6 +79,11 @@ func (w *world) ask(ctx context.Context, c *call) error {
 		return err
 	}
 	w.mu.Lock()
+	if path.Base(c.key) == checksNote {
+		// It only says when a check is due, and so takes no step of the story.
+		defer w.mu.Unlock()
+		return w.carryOut(c)
+	}
 	w.pending = append(w.pending, c)
 	w.mu.Unlock()
 	return <-c.answer
@@ -154,6 +160,7 @@ func (w *world) carryOut(c *call) error {
 		w.sawWrite(c.by, c.key, before != "")
 		w.raise(event.Created, c.key)
 		w.onWrite(c.key)
+		w.sawCheck(c.key)
 	}
 	return err
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/lakedrop/lakedrop/functions/upload"
 	"github.com/lakedrop/lakedrop/shared/event"
 	"github.com/lakedrop/lakedrop/shared/flow"
-	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -185,9 +184,11 @@ func (w *world) ended(in *invocation) {
 // receiver takes notifications, and fails as a store does.
 type receiver struct{ *world }
 
-func (receiver) Alert(context.Context, ledger.Alert) error { return nil }
-
-func (r receiver) Notify(ctx context.Context, e ledger.Entry) error {
+func (r receiver) Notify(ctx context.Context, event flow.Event) error {
+	e := event.Ended
+	if e == nil {
+		return nil
+	}
 	return r.ask(ctx, &call{op: "notify", key: string(e.ID), run: func() error {
 		r.notified[notification{e.Key(), e.Outcome}] = true
 		return nil

@@ -38,6 +38,7 @@ var exercised = []string{
 	"overwrite", "overwritten while it waited", "resend", "same version again", "remove", "source changed during a read", "hidden file", "consume", "occupy",
 	"engine creates", "engine appends", "engine adds a column", "engine adds a constraint", "engine sets or drops NOT NULL",
 	"engine compacts", "engine cleans the log", "engine vacuums", "engine abandons a file",
+	"verified files", "timer checks recent commits",
 }
 
 // onOneCore saves waking another thread at each of the scheduler's steps.

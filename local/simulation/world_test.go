@@ -111,6 +111,7 @@ func inWorld(t *testing.T, seed uint64, play func(*world)) (result report) {
 			w.kill(w.processes[0])
 		}
 		w.finishRunning()
+		w.verify()
 		result = w.report
 	})
 	return result

@@ -19,13 +19,10 @@ var (
 	halfURL       = regexp.MustCompile(`(?i)^(file|s3a?|abfss?|az|gs|sftp|hdfs)(:|//)`)
 )
 
-// checkConfig checks each setting, and makes paths and URLs absolute.
-func (c *checker) checkConfig(config *Config) {
+// checkConfig checks each setting, and makes paths and URLs absolute. Of the entries of stores that lack a value it takes only the URL.
+func (c *checker) checkConfig(config *Config, lacking map[int]*Error) {
 	if c.locate("work", &config.Work).Scheme == store.SFTP {
 		c.fail("work", "the work area cannot be on SFTP, which has no conditional write")
-	}
-	if len(config.Flows) == 0 {
-		c.fail("flows", "at least one flow is needed")
 	}
 	folded := map[string]string{}
 	for _, flow := range c.flowsInOrder(config) {
@@ -37,7 +34,7 @@ func (c *checker) checkConfig(config *Config) {
 		c.checkFlowNotify(config, flow)
 		c.checkFileMode(config, flow)
 	}
-	c.checkStores(config.Stores)
+	c.checkStores(config.Stores, lacking)
 	if config.Notify != nil {
 		c.checkNotify("notify", config.Notify)
 	}
@@ -56,10 +53,14 @@ func (c *checker) flowsInOrder(config *Config) []*Flow {
 
 func flowKey(flow *Flow) string { return "flows." + flow.Name }
 
-func (c *checker) checkFlow(key string, flow *Flow) {
-	if !flowNameForm.MatchString(flow.Name) || windowsDevice.MatchString(flow.Name) {
+func (c *checker) checkFlowName(key, name string) {
+	if !flowNameForm.MatchString(name) || windowsDevice.MatchString(name) {
 		c.fail(key, "a flow's name becomes a folder: use up to 64 of A-Z a-z 0-9 _ - and ., starting with a letter or digit, and no device name such as con")
 	}
+}
+
+func (c *checker) checkFlow(key string, flow *Flow) {
+	c.checkFlowName(key, flow.Name)
 	switch {
 	case flow.Table == nil && flow.Copy == nil && flow.Database == nil:
 		c.fail(key, "a flow needs a table or a copy, or a database")
@@ -177,7 +178,7 @@ func (c *checker) checkCopy(key string, target *Copy) {
 	}
 }
 
-func (c *checker) checkStores(stores []store.Settings) {
+func (c *checker) checkStores(stores []store.Settings, lacking map[int]*Error) {
 	seen := map[string]bool{}
 	for i := range stores {
 		key, settings := element("stores", i), &stores[i]
@@ -189,6 +190,9 @@ func (c *checker) checkStores(stores []store.Settings) {
 			c.fail(key+".url", "an earlier entry has the same URL: merge them")
 		}
 		seen[settings.URL] = true
+		if lacking[i] != nil {
+			continue
+		}
 		c.checkStallAfter(key, *settings)
 		c.checkS3(key, *settings)
 		c.checkHDFS(key, settings)

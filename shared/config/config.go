@@ -24,6 +24,10 @@ type Config struct {
 	Notify     *Notify          `yaml:"notify"`
 	// WrittenSecrets go wherever the file goes.
 	WrittenSecrets []WrittenSecret `yaml:"-"`
+	// References lists each ${…} of the file once.
+	References []Reference `yaml:"-"`
+	// Blocked are the flows that lack a value, and so are not in Flows. Each has only a Name, its Unread, a Notify, and its table's URL if that is known.
+	Blocked []*Flow `yaml:"-"`
 }
 
 // Duration is written as 90s, 15m, 12h or 30d.
@@ -33,6 +37,8 @@ type Duration time.Duration
 type Flow struct {
 	// Name is the flow's key in flows.
 	Name string `yaml:"-"`
+	// Unread says which value a blocked flow lacks.
+	Unread *Error `yaml:"-"`
 	// Source is nil only for a table with Register.
 	Source   *Source   `yaml:"source"`
 	Format   Format    `yaml:"format"`
@@ -289,6 +295,8 @@ type Reject struct {
 // Archive is where a flow's files go when they are done.
 type Archive struct {
 	URL string `yaml:"url"`
+	// Retention is how long a file is kept after it has ended. Zero is for ever.
+	Retention Duration `yaml:"retention"`
 }
 
 // Copy delivers files to a folder.
@@ -326,7 +334,7 @@ type Notify struct {
 	// EventGrid is a topic's endpoint, and Key its access key if no identity is used.
 	EventGrid string `yaml:"event_grid"`
 	Key       string `yaml:"key"`
-	// Format is cloudevents or chat.
+	// Format is cloudevents, chat or teams.
 	Format string `yaml:"format"`
 	// On lists the outcomes and other events to send.
 	On []string `yaml:"on"`

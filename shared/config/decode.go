@@ -17,12 +17,14 @@ const maxNodes = 1_000_000
 // a float and NULL into nothing, and would forget the lines that later checks report.
 type decoder struct {
 	*checker
-	lookup  func(name string) (string, bool)
+	lookup  Lookup
 	anchors map[string][]*ast.AnchorNode
 	nodes   int
 	// flow is the name of the flow that is being decoded, if one is.
-	flow    string
-	secrets []WrittenSecret
+	flow       string
+	secrets    []WrittenSecret
+	references []Reference
+	unread     []unread
 }
 
 // entry is one key of a mapping.
@@ -32,7 +34,7 @@ type entry struct {
 	value ast.Node
 }
 
-func newDecoder(c *checker, root ast.Node, lookup func(string) (string, bool)) *decoder {
+func newDecoder(c *checker, root ast.Node, lookup Lookup) *decoder {
 	d := &decoder{checker: c, lookup: lookup, anchors: map[string][]*ast.AnchorNode{}}
 	for _, node := range ast.Filter(ast.AnchorType, root) {
 		if anchor, ok := node.(*ast.AnchorNode); ok {

@@ -52,7 +52,7 @@ func withDefaults(section any) any {
 	case *Expect:
 		return &Expect{Timezone: "UTC"}
 	case *Notify:
-		return &Notify{Format: CloudEvents, On: []string{"partial", "reject"}}
+		return &Notify{Format: CloudEvents, On: []string{"partial", "reject", OnDamaged}}
 	default:
 		return nil
 	}

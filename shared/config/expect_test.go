@@ -63,10 +63,10 @@ func TestEachFlowsReceiver(t *testing.T) {
 notify: {webhook: "http://all", headers: {Authorization: hunter2}}
 `, t.TempDir())
 	of := func(name string) *Notify { return config.NotifyOf(config.Flows[name]) }
-	equal(t, "plain", of("plain").On, []string{"partial", "reject"})
-	equal(t, "a flow that expects files", []any{of("due").Webhook, of("due").On}, []any{"http://all", []string{"partial", "reject", "late"}})
+	equal(t, "plain", of("plain").On, []string{"partial", "reject", "damaged"})
+	equal(t, "a flow that expects files", []any{of("due").Webhook, of("due").On}, []any{"http://all", []string{"partial", "reject", "damaged", "late"}})
 	equal(t, "its own receiver", of("own"), &Notify{Webhook: "http://own/own", Format: CloudEvents, On: []string{"blocked"}})
 
 	config = mustParse(t, "defaults: {notify: {webhook: 'http://all', format: chat, headers: {A: hunter2}}}\n"+minimal+"    notify: {webhook: 'http://own'}", t.TempDir())
-	equal(t, "another receiver's headers", of("a"), &Notify{Webhook: "http://own", Format: Chat, On: []string{"partial", "reject"}})
+	equal(t, "another receiver's headers", of("a"), &Notify{Webhook: "http://own", Format: Chat, On: []string{"partial", "reject", "damaged"}})
 }

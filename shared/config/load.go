@@ -32,11 +32,33 @@ const (
 // Path says which file to load: the flag's value, else LAKEDROP_CONFIG, else lakedrop.yaml.
 func Path(flag string) string { return cmp.Or(flag, os.Getenv("LAKEDROP_CONFIG"), defaultFile) }
 
-// Load reads and checks a configuration file. Its error is an [*Error].
-func Load(path string) (*Config, error) { return LoadWith(path, os.LookupEnv) }
+// Load reads and checks a configuration file that needs no secret. Its error is an [*Error].
+func Load(path string) (*Config, error) { return LoadWith(path, Environment) }
 
-// LoadWith is Load with the caller's look-up for ${VAR}, in place of the environment.
-func LoadWith(path string, lookup func(name string) (string, bool)) (*Config, error) {
+// LoadWith is Load with the caller's look-up for ${…}. It fails if every flow is blocked.
+func LoadWith(path string, lookup Lookup) (*Config, error) {
+	file, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
+	config, err := file.Load(lookup)
+	if err == nil {
+		err = config.Usable()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return config, nil
+}
+
+// File is the text of a configuration, which can be loaded with other values in turn.
+type File struct {
+	Path string
+	Text []byte
+}
+
+// Read does not look into the file. Its error is an [*Error].
+func Read(path string) (*File, error) {
 	data, err := readFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, &Error{File: path, cause: err, Message: "no such file: " + insteadOf(path)}
@@ -44,10 +66,18 @@ func LoadWith(path string, lookup func(name string) (string, bool)) (*Config, er
 	if err != nil {
 		return nil, &Error{File: path, Message: err.Error(), cause: err}
 	}
-	config, fault := parse(data, filepath.Dir(path), filepath.Base(path), lookup)
+	return &File{Path: path, Text: data}, nil
+}
+
+// Load checks the text. Its error is an [*Error].
+func (f *File) Load(lookup Lookup) (*Config, error) {
+	config, fault := parse(f.Text, filepath.Dir(f.Path), filepath.Base(f.Path), lookup)
 	if fault != nil {
-		fault.File = path
+		fault.File = f.Path
 		return nil, fault
+	}
+	for _, flow := range config.Blocked {
+		flow.Unread.File = f.Path
 	}
 	return config, nil
 }
@@ -70,14 +100,17 @@ func insteadOf(path string) string {
 
 // Parse reads and checks a configuration whose relative paths start from dir. Its error is an [*Error].
 func Parse(data []byte, dir string) (*Config, error) {
-	config, fault := parse(data, dir, defaultFile, os.LookupEnv)
+	config, fault := parse(data, dir, defaultFile, Environment)
 	if fault != nil {
 		return nil, fault
+	}
+	if err := config.Usable(); err != nil {
+		return nil, err
 	}
 	return config, nil
 }
 
-func parse(data []byte, dir, file string, lookup func(string) (string, bool)) (*Config, *Error) {
+func parse(data []byte, dir, file string, lookup Lookup) (*Config, *Error) {
 	c := &checker{dir: dir, file: file, lines: map[string]int{"": 1}, expanded: map[string]bool{}}
 	root := c.document(data)
 	if c.fault != nil {
@@ -86,9 +119,9 @@ func parse(data []byte, dir, file string, lookup func(string) (string, bool)) (*
 	config := defaultConfig()
 	d := newDecoder(c, root, lookup)
 	d.decode("", d.topLevel(root), reflect.ValueOf(config).Elem())
-	config.WrittenSecrets = d.secrets
+	config.WrittenSecrets, config.References = d.secrets, d.references
 	if c.fault == nil {
-		c.checkConfig(config)
+		d.checkAround(config)
 	}
 	if c.fault == nil {
 		c.checkRoutes(config)

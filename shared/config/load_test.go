@@ -48,7 +48,7 @@ func TestDefaults(t *testing.T) {
 		"notify: {webhook: 'http://127.0.0.1/hook'}\n", dir)
 	equal(t, "work", config.Work, filepath.Join(dir, ".lakedrop"))
 	equal(t, "retry_after", config.RetryAfter, Duration(5*time.Minute))
-	equal(t, "notify.on", config.Notify.On, []string{"partial", "reject"})
+	equal(t, "notify.on", config.Notify.On, []string{"partial", "reject", "damaged"})
 	want := &Flow{
 		Name:   "a",
 		Source: &Source{URL: filepath.Join(dir, "in"), Recursive: true, Filter: `[^\.].*`, FilterMode: "directories_and_files", Tracking: "entities", UntoldAge: time.Minute},
@@ -100,7 +100,7 @@ stores:
   - url: sftp://u@host/
     password: ${P}
     key_file: keys/id
-`), func(name string) (string, bool) { value, set := values[name]; return value, set })
+`), func(r Reference) (string, error) { return values[r.Name], nil })
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,6 +12,7 @@ import (
 const (
 	OnLate    = "late"
 	OnBlocked = "blocked"
+	OnDamaged = "damaged"
 	OnWarning = "warning"
 )
 
@@ -19,11 +20,12 @@ const (
 const (
 	CloudEvents = "cloudevents"
 	Chat        = "chat"
+	Teams       = "teams"
 )
 
 var (
-	notifyEvents  = slices.Concat(outcomes, []string{"undone", "dismissed", OnLate, OnBlocked, OnWarning})
-	notifyFormats = []string{CloudEvents, Chat}
+	notifyEvents  = slices.Concat(outcomes, []string{"undone", "dismissed", OnLate, OnBlocked, OnDamaged, OnWarning})
+	notifyFormats = []string{CloudEvents, Chat, Teams}
 )
 
 // NotifyOf returns the receiver of a flow's notifications, or nil if it has none.
@@ -71,8 +73,8 @@ func (c *checker) checkNotify(key string, notify *Notify) {
 		c.fail(key+".event_grid", "must be the topic's https:// endpoint")
 	case notify.EventGrid != "" && len(notify.Headers) > 0:
 		c.fail(key+".headers", "belong to a webhook: event_grid takes a key")
-	case notify.EventGrid != "" && notify.Format == Chat:
-		c.fail(key+".format", "chat needs a webhook: event_grid takes only CloudEvents")
+	case notify.EventGrid != "" && (notify.Format == Chat || notify.Format == Teams):
+		c.fail(key+".format", "%s needs a webhook: event_grid takes only CloudEvents", notify.Format)
 	case len(notify.On) == 0:
 		c.fail(key+".on", "names no outcome, so nothing would be sent")
 	}

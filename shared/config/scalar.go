@@ -12,16 +12,18 @@ import (
 )
 
 var (
-	reference    = regexp.MustCompile(`\$?\$\{[^}]*\}?`)
-	variableForm = regexp.MustCompile(`^\$\{([A-Za-z_]\w*)\}$`)
-	daysForm     = regexp.MustCompile(`^(\d+(?:\.\d+)?)d(.*)$`)
+	daysForm    = regexp.MustCompile(`^(\d+(?:\.\d+)?)d(.*)$`)
+	minutesForm = regexp.MustCompile(`^[\d.]+m$`)
 )
 
 // decodeScalar goes by the text that the file holds, whatever type YAML would give it.
 func (d *decoder) decodeScalar(key string, node ast.Node, out reflect.Value) {
 	written := d.sourceText(key, node)
 	d.noteSecret(key, written)
-	text := d.expand(key, written)
+	text, whole := d.expand(key, written)
+	if !whole {
+		return
+	}
 	switch out.Kind() {
 	case reflect.Bool:
 		value, ok := parseSwitch(text)
@@ -39,6 +41,9 @@ func (d *decoder) decodeScalar(key string, node ast.Node, out reflect.Value) {
 		value, ok := parseDuration(text)
 		if !ok {
 			d.fail(key, "%s is not a length of time, such as 0s, 90s, 15m, 12h or 30d", d.quote(key, text))
+		}
+		if strings.HasSuffix(key, ".archive.retention") && (value == 0 || minutesForm.MatchString(text)) {
+			d.fail(key, "would delete each file within hours or at once, since m is minutes and 0 is no time: give days, such as 90d, or remove the key to keep all files")
 		}
 		out.SetInt(int64(value))
 	default:
@@ -65,26 +70,6 @@ func (d *decoder) sourceText(key string, node ast.Node) string {
 		d.fail(key, "must be a single value; one that starts with { or [ needs quotes")
 		return ""
 	}
-}
-
-// expand replaces each ${VAR}. It runs after parsing, so a variable cannot add keys.
-func (d *decoder) expand(key, text string) string {
-	return reference.ReplaceAllStringFunc(text, func(found string) string {
-		if strings.HasPrefix(found, "$$") {
-			return found[1:]
-		}
-		match := variableForm.FindStringSubmatch(found)
-		if match == nil {
-			d.fail(key, "a variable is written ${NAME}, with no default; write $${ for a plain ${")
-			return ""
-		}
-		value, set := d.lookup(match[1])
-		if !set {
-			d.fail(key, "the environment variable %s is not set", match[1])
-		}
-		d.expanded[key] = true
-		return value
-	})
 }
 
 func parseSwitch(text string) (value, ok bool) {

@@ -41,6 +41,7 @@ func (r *Reporter) Guard(ctx context.Context, step string, id ledger.ID, source 
 // Warn logs a failure that holds no file up.
 func (r *Reporter) Warn(ctx context.Context, what string, err error) {
 	if err != nil {
+		r.set.failed()
 		r.set.Log.WarnContext(ctx, what, "flow", r.name, "error", err.Error())
 	}
 }
@@ -56,6 +57,7 @@ func (r *Reporter) Fail(ctx context.Context, step string, id ledger.ID, source s
 	}
 	// Being told to stop is nobody's fault.
 	if !errors.Is(ctx.Err(), context.Canceled) {
+		r.set.failed()
 		r.Report(ctx, Event{Step: step, Key: ledger.Key{ID: id}, Source: source, Err: err})
 		noteCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), noteTime)
 		defer cancel()
@@ -70,8 +72,10 @@ func (r *Reporter) Fail(ctx context.Context, step string, id ledger.ID, source s
 
 // End sends an attempt's notification and writes its history. It returns the line that stands.
 // A receiver that is down delays nothing: its message is left for the sweep.
-func (r *Reporter) End(ctx context.Context, step string, e ledger.Entry) (ledger.Entry, error) {
-	if err := r.Notify(ctx, e); err != nil {
+func (r *Reporter) End(ctx context.Context, step string, e ledger.Entry, took time.Duration) (ledger.Entry, error) {
+	event := Event{Step: step, Key: e.Key(), Source: e.Source, Ended: &e, Took: took}
+	// It goes first, since nothing would send it after a crash that follows history.
+	if err := r.Send(ctx, event); err != nil {
 		r.Warn(ctx, "the notification is postponed", err)
 		if err := r.notes.Postpone(ctx, e); err != nil {
 			return e, err
@@ -81,28 +85,27 @@ func (r *Reporter) End(ctx context.Context, step string, e ledger.Entry) (ledger
 	if err != nil || !ours {
 		return standing, err
 	}
-	r.Report(ctx, Event{Step: step, Key: e.Key(), Source: e.Source, Ended: &e})
+	r.Report(ctx, event)
 	return e, nil
 }
 
-// Notify sends an outcome, if the configuration asks for it or for the file's warnings.
-func (r *Reporter) Notify(ctx context.Context, e ledger.Entry) error {
-	wanted := r.receiver.Wants(string(e.Outcome)) || len(e.Warnings) > 0 && r.receiver.Wants(config.OnWarning)
-	if r.set.options.Notifier == nil || !wanted {
+// Send gives an event to the flow's receiver, if that asks for it.
+func (r *Reporter) Send(ctx context.Context, e Event) error {
+	wanted := e.Alert != nil && r.Alerts(e.Alert.Kind)
+	if line := e.Ended; line != nil {
+		wanted = r.Alerts(string(line.Outcome)) || len(line.Warnings) > 0 && r.Alerts(config.OnWarning)
+	}
+	if !wanted {
 		return nil
 	}
+	e.Flow = r.name
 	return r.set.options.Notifier.Notify(ctx, e)
 }
 
-// Alerts reports whether alerts of a kind are asked for, and can be sent.
+// Alerts reports whether notifications of a kind are asked for, and can be sent.
 func (r *Reporter) Alerts(kind string) bool {
 	return r.set.options.Notifier != nil && r.receiver.Wants(kind)
 }
 
-// Alert sends an alert, if its kind is asked for.
-func (r *Reporter) Alert(ctx context.Context, a ledger.Alert) error {
-	if r.Alerts(a.Kind) {
-		return r.set.options.Notifier.Alert(ctx, a)
-	}
-	return nil
-}
+// Measured reports whether anybody collects metrics.
+func (r *Reporter) Measured() bool { return r.set.options.Metrics != nil }

@@ -19,10 +19,9 @@ import (
 
 const defaultRequests = 16
 
-// Notifier tells a receiver what became of a file, and that a flow is late or blocked.
+// Notifier tells a receiver what became of a file, or of a flow's alert: the event has either Ended or Alert.
 type Notifier interface {
-	Notify(ctx context.Context, e ledger.Entry) error
-	Alert(ctx context.Context, a ledger.Alert) error
+	Notify(ctx context.Context, e Event) error
 }
 
 // Options is what the program round the handlers decides. Only Openers is required.
@@ -43,13 +42,19 @@ type Options struct {
 	Progress func(file ledger.File, read int64)
 	// Ended is told of each line of history that this process writes, likewise.
 	Ended func(ledger.Entry)
+	// Metrics is given every event, likewise.
+	Metrics func(Event)
+	// Failed is told that some request has failed, for which an outdated secret may be the reason.
+	Failed func()
 }
 
 // Set is all flows of a configuration.
 type Set struct {
 	// Flows are in the order of their names.
 	Flows []*Flow
-	Log   *slog.Logger
+	// Blocked are those that lack a value of their configuration. They can be reported on, and never run.
+	Blocked []*Flow
+	Log     *slog.Logger
 
 	config   *config.Config
 	options  Options
@@ -83,7 +88,20 @@ func Open(ctx context.Context, cfg *config.Config, o Options) (*Set, error) {
 		}
 		s.Flows = append(s.Flows, f)
 	}
+	for _, left := range cfg.Blocked {
+		f, err := s.newFlow(left)
+		if err != nil {
+			return nil, fmt.Errorf("flow %s: %w", left.Name, err)
+		}
+		s.Blocked = append(s.Blocked, f)
+	}
 	return s, nil
+}
+
+func (s *Set) failed() {
+	if s.options.Failed != nil {
+		s.options.Failed()
+	}
 }
 
 // Flow returns nil if there is none of that name.
@@ -132,6 +150,15 @@ func (s *Set) Delta(ctx context.Context, url string) (*delta.Table, store.Folder
 		s.tables[folder.Location()] = delta.Open(folder)
 	}
 	return s.tables[folder.Location()], folder, nil
+}
+
+// Forget drops what the process knows of a table, so that the next call reads its log afresh.
+func (s *Set) Forget(ctx context.Context, url string) error {
+	folder, err := s.Folder(ctx, url)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.tables, folder.Location())
+	return err
 }
 
 // Settings are the configuration's entries of stores, for what is not opened as a folder.

@@ -19,7 +19,7 @@ const (
 // Alert says that a flow has become late or blocked, or is so no longer.
 type Alert struct {
 	Flow string `json:"flow"`
-	// Kind is late or blocked.
+	// Kind is late, blocked or damaged.
 	Kind string `json:"kind"`
 	// Since is when that began, in the all-clear too, and Time when this alert was raised.
 	Since time.Time `json:"since"`

@@ -34,6 +34,20 @@ const (
 // Loaded reports whether the outcome put the file's good rows, or its bytes, in their place.
 func (o Outcome) Loaded() bool { return o == Processed || o == Partial }
 
+// Folder is the one of the archive that takes files with this outcome.
+func (o Outcome) Folder() string {
+	if o == Dismissed {
+		return string(Reject) // It has only waited, and never loaded.
+	}
+	if o == Partial || o == Reject {
+		return string(o)
+	}
+	return string(Processed)
+}
+
+// RejectsSuffix follows an archived file's name in that of its rejected rows.
+const RejectsSuffix = ".rejects.jsonl"
+
 // Verdict judges a file by its rows. One with no good row is a reject even at 100%, since
 // calling it partial would hide a total failure. fileRows is what the threshold is a share of:
 // it is more than read when only the rest of a partial file was read.
@@ -73,6 +87,8 @@ type Entry struct {
 	Time time.Time `json:"time"`
 	// RejectsAt is the URL of the rejected rows, as JSON Lines.
 	RejectsAt string `json:"rejects_at,omitempty"`
+	// Expired is when archive.retention deleted the archived copy, and all that the attempt had quoted of it.
+	Expired time.Time `json:"expired,omitzero"`
 	// DeliveredTo holds the URLs that a copy flow published.
 	DeliveredTo []string `json:"delivered_to,omitempty"`
 	// RowsRemoved counts the rows that the attempt took out of the table.

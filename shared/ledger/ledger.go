@@ -1,6 +1,7 @@
 // Package ledger keeps a flow's work area: small JSON blobs at <work>/v1/<kind>/<flow>/….
 //
-// Facts (records and history) are created if absent and never change. Markers wake the next
+// Facts (records and history) are created if absent, and change only when archive.retention takes a file's values out of them.
+// Markers wake the next
 // function and are deleted once their successor exists; losing or doubling one is harmless.
 // Notes are what is left: state that may be overwritten.
 package ledger

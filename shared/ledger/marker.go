@@ -66,6 +66,8 @@ type Marker struct {
 type Settlement struct {
 	Entry Entry `json:"entry"`
 	Move  Move  `json:"move"`
+	// Took is the time from the modification of a new file that has loaded until it was settled.
+	Took time.Duration `json:"took,omitempty"`
 }
 
 // Mark puts a listed or a staged marker for an attempt.
@@ -93,6 +95,9 @@ func (l *Ledger) Settle(ctx context.Context, r *Record, e Entry) error {
 	}
 	ref := Ref{Stage: Settled, Key: r.Key}
 	marker := Marker{Source: r.Source, Since: time.Now().UTC(), Settlement: &Settlement{Entry: e, Move: r.Move}}
+	if e.Outcome.Loaded() && !r.Replay {
+		marker.Settlement.Took = marker.Since.Sub(r.Source.Modified)
+	}
 	err := l.putMarker(ctx, ref, marker, store.IfAbsent())
 	if !errors.Is(err, store.ErrExists) {
 		return err

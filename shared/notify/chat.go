@@ -74,6 +74,12 @@ func describeAlert(a ledger.Alert) string {
 		return fmt.Sprintf("%s is late: a file was due at %s, and none has ever loaded.", flow, minute(a.Since))
 	case a.Kind == config.OnLate:
 		return fmt.Sprintf("%s is late: a file was due at %s, and the last one loaded at %s.", flow, minute(a.Since), minute(a.LastLoaded))
+	case a.Kind == config.OnDamaged:
+		subject := "its table"
+		if a.Source != "" {
+			subject = quote(a.Source)
+		}
+		return fmt.Sprintf("%s is damaged: the table is at odds with history, first about %s.\nReason: %s\n`lakedrop verify` names each file, and the way out.", flow, subject, quote(a.Reason))
 	case a.Source == "":
 		return fmt.Sprintf("%s is blocked.\nReason: %s", flow, quote(a.Reason))
 	case a.Files > 1:

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
@@ -76,14 +77,16 @@ func TestAWarningIsAnEventOfItsOwn(t *testing.T) {
 
 func TestFlowsThatShareAReceiverWaitForItOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		own := func() *config.Flow { return &config.Flow{Notify: &config.Notify{Webhook: "http://127.0.0.1"}} }
-		flows, err := forFlows(&config.Config{Flows: map[string]*config.Flow{"a": own(), "b": own()}}, &hanging{})
+		own := func(name string) *config.Flow {
+			return &config.Flow{Name: name, Notify: &config.Notify{Webhook: "http://127.0.0.1"}}
+		}
+		flows, err := forFlows(&config.Config{Flows: map[string]*config.Flow{"a": own("a"), "b": own("b")}}, &hanging{})
 		if err != nil {
 			t.Fatal(err)
 		}
 		start := time.Now()
-		wantError(t, flows.Alert(t.Context(), ledger.Alert{Flow: "a"}), "no answer")
-		wantError(t, flows.Alert(t.Context(), ledger.Alert{Flow: "b"}), "not tried")
+		wantError(t, flows.Notify(t.Context(), flow.Event{Flow: "a", Alert: &ledger.Alert{}}), "no answer")
+		wantError(t, flows.Notify(t.Context(), flow.Event{Flow: "b", Alert: &ledger.Alert{}}), "not tried")
 		if waited := time.Since(start); waited != timeLimit {
 			t.Errorf("waited %v", waited)
 		}

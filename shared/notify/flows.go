@@ -3,11 +3,13 @@ package notify
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/internal/quoted"
-	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
 // Flows sends what concerns each flow to that flow's receiver. It is safe for concurrent use.
@@ -19,8 +21,8 @@ func ForFlows(cfg *config.Config) (*Flows, error) { return forFlows(cfg, http.De
 func forFlows(cfg *config.Config, transport http.RoundTripper) (*Flows, error) {
 	flows := &Flows{senders: map[string]*Sender{}}
 	byAddress := map[string]*Sender{}
-	for name, flow := range cfg.Flows {
-		settings := cfg.NotifyOf(flow)
+	for _, each := range slices.AppendSeq(slices.Clone(cfg.Blocked), maps.Values(cfg.Flows)) {
+		name, settings := each.Name, cfg.NotifyOf(each)
 		if settings == nil {
 			continue
 		}
@@ -28,7 +30,7 @@ func forFlows(cfg *config.Config, transport http.RoundTripper) (*Flows, error) {
 		if err != nil {
 			return nil, fmt.Errorf("flow %s: %w", name, err)
 		}
-		sender.names = declaredNames(flow)
+		sender.names = declaredNames(each)
 		// Fifty flows with one receiver that hangs wait for it once.
 		address := settings.Webhook + settings.EventGrid
 		if other := byAddress[address]; other != nil {
@@ -39,19 +41,16 @@ func forFlows(cfg *config.Config, transport http.RoundTripper) (*Flows, error) {
 	return flows, nil
 }
 
-// Notify is [Sender.Notify] for the entry's flow.
-func (f *Flows) Notify(ctx context.Context, entry ledger.Entry) error {
-	if sender := f.senders[entry.Flow]; sender != nil {
-		return sender.Notify(ctx, entry)
-	}
-	return nil
-}
-
-// Alert sends an alert to its flow's receiver, on the terms of [Sender.Notify].
-func (f *Flows) Alert(ctx context.Context, alert ledger.Alert) error {
-	if sender := f.senders[alert.Flow]; sender != nil {
+// Notify sends a file's outcome or a flow's alert to that flow's receiver, on the terms of [Sender.Notify].
+func (f *Flows) Notify(ctx context.Context, e flow.Event) error {
+	switch sender := f.senders[e.Flow]; {
+	case sender == nil:
+		return nil
+	case e.Alert != nil:
+		alert := *e.Alert
 		alert.Reason = quoted.Blank(alert.Reason, sender.names)
 		return sender.deliver(ctx, alertEvent(alert))
+	default:
+		return sender.Notify(ctx, *e.Ended)
 	}
-	return nil
 }

@@ -65,7 +65,7 @@ func (s *Sender) Notify(ctx context.Context, entry ledger.Entry) error {
 		return s.deliver(ctx, event)
 	}
 	// A program picks events by their type, and a person wants one message for a file.
-	if s.settings.Format != config.Chat && s.settings.Wants(string(entry.Outcome)) {
+	if s.settings.Format != config.Chat && s.settings.Format != config.Teams && s.settings.Wants(string(entry.Outcome)) {
 		if err := s.deliver(ctx, event); err != nil {
 			return err
 		}

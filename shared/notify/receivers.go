@@ -23,8 +23,12 @@ type webhook struct {
 }
 
 func (w webhook) encode(event messaging.CloudEvent) (body []byte, contentType string, err error) {
-	if w.settings.Format == config.Chat {
+	switch w.settings.Format {
+	case config.Chat:
 		body, err = json.Marshal(newChatMessage(event))
+		return body, "application/json; charset=utf-8", err
+	case config.Teams:
+		body, err = json.Marshal(newTeamsMessage(newChatMessage(event)))
 		return body, "application/json; charset=utf-8", err
 	}
 	body, err = json.Marshal(event)

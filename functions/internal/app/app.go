@@ -15,7 +15,8 @@ import (
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/event"
 	"github.com/lakedrop/lakedrop/shared/flow"
-	"github.com/lakedrop/lakedrop/shared/notify"
+	"github.com/lakedrop/lakedrop/shared/metrics"
+	"github.com/lakedrop/lakedrop/shared/secret"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -28,10 +29,10 @@ type Handler func(context.Context, dispatch.Function, event.Event) error
 // NewLog returns a logger of JSON lines on stdout, since Azure takes all of stderr for errors.
 func NewLog() *slog.Logger { return slog.New(slog.NewJSONHandler(os.Stdout, nil)) }
 
-// Open reads the configuration and fits the heap to the instance's memory. It connects to nothing.
-func Open(ctx context.Context, memoryMB int, log *slog.Logger) (Handler, error) {
+// Open reads the configuration and fits the heap to the instance's memory. It connects only to the stores of its secrets.
+func Open(ctx context.Context, memoryMB int, log *slog.Logger, spell metrics.Spelling) (Handler, error) {
 	// Both clouds start the program in the folder that the zip was unpacked to.
-	cfg, err := config.Load(config.Path(""))
+	secrets, cfg, err := secret.Load(ctx, config.Path(""))
 	if err != nil {
 		return nil, err
 	}
@@ -43,16 +44,19 @@ func Open(ctx context.Context, memoryMB int, log *slog.Logger) (Handler, error) 
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(size.heap)
 	}
-	options := flow.Options{Openers: openers(), Log: log, Workers: size.workers, Memory: size.loads, Spreads: true}
-	if options.Notifier, err = notify.ForFlows(cfg); err != nil {
-		return nil, err
+	f := &flows{secrets: secrets, options: flow.Options{Openers: openers(), Log: log, Workers: size.workers, Memory: size.loads, Spreads: true, Failed: secrets.Doubt}}
+	if os.Getenv("LAKEDROP_METRICS") != "off" {
+		f.options.Metrics = metrics.ToLog(log, spell)
 	}
-	flows, err := flow.Open(ctx, cfg, options)
-	if err != nil {
+	if err := f.open(ctx, cfg); err != nil {
 		return nil, err
 	}
 	return func(ctx context.Context, fn dispatch.Function, ev event.Event) error {
-		return dispatch.Handle(ctx, flows, fn, ev)
+		err := dispatch.Handle(ctx, f.current(ctx), fn, ev)
+		if err != nil {
+			secrets.Doubt() // The work area's own refusal belongs to no flow.
+		}
+		return err
 	}, nil
 }
 

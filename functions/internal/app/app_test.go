@@ -14,6 +14,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/functions/dispatch"
 	"github.com/lakedrop/lakedrop/shared/event"
+	"github.com/lakedrop/lakedrop/shared/metrics"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -24,7 +25,7 @@ func TestAWorkAreaOnDiskIsRefused(t *testing.T) {
 	if err := os.WriteFile("lakedrop.yaml", []byte(flows), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	_, err := Open(t.Context(), 1024, slog.New(slog.DiscardHandler))
+	_, err := Open(t.Context(), 1024, slog.New(slog.DiscardHandler), metrics.Plain)
 	if err == nil || !strings.Contains(err.Error(), "set work to a folder in a bucket") {
 		t.Errorf("got %v", err)
 	}

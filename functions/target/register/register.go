@@ -162,7 +162,7 @@ func writeHistory(ctx context.Context, f target.Env, folder store.Folder, findin
 		lines = append(lines, e)
 	}
 	return f.Each(len(lines), func(i int) error {
-		_, err := f.End(ctx, Step, lines[i])
+		_, err := f.End(ctx, Step, lines[i], 0)
 		return err
 	})
 }

@@ -23,13 +23,15 @@ type Loaded struct {
 // Load reads a configuration. Only the variables that decide where files lie have to be set.
 func Load(path string) (Loaded, error) {
 	var used, unset []string
-	cfg, err := config.LoadWith(path, func(name string) (string, bool) {
-		used = append(used, name)
-		if value, set := os.LookupEnv(name); set {
-			return value, true
+	cfg, err := config.LoadWith(path, func(r config.Reference) (string, error) {
+		if r.Kind == config.Variable {
+			used = append(used, r.Name)
+			if value, set := os.LookupEnv(r.Name); set {
+				return value, nil
+			}
+			unset = append(unset, r.Name)
 		}
-		unset = append(unset, name)
-		return "https://" + unsetHost, true // A URL will do for a webhook and for a password.
+		return "https://" + unsetHost, nil // A URL will do for a webhook and for a password.
 	})
 	advice := fmt.Sprintf("of the variables %s, set those that are not secrets", strings.Join(distinct(unset), ", "))
 	if err != nil && len(unset) > 0 {

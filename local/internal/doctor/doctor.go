@@ -53,6 +53,11 @@ func Examine(ctx context.Context, cfg *config.Config, openers store.Openers) ite
 	resolver := store.NewResolver(openers, cfg.Stores)
 	return func(yield func(Finding) bool) {
 		failed := map[string]bool{}
+		for _, f := range cfg.Blocked {
+			if !yield(Finding{Flow: f.Name, Check: flow.Configuration, Detail: f.Unread.Error(), Fix: "set the variable, or see that the secret exists and may be read"}) {
+				return
+			}
+		}
 		for _, c := range checksOf(cfg, resolver) {
 			finding := c.run(ctx, resolver)
 			failed[c.flow] = failed[c.flow] || !finding.OK

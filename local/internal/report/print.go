@@ -5,12 +5,48 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lakedrop/lakedrop/functions/verify"
 	"github.com/lakedrop/lakedrop/local/internal/term"
+	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
 // printedPending is how many files of a backlog a terminal is given.
 const printedPending = 5
+
+// PrintAll gives each healthy flow one line, unless all are wanted in full. The others follow, so that they stay on the screen.
+func PrintAll(p *term.Printer, statuses []*Status, now time.Time, inFull bool) {
+	var troubled []*Status
+	for _, s := range statuses {
+		if inFull || s.Verdict().Urgency > Calm || s.Waiting > 0 {
+			troubled = append(troubled, s)
+		} else {
+			s.printLine(p, now)
+		}
+	}
+	for i, s := range troubled {
+		if i > 0 || len(troubled) < len(statuses) {
+			p.Printf("\n")
+		}
+		s.Print(p, now)
+	}
+	printOverview(p, statuses)
+}
+
+func (s *Status) printLine(p *term.Printer, now time.Time) {
+	var more string
+	if s.Last != nil {
+		more = fmt.Sprintf("; last file %s; %s", distance(s.Last.Time, now), term.Count(s.Files.Files(), "file"))
+		if s.Files.RowsLoaded > 0 {
+			more += " and " + term.Count(s.Files.RowsLoaded, "row")
+		}
+		more += " since " + s.Since
+	}
+	if !s.Due.IsZero() {
+		more += "; next due " + distance(s.Due, now)
+	}
+	p.Printf("%s: %s%s\n", term.Cell{Text: s.Flow, Style: term.Bold}, term.Cell{Text: s.progress(), Style: term.Green}, more)
+}
 
 // Print shows the status to a person.
 func (s *Status) Print(p *term.Printer, now time.Time) {
@@ -139,8 +175,8 @@ func (s *Status) printWaiting(p *term.Printer) (files int) {
 	return len(waiting)
 }
 
-// PrintOverview ends the statuses of several flows with those in which someone has to act.
-func PrintOverview(p *term.Printer, statuses []*Status) {
+// printOverview ends the statuses of several flows with those in which someone has to act.
+func printOverview(p *term.Printer, statuses []*Status) {
 	urgent := AtLeast(Wrong, statuses)
 	if len(statuses) < 2 || len(urgent) == 0 {
 		return
@@ -178,8 +214,11 @@ func (s *Status) OtherSourceError() string {
 }
 
 func (s *Status) failureRemedy() string {
-	if s.Failure.Step == string(ledger.Reload) {
+	switch s.Failure.Step {
+	case string(ledger.Reload), verify.Step:
 		return "" // Its error ends with the command.
+	case flow.Configuration:
+		return "The flow takes no file where it lacks this value. A secret is read again by itself; a variable needs a new start."
 	}
 	return "Mend the cause. Each listing tries again, and so does " + s.spell.Command("run") + "."
 }

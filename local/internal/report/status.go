@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lakedrop/lakedrop/functions/publish"
+	"github.com/lakedrop/lakedrop/functions/verify"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
@@ -123,7 +125,26 @@ func (l Look) statusOf(ctx context.Context, f *flow.Flow) (*Status, error) {
 	}
 	s.noteUnpublished(unpublished, l.Now)
 	s.count()
-	return s, s.readLateness(ctx, l.Now)
+	return s, errors.Join(s.readLateness(ctx, l.Now), s.readFault(ctx, l.Now))
+}
+
+// readFault finds what outweighs a failed step: a value that the flow lacks here, or what the timer's check has found.
+func (s *Status) readFault(ctx context.Context, now time.Time) error {
+	if s.flow.Unread != nil {
+		s.Failure = &ledger.Failure{Step: flow.Configuration, Error: s.flow.Unread.Error(), Time: now.UTC()}
+		for i := range s.Backlog {
+			s.Backlog[i].Remedy = ""
+		}
+	}
+	if s.flow.Table == nil || s.flow.Unread != nil {
+		return nil
+	}
+	note, err := s.flow.Ledger.Verified(ctx, s.flow.Table.URL)
+	if found := note.Damage; found != nil {
+		s.Failure = &ledger.Failure{Step: verify.Step, Source: found.Source, Time: found.Since, Error: strings.TrimPrefix(found.Source+": ", ": ") +
+			found.Reason + "; see each file and the way out with " + s.spell.Command("verify", "--flow", s.Flow)}
+	}
+	return err
 }
 
 // count takes the figures from the survey. A file that is being replayed counts as waiting, and as nothing else.

@@ -3,7 +3,9 @@ package report
 import (
 	"slices"
 
+	"github.com/lakedrop/lakedrop/functions/verify"
 	"github.com/lakedrop/lakedrop/local/internal/term"
+	"github.com/lakedrop/lakedrop/shared/flow"
 )
 
 // Urgency says how soon someone should look at a flow.
@@ -34,8 +36,12 @@ func (s *Status) Troubles() (all []Trouble) {
 			all = append(all, Trouble{verdict, detail, urgency})
 		}
 	}
+	lacksValue := s.Failure != nil && s.Failure.Step == flow.Configuration
+	damaged := s.Failure != nil && s.Failure.Step == verify.Step
+	add(lacksValue, Stuck, "blocked", "blocked by its configuration")
+	add(damaged, Stuck, "damaged", "damaged")
 	add(s.Blocked > 0, Stuck, "blocked", term.Count(s.Blocked, "file")+" blocked")
-	add(s.Failure != nil, Stuck, "failing", "failing")
+	add(s.Failure != nil && !lacksValue && !damaged, Stuck, "failing", "failing")
 	add(s.SourceError != "", Stuck, "source not read", "source not read")
 	add(s.Late, Stuck, "late", "late since "+s.LateSince.Format(minuteLayout)+" UTC")
 	add(len(s.Damaged) > 0, Stuck, "history is damaged", term.Count(len(s.Damaged), "damaged line")+" of history")

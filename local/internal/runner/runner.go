@@ -15,6 +15,7 @@ import (
 	"github.com/lakedrop/lakedrop/functions/list"
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/functions/upkeep"
+	"github.com/lakedrop/lakedrop/functions/verify"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/event"
@@ -32,7 +33,9 @@ type Runner struct {
 	Set *flow.Set
 	// Pausing, if set, is told when Run begins to wait for files whose store cannot tell that they are finished.
 	Pausing func(length time.Duration, files int)
-	queue   *queue
+	// Watching, if set, is told when Watch has opened the work area.
+	Watching func()
+	queue    *queue
 
 	mu sync.Mutex
 	// unfinished has the files that each flow's last listing left for their senders.
@@ -83,7 +86,16 @@ func (r *Runner) Run(ctx context.Context) error {
 	}
 	problems = append(problems, r.lookAgain(ctx))
 	for _, f := range r.Set.Flows {
+		verify.Recent(ctx, f)
+	}
+	if ctx.Err() == nil {
+		problems = append(problems, r.drain(ctx)) // A check may have begun a reload.
+	}
+	for _, f := range r.Set.Flows {
 		dispatch.Alert(ctx, f)
+	}
+	for _, f := range r.Set.Blocked {
+		problems = append(problems, dispatch.Block(ctx, f))
 	}
 	for _, f := range r.Set.Flows {
 		if ctx.Err() == nil {

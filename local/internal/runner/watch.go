@@ -16,6 +16,7 @@ import (
 	"github.com/lakedrop/lakedrop/functions/dispatch"
 	"github.com/lakedrop/lakedrop/functions/list"
 	"github.com/lakedrop/lakedrop/functions/upkeep"
+	"github.com/lakedrop/lakedrop/functions/verify"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/event"
 	"github.com/lakedrop/lakedrop/shared/flow"
@@ -50,6 +51,12 @@ func (r *Runner) Watch(ctx context.Context, interval time.Duration) error {
 	for _, f := range r.Set.Flows {
 		background.Go(func() { r.listEvery(ctx, f, interval) })
 		background.Go(func() { tendEvery(ctx, f, interval) })
+	}
+	for _, f := range r.Set.Blocked {
+		background.Go(func() { blockEvery(ctx, f, max(interval, alertEvery)) })
+	}
+	if r.Watching != nil {
+		r.Watching()
 	}
 	w.run(ctx, interval)
 	return nil
@@ -86,8 +93,15 @@ func (r *Runner) listEvery(ctx context.Context, f *flow.Flow, interval time.Dura
 
 // tendEvery runs beside the listings, which a long compaction must not hold up.
 func tendEvery(ctx context.Context, f *flow.Flow, interval time.Duration) {
-	for f.WantsUpkeep() && sleep(ctx, interval) == nil {
+	for upkeep.Wanted(f) && sleep(ctx, interval) == nil {
+		verify.Recent(ctx, f)
 		_ = upkeep.Tend(ctx, f) // The failure has been logged and noted.
+	}
+}
+
+func blockEvery(ctx context.Context, f *flow.Flow, interval time.Duration) {
+	for ended := ctx.Err(); ended == nil; ended = sleep(ctx, interval) {
+		_ = dispatch.Block(ctx, f) // It has been logged and noted.
 	}
 }
 

@@ -1,0 +1,6 @@
+//go:build azuresecret
+
+package app
+
+// A client slows every cold start, so it is linked only for those who use it.
+import _ "github.com/lakedrop/lakedrop/shared/secret/azuresecret" // It registers its store.
