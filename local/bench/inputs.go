@@ -40,7 +40,7 @@ func (b *bench) makeInput(s shape, path string, rows int) error {
 		return err
 	case strings.HasSuffix(s.file, ".parquet"):
 		// Another program's writer, with the pages and row groups that it likes.
-		s.file, s.fileID = "rows.csv", false
+		s.file, s.fileID, s.inferred = "rows.csv", false, false
 		return b.inSite("", func(at site) error {
 			if err := s.generate(at.path(s.file), rows, 1); err != nil {
 				return err

@@ -65,7 +65,7 @@ def is_plain(job: Job) -> bool:
     """Says whether a job only converts, from CSV in the commonest spellings or from Parquet."""
     how = job["spelling"]
     unusual = how["date"] or how["encoding"] or how["quoting"] in ("escaped", "unquoted")
-    return not (unusual or is_json(job) or job["partition_by"] or job["bad_rows"] or job["shaped"] or job["inferred"])
+    return not (unusual or is_json(job) or job["partition_by"] or job["bad_rows"] or job["shaped"] or job["inferred"] and not job["file_id"])
 
 
 def duckdb_type(of: str) -> str:

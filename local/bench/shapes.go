@@ -63,7 +63,7 @@ var shapes = []shape{
 	events("windows-1252", "the events in that encoding", "events.csv", isoMicros.with(func(s *spelling) { s.Encoding = "windows-1252" })),
 	events("nested", "the events as JSON Lines, with a struct and an array", "events.jsonl", isoMicros).with(nest),
 	events("json-array", "the events as one JSON array", "events.json", isoMicros),
-	events("parquet", "the events as Parquet, which gains a column (file_id)", "events.parquet", isoMicros).with(func(s *shape) { s.fileID = true }),
+	events("parquet", "the events as Parquet, which gains a column (file_id)", "events.parquet", isoMicros).with(func(s *shape) { s.fileID, s.inferred = true, true }),
 	{name: "sparse", about: "33 columns, of which half the values are absent", file: "sparse.csv", rows: fullRows * 3 / 8, spelling: isoMicros, columns: sparseColumns()},
 	{name: "readings", about: "16 columns of short doubles, some with exponents", file: "readings.csv", rows: eventRows, spelling: isoMicros, columns: readingColumns()},
 	{name: "tickets", about: "text of several lines, in several scripts", file: "tickets.csv", rows: fullRows * 2 / 5, spelling: isoMicros, columns: ticketColumns},

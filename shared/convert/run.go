@@ -10,8 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
@@ -20,6 +18,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/value"
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -171,7 +170,13 @@ func (l *load) run(ctx context.Context) (Result, error) {
 			return Result{}, err
 		}
 	}
-	return l.write(ctx, func(writer *datafile.Writer, rows *tally) error { return l.convertRows(ctx, decoder, writer, rows) })
+	return l.write(ctx, func(writer *datafile.Writer, rows *tally) error {
+		if _, byRanges := l.reader.(input.Verbatim); !byRanges || l.file.Hash() != "" {
+			return l.convertRows(ctx, decoder, writer, rows)
+		}
+		both, ctx := errgroup.WithContext(ctx)
+		return l.decodeAndCopy(ctx, both, io.Discard, func() error { return l.convertRows(ctx, decoder, writer, rows) })
+	})
 }
 
 // prepareJob settles all that needs no look at the file's content.
@@ -245,50 +250,6 @@ func afterCleanUp(err, cleanUp error) error {
 	return errors.Join(err, cleanUp)
 }
 
-// errRewrite means that a file cannot join the table as it is after all.
-var errRewrite = errors.New("the file has to be rewritten")
-
-// copyIn checks every row, and then makes the file's own bytes the data file.
-func (l *load) copyIn(ctx context.Context, verbatim input.Verbatim, decoder input.Decoder) (_ Result, err error) {
-	checker, err := l.newWriter(ctx, nil)
-	if err != nil {
-		return Result{}, err
-	}
-	rows := l.newTally(func(Reject) error { return errRewrite })
-	if err := afterCleanUp(l.convertRows(ctx, decoder, checker, rows), checker.Abort()); err != nil {
-		return Result{}, err
-	}
-	if err := l.checkPass(rows); err != nil {
-		return Result{}, err
-	}
-	stats, ok := verbatim.Verbatim(l.layout)
-	if !ok || rows.good == 0 {
-		return Result{}, errRewrite
-	}
-	file := schema.DataFile{Key: "part-00000-" + uuid.NewString() + ".parquet", Size: l.File.Object.Size, Rows: rows.good, Stats: stats}
-	draft, err := l.Out.Create(ctx, file.Key, store.DraftOptions{})
-	if err != nil {
-		return Result{}, err
-	}
-	defer func() { err = afterCleanUp(err, draft.Discard(ctx)) }()
-	if err := l.file.CopyTo(ctx, draft); err != nil {
-		return Result{}, err
-	}
-	result := l.result(rows)
-	if l.Keep != nil && !l.Keep(result) {
-		return result, nil
-	}
-	// The name is new, and a condition would only let a repeated request lose to itself.
-	if err := draft.Publish(ctx, store.Condition{}); err != nil {
-		// It may have landed all the same, and the clean-up has to run even if ctx has ended.
-		cleanUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
-		defer cancel()
-		return Result{}, errors.Join(err, l.Out.Delete(cleanUp, file.Key, ""))
-	}
-	result.Files = []schema.DataFile{file}
-	return result, nil
-}
-
 func (l *load) newWriter(ctx context.Context, out *store.Folder) (*datafile.Writer, error) {
 	options := datafile.Options{Workers: l.Workers, Memory: l.Memory / 3 * 2}
 	if out == nil {
@@ -314,8 +275,11 @@ func (l *load) convertRows(ctx context.Context, first input.Decoder, writer *dat
 	if len(l.shaping.steps) > 0 {
 		size.Rows = min(size.Rows, shapedRows)
 	}
-	// One worker more than cores keeps them busy while another waits for the store, or for its turn.
-	workers := max(1, min(l.Workers+1, int(l.Memory/3/workerCost)/size.Bytes))
+	// One goroutine more than cores keeps them busy while another waits for the store.
+	workers := l.Workers + 1
+	for workers > 1 && input.Slots(workers)*workerCost*size.Bytes > int(l.Memory/3) {
+		workers--
+	}
 	next := func(c *input.Chunk) error { return l.reader.Next(c, size) }
 	l.rowsRead.Store(0)
 	err := input.Each(ctx, workers, next, func() (_ input.Worker, err error) {

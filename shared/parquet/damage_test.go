@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/iotest"
 
@@ -119,10 +120,13 @@ type watched struct {
 	reads, bytes int64
 	fail         int64
 	with         error
+	mutex        sync.Mutex
 }
 
 func (w *watched) Read(ctx context.Context, key string, o store.ReadOptions) (io.ReadCloser, error) {
 	body, err := w.Backend.Read(ctx, key, o)
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
 	if w.reads, w.bytes = w.reads+1, w.bytes+o.Length; w.reads != w.fail || err != nil {
 		return body, err
 	}

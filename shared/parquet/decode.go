@@ -41,6 +41,7 @@ func newDecoder(f *opened, plan *input.Plan, utc bool) (*decoder, error) {
 		}
 		for leaf := first; leaf < len(d.filler.feeds); leaf++ {
 			d.filler.feeds[leaf].deciding = c.Deciding
+			d.filler.feeds[leaf].asIs = d.filler.feeds[leaf].storesAsIs(shape.Leaves[leaf])
 		}
 	}
 	return d, nil

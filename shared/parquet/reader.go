@@ -26,6 +26,8 @@ type reader struct {
 	file     *opened
 	rows     *rowReader
 	decoders []*decoder
+	// splice is set if the file is being copied with more columns.
+	splice *splice
 }
 
 // Open starts a pass over an input file. unpacked is about how large its values are in memory.
@@ -116,7 +118,7 @@ func (r *reader) NewDecoder(plan *input.Plan) (input.Decoder, error) {
 		return nil, err
 	}
 	if fields := fieldsOf(plan); r.file.storesExactly(d.sources, fields) {
-		d.tally = newTally(column.NewBatch(fields))
+		d.tally = newTally(column.NewBatch(fields[:len(r.file.columns)]))
 	}
 	r.decoders = append(r.decoders, d)
 	return d, nil

@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"math"
@@ -30,7 +29,7 @@ func newTally(shape *column.Batch) *tally {
 }
 
 func (t *tally) add(batch *column.Batch) {
-	for i, leaf := range batch.Leaves {
+	for i, leaf := range batch.Leaves[:len(t.leaves)] {
 		if leaf.MaxRep == 0 {
 			t.widen(i, int64(leaf.Nulls), leaf)
 		}
@@ -70,14 +69,13 @@ func extremes(v *column.Vector) (least, greatest int) {
 	case column.Floats:
 		return orderedExtremes(v.Floats)
 	}
-	less := func(a, b int) bool { return bytes.Compare(v.BytesAt(a), v.BytesAt(b)) < 0 }
-	if v.Storage == column.Wide {
-		less = func(a, b int) bool { return v.Wide[a].Less(v.Wide[b]) }
+	if v.Storage == column.Bytes {
+		return v.TextExtremes()
 	}
-	for i := range v.Values() {
-		if less(i, least) {
+	for i, n := range v.Wide {
+		if n.Less(v.Wide[least]) {
 			least = i
-		} else if less(greatest, i) {
+		} else if v.Wide[greatest].Less(n) {
 			greatest = i
 		}
 	}
@@ -85,11 +83,15 @@ func extremes(v *column.Vector) (least, greatest int) {
 }
 
 func orderedExtremes[T cmp.Ordered](all []T) (least, greatest int) {
+	if len(all) == 0 {
+		return 0, 0
+	}
+	low, high := all[0], all[0]
 	for i, v := range all {
-		if cmp.Less(v, all[least]) {
-			least = i
-		} else if v > all[greatest] {
-			greatest = i
+		if cmp.Less(v, low) {
+			least, low = i, v
+		} else if v > high {
+			greatest, high = i, v
 		}
 	}
 	return least, greatest

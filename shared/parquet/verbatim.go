@@ -41,13 +41,23 @@ func (r *reader) Verbatim(layout schema.Layout) (stats string, ok bool) {
 			return "", false
 		}
 	}
+	if r.splice != nil {
+		if !r.splice.complete() {
+			return "", false
+		}
+		all.leaves = append(all.leaves, r.splice.tally.leaves...)
+	}
 	return datafile.LogStats(layout, r.file.meta.NumRows, all.leaves), true
 }
 
-// storesExactly reports whether the columns, which are matched to the fields, are all that the file
-// has, and have the names and types that a Delta writer would have given them.
+// storesExactly reports whether the file's columns are matched to the first fields and to no other,
+// and have the names and types that a Delta writer would have given them.
 func (f *opened) storesExactly(columns []*node, fields []schema.Field) bool {
-	return len(f.columns) == len(fields) && slices.EqualFunc(columns, fields, func(c *node, field schema.Field) bool {
+	own := len(f.columns)
+	if own > len(fields) || slices.ContainsFunc(columns[own:], func(c *node) bool { return c != nil }) {
+		return false
+	}
+	return slices.EqualFunc(columns[:own], fields[:own], func(c *node, field schema.Field) bool {
 		return c != nil && c.isNamed(field) && c.isExactly(field.Type)
 	})
 }

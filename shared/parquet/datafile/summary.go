@@ -1,7 +1,6 @@
 package datafile
 
 import (
-	"bytes"
 	"cmp"
 	"math"
 	"slices"
@@ -83,7 +82,8 @@ func summarize(v *column.Vector) summary {
 	case column.Wide:
 		s.least.number, s.greatest.number = slices.MinFunc(v.Wide, decimal128.Num.Cmp), slices.MaxFunc(v.Wide, decimal128.Num.Cmp)
 	case column.Bytes:
-		least, greatest := textExtremes(v)
+		first, last := v.TextExtremes()
+		least, greatest := v.BytesAt(first), v.BytesAt(last)
 		s.least.text, s.greatest.text = string(least[:min(len(least), keptBytes)]), string(greatest[:min(len(greatest), keptBytes)])
 	}
 	return s
@@ -101,23 +101,6 @@ func floatExtremes(values []float64) (least, greatest float64, hasNaN bool) {
 		}
 	}
 	return least, greatest, false
-}
-
-func textExtremes(v *column.Vector) (least, greatest []byte) {
-	least, greatest = v.BytesAt(0), v.BytesAt(0)
-	start := uint32(0)
-	for _, end := range v.Ends {
-		value := v.Bytes[start:end]
-		start = end
-		// The first byte settles most comparisons without a call.
-		if len(least) > 0 && (len(value) == 0 || value[0] <= least[0] && bytes.Compare(value, least) < 0) {
-			least = value
-		}
-		if len(value) > 0 && (len(greatest) == 0 || value[0] >= greatest[0] && bytes.Compare(value, greatest) > 0) {
-			greatest = value
-		}
-	}
-	return least, greatest
 }
 
 func (s *summary) merge(other summary) {
