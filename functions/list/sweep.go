@@ -153,6 +153,9 @@ func (s *sweep) removeDrafts(ctx context.Context) error {
 	for _, folder := range kinds.Of(f).Describe().Folders {
 		clean(folder.URL, folder.TempDir)
 	}
+	if tidier, tidies := kinds.Of(f).(target.Tidier); tidies {
+		problems = append(problems, tidier.Tidy(ctx))
+	}
 	if f.Archive != nil {
 		clean(f.Archive.URL, store.TempDir)
 	}

@@ -22,6 +22,14 @@ func AppID(hash string) string { return "lakedrop:" + hash }
 // engine may have deleted them since.
 const LoadedBefore = "the same file was loaded into the table before"
 
+// SettingsChanged is why an attempt is read again whose Setting is not today's.
+const SettingsChanged = "the flow's settings for the table have changed"
+
+// Superseded is the entry of an attempt whose files cannot join the table.
+func (e Env) Superseded(r *ledger.Record, reason string) ledger.Entry {
+	return r.Entry(e.Name, ledger.Superseded, reason+"; the file is read again")
+}
+
 // NewLoad starts the part of a record that belongs to a target which loads rows.
 func NewLoad(table string, earlier []*ledger.Record) *ledger.Load {
 	load := &ledger.Load{Table: table, Mode: ledger.Append, ReadVersion: -1}

@@ -35,6 +35,12 @@ type Collector interface {
 	Collect(ctx context.Context) error
 }
 
+// Tidier is a target that keeps files of its own in the work area.
+type Tidier interface {
+	// Tidy deletes those that nothing needs any more.
+	Tidy(ctx context.Context) error
+}
+
 // Prepared is what Prepare still holds while its record is being stored. Exactly one method is called.
 type Prepared interface {
 	// Won is called when the record stands. It reports whether it has also applied and settled it.

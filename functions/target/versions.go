@@ -10,6 +10,9 @@ import (
 
 // This file has the guards of a file that takes the place of another's rows, in any target.
 
+// StandsAlready is the reason of a duplicate among versions.
+const StandsAlready = "the same file is the version that stands"
+
 // Rival is the version that stands where a file would.
 type Rival struct {
 	ID ledger.ID

@@ -51,7 +51,7 @@ func (a attempt) replay(ctx context.Context, file story, q Request) (Answer, err
 func (a attempt) checkResend(resend config.Resend) error {
 	switch {
 	case resend == "":
-	case a.record.Load == nil, a.flow.Ordered() && (!a.flow.Table.ByKey() || resend == config.ResendReplace):
+	case a.record.Load == nil, a.flow.Ordered() && (!a.flow.Writing().ByKey() || resend == config.ResendReplace):
 		return &config.Error{Message: fmt.Sprintf("--resend %s is for a flow whose files only add rows", resend)}
 	case resend == config.ResendReplace && a.record.Load.Only != "":
 		return errors.New("its good rows are in the table, and the rest of a file replaces no other: undo the other file, and replay this one")

@@ -43,6 +43,7 @@ var scenarios = []scenario{
 	{"corrected", "150 and 1,500 corrections, and their reload", (*bench).correctedFiles},
 	{"many-keys", "a merge of 0.8 and 8 million keys, its undo, and one that lacks a wide column", (*bench).manyKeys},
 	{"postgres", `the orders into PostgreSQL, beside psql's \copy`, (*bench).postgres},
+	{"upsert", `200,000 changes into 2 million orders in PostgreSQL, beside \copy and INSERT … ON CONFLICT`, (*bench).upsert},
 	{"deliveries", "a 1 GB file on MinIO, in a zip, under OpenPGP and both", (*bench).deliveries},
 	{"members", "a zip with a new column in each of 198 and 1,980 members", (*bench).driftingMembers},
 	{"workbook", "a sheet of a million orders, and one of 200,000 that LibreOffice saved, beside Polars", (*bench).workbook},

@@ -26,32 +26,17 @@ func (b *bench) postgres() (_ []line, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, os.Remove(input)) }()
-	var columns []string
-	for _, c := range orders.columns {
-		columns = append(columns, c.Name+" "+sqlTypes.Replace(c.Type))
-	}
-	config := fmt.Sprintf("stores: [{url: %q, password: %q}]\nflows:\n  bench:\n    source: {url: ./landing}\n    archive: {url: ./archive}\n"+
-		"    database: {url: %q, table: orders}\n", db.Settings().URL, db.Settings().Password, db.URL())
-
 	loaders := []func() (cost, error){
-		func() (spent cost, _ error) {
-			err := b.inSite(config, func(s site) (err error) {
-				if err = os.Link(input, s.path("landing", orders.file)); err == nil {
-					spent, err = s.run(expected{outcome: "processed", files: 1, loadedInEach: rows})
-				}
-				return err
-			})
-			return spent, err
-		},
+		func() (cost, error) { return b.loadDatabase(db, "", input, rows) },
 		func() (cost, error) {
-			psql := db.Client(b.ctx, "--command", `\copy orders FROM '`+orders.file+`' WITH (FORMAT csv, HEADER)`)
+			psql := db.Client(b.ctx, "--command", copyFrom("orders", orders.file))
 			psql.Dir = b.dir
 			return measure(psql, io.Discard)
 		},
 	}
 	costs := make([][]cost, len(loaders))
 	for turn := range b.runs * len(loaders) {
-		if _, err := db.Query(b.ctx, "DROP TABLE IF EXISTS orders, lakedrop_loads; CREATE TABLE orders ("+strings.Join(columns, ", ")+
+		if _, err := db.Query(b.ctx, "DROP TABLE IF EXISTS orders, lakedrop_loads; CREATE TABLE orders ("+sqlColumns()+
 			") WITH (autovacuum_enabled = false); CHECKPOINT"); err != nil {
 			return nil, err
 		}
@@ -65,9 +50,40 @@ func (b *bench) postgres() (_ []line, err error) {
 		}
 		costs[who] = append(costs[who], spent)
 	}
+	return besidePsql(costs, `psql's \copy`), nil
+}
+
+// besidePsql compares the costs of lakedrop with those of psql.
+func besidePsql(costs [][]cost, what string) []line {
 	ours, theirs := typical(costs[0]), typical(costs[1])
 	return []line{
 		{what: "lakedrop run", cost: ours, note: fmt.Sprintf("%.2f× psql's time", float64(ours.wall)/float64(theirs.wall))},
-		{what: `psql's \copy`, cost: theirs, note: "CPU and memory are the client's alone"},
-	}, nil
+		{what: what, cost: theirs, note: "CPU and memory are the client's alone"},
+	}
+}
+
+// sqlColumns declares those of the orders.
+func sqlColumns() string {
+	var columns []string
+	for _, c := range orders.columns {
+		columns = append(columns, c.Name+" "+sqlTypes.Replace(c.Type))
+	}
+	return strings.Join(columns, ", ")
+}
+
+func copyFrom(table, file string) string {
+	return `\copy ` + table + ` FROM '` + file + `' WITH (FORMAT csv, HEADER)`
+}
+
+// loadDatabase times lakedrop run on one file for the table orders. settings are more keys of database.
+func (b *bench) loadDatabase(db *emulator.Database, settings, input string, rows int) (spent cost, _ error) {
+	config := fmt.Sprintf("stores: [{url: %q, password: %q}]\nflows:\n  bench:\n    source: {url: ./landing}\n    archive: {url: ./archive}\n"+
+		"    database: {url: %q, table: orders, %s}\n", db.Settings().URL, db.Settings().Password, db.URL(), settings)
+	err := b.inSite(config, func(s site) (err error) {
+		if err = os.Link(input, s.path("landing", orders.file)); err == nil {
+			spent, err = s.run(expected{outcome: "processed", files: 1, loadedInEach: rows})
+		}
+		return err
+	})
+	return spent, err
 }

@@ -105,6 +105,9 @@ func TestDatabases(t *testing.T) {
 				disagreementBlocks, leastRights, outageBlocks, encryptionIsNotOptional, doctorOfADatabase, rowsThatATriggerDrops, namesThatTheServerCut,
 				valuesThatPostgreSQLWouldChange, behindAPooler, undoChangesNothingElse, restOfAForgottenFile, killsAndCrashes,
 				inferredTableFollowsItsSender, columnsOfAnothersTableAreAskedAbout, lateSpellingSendsNoRowTwice, nestedFieldsAndRescue, privateColumnsAreRemembered, shapedRows,
+				changeLogsEndAsTheModel, changeLogsOutlastKills, aMergeIsCountedOnce, mergesTakeTurns, keysThatACollationConfuses, mergeIntoAnothersTable,
+				deletionsAreForgotten, tiesThatCannotBeDecided, mergedTableFollowsItsSender, snapshotsReplaceEachOther, restOfASnapshot, readersSeeWholeSnapshots,
+				waitingRows, doctorOfAMerge, mergesBehindAPooler, stagedArchives, updatesThatATriggerDrops, restOfAMerge,
 			} {
 				t.Run(nameOf(test), func(t *testing.T) { test(dbSite{site: newSite(t, t.TempDir(), db.settings), db: db}) })
 			}

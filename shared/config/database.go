@@ -8,16 +8,14 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-// Database is the table of a SQL database that a flow appends to.
+// Database is the table of a SQL database that a flow loads.
 type Database struct {
 	URL string `yaml:"url"`
 	// Table may start with its schema and a dot.
 	Table string `yaml:"table"`
 	Rows  `yaml:",inline"`
-	// Resend can only be add.
-	Resend Resend `yaml:"resend"`
-	// Mode can only be append.
-	Mode        Mode        `yaml:"mode"`
+	// Write has no partitions, corrections or history.
+	Write       `yaml:",inline"`
 	DroppedRows DroppedRows `yaml:"dropped_rows"`
 }
 
@@ -30,7 +28,10 @@ const (
 	RejectDroppedRows DroppedRows = "reject"
 )
 
-var droppedRowModes = []string{string(AllowDroppedRows), string(RejectDroppedRows)}
+var (
+	droppedRowModes = []string{string(AllowDroppedRows), string(RejectDroppedRows)}
+	databaseModes   = []string{string(Append), string(Replace), string(Merge)}
+)
 
 // Place names the table in records and messages: the URL, a # and its name.
 func (d *Database) Place() string { return d.URL + "#" + d.Table }
@@ -59,20 +60,49 @@ func (c *checker) checkDatabase(key string, flow *Flow) {
 	case strings.ContainsAny(d.Table[:1], "\"`[") || qualified && strings.ContainsAny(name[:1], "\"`["):
 		c.fail(at+".table", "is taken as it is written: leave out the quotation marks or brackets of SQL")
 	}
-	if d.Mode != "" && d.Mode != "append" {
-		c.fail(at+".mode", "%s is for a Delta table: a database is only appended to", c.quote(at+".mode", string(d.Mode)))
+	if d.Mode == ReplacePartitions || d.Mode == History {
+		c.fail(at+".mode", "%s is for a Delta table: a database takes append, replace or merge", c.quote(at+".mode", string(d.Mode)))
 	}
+	if d.Mode != "" || c.has(at+".mode") {
+		c.oneOf(at+".mode", string(d.Mode), databaseModes)
+	}
+	c.refuseSet(at, "is for a Delta table", keyUse{"resend_key", len(d.ResendKey) > 0}, keyUse{"snapshot", d.Snapshot})
 	if d.NewColumns == AddNewColumns {
 		c.fail(at+".new_columns", "add is for a Delta table, since lakedrop alters no table in a database but one that it has inferred: leave it out, or use rescue, ignore or reject")
 	}
-	if d.Resend != ResendAdd && c.has(at+".resend") {
-		c.fail(at+".resend", "can only be add for a database: lakedrop replay ID --resend replace takes one corrected file")
+	if d.Resend != ResendAdd && d.Mode != Merge && c.has(at+".resend") {
+		c.fail(at+".resend", "can only be add for a database, unless it merges: lakedrop replay ID --resend replace takes one corrected file")
 	}
 	if d.DroppedRows != "" {
 		c.oneOf(at+".dropped_rows", string(d.DroppedRows), droppedRowModes)
 	}
 	c.checkColumns(at, &d.Rows, addDatabaseName)
+	c.checkWrite(at, &d.Rows, &d.Write)
 	c.checkPathPattern(key, flow.Source, at+".columns", d.Columns)
+}
+
+// checkSharedDatabases gives flows that remove rows their threshold, and keeps those apart whose modes do not go together in one table.
+func (c *checker) checkSharedDatabases(config *Config) {
+	first := map[[3]string]*Flow{}
+	for _, flow := range c.flowsInOrder(config) {
+		d := flow.Database
+		if d == nil {
+			continue
+		}
+		if d.Strict() && !c.has(flowKey(flow)+".reject.threshold") {
+			flow.Reject.Threshold = "0"
+		}
+		address, _ := dburl.Parse(d.URL) // A wrong one has a message of its own.
+		table, at := [3]string{address.Host, address.Database, d.Table}, flowKey(flow)+".database.table"
+		switch other := first[table]; {
+		case other == nil:
+			first[table] = flow
+		case d.Mode == Replace || other.Database.Mode == Replace:
+			c.fail(at, sharesSnapshots, other.Name)
+		case d.ByKey() != other.Database.ByKey():
+			c.fail(at, "flow %s has the same table, and a flow that appends would add keys twice beside one that merges: let both merge", other.Name)
+		}
+	}
 }
 
 // addDatabaseName allows the spaces and signs that Delta does not.

@@ -19,7 +19,13 @@ func TestDatabaseAndHDFSSettingsAreRefusedWithoutTheirSecrets(t *testing.T) {
 		{`url: "postgres://etl@db/sales"`, "", "database.table: is missing"},
 		{`url: "postgres://etl@db/sales", table: a.b.c`, "", "a dot between"},
 		{`url: "postgres://etl@db/sales", table: 'public."Orders"'`, "", "leave out the quotation marks"},
-		{good + ", mode: merge", "", `"merge" is for a Delta table`},
+		{good + ", mode: history", "", `"history" is for a Delta table`},
+		{good + ", mode: upsert", "", "merge"},
+		{good + ", mode: merge", "", "needs keys"},
+		{good + ", keys: [id]", "", "needs mode: merge"},
+		{good + ", resend: replace", "", "unless it merges"},
+		{good + ", mode: merge, keys: [id], max_shrink: 5%", "", "database.max_shrink"},
+		{good + ", mode: replace, snapshot: true", "", "is for a Delta table"},
 		{good + ", new_columns: add", "", "alters no table"},
 		{good + ", partition_by: [a]", "", "unknown key"},
 		{good + ", columns: [{name: a b, type: long}, {name: A B, type: long}]", "", "columns[1].name"},
@@ -47,4 +53,22 @@ flows: {orders: {}}
 		t.Fatal(err)
 	}
 	equal(t, "the place", cfg.Flows["orders"].Database.Place(), "postgres://etl@db/sales#raw.orders")
+}
+
+func TestFlowsThatShareATableOfADatabase(t *testing.T) {
+	const merge = "mode: merge, keys: [id]"
+	for _, c := range [][3]string{{"", "", ""}, {merge, merge, ""}, {merge, "", "let both merge"}, {"", "mode: replace", "shares its table with no other"}} {
+		cfg, err := Parse(fmt.Appendf(nil, `
+defaults: {source: {url: "in/{flow}"}}
+flows:
+  a: {database: {url: "postgres://a@db/sales", table: orders, %s}}
+  b: {database: {url: "postgres://b@db/sales?sslmode=require", table: orders, %s}}
+`, c[0], c[1]), t.TempDir())
+		if (err == nil) != (c[2] == "") || !strings.Contains(fmt.Sprint(err), c[2]) {
+			t.Errorf("%q: %v", c, err)
+		}
+		if err == nil && (cfg.Flows["a"].Reject.Threshold == "0") != (c[0] == merge) {
+			t.Errorf("%q: the threshold is %s", c, cfg.Flows["a"].Reject.Threshold)
+		}
+	}
 }

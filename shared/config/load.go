@@ -126,6 +126,7 @@ func parse(data []byte, dir, file string, lookup Lookup) (*Config, *Error) {
 	if c.fault == nil {
 		c.checkRoutes(config)
 		c.checkReplacing(config)
+		c.checkSharedDatabases(config)
 		c.checkSharedUpkeep(config)
 		c.checkCatalogNames(config)
 	}

@@ -92,7 +92,7 @@ var choices = map[string][]string{
 	"copy.conflict": conflicts, "copy.input": copyInputs, "copy.compression": compressions, "notify.on": notifyEvents,
 	"notify.format": notifyFormats, "expect.days": weekdays,
 	"database.new_columns": {string(IgnoreNewColumns), string(RescueNewColumns), string(RejectNewColumns)}, "database.missing_columns": missingColumnModes,
-	"database.duplicates": duplicateModes, "database.mode": {"append"}, "database.dropped_rows": droppedRowModes,
+	"database.duplicates": duplicateModes, "database.mode": databaseModes, "database.absent_keys": absentKeyModes, "database.dropped_rows": droppedRowModes,
 	"stores.sse": encryptions, "catalog.type": catalogTypes, "accept": questionNames(),
 }
 

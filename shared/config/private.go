@@ -39,10 +39,7 @@ func (f *Flow) HoldsSecrets() bool {
 	if d := f.Format.Decrypt; d != nil && d.KeyFile+d.Key+d.Passphrase != "" {
 		return false
 	}
-	var deleteWhen string
-	if f.Table != nil {
-		deleteWhen = f.Table.DeleteWhen
-	}
+	deleteWhen := f.Writing().DeleteWhen
 	return f.Reject.Values != nil && !*f.Reject.Values ||
 		slices.ContainsFunc(f.Columns(), func(c Column) bool { return c.Private() && !expr.Names(deleteWhen, c.Name) })
 }

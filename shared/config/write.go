@@ -73,7 +73,18 @@ const FileDate = "_file_date"
 func (w *Write) Ordered() bool { return w.Replaces() || w.ByKey() }
 
 // Ordered reports whether the order of the flow's files decides what they come to.
-func (f *Flow) Ordered() bool { return f.Table != nil && f.Table.Ordered() }
+func (f *Flow) Ordered() bool { return f.Writing().Ordered() }
+
+// Writing is that of the flow's table or database. It is empty for a flow that copies.
+func (f *Flow) Writing() *Write {
+	switch {
+	case f.Table != nil:
+		return &f.Table.Write
+	case f.Database != nil:
+		return &f.Database.Write
+	}
+	return &Write{}
+}
 
 const replacing = "mode: replace, mode: replace_partitions or resend: replace"
 
@@ -121,6 +132,8 @@ func (c *checker) pathColumn(key string, table *Rows, name *string) {
 	}
 }
 
+const sharesSnapshots = "flow %s has the same table, and a flow with mode: replace shares its table with no other, since each of its files removes all other rows"
+
 // checkReplacing gives flows that replace rows their threshold, and keeps a table of snapshots to one flow.
 func (c *checker) checkReplacing(config *Config) {
 	first := map[string]*Flow{}
@@ -136,8 +149,7 @@ func (c *checker) checkReplacing(config *Config) {
 		case other == nil:
 			first[table] = flow
 		case flow.Table.Mode == Replace || other.Table.Mode == Replace:
-			c.fail(flowKey(flow)+".table.url", "flow %s has the same table, and a flow with mode: replace shares its table with no other, "+
-				"since each of its files removes all other rows", other.Name)
+			c.fail(flowKey(flow)+".table.url", sharesSnapshots, other.Name)
 		case flow.Table.Register && other.Table.Ordered(), flow.Table.Ordered() && other.Table.Register:
 			c.fail(flowKey(flow)+".table.url", "flow %s has the same table, and register cannot go on in a table from which another flow removes files", other.Name)
 		}
@@ -150,7 +162,7 @@ func (f *Flow) Loading() Loading {
 	case f.Table != nil:
 		return f.Table.Loading
 	case f.Database != nil:
-		return Loading{Rows: f.Database.Rows}
+		return Loading{Rows: f.Database.Rows, Write: f.Database.Write}
 	}
 	return Loading{}
 }

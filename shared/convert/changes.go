@@ -71,6 +71,7 @@ func (l *load) planChanges() (err error) {
 	if l.changes.always, err = rules.Compile(schema.Layout{Fields: loose}, rulesOf(onKeys)); err != nil {
 		return err
 	}
+	l.limitKeys(table.Fields)
 	if sql := l.Settings.DeleteWhen; sql != "" {
 		if l.changes.deletes, err = l.scope(column.NewBatch(read.Fields)).Condition(sql); err != nil {
 			return misconfigured("delete_when (%s) cannot be evaluated: %v; a column that is only in the files has to be declared, with store: false", sql, err)

@@ -86,7 +86,7 @@ type Output struct {
 	TableName string
 	// Out is the table's folder. Nil makes a dry run, which writes nothing.
 	Out *store.Folder
-	// Sink, if set, gets the good rows as they are read. Out is then nil.
+	// Sink, if set, gets the good rows as they are read. Beside Out, it only says what fits.
 	Sink sink.Sink
 	// NameLimit, if set, is the length in bytes to which the sink has cut the names of its columns.
 	NameLimit int

@@ -137,7 +137,7 @@ func (l *load) convertMember(ctx context.Context, layout schema.Layout, writer *
 	if err != nil {
 		return err
 	}
-	if l.Sink != nil || l.narrowed != nil {
+	if l.sends() || l.narrowed != nil {
 		// The writer only shapes the batches, and this member's may have fewer columns than another's.
 		if writer, err = l.newWriter(ctx, nil); err != nil {
 			return err

@@ -285,7 +285,7 @@ func (l *load) convertRows(ctx context.Context, first input.Decoder, writer *dat
 	err := input.Each(ctx, workers, next, func() (_ input.Worker, err error) {
 		w := &worker{load: l, decoder: first, writer: writer, part: writer.NewPart(), tally: rows, sifter: l.newSifter()}
 		w.setUp()
-		if l.Sink != nil {
+		if l.sends() {
 			w.sent = l.Sink.NewPart(w.part.Batch)
 		}
 		if first == nil {

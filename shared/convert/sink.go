@@ -6,8 +6,31 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/internal/sink"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
+
+// sends reports whether the rows go to the sink.
+func (o Output) sends() bool { return o.Sink != nil && o.Out == nil }
+
+// limitKeys holds the key and the sequence of a row that deletes to the sink's limits: once rounded, they could be another row's.
+func (l *load) limitKeys(fields []schema.Field) {
+	if l.Sink != nil {
+		l.changes.always.AddLimits(fields, keyLimits{l.Sink, l})
+	}
+}
+
+type keyLimits struct {
+	sink.Sink
+	load *load
+}
+
+func (k keyLimits) Limit(field schema.Field) sink.Limit {
+	if c := k.load.changes; !c.SequenceBy.Has(field.Name) && !slices.Contains(c.Keys, field.Name) || k.load.Settings.Declared(field.Name).Masked() {
+		return nil
+	}
+	return k.Sink.Limit(field)
+}
 
 // leaveToDefaults takes out of the layout those of a sink's optional columns that the file lacks. Of
 // an archive, it keeps those that any member has, and notes what each member lacks.
@@ -41,6 +64,13 @@ func (l *load) leaveToDefaults(ctx context.Context) error {
 		err = l.file.members(ctx, look)
 	default:
 		err = look(l.file, unpack.Member{})
+	}
+	for _, lacks := range l.lacking {
+		// Rows that merge or replace wait in files of one layout.
+		if l.Settings.Ordered() && len(lacks) != len(absent) && err == nil {
+			err = input.Refuse("only some of its members have the columns %s, for which the table has defaults: have all sent with the same columns",
+				input.QuoteAll(slices.DeleteFunc(slices.Clone(lacks), func(name string) bool { return slices.Contains(absent, name) })))
+		}
 	}
 	layout := withoutColumns(*l.Layout, absent)
 	l.Layout = &layout

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"context"
 	"database/sql"
 	"fmt"
 	"strings"
@@ -15,8 +16,8 @@ type cascade struct {
 	pairs []string
 }
 
-func (t *Table) cascades(tx *transaction) (found []cascade, _ error) {
-	err := t.query(tx.ctx, func(rows *sql.Rows) error {
+func (t *Table) cascades(ctx context.Context) (found []cascade, _ error) {
+	err := t.query(ctx, func(rows *sql.Rows) error {
 		var c cascade
 		var theirs, ours string
 		if err := rows.Scan(&c.name, &c.schema, &c.table, &theirs, &ours); err != nil {
@@ -26,15 +27,15 @@ func (t *Table) cascades(tx *transaction) (found []cascade, _ error) {
 			found = append(found, c)
 		}
 		last := &found[len(found)-1]
-		last.pairs = append(last.pairs, "child."+tx.Quote(theirs)+" = parent."+tx.Quote(ours))
+		last.pairs = append(last.pairs, "child."+t.server.Quote(theirs)+" = parent."+t.server.Quote(ours))
 		return nil
-	}, tx.Cascades+" ORDER BY 1, 2, 3", t.schema, t.name)
+	}, t.server.Cascades+" ORDER BY 1, 2, 3", t.schema, t.name)
 	return found, err
 }
 
 // cascadesTo names a table with rows that would go or change along with those of a file, or returns "".
 func (t *Table) cascadesTo(tx *transaction, fileID any) (string, error) {
-	keys, err := t.cascades(tx)
+	keys, err := t.cascades(tx.ctx)
 	if err != nil {
 		return "", err
 	}

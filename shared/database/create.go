@@ -13,19 +13,32 @@ import (
 
 // The tables that lakedrop keeps in the schema of those that it loads.
 const (
-	loadsTable = "lakedrop_loads"
-	notesTable = "lakedrop_columns"
+	loadsTable   = "lakedrop_loads"
+	notesTable   = "lakedrop_columns"
+	changesTable = "lakedrop_changes"
+	deletesTable = "lakedrop_deletes"
+	keptTable    = "lakedrop_kept"
 )
 
 // ownColumns spells the columns of one of those. A key is a digest, so no collation can confuse two.
 func (t *Table) ownColumns(name string) string {
 	text := t.server.Type(schema.Type{Kind: schema.String})
-	if name == notesTable {
+	binary, instant := t.server.Type(schema.Type{Kind: schema.Binary}), t.server.Type(schema.Type{Kind: schema.Timestamp})
+	switch name {
+	case notesTable:
 		return fmt.Sprintf("column_key char(32) NOT NULL PRIMARY KEY, table_key char(32) NOT NULL, field %s NOT NULL", text)
+	case changesTable:
+		// UNIQUE is the one way to an index that every database has in CREATE TABLE.
+		return fmt.Sprintf("table_key char(32) NOT NULL, change_number bigint NOT NULL, file_id varchar(64) NOT NULL, name_key char(32) NOT NULL, content_key char(32) NOT NULL, "+
+			"fact %s NOT NULL, marks %s NOT NULL, PRIMARY KEY (table_key, change_number), UNIQUE (table_key, file_id, change_number), "+
+			"UNIQUE (table_key, name_key, change_number), UNIQUE (table_key, content_key, change_number)", text, binary)
+	case deletesTable, keptTable:
+		return fmt.Sprintf("table_key char(32) NOT NULL, key_hash %s NOT NULL, sequence_bytes %s NOT NULL, noted_at %s NOT NULL, PRIMARY KEY (table_key, key_hash)",
+			t.server.Editing.Digest, binary, instant)
 	}
 	return fmt.Sprintf("load_key char(32) NOT NULL PRIMARY KEY, table_key char(32) NOT NULL, table_name %[1]s NOT NULL, file_id varchar(64) NOT NULL, "+
 		"attempt int NOT NULL, source %[1]s NOT NULL, rows_loaded bigint NOT NULL, has_file_id smallint NOT NULL, loaded_at %[2]s NOT NULL",
-		text, t.server.Type(schema.Type{Kind: schema.Timestamp}))
+		text, instant)
 }
 
 // alone runs a step while no other lakedrop creates anything in the database.
@@ -71,13 +84,13 @@ func (t *Table) need(ctx context.Context, name string) error {
 }
 
 // Create makes the table unless another runner has just done so, and looks at it again. What is
-// known of an earlier table of that name is forgotten, since its rows have gone with it.
-func (t *Table) Create(ctx context.Context, fields []schema.Field) error {
-	return t.fail("create", t.create(ctx, fields))
+// known of an earlier table of that name is forgotten, since its rows have gone with it. keys, if any, become its primary key.
+func (t *Table) Create(ctx context.Context, fields []schema.Field, keys schema.Names) error {
+	return t.fail("create", t.create(ctx, fields, keys))
 }
 
-func (t *Table) create(ctx context.Context, fields []schema.Field) error {
-	statement, err := t.definition(fields)
+func (t *Table) create(ctx context.Context, fields []schema.Field, keys schema.Names) error {
+	statement, err := t.definition(ctx, fields, keys)
 	if err != nil {
 		return err
 	}
@@ -99,10 +112,8 @@ func (t *Table) create(ctx context.Context, fields []schema.Field) error {
 		if hidden != nil {
 			return hidden
 		}
-		for _, own := range []string{loadsTable, notesTable} {
-			if err := tx.exec(tx.bind("DELETE FROM %s WHERE table_key = ?", t.quoted(own)), t.key()); err != nil {
-				return err
-			}
+		if err := t.forget(ctx, tx); err != nil {
+			return err
 		}
 		for _, field := range fields {
 			if err := t.note(tx, field); err != nil {
@@ -117,6 +128,20 @@ func (t *Table) create(ctx context.Context, fields []schema.Field) error {
 	return t.refresh(ctx)
 }
 
+// forget takes the table out of all of lakedrop's.
+func (t *Table) forget(ctx context.Context, tx *transaction) error {
+	for _, own := range []string{loadsTable, notesTable, changesTable, deletesTable, keptTable} {
+		there, err := t.has(ctx, own)
+		if there {
+			_, err = tx.change("DELETE FROM " + t.rowsIn(own))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // confirmMissing asks for the table itself, since the catalog also hides one that the user has no right to.
 func (t *Table) confirmMissing(ctx context.Context) error {
 	if _, err := t.queryRow(ctx, nil, t.server.bind("SELECT 1 FROM %s WHERE 1 = 0", t.quoted(t.name))); !t.server.Explain(err).NoTable {
@@ -125,14 +150,27 @@ func (t *Table) confirmMissing(ctx context.Context) error {
 	return nil
 }
 
-func (t *Table) definition(fields []schema.Field) (string, error) {
+func (t *Table) definition(ctx context.Context, fields []schema.Field, keys schema.Names) (_ string, err error) {
 	s := t.server
 	names, columns := []string{t.name}, make([]string, len(fields))
 	for i, field := range fields {
-		names, columns[i] = append(names, field.Name), s.Quote(field.Name)+" "+t.typeOf(field)+" NULL"
-		if !field.Nullable {
-			columns[i] = strings.TrimSuffix(columns[i], "NULL") + "NOT NULL"
+		spelled, null := t.typeOf(field), " NULL"
+		if kind := field.Type.Kind; keys.Has(field.Name) && s.Editing.KeyType != nil && (kind == schema.String || kind == schema.Binary) {
+			if spelled, err = s.Editing.KeyType(kind, len(keys), t.lookUp(ctx)); err != nil {
+				return "", err
+			}
 		}
+		if !field.Nullable || keys.Has(field.Name) {
+			null = " NOT NULL"
+		}
+		names, columns[i] = append(names, field.Name), s.Quote(field.Name)+" "+spelled+null
+	}
+	if len(keys) > 0 {
+		quoted := make([]string, len(keys))
+		for i, key := range keys {
+			quoted[i] = s.Quote(key)
+		}
+		columns = append(columns, "PRIMARY KEY ("+strings.Join(quoted, ", ")+")")
 	}
 	for _, name := range names {
 		if len(name) > s.MaxName {

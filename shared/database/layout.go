@@ -63,8 +63,7 @@ func (t *Table) adoptHashes(ctx context.Context, notes []schema.Field, flow conf
 		if field.Metadata[config.HashKeyMetadata] == nil || c == nil || schema.Index(notes, field.Name) >= 0 {
 			continue
 		}
-		filled, err := t.queryRow(ctx, []any{new(int)}, t.server.bind(
-			"SELECT 1 FROM (SELECT 1 AS one) AS once WHERE EXISTS (SELECT 1 FROM %s WHERE %s IS NOT NULL)", t.quoted(t.name), t.server.Quote(c.Name)))
+		filled, err := t.exists(ctx, t.quoted(t.name)+" WHERE "+t.server.Quote(c.Name)+" IS NOT NULL")
 		short := slices.ContainsFunc(flow.Columns, func(d config.Column) bool { return strings.EqualFold(d.Name, field.Name) && d.HasShortKey() })
 		if err == nil && !filled && short {
 			return nil, config.ShortKey(field.Name)

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -32,6 +33,8 @@ type Load struct {
 	decided question.Decided
 	// dropped counts those of the rows sent that the database has not inserted.
 	sent, dropped int64
+	// verb, unless empty, says what else it does with them.
+	verb string
 	// replaces is the arrival whose rows go, if any, and removed their number.
 	replaces string
 	removed  int64
@@ -114,7 +117,7 @@ func (l *Load) Warnings() []string {
 }
 
 func (l *Load) shortfall() string {
-	return fmt.Sprintf("the database inserted only %d of the %d rows, since a trigger or an index of the table drops the others or puts them elsewhere", l.sent-l.dropped, l.sent)
+	return fmt.Sprintf("the database %s only %d of the %d rows, since a trigger or an index of the table drops the others or puts them elsewhere", cmp.Or(l.verb, "inserted"), l.sent-l.dropped, l.sent)
 }
 
 // run takes a step of the transaction, unless the database has refused the rows.
@@ -128,7 +131,7 @@ func (l *Load) run(step func(*transaction) error) (err error) {
 		}
 	}
 	err = step(l.tx)
-	failure := l.tx.Explain(err)
+	failure := l.table.server.Explain(err)
 	if !failure.BadRows {
 		return l.table.fail("load", err)
 	}

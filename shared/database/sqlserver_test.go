@@ -154,7 +154,7 @@ func TestSQLServerCanIndexTheFileID(t *testing.T) {
 	table, err := open(t, "sqlserver://etl@127.0.0.1:"+m.start(t), "encrypt=disable", "")
 	must(t, err)
 	text := schema.Type{Kind: schema.String}
-	must(t, table.Create(t.Context(), []schema.Field{{Name: "note", Type: text, Nullable: true}, {Name: config.FileIDColumn, Type: text, Nullable: true}}))
+	must(t, table.Create(t.Context(), []schema.Field{{Name: "note", Type: text, Nullable: true}, {Name: config.FileIDColumn, Type: text, Nullable: true}}, nil))
 	if len(m.with("CREATE TABLE [dbo].[orders] ([note] nvarchar(max) NULL, [_file_id] varchar(64) NULL)")) != 1 {
 		t.Errorf("statements: %q", m.with("CREATE"))
 	}

@@ -114,16 +114,20 @@ func (t *Table) columnsOf(ctx context.Context, name string) ([]sqldb.Column, err
 	return t.describe(ctx, tables[name])
 }
 
-func (t *Table) describe(ctx context.Context, listed []sqldb.Listed) (_ []sqldb.Column, err error) {
+// lookUp asks nothing twice.
+func (t *Table) lookUp(ctx context.Context) sqldb.LookUp {
 	known := map[string]string{}
-	lookUp := func(query string) (answer string, err error) {
+	return func(query string) (answer string, err error) {
 		if answer = known[query]; answer == "" {
 			_, err = t.queryRow(ctx, []any{&answer}, query)
 			known[query] = answer
 		}
 		return answer, err
 	}
-	columns := make([]sqldb.Column, len(listed))
+}
+
+func (t *Table) describe(ctx context.Context, listed []sqldb.Listed) (_ []sqldb.Column, err error) {
+	columns, lookUp := make([]sqldb.Column, len(listed)), t.lookUp(ctx)
 	for i, l := range listed {
 		if columns[i], err = t.server.Column(l, lookUp); err != nil {
 			return nil, fmt.Errorf("the type of column %s: %w", l.Name, err)

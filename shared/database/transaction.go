@@ -17,13 +17,17 @@ type transaction struct {
 	cancel context.CancelCauseFunc
 	conn   *sql.Conn
 	tx     *sql.Tx
+	// spoils says that its connection is not fit for another.
+	spoils bool
 }
+
+var errStillOpen = errors.New("the table's transaction is still open")
 
 // begin starts the table's one transaction. Until that ends, the table's queries go through it: a
 // second connection could wait for ever behind a pooler whose last one the transaction holds.
 func (t *Table) begin(ctx context.Context) (tx *transaction, err error) {
 	if t.tx.open() {
-		return nil, errors.New("the table's transaction is still open")
+		return nil, errStillOpen
 	}
 	t.tx, err = t.server.begin(ctx)
 	return t.tx, err
@@ -124,7 +128,7 @@ func (t *transaction) commit() error {
 
 // end rolls back what has not been committed, and frees the connection. If the rollback fails,
 // the server does it when the connection ends.
-func (t *transaction) end() { t.close(true) }
+func (t *transaction) end() { t.close(!t.spoils) }
 
 // hangUp ends the connection too, and so any lock that it holds.
 func (t *transaction) hangUp() { t.close(false) }

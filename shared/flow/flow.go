@@ -87,5 +87,5 @@ func (f *Flow) KeepsCopies() bool { return f.Source != nil && f.Archive == nil &
 
 // Survey sums up the flow's history, by its own rule of which file replaces which.
 func (f *Flow) Survey(ctx context.Context, since time.Time) (*ledger.Survey, error) {
-	return f.Ledger.Survey(ctx, since, f.Table != nil && f.Table.Replaces())
+	return f.Ledger.Survey(ctx, since, f.Writing().Replaces())
 }

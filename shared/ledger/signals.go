@@ -22,7 +22,7 @@ const (
 // deleted or overwritten all the time, and whose old versions are of no use.
 func PassingFolders() []string {
 	var folders []string
-	for _, kind := range []string{string(Listed), string(Staged), string(Settled), leases, kept, plans, rounds, awaited, path.Dir(timerKey)} {
+	for _, kind := range []string{string(Listed), string(Staged), string(Settled), leases, kept, stagedRows, plans, rounds, awaited, path.Dir(timerKey)} {
 		folders = append(folders, root+"/"+kind+"/")
 	}
 	return append(folders, store.TempDir+"/")

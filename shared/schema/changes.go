@@ -13,6 +13,15 @@ type Changes struct {
 	SequenceBy Names    `json:"sequence_by,omitempty"`
 	// Lacks are the table's columns that the file does not have, which keep their value in an updated row.
 	Lacks []string `json:"lacks,omitempty"`
+	// Keeps are the other columns that some staged row does not give.
+	Keeps []string `json:"keeps,omitempty"`
+	// Restart says that the rows replace all that the table has, and that what it remembers is forgotten.
+	Restart bool `json:"restart,omitempty"`
+	// History says that every version of a row is kept. A change in the Incidental columns opens none.
+	History    bool  `json:"history,omitempty"`
+	Incidental Names `json:"incidental,omitempty"`
+	// Snapshot, unless empty, is the sequence at which the rows are the whole data set, as a path's value is spelled.
+	Snapshot string `json:"snapshot,omitempty"`
 }
 
 // Names are those of some columns. A single one is written without a list.

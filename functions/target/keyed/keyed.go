@@ -118,3 +118,16 @@ func Outranked(r *ledger.Record, rows int64) []string {
 	}
 	return []string{fmt.Sprintf("%s changed nothing, since the table has a newer version by %s", target.Count(rows, "row"), r.Load.Merge.SequenceBy)}
 }
+
+// DescribeOrder says for doctor in which order files apply.
+func (f Flow) DescribeOrder() string {
+	switch {
+	case !f.Write.InTurn():
+		return "files may apply in any order, since " + f.Write.SequenceBy.String() + " says which row is newer"
+	case f.Write.OrderBy != "":
+		return "files apply in the order of " + f.Write.OrderBy
+	case len(f.Write.SequenceBy) > 0:
+		return "files apply in the order of their modification times"
+	}
+	return "warning: only modification times say which change is newer, and parallel uploads scramble those; set order_by or sequence_by"
+}

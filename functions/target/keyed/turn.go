@@ -139,6 +139,11 @@ func (t *Turn) step(r *ledger.Record) *Step {
 	return &Step{Record: r, Scrambled: t.line.scrambled[r.Key]}
 }
 
+// Ended returns the outcome of the current step, if another call has settled it meanwhile.
+func (t *Turn) Ended(ctx context.Context) (*ledger.Entry, error) {
+	return t.outcomeOf(ctx, t.current.Key)
+}
+
 // Stop leaves the rest of the line to another call.
 func (t *Turn) Stop() { t.end = true }
 

@@ -36,10 +36,10 @@ func configured(env target.Env, f *flow.Flow) target.Target {
 // For returns the target that applies a record. The configuration may have named another since.
 func For(f *flow.Flow, r *ledger.Record) target.Target {
 	env := target.EnvOf(f)
-	switch r.Kind {
-	case ledger.KindDatabase:
+	switch {
+	case r.Kind == ledger.KindDatabase, r.Kind == ledger.NoEffect && env.Database != nil:
 		return sqltable.New(env)
-	case ledger.KindCopy:
+	case r.Kind == ledger.KindCopy:
 		return deliver.New(env, f.Namer, f.Command)
 	default:
 		return table.New(env)

@@ -1,6 +1,7 @@
 package sqltable
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -26,13 +27,43 @@ type loading struct {
 
 func (t *Target) newLoading(ctx context.Context, r *ledger.Record) (*loading, error) {
 	if r.Action == ledger.Reload {
-		return nil, target.Refuse("reload is for Delta tables: undo the file, and drop it in the source again")
+		way := "undo the file, and drop it in the source again"
+		if t.mode() != ledger.Append {
+			way = "have it sent again under a new name"
+		}
+		return nil, target.Refuse("reload is for Delta tables: %s", way)
 	}
 	table, err := t.open(ctx, r)
 	return &loading{Conversion: target.Conversion{Env: t.Env, Record: r, Settings: t.Loading()}, target: t, table: table, lasts: map[string]ledger.Key{}}, err
 }
 
-// Prepare sends the file's good rows to the database, uncommitted, and its rejected rows to the work area.
+// rehearsal returns another reading of the same attempt, which writes nothing.
+func (l *loading) rehearsal() *loading {
+	dry := &loading{Conversion: l.Conversion, target: l.target, table: l.table, lasts: map[string]ledger.Key{}}
+	dry.Rehearsal = true
+	return dry
+}
+
+func ignore(ledger.RejectedRow) error { return nil }
+
+// read only judges the file's rows.
+func (l *loading) read(ctx context.Context) (result convert.Result, loads bool, _ error) {
+	if l.Record.Load.Mode != ledger.Append {
+		result, err := l.stage(ctx, ignore)
+		return result, target.HasRows(l.Record) && err == nil, err
+	}
+	job, release, err := l.Job(ctx, ignore)
+	if err != nil {
+		return result, false, err
+	}
+	defer release()
+	if l.load, err = aim(ctx, l.table, &job, true); err == nil {
+		result, err = l.send(ctx, job)
+	}
+	return result, err == nil && l.Judge(result) && l.Record.Verdict.Loaded() && !l.warnOfNoColumns(), err
+}
+
+// Prepare sends the file's good rows to the database, uncommitted, or stages them, and its rejected rows to the work area.
 func (t *Target) Prepare(ctx context.Context, r *ledger.Record) (target.Prepared, error) {
 	l, err := t.newLoading(ctx, r)
 	if err != nil {
@@ -62,22 +93,26 @@ func (t *Target) Prepare(ctx context.Context, r *ledger.Record) (target.Prepared
 // createTable reads the file once beforehand, so that one which is rejected does not decide the
 // table's columns. It returns that reading's warnings, which say how types were chosen.
 func (l *loading) createTable(ctx context.Context) ([]string, error) {
-	job, release, err := l.Job(ctx, func(ledger.RejectedRow) error { return nil })
-	if err != nil {
+	result, loads, err := l.rehearsal().read(ctx)
+	if !loads {
 		return nil, err
 	}
-	defer release()
-	if _, err := aim(ctx, l.table, &job, true); err != nil {
-		return nil, err
+	var keys []string
+	if result.Changes != nil {
+		keys = result.Changes.Keys
 	}
-	result, err := convert.Run(ctx, job)
-	if err != nil || !l.Judge(result) || !l.Record.Verdict.Loaded() || l.nothingToInfer() {
-		return nil, err
-	}
-	return result.Warnings, l.table.Create(ctx, result.Layout.Fields)
+	return result.Warnings, l.table.Create(ctx, result.Layout.Fields, keys)
 }
 
-func (l *loading) nothingToInfer() bool { return l.Record.RowsRead == 0 && len(l.Settings.Fields) == 0 }
+// warnOfNoColumns reports whether the file leaves the columns of a new table open.
+func (l *loading) warnOfNoColumns() bool {
+	r := l.Record
+	if l.table.Exists() || r.RowsRead > 0 || len(l.Settings.Fields) > 0 {
+		return false
+	}
+	r.Warnings = append(slices.Clip(r.Warnings), "the file has no rows to infer types from, so the table has not been created yet")
+	return true
+}
 
 // Won implements target.Prepared. If the commit fails, Apply finds out whether it took effect.
 func (l *loading) Won(context.Context) (bool, error) {
@@ -91,6 +126,7 @@ func (l *loading) Won(context.Context) (bool, error) {
 // Lost implements target.Prepared.
 func (l *loading) Lost(ctx context.Context) error {
 	l.close()
+	l.target.removeRows(ctx, l.Record)
 	l.Warn(ctx, "an unused file remains", l.RemoveRejects(ctx))
 	return nil
 }
@@ -114,7 +150,10 @@ func (t *Target) Rehearse(ctx context.Context, r *ledger.Record, rejected func(l
 		return ledger.Entry{}, err
 	}
 	l.Rehearsal = true
-	err = l.run(ctx, rejected)
+	if err = l.run(ctx, rejected); err == nil && edits(r) {
+		objection, err := (&editor{Target: t, record: r, table: l.table}).objection(ctx, nil)
+		return *cmp.Or(objection, new(r.Entry(t.Name, r.Verdict, r.Reason))), err
+	}
 	if r.Load.Withheld {
 		return r.Entry(t.Name, ledger.Duplicate, target.LoadedBefore), err
 	}
@@ -124,6 +163,10 @@ func (t *Target) Rehearse(ctx context.Context, r *ledger.Record, rejected func(l
 // run checks the file against the table, and fills in the record.
 func (l *loading) run(ctx context.Context, rejected func(ledger.RejectedRow) error) error {
 	r := l.Record
+	if r.Load.Mode != ledger.Append {
+		_, err := l.stage(ctx, rejected)
+		return err
+	}
 	job, release, err := l.Job(ctx, rejected)
 	if err != nil {
 		return err
@@ -135,12 +178,8 @@ func (l *loading) run(ctx context.Context, rejected func(ledger.RejectedRow) err
 	l.load.Replace(string(r.Load.Replaces))
 	r.Closes = []ledger.ID{}
 	result, err := l.send(ctx, job)
-	if err != nil || !l.Judge(result) {
+	if err != nil || !l.Judge(result) || l.warnOfNoColumns() {
 		return err
-	}
-	if !l.table.Exists() && l.nothingToInfer() {
-		r.Warnings = append(r.Warnings, "the file has no rows to infer types from, so the table has not been created yet")
-		return nil
 	}
 	if err := l.Identify(ctx, result); err != nil {
 		return err

@@ -21,16 +21,40 @@ import (
 // replaces have to go before its own can be sent.
 func (l *loading) findReplaced(ctx context.Context) error {
 	r := l.Record
-	if r.Given.Resend != config.ResendReplace {
+	if r.Given.Resend != config.ResendReplace || r.Load.Mode != ledger.Append {
 		return nil
 	}
-	trial := *r
-	trial.Load = new(*r.Load)
-	e, err := l.target.Rehearse(ctx, &trial, func(ledger.RejectedRow) error { return nil })
-	if e.Outcome.Loaded() {
-		r.Load.Replaces, r.Load.Compared = trial.Load.Replaces, ledger.Compared{NameBefore: trial.Load.Compared.NameBefore, Late: trial.Load.Compared.Late}
+	dry := l.rehearsal()
+	result, loads, err := dry.read(ctx)
+	if !loads {
+		return err
+	}
+	if err := l.Identify(ctx, result); err != nil {
+		return err
+	}
+	if _, known, err := l.table.LoadedBy(ctx, lineOf(r)); known || err != nil {
+		return err
+	}
+	c := &target.Comparison{Conversion: dry.Conversion, Past: dry, Layout: result.Layout}
+	defer c.Close()
+	twin, _, q, err := dry.compare(ctx, c, result)
+	if twin != nil || q != nil {
+		r.Load.Replaces = "" // The reading that counts comes to the same, and takes nothing out.
 	}
 	return err
+}
+
+// compare finds the file that the attempt is a duplicate of, or else what it is asked about earlier ones.
+func (l *loading) compare(ctx context.Context, c *target.Comparison, result convert.Result) (twin *target.Earlier, note ledger.Namesakes, q *question.Question, _ error) {
+	twin, others, err := c.Copies(c.OfContent(ctx, result))
+	if twin != nil || err != nil {
+		return twin, note, nil, err
+	}
+	note, err = l.Namesakes(ctx, l.Record)
+	if q = c.AskOfCopy(others); q == nil && err == nil {
+		q, err = l.askOfResend(ctx, c, note)
+	}
+	return nil, note, q, err
 }
 
 // screen holds a file whose rows have been sent against those before it. It also follows a refusal by
@@ -45,24 +69,15 @@ func (l *loading) screen(ctx context.Context, result convert.Result, grow func()
 			return err
 		}
 	}
-	twin, others, err := c.Copies(c.OfContent(ctx, result))
-	if err != nil {
+	twin, note, q, err := l.compare(ctx, c, result)
+	switch {
+	case err != nil:
 		return err
-	}
-	if twin != nil {
+	case twin != nil:
 		l.giveUp()
 		c.BecomeTwin(twin)
 		l.Withhold()
 		return nil
-	}
-	note, err := l.Namesakes(ctx, r)
-	q := c.AskOfCopy(others)
-	if q == nil && err == nil {
-		q, err = l.askOfResend(ctx, c, note)
-	}
-	switch {
-	case err != nil:
-		return err
 	case q != nil:
 		l.giveUp()
 		l.Ask(q)
@@ -191,17 +206,16 @@ func (l *loading) Holders(ctx context.Context, digest string) iter.Seq2[target.E
 
 // Loads implements target.Past.
 func (l *loading) Loads(ctx context.Context, records []*ledger.Record) ([]*ledger.Record, error) {
-	return target.Loads(records, func(r *ledger.Record) (bool, error) {
-		by, _, err := l.table.LoadedBy(ctx, lineOf(r))
-		return by == attemptOf(r.Key), err
-	})
+	return past{l.Env, l.table}.Loads(ctx, records)
 }
 
 // Printed implements target.Past.
 func (*loading) Printed() bool { return false }
 
-// Ways implements target.Past. A database changes values, and seldom knows which file a row came from.
-func (*loading) Ways(_ target.Earlier, bytes repeat.Way) []repeat.Way { return []repeat.Way{bytes} }
+// Ways implements target.Past.
+func (*loading) Ways(file target.Earlier, bytes repeat.Way) []repeat.Way {
+	return past{}.Ways(file, bytes)
+}
 
 // Irreplaceable implements target.Past. It is asked only of an attempt that will not commit.
 func (l *loading) Irreplaceable(ctx context.Context, file target.Earlier) (string, error) {

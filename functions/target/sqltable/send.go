@@ -40,6 +40,7 @@ func (l *loading) send(ctx context.Context, job convert.Job) (convert.Result, er
 		return result, err
 	}
 	trial, had := job, *job.Layout
+	trial.Out, trial.Keep = nil, nil
 	trial.Sink, trial.Extend = l.load.AsIfWidened(), func(added []schema.Field) (schema.Layout, error) {
 		return schema.Layout{Fields: schema.Extended(had.Fields, added), Private: had.Private}, nil
 	}

@@ -199,7 +199,7 @@ func (a adviser) sendFileAgain(ctx context.Context) []term.Step {
 	partial := a.Outcome == ledger.Partial
 	switch {
 	// Once a name has been applied, a mended file may pass for the next one, and come after those that waited.
-	case a.takesTurns() && (partial || a.flow.Source == nil || a.Standing.NameHadLoaded && a.flow.Table.Resend != config.ResendReplace):
+	case a.takesTurns() && (partial || a.flow.Source == nil || a.Standing.NameHadLoaded && a.flow.Writing().Resend != config.ResendReplace):
 		return a.sendTodaysValues(ctx)
 	case partial && a.onlyAdds() && (a.flow.Source == nil || !a.asksOfResend() || a.forgotten(ctx)):
 		return []term.Step{a.withRows(ctx, a.haveSent()+"only the rejected rows, mended, under a new name: the good ones have loaded"), a.dismiss()}
@@ -207,7 +207,7 @@ func (a adviser) sendFileAgain(ctx context.Context) []term.Step {
 		return []term.Step{{Text: fmt.Sprintf("mend the file that the reason names, and give all %d files to lakedrop load again, with the same flags", a.Parts)}}
 	case a.flow.Source == nil:
 		return []term.Step{{Text: "mend the file, and run", Lines: []string{a.spell.On(a.given, "load")}}}
-	case a.flow.Table != nil && a.flow.Table.Replaces():
+	case a.flow.Writing().Replaces():
 		return []term.Step{a.withRows(ctx, "have the sender send all of it again under the same name, with today's rows: an old copy would replace newer ones")}
 	case partial && a.onlyAdds():
 		return []term.Step{a.withRows(ctx, "have the sender mend it and send all of it again under the same name, with any corrections since: it then asks whether to replace this one")}
@@ -272,7 +272,7 @@ func (a adviser) takesTurns() bool {
 	if a.flow.Source == nil {
 		return a.record.Load != nil && a.record.Load.Mode == ledger.Merge
 	}
-	return a.flow.Table != nil && a.flow.Table.InTurn()
+	return a.flow.Writing().InTurn()
 }
 
 // overtaken reports whether a newer file has been applied. It is true in doubt.

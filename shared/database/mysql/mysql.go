@@ -32,6 +32,7 @@ func init() {
 		// Unless it is given the name itself, the server opens every table of the schema.
 		QuickColumns: strings.Replace(columns, "lower(c.table_name) = lower(?)", "c.table_name = ?", 1), MakeDurable: "use ENGINE=InnoDB",
 		NewBulk: newBulk, Explain: explain, Cascades: cascades, CreateCommits: true, RepeatsReads: true, Unverified: "tls=skip-verify", Plain: "tls=false",
+		Editing: editing,
 	}
 }
 
@@ -49,6 +50,8 @@ func connect(a dburl.Address, password string, roots *x509.CertPool) (driver.Con
 	}
 	// Zero asks the server.
 	config.MaxAllowedPacket = 0
+	// A row that is given the values that it has counts as updated.
+	config.ClientFoundRows = true
 	config.Params = map[string]string{
 		// Unless it is strict, a session cuts what does not fit. By default it would also replace an id of 0.
 		"sql_mode":  "'STRICT_ALL_TABLES,NO_ZERO_DATE,NO_ZERO_IN_DATE,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'",
@@ -178,8 +181,8 @@ var types = map[schema.Kind]string{
 var (
 	// badStates are the classes of bad data, a broken constraint and a trigger's SIGNAL.
 	badStates = []string{"22", "23", "45"}
-	// badNumbers have no such class: a cut value, a wrong one, a row too large, no partition for it, and a CHECK.
-	badNumbers = []uint16{1265, 1366, 1118, 1526, 3819}
+	// badNumbers have no such class: a cut value, a wrong one, a row too large, no partition for it, a CHECK, and a column left out.
+	badNumbers = []uint16{1265, 1366, 1118, 1526, 3819, 1364}
 )
 
 func explain(err error) sqldb.Failure {

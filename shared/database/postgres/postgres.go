@@ -34,7 +34,7 @@ func init() {
 		Lock:   "SELECT 1 FROM pg_advisory_xact_lock(hashtext('lakedrop'))",
 		Schema: `SELECT coalesce((SELECT n.nspname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 			WHERE c.oid = to_regclass(quote_ident($1))), current_schema())`,
-		Columns: columns, Column: describe, Type: sqldb.Spelling(types, "numeric", "text"), NewBulk: newBulk, Explain: explain, Cascades: cascades,
+		Columns: columns, Column: describe, Type: sqldb.Spelling(types, "numeric", "text"), NewBulk: newBulk, Explain: explain, Cascades: cascades, Editing: editing,
 		Unverified: "sslmode=require", Plain: "sslmode=disable",
 		MakeDurable: "use a table that is neither foreign nor UNLOGGED",
 	}

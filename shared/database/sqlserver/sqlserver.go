@@ -39,6 +39,7 @@ func init() {
 			SELECT CASE WHEN @result >= 0 THEN 1 ELSE 0 END`,
 		Schema:  "SELECT coalesce(OBJECT_SCHEMA_NAME(OBJECT_ID(QUOTENAME(@p1))), SCHEMA_NAME())",
 		Columns: columns, Column: sqldb.Simply(describe), Type: sqldb.Spelling(types, "decimal", "nvarchar(max)"), NewBulk: newBulk, Explain: explain, Cascades: cascades,
+		Editing: editing,
 	}
 }
 

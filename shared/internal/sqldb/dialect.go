@@ -65,6 +65,8 @@ type Dialect struct {
 	Type         func(schema.Type) string
 	TableOptions string
 
+	Editing Editing
+
 	// NewBulk returns the way in for the rows of a batch, whose columns are those given.
 	NewBulk func(table string, columns []Column, batch *column.Batch) Bulk
 	// Explain classifies an error of the driver.

@@ -12,8 +12,23 @@ const (
 	Applied
 )
 
-// Action is the column that says what each row does. It follows the table's columns.
-var Action = schema.Field{Name: "_lakedrop_action", Type: schema.Type{Kind: schema.Byte}, Nullable: true}
+// What a staged row says of one column.
+const (
+	// Given is a value, or a null.
+	Given byte = iota
+	// Keep takes the value of the key's change before this one, if there is any.
+	Keep
+	// Absent is a key that a record has left out, where nobody has said whether that clears the value before it.
+	Absent
+)
+
+// The columns that follow the table's.
+var (
+	// Action says what each row does.
+	Action = schema.Field{Name: "_lakedrop_action", Type: schema.Type{Kind: schema.Byte}, Nullable: true}
+	// Kept has one of Given, Keep and Absent for each of the table's columns. It is null if all are given.
+	Kept = schema.Field{Name: "_lakedrop_kept", Type: schema.Type{Kind: schema.Binary}, Nullable: true}
+)
 
 // Layout keeps the rows in the file's order, and allows the nulls that a row which deletes may have.
 func Layout(table schema.Layout) schema.Layout {

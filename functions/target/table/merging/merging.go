@@ -114,7 +114,7 @@ func (m Mode) planMerge(ctx context.Context, c *delta.Change, r *ledger.Record, 
 	case load.Withheld:
 		return m.Superseded(r, "the table no longer records the earlier file with the same rows"), nil
 	case load.Write.Setting != m.Setting():
-		return m.Superseded(r, mode.SettingsChanged), nil
+		return m.Superseded(r, target.SettingsChanged), nil
 	}
 	newest, err := l.newestFor(ctx, r)
 	if err != nil {

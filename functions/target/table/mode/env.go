@@ -19,7 +19,7 @@ type Env struct{ target.Env }
 // Mode is that of the flow's new files.
 func (e Env) Mode() ledger.Mode {
 	switch {
-	case !e.Ordered():
+	case e.Table == nil || !e.Ordered():
 		return ledger.Append
 	case e.Table.ByKey():
 		return ledger.Merge
@@ -74,12 +74,9 @@ func (e Env) Family() string {
 	}
 }
 
-// SettingsChanged is why an attempt is read again whose Setting is not today's.
-const SettingsChanged = "the flow's settings for the table have changed"
-
 // Setting hashes the settings that decide what a file does. It is empty for a flow whose files only add rows.
 func (e Env) Setting() string {
-	if !e.Ordered() {
+	if e.Mode() == ledger.Append {
 		return ""
 	}
 	parts := []string{e.Table.URL, string(e.Table.Mode), e.Family(), e.Table.OrderBy}

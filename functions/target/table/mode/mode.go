@@ -56,11 +56,6 @@ func (e Env) Verdict(r *ledger.Record) *Step {
 	return &Step{Attempts: []*ledger.Record{r}, Outcome: r.Entry(e.Name, r.Verdict, r.Reason)}
 }
 
-// Superseded is the entry of an attempt whose files cannot join the table.
-func (e Env) Superseded(r *ledger.Record, reason string) ledger.Entry {
-	return r.Entry(e.Name, ledger.Superseded, reason+"; the file is read again")
-}
-
 // Undone is the entry of an undo.
 func (e Env) Undone(r *ledger.Record, commit, removed, restored int64) ledger.Entry {
 	reason := target.Count(removed, "row") + " taken out"

@@ -8,7 +8,6 @@ import (
 
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/table/journal"
-	"github.com/lakedrop/lakedrop/functions/target/table/mode"
 	"github.com/lakedrop/lakedrop/functions/target/table/txn"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/schema"
@@ -24,7 +23,7 @@ type planner struct {
 func decide(ctx context.Context, shared *journal.Planner) (*journal.Plan, error) {
 	p, r := planner{Planner: shared}, shared.Record
 	if r.Load.Write.Setting != p.Setting() {
-		return p.NewPlan(ledger.Superseded, mode.SettingsChanged), nil
+		return p.NewPlan(ledger.Superseded, target.SettingsChanged), nil
 	}
 	if p.orderOnly = p.Early && r.Action == "" && !p.mayShrink(); p.orderOnly {
 		if pl, err := p.decideVersion(ctx); err != nil || pl.Outcome.Loaded() {
@@ -88,7 +87,7 @@ func (p planner) decideVersion(ctx context.Context) (*journal.Plan, error) {
 	case len(pl.Claimed)+len(pl.Extended) > 0 || len(w.Scopes) == 0:
 		return p.replace(ctx, pl)
 	case len(pl.Duplicated) > 0:
-		pl.Outcome, pl.Reason = ledger.Duplicate, "the same file is the version that stands"
+		pl.Outcome, pl.Reason = ledger.Duplicate, target.StandsAlready
 		return pl, nil
 	case r.Load.Only != "":
 		return p.NewPlan(ledger.Skipped, "its remaining rows are for partitions in which it does not stand; "+
