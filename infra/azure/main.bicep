@@ -16,6 +16,9 @@ param readContainers string[]
 @description('Containers that are written to.')
 param writeContainers string[]
 
+@description('Key vaults, with the secrets that are read there.')
+param vaults { name: string, secrets: string[] }[]
+
 @description('How the packed functions are triggered.')
 param trigger 'queue' | 'eventgrid'
 
@@ -30,6 +33,9 @@ param location string = resourceGroup().location
 
 @description('The resource group of the existing account.')
 param storageResourceGroup string = resourceGroup().name
+
+@description('The resource group of each key vault that lies in another, by the name of the vault.')
+param vaultResourceGroups object = {}
 
 @description('Who is told about dead letters and a failing timer.')
 param alarmEmail string = ''
@@ -190,6 +196,14 @@ module access 'access.bicep' = [
       principalId: identity.properties.principalId
       grants: take(skip(grants, grantsInOne * i), grantsInOne)
     }
+  }
+]
+
+module secrets 'secrets.bicep' = [
+  for (vault, i) in vaults: {
+    scope: resourceGroup(vaultResourceGroups[?vault.name] ?? resourceGroup().name)
+    name: '${name}-secrets-${unique}-${i}'
+    params: { vault: vault.name, names: vault.secrets, principalId: identity.properties.principalId }
   }
 ]
 

@@ -118,7 +118,8 @@ func set(values []string) []string { return slices.Compact(slices.Sorted(slices.
 
 func TestTheAzureModuleEqualsTheTemplate(t *testing.T) {
 	t.Parallel()
-	out := templatesFor(t, manyFeeds("az://lake")+"  kept: {source: {url: az://theirs/in}, table: {url: az://lake/kept}}\n", Options{})
+	out := templatesFor(t, manyFeeds("az://lake")+"  kept: {source: {url: az://theirs/in}, table: {url: az://lake/kept},\n"+
+		"    notify: {webhook: '${azure-secret:https://ours.vault.azure.net/secrets/hook}'}}\n", Options{})
 	var template armTemplate
 	if err := json.Unmarshal(compileBicep(t, out+"/azure/main.bicep"), &template); err != nil {
 		t.Fatal(err)
@@ -135,8 +136,8 @@ func TestTheAzureModuleEqualsTheTemplate(t *testing.T) {
 			subscribed = append(subscribed, fmt.Sprint(own[".storage_queue_endpoint.queue_name"], own[".included_event_types"],
 				own[".advanced_filter.string_begins_with.values"], own[".advanced_filter.string_in.values"]))
 		}
-		if _, container, on := strings.Cut(strings.Join(own[".scope"], ""), "/acct/blobServices/default/containers/"); on {
-			granted = append(granted, container+": "+own[".role_definition_name"][0])
+		if _, scope, _ := strings.Cut(strings.Join(own[".scope"], ""), "/resourceGroups/apps/providers/"); kind == "role_assignment" && !strings.HasSuffix(scope, "/host") {
+			granted = append(granted, scope+": "+own[".role_definition_name"][0])
 		}
 	}
 	for path := range bicep {
@@ -170,6 +171,7 @@ func TestTheAzureModuleEqualsTheTemplate(t *testing.T) {
 	var file struct {
 		Parameters struct {
 			Subscriptions                   struct{ Value []plan.Subscription }
+			Vaults                          struct{ Value []plan.Vault }
 			ReadContainers, WriteContainers struct{ Value []string }
 		}
 	}
@@ -182,7 +184,10 @@ func TestTheAzureModuleEqualsTheTemplate(t *testing.T) {
 		want = append(want, fmt.Sprint([]string{"lakedrop-" + string(s.Function)}, s.EventTypes, subjects["StringBeginsWith"], subjects["StringIn"]))
 	}
 	expect(t, "subscriptions", slices.Sorted(slices.Values(subscribed)), want...)
-	expect(t, "roles", set(granted), file.Parameters.ReadContainers.Value[0]+": Storage Blob Data Reader", file.Parameters.WriteContainers.Value[0]+": Storage Blob Data Contributor")
+	const containers = "Microsoft.Storage/storageAccounts/acct/blobServices/default/containers/"
+	p := file.Parameters
+	expect(t, "roles", set(granted), containers+p.ReadContainers.Value[0]+": Storage Blob Data Reader", containers+p.WriteContainers.Value[0]+": Storage Blob Data Contributor",
+		"Microsoft.KeyVault/vaults/"+p.Vaults.Value[0].Name+"/secrets/"+p.Vaults.Value[0].Secrets[0]+": Key Vault Secrets User")
 }
 
 func TestTheAzureModuleHasEventGridCallTheFunctions(t *testing.T) {

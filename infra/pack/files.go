@@ -48,7 +48,7 @@ func configFiles(path string, cfg *config.Config, keys bool) (files []bundle.Fil
 	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Flows)) {
 		if d := cfg.Flows[name].Format.Decrypt; d != nil {
-			g.addKey(d.KeyFile, keys)
+			g.addKey("key_file", d.KeyFile, keys)
 			g.addOrNote("signer_file", d.SignerFile, false)
 		}
 	}
@@ -59,7 +59,12 @@ func configFiles(path string, cfg *config.Config, keys bool) (files []bundle.Fil
 		for _, name := range []string{"core-site.xml", "hdfs-site.xml"} {
 			g.addSiteFile(settings.HadoopConf, name)
 		}
-		g.addKey(settings.KeyFile, keys)
+		g.addKey("key_file", settings.KeyFile, keys)
+	}
+	for _, r := range cfg.References {
+		if r.Kind == config.FileSecret {
+			g.addKey("the secret", r.Name, keys)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Flows)) {
 		g.noteWebhook(cfg.NotifyOf(cfg.Flows[name]))
@@ -86,11 +91,11 @@ func (g *gatherer) add(path string, executable bool) bool {
 }
 
 // addKey packs a secret key only when asked to.
-func (g *gatherer) addKey(path string, asked bool) {
+func (g *gatherer) addKey(what, path string, asked bool) {
 	if asked {
-		g.addOrNote("key_file", path, false)
+		g.addOrNote(what, path, false)
 	} else if path != "" {
-		g.notes = append(g.notes, "key_file "+path+" is not in the zip: mount it, or pack it with --keys")
+		g.notes = append(g.notes, what+" "+path+" is not in the zip: mount it, or pack it with --keys")
 	}
 }
 

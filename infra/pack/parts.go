@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/lakedrop/lakedrop/infra/internal/plan"
+	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -11,6 +12,11 @@ import (
 func partsFor(loaded plan.Loaded) (parts []string) {
 	for scheme, part := range map[store.Scheme]string{store.GCS: "gcs", store.HDFS: "hdfs"} {
 		if loaded.Uses(scheme) {
+			parts = append(parts, part)
+		}
+	}
+	for kind, part := range map[config.ReferenceKind]string{config.AWSSecret: "awssecret", config.AzureSecret: "azuresecret"} {
+		if len(loaded.Secrets(kind)) > 0 {
 			parts = append(parts, part)
 		}
 	}

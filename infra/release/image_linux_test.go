@@ -2,20 +2,29 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
+	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
+	"github.com/goccy/go-yaml"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/lakedrop/lakedrop/local/testkit/emulator"
 	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 )
 
@@ -98,5 +107,70 @@ func runImage(t *testing.T, archive string) {
 	}
 	if !strings.Contains(string(printed), "03:00:00") {
 		t.Errorf("noon in Tokyo has loaded as\n%s", printed)
+	}
+	runPod(t, c)
+}
+
+// runPod starts the container as the manual's Deployment does, but on the loopback address.
+func runPod(t *testing.T, c container) {
+	var deployment struct {
+		Spec struct {
+			Template struct {
+				Spec struct {
+					Containers []struct {
+						Args  []string
+						Ports []struct {
+							Number int `yaml:"containerPort"`
+						}
+						Probe struct {
+							Get struct{ Path string } `yaml:"httpGet"`
+						} `yaml:"readinessProbe"`
+					}
+				}
+			}
+		}
+	}
+	must(t, yaml.Unmarshal(regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(read(t, "../../docs", "kubernetes.md"))[1], &deployment))
+	pod := deployment.Spec.Template.Spec.Containers[0]
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	must(t, listener.Close())
+	listen, configuration := slices.Index(pod.Args, "--listen")+1, slices.Index(pod.Args, "--config")+1
+	if pod.Args[listen] != fmt.Sprint(":", pod.Ports[0].Number) {
+		t.Fatalf("the pod listens at %s, and is probed at %d", pod.Args[listen], pod.Ports[0].Number)
+	}
+	pod.Args[listen] = listener.Addr().String()
+
+	testenv.Tool(t, "minio")
+	server, err := emulator.StartMinIO(t.Context(), emulator.MinIOOptions{})
+	must(t, err)
+	defer func() { must(t, server.Stop()) }()
+	path := filepath.Join(c.root, pod.Args[configuration])
+	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	must(t, os.WriteFile(path, []byte("work: s3://lake/work\nflows: {orders: {source: {url: s3://lake/in}, table: {url: s3://lake/t}}}\n"), 0o644))
+	if os.Geteuid() != 0 {
+		pod.Args[configuration] = path
+	}
+	drop(t, server.Endpoint, server.Env(), "in/a.csv")
+
+	var log bytes.Buffer
+	cmd := c.command(t, pod.Args...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = slices.Concat(cmd.Env, server.Env()), &log, &log
+	must(t, cmd.Start())
+	get := func(path string) string {
+		response, err := http.Get("http://" + listener.Addr().String() + path)
+		if err != nil {
+			return ""
+		}
+		defer response.Body.Close()
+		body, _ := io.ReadAll(response.Body) // Less than all will not match.
+		return fmt.Sprintf("%d %s", response.StatusCode, body)
+	}
+	loaded := false
+	for began := time.Now(); !loaded && time.Since(began) < time.Minute; time.Sleep(50 * time.Millisecond) {
+		loaded = strings.HasPrefix(get(pod.Probe.Get.Path), "200") && strings.Contains(get("/metrics"), `lakedrop_rows_total{flow="orders",kind="loaded"} 2`)
+	}
+	if err := errors.Join(cmd.Process.Signal(syscall.SIGTERM), cmd.Wait()); err != nil || !loaded {
+		t.Errorf("loaded: %t, %v\n%s", loaded, err, &log)
 	}
 }

@@ -48,6 +48,15 @@ func unpack(t *testing.T, archive string) string {
 	return dir
 }
 
+// drop puts a file of two rows in a server's bucket, with the keys that the server's variables start with.
+func drop(t *testing.T, endpoint string, env []string, key string) {
+	settings := store.Settings{URL: "s3://lake/", Endpoint: endpoint, Region: "us-east-1"}
+	settings.AccessKeyID, settings.SecretAccessKey = strings.TrimPrefix(env[0], "AWS_ACCESS_KEY_ID="), strings.TrimPrefix(env[1], "AWS_SECRET_ACCESS_KEY=")
+	bucket, err := store.NewResolver(store.Openers{store.S3: s3.Open}, []store.Settings{settings}).Folder(t.Context(), settings.URL)
+	must(t, err)
+	must(t, bucket.Put(t.Context(), key, []byte("id,name\n1,Ada\n2,Grace\n"), store.Condition{}))
+}
+
 // TestARelease builds one for this machine, with the flags that are in Go's cache.
 func TestARelease(t *testing.T) {
 	testenv.Installed(t, "deploy")
@@ -166,10 +175,7 @@ func deployRelease(t *testing.T, program string) {
 
 	_, err := lakedrop("attach")
 	must(t, err)
-	settings := store.Settings{URL: byModule.URL(""), Endpoint: byModule.Endpoint, Region: "us-east-1", AccessKeyID: "test", SecretAccessKey: "test"}
-	bucket, err := store.NewResolver(store.Openers{store.S3: s3.Open}, []store.Settings{settings}).Folder(t.Context(), settings.URL)
-	must(t, err)
-	must(t, bucket.Put(t.Context(), "landing/partner-499/a.csv", []byte("id,name\n1,Ada\n2,Grace\n"), store.Condition{}))
+	drop(t, byModule.Endpoint, byModule.Env(), "landing/partner-499/a.csv")
 	for began := time.Now(); ; time.Sleep(200 * time.Millisecond) {
 		history, err := lakedrop("history", "--flow", "feed499", "--json")
 		must(t, err)

@@ -43,7 +43,7 @@ connects to nothing. A release needs no Go; a checkout compiles the functions.`,
 	flags := cmd.Flags()
 	flags.StringVar(&o.Cloud, "cloud", "", "`CLOUD` to pack for: aws or azure (default that of the work area)")
 	flags.StringVar(&o.Out, "out", "dist", "`FOLDER` to write to")
-	flags.BoolVar(&o.Keys, "keys", false, "also pack each key_file, which whoever can read the zip can then use")
+	flags.BoolVar(&o.Keys, "keys", false, "also pack each key_file and ${file:…}, which whoever can read the zip can then use")
 	flags.StringArrayVar(&o.Variables, "env", nil, "`NAME` of a further variable that the deployment is to ask for")
 	flags.StringVar(&o.Arch, "arch", "amd64", "AWS: `ARCH` of the functions: amd64 or arm64")
 	flags.StringVar(&o.Partition, "partition", "aws", "AWS: `PARTITION` of the account, such as aws-us-gov")

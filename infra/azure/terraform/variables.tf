@@ -26,6 +26,12 @@ variable "storage_resource_group" {
   default     = null
 }
 
+variable "vault_resource_groups" {
+  description = "The resource group of each key vault that lies in another, by the name of the vault."
+  type        = map(string)
+  default     = {}
+}
+
 variable "alarm_email" {
   description = "Who is told about dead letters and a failing timer."
   type        = string

@@ -29,6 +29,7 @@ type App struct {
 	Subscriptions   []Subscription `json:"subscriptions"`
 	ReadContainers  []string       `json:"readContainers"`
 	WriteContainers []string       `json:"writeContainers"`
+	Vaults          []Vault        `json:"vaults"`
 	Trigger         string         `json:"trigger"`
 
 	// Outside has the folders that the deployment grants nothing on.
@@ -56,7 +57,9 @@ func (l Loaded) Azure(account, trigger string) (App, error) {
 	if n := len(app.ReadContainers) + len(app.WriteContainers); n > mostContainers {
 		return App{}, fmt.Errorf("the flows use %d containers, and one deployment grants roles on %d: %s", n, mostContainers, divide)
 	}
-	return app, nil
+	var err error
+	app.Vaults, err = l.vaults()
+	return app, err
 }
 
 // subscriptions shortens the sources' prefixes if there is no room for them, as [Plan.rules] does.

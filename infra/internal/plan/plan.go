@@ -28,6 +28,7 @@ const (
 	registered // also listed as a table
 	copyTarget
 	archive
+	expiring // also listed as an archive
 	listing
 )
 
@@ -76,6 +77,9 @@ func placesOf(cfg *config.Config) Plan {
 			if flow.Archive != nil {
 				add(flow.Source.URL, archivedSource)
 				add(flow.Archive.URL, archive)
+				if flow.Archive.Retention > 0 {
+					add(flow.Archive.URL, expiring)
+				}
 			}
 		}
 		for _, folder := range kinds.Describe(flow).Folders {

@@ -39,6 +39,7 @@ var folderRights = []struct {
 	{archive, archiver, write},
 	// A replay whose table changed under it is read again, and a file is compared with the last of its name.
 	{archive, loaders, read},
+	{expiring, timerOnly, remove},
 	{listing, timerOnly, write},
 }
 
@@ -56,6 +57,7 @@ func (l Loaded) otherRights(arn func(rest string) string) []right {
 		{allHandlers, []string{"s3:ListBucket"}, inside.spell(func(at store.Location) string { return arn("s3:::" + at.Bucket) }, slices.Concat(watched, written)...)},
 		{allHandlers, []string{"kms:Decrypt", "kms:GenerateDataKey"}, inside.given(func(s store.Settings) string { return keyARN(s, arn) })},
 		{allHandlers, []string{"sts:AssumeRole"}, l.given(func(s store.Settings) string { return s.RoleARN })},
+		{allHandlers, []string{"secretsmanager:GetSecretValue"}, l.secretARNs(arn)},
 	}
 }
 
