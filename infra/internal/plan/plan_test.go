@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -73,11 +74,13 @@ func TestAWS(t *testing.T) {
 			t.Errorf("on %s the functions have %q, want %q", object, got, want)
 		}
 	}
+	var passing []string
+	for _, folder := range ledger.PassingFolders() {
+		passing = append(passing, "ops/work/"+folder)
+	}
 	buckets := []Bucket{
 		{"drop", true, []string{}, nil, ""}, {"feed", true, []string{}, nil, ""},
-		{"lake", true, []string{"archive/", "listings/", "ops/work/", "raw/", "tables/day=1/", "tables/orders/"}, []string{
-			"ops/work/v1/listed/", "ops/work/v1/staged/", "ops/work/v1/settled/", "ops/work/v1/reading/", "ops/work/v1/kept/", "ops/work/v1/state/_timer/", "ops/work/_lakedrop_tmp/",
-		}, ""},
+		{"lake", true, []string{"archive/", "listings/", "ops/work/", "raw/", "tables/day=1/", "tables/orders/"}, passing, ""},
 	}
 	if got := loaded.Buckets(); !reflect.DeepEqual(got, buckets) {
 		t.Errorf("buckets %v", got)
