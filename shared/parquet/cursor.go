@@ -87,6 +87,7 @@ func extend[T any](all *[]T, count int) []T {
 
 func newCursor(leaf *node, p *pages) *cursor {
 	c := &cursor{leaf: leaf, pages: p}
+	p.ahead = &c.started
 	c.startReader()
 	return c
 }

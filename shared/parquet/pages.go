@@ -34,7 +34,7 @@ var (
 
 // pages hands the pages of one column chunk to arrow-go's column reader. It stands in for the
 // library's page reader, which ignores checksums, lacks Hadoop's LZ4 and trusts the sizes inside
-// compressed data. A page of blobs gets new memory, so they may point into it for as long as they like.
+// compressed data. Blobs point into their page, until their slab is read into again.
 type pages struct {
 	// PageReader is nil: reading from front to back needs only the methods below.
 	file.PageReader
@@ -52,6 +52,11 @@ type pages struct {
 	page file.Page
 	// room is the memory of the last data page of numbers, which are copied out of it.
 	room []byte
+	// blobs is that of the current page of plain blobs, and ahead counts the rows that have been decoded and not taken.
+	blobs []byte
+	ahead *int
+	// reusable says that the page that is being read is one of plain values.
+	reusable bool
 	// arrow-go decodes prefixed values only as variable-length ones. waiting is a page of
 	// fixed-length values that needs the other kind of column reader.
 	waiting    file.Page
@@ -96,6 +101,7 @@ func (p *pages) read() (file.Page, error) {
 	count := detail[pageValues]
 	p.note(header.regular())
 	if kind == typeDictionaryPage && count >= 0 {
+		p.reusable = false
 		data, err := p.unpack(packed, 0, size, true)
 		if err != nil {
 			return nil, err
@@ -113,12 +119,17 @@ func (p *pages) read() (file.Page, error) {
 	p.left -= int64(count)
 	p.rows.openPages -= p.open
 	p.open = size
+	p.spend()
+	encoding := parquet.Encoding(detail[v1Encoding])
+	if kind == typeDataPageV2 {
+		encoding = parquet.Encoding(detail[v2Encoding])
+	}
+	p.reusable = encoding == parquet.Encodings.Plain
 	if kind == typeDataPage {
 		data, err := p.unpack(packed, 0, size, true)
 		if err != nil {
 			return nil, err
 		}
-		encoding := parquet.Encoding(detail[v1Encoding])
 		page := file.NewDataPageV1(data, int32(count), encoding, parquet.Encoding(detail[v1DefEncoding]), parquet.Encoding(detail[v1RepEncoding]), int32(size))
 		reps, defs, values := p.cutLevels(data.Bytes())
 		p.note(p.regularPage(reps, defs, values, encoding))
@@ -132,11 +143,16 @@ func (p *pages) read() (file.Page, error) {
 	if err != nil {
 		return nil, err
 	}
-	encoding := parquet.Encoding(detail[v2Encoding])
 	page := file.NewDataPageV2(data, int32(count), int32(detail[v2Nulls]), int32(detail[v2Rows]), encoding, int32(defs), int32(reps), int32(size), false)
 	values := data.Bytes()[reps+defs:]
 	p.note(p.regularPage(packed[:reps], packed[reps:reps+defs], values, encoding))
 	return page, p.checkEncoding(encoding, count, values)
+}
+
+// spend gives up the current page, all of whose values have been decoded.
+func (p *pages) spend() {
+	p.rows.spent.add(p.blobs, p.rows.done+int64(*p.ahead), 3*len(p.rows.leaves))
+	p.blobs = nil
 }
 
 // frame cuts the next header and its page from the chunk, and verifies the checksum if there is one.
@@ -188,9 +204,16 @@ func (p *pages) unpack(packed []byte, levels, size int, compressed bool) (*memor
 	if p.rows.openPages += size; p.rows.openPages > maxOpenPages {
 		return nil, input.Refuse("the pages of this Parquet file need more than the limit of %d MiB to be read side by side; write it with smaller pages or row groups", maxOpenPages>>20)
 	}
-	page := slices.Grow(p.room[:0], size)[:size]
-	if t := p.column.PhysicalType(); t != parquet.Types.ByteArray && t != parquet.Types.FixedLenByteArray {
+	var page []byte
+	switch t := p.column.PhysicalType(); {
+	case t != parquet.Types.ByteArray && t != parquet.Types.FixedLenByteArray:
+		page = slices.Grow(p.room[:0], size)[:size]
 		p.room = page
+	case p.reusable:
+		page = p.rows.spent.take(size)
+		p.blobs = page
+	default:
+		page = make([]byte, size)
 	}
 	if !compressed {
 		return memory.NewBufferBytes(append(page[:0], packed...)), nil

@@ -129,7 +129,8 @@ func (r *reader) Next(chunk *input.Chunk, size input.Size) error {
 	if !reused {
 		s = &slab{}
 	}
-	err := r.rows.read(r.ctx, s, size.Rows, size.Bytes)
+	// A slab may weigh several times the size that it is asked for.
+	err := r.rows.read(r.ctx, s, size.Rows, size.Bytes/4+1)
 	chunk.Part, chunk.First, chunk.Last = s, s.first, r.rows.ended()
 	return err
 }

@@ -42,6 +42,7 @@ type rowReader struct {
 	// openPages is the size of the pages that the cursors hold.
 	openPages    int
 	done, weight int64
+	spent        spentPages
 	// maxWeight is zero unless the limits on input apply.
 	maxWeight int64
 	// irregular says that a page could be read although it was not as a writer leaves one.
@@ -64,12 +65,14 @@ func newRowReader(f *opened, columns []*node, readAhead int64) (*rowReader, erro
 
 func (r *rowReader) ended() bool { return r.done == r.file.meta.NumRows }
 
-// read fills s with the next rows: at most limit, and of about size bytes in memory.
+// read fills s with the next rows: at most limit, and of about size bytes in memory. Neither the rows that
+// s has had, nor any before them, may still be in use.
 func (r *rowReader) read(ctx context.Context, s *slab, limit, size int) (err error) {
 	defer guard(ctx, &err)
 	if s.leaves == nil {
 		s.leaves = make([]values, len(r.file.leaves))
 	}
+	r.spent.finished = max(r.spent.finished, s.first+int64(s.rows)-1)
 	s.first, s.rows = r.done+1, 0
 	if r.ended() {
 		return nil
@@ -117,6 +120,9 @@ func (c *cursor) blame(err error) error {
 func (r *rowReader) openGroup(ctx context.Context) error {
 	f, g := r.file, r.nextGroup
 	former := r.cursors
+	for _, c := range former {
+		c.pages.spend()
+	}
 	r.cursors, r.openPages = nil, 0
 	if r.left = f.meta.RowGroups[g].NumRows; r.left == 0 || len(r.leaves) == 0 {
 		return nil

@@ -4,9 +4,15 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
+
 	"time"
+
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 	"github.com/lakedrop/lakedrop/shared/convert"
@@ -54,5 +60,27 @@ func TestOtherEnginesReadAFileThatHasGainedColumns(t *testing.T) {
 	}
 	if differences := testenv.Python(t, script("gained.py"), pairs...); len(differences) > 0 {
 		t.Errorf("%s", differences)
+	}
+}
+
+func TestAPagesMemoryIsNotReusedWhileItsValuesAreNeeded(t *testing.T) {
+	const groups, rows = 4, 20_000
+	var chunks []chunk
+	var want []string
+	for range groups {
+		texts := make([]string, rows)
+		for i := range texts {
+			texts[i] = strings.Repeat(strconv.Itoa(len(want)+i), 5)
+		}
+		chunks, want = append(chunks, chunk{values: texts}), append(want, texts...)
+	}
+	for _, pageSize := range []int64{2 << 10, 100 << 10} {
+		data := write([]schema.Node{leaf("v", required, types.ByteArray, schema.StringLogicalType{})}, chunks,
+			parquet.WithDictionaryDefault(false), parquet.WithDataPageSize(pageSize), parquet.WithBatchSize(50))
+		job := lt.Job(t, "a.parquet", data, "V:string")
+		job.Workers = 4
+		if got := lt.Run(t, job).Rows(); !slices.Equal(got, want) {
+			t.Errorf("with pages of %d bytes, the rows differ", pageSize)
+		}
 	}
 }
