@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -22,10 +21,11 @@ func (a *app) initCommand() *cobra.Command {
 	request, flow := starter.Request{}, config.NewFlow("")
 	cmd := &cobra.Command{
 		Use:   "init SAMPLE",
-		Short: "Write a configuration from a sample file",
+		Short: "Write a configuration from a sample file, or add a flow to one",
 		Long: `Writes a commented lakedrop.yaml with the sample's columns, and puts a copy of
-the sample in a new landing folder, so that lakedrop run loads it. It overwrites
-nothing. The format flags are for a sample that cannot be read without them.`,
+the sample in a new landing folder, so that lakedrop run loads it. If the file
+is there, the flow is added to it, and all else in it stays. The format flags
+are for a sample that cannot be read without them.`,
 		Example: `  lakedrop init orders.csv
   lakedrop init export.txt --flow orders --encoding windows-1252`,
 		Args: arguments(1, 1),
@@ -51,9 +51,6 @@ nothing. The format flags are for a sample that cannot be read without them.`,
 func (a *app) initialise(ctx context.Context, sample string, request starter.Request) error {
 	request.Config = config.Path(a.configFlag)
 	taken := usagef("%s is there already, and init overwrites nothing: move it away, or name another file with -c", request.Config)
-	if _, err := os.Lstat(request.Config); err == nil {
-		return taken
-	}
 	resolver := store.NewResolver(openers(), nil)
 	file, err := findFile(ctx, resolver.Folder, sample)
 	if err != nil {
@@ -84,7 +81,11 @@ func (a *app) initialise(ctx context.Context, sample string, request starter.Req
 }
 
 func (a *app) printStart(made starter.Start) {
-	a.out.Printf("Wrote %s: flow %s, with %s.\n", term.Cell{Text: made.Config, Style: term.Bold}, made.Flow, term.Count(made.Columns, "column"))
+	did := "Wrote"
+	if made.Added {
+		did = "Added to"
+	}
+	a.out.Printf("%s %s: flow %s, with %s.\n", did, term.Cell{Text: made.Config, Style: term.Bold}, made.Flow, term.Count(made.Columns, "column"))
 	if made.Copied {
 		a.out.Printf("Files go in %s, where a copy of the sample is waiting.\n", term.Path(made.Source))
 	} else {

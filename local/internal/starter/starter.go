@@ -42,6 +42,8 @@ type Start struct {
 	Source  string `json:"source"`
 	Table   string `json:"table"`
 	Columns int    `json:"columns"`
+	// Added says that the configuration was there before.
+	Added bool `json:"added"`
 	// Copied is false if the sample was in the source already.
 	Copied bool `json:"copied"`
 	// Questions name the settings that are left to fill in.
@@ -49,7 +51,7 @@ type Start struct {
 	Warnings  []string `json:"warnings"`
 }
 
-// Write writes the configuration, and sees to it that the sample is in its source. It overwrites
+// Write writes the configuration, or adds a flow to it, and sees to it that the sample is in its source. It overwrites
 // nothing: a file in the way is fs.ErrExist.
 func Write(ctx context.Context, r Request) (Start, error) {
 	dir, err := filepath.Abs(filepath.Dir(r.Config))
@@ -61,6 +63,10 @@ func Write(ctx context.Context, r Request) (Start, error) {
 		return Start{}, err
 	} else if writing == store.Open {
 		return Start{}, Refusal(r.Sample.Object.Key + " may not be whole, since a process still has it open for writing: run init again once it is closed")
+	}
+	there, err := readExisting(r)
+	if err != nil {
+		return Start{}, err
 	}
 	p, err := choosePlaces(ctx, dir, r)
 	if err != nil {
@@ -86,11 +92,17 @@ func Write(ctx context.Context, r Request) (Start, error) {
 		Copied: !p.holdsSample, Questions: append([]string{}, found.questions...), Warnings: append([]string{}, found.warnings...),
 	}
 
-	if err := create(r.Config, bytes.NewReader(text), 0o666); err != nil {
+	undo := func() error { return os.Remove(r.Config) }
+	if there == nil {
+		err = create(r.Config, bytes.NewReader(text), 0o666)
+	} else {
+		undo, err = there.add(f, text, &start)
+	}
+	if err != nil {
 		return Start{}, err
 	}
 	if err := land(ctx, r.Sample, f.Source, p); err != nil {
-		return Start{}, errors.Join(err, os.Remove(r.Config))
+		return Start{}, errors.Join(err, undo())
 	}
 	return start, nil
 }
