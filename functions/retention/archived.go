@@ -29,7 +29,10 @@ func archivedBy(r *ledger.Record, e *ledger.Entry) (files []archived) {
 	}
 	folder := e.Outcome.Folder() + "/"
 	if e.ArchivedTo != "" {
-		files = append(files, archived{folder + r.ArchiveName, r.Source.Size, r.Hash})
+		files = append(files, archived{folder + r.ArchiveName, r.Source.Size, r.OwnHash()})
+	}
+	for _, part := range r.Parts {
+		files = append(files, archived{folder + part.ArchiveName, part.Source.Size, part.Hash})
 	}
 	if e.RejectsAt != "" {
 		files = append(files, archived{folder + r.ArchiveName + ledger.RejectsSuffix, -1, ""})

@@ -70,6 +70,12 @@ func (p *pass) run(ctx context.Context, note ledger.Expiry, stop func() bool) er
 	for _, waiting := range markers {
 		p.underWay[waiting.ID], left = true, append(left, waiting.ID)
 	}
+	// A survey trusts its summaries of old days, which lack a file that has been blocked for over a month.
+	if slices.ContainsFunc(note.Left, func(id ledger.ID) bool { _, ended := survey.Of(id); return !ended && !p.underWay[id] }) {
+		if survey, err = f.Survey(ctx, time.Time{}); err != nil {
+			return err
+		}
+	}
 	var files []ledger.Standing
 	for _, id := range note.Left {
 		if file, ended := survey.Of(id); ended && file.Time.Before(note.Through) {

@@ -61,7 +61,10 @@ func lacksCopy(ctx context.Context, f *flow.Flow, id ledger.ID) (bool, error) {
 		if r == nil || e.ArchivedTo == "" {
 			return r != nil, err
 		}
-		_, _, err = archivedCopy(ctx, f, r, e.ArchivedTo)
+		archive, _, err := archivedCopy(ctx, f, r, e.ArchivedTo)
+		for i := 0; i < len(r.Parts) && err == nil; i++ {
+			_, err = archive.Stat(ctx, e.Outcome.Folder()+"/"+r.Parts[i].ArchiveName)
+		}
 		if errors.Is(err, store.ErrNotFound) {
 			return true, nil
 		}

@@ -132,6 +132,9 @@ func (c *check) isGone(ctx context.Context, load ledger.Loaded, r *ledger.Record
 	if c.snapshot == nil {
 		return true, nil
 	}
+	if others && merges(r) {
+		return true, nil // A later merge names its txn action again, and copies its rows.
+	}
 	// A checkpoint may have kept the files of an entry that was overwritten, or only its txn action.
 	_, tagged := c.rowsOf[load.ID]
 	for _, file := range r.Load.Files {
@@ -144,6 +147,11 @@ func (c *check) isGone(ctx context.Context, load ledger.Loaded, r *ledger.Record
 		return others && known == load.TxnVersion() && len(r.Load.Files) > 0, nil
 	}
 	return others || load.Version >= c.trail.first || !c.snapshot.ExpiresTxns(), nil
+}
+
+// merges reports whether an attempt has changed rows of other files, so that its own cannot be counted or swapped.
+func merges(r *ledger.Record) bool {
+	return r.Load.Mode != ledger.Append && r.Load.Mode != ledger.Replace
 }
 
 // named reports whether a data file is live, or an entry of the trail names it.
@@ -167,6 +175,8 @@ func (c *check) describeGone(load ledger.Loaded, r *ledger.Record, e *ledger.Ent
 		finding.Fix = "register it again with " + c.Command("run")
 	case !e.Expired.IsZero():
 		finding.Fix = "have it sent again, since archive.retention has deleted its copy"
+	case merges(r):
+		finding.Fix = c.rebuild()
 	case c.snapshot != nil && c.trail.marks.has(load):
 		finding.Fix = "load it again with " + c.Command("reload", string(e.ID), "--force")
 	default:

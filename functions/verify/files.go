@@ -117,7 +117,7 @@ func (c *check) countedTwice(ctx context.Context) error {
 			if r.Kind != ledger.KindTable {
 				continue
 			}
-			if r.Load.Mode != ledger.Append && r.Load.Mode != ledger.Replace {
+			if merges(r) {
 				return nil, nil
 			}
 			var written int64

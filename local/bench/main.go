@@ -34,6 +34,7 @@ var scenarios = []scenario{
 	{"alter", "another type for a column of 20 million orders, beside delta-rs", (*bench).alteration},
 	{"compact", "joining 10,000 small data files, beside delta-rs", (*bench).compaction},
 	{"listing", "listing 10,000 and 100,000 files", (*bench).listing},
+	{"verify", "verify of 10,000 and 100,000 loaded files", (*bench).verification},
 	{"idle-flows", "a pass of the timer over 100 and 1,000 flows with nothing to do", (*bench).idleFlows},
 	{"minio", "a 1 GB file on MinIO, also with 20 ms added to each request", (*bench).largeInBucket},
 	{"minio-small", "small files on MinIO, with 20 ms added to each request", (*bench).smallInBucket},

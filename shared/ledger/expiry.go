@@ -52,6 +52,11 @@ func (l *Ledger) EndedAt(ctx context.Context, key Key) (time.Time, error) {
 // Forget takes all that a file said out of an ended attempt, and leaves its names, counts and hashes. It is the one
 // change that facts undergo. History goes last, since e.Expired says that nothing is left.
 func (l *Ledger) Forget(ctx context.Context, r *Record, e Entry) error {
+	if r.IsDelivery() {
+		if err := l.DropKeptParts(ctx, r.ID); err != nil {
+			return err
+		}
+	}
 	err := errors.Join(l.DropKept(ctx, r.ID), l.ClearFailure(ctx, r.ID), l.Sent(ctx, r.Key))
 	if r.Rejects != "" {
 		err = errors.Join(err, l.Rejects().Delete(ctx, r.Rejects, ""))
@@ -69,6 +74,7 @@ func (l *Ledger) Forget(ctx context.Context, r *Record, e Entry) error {
 
 func (r *Record) forget() {
 	r.Reason, r.Warnings, r.Question = blank(r.Reason), quoted.BlankAll(r.Warnings, nil), blankQuestion(r.Question)
+	r.Flaw = blank(r.Flaw)
 	if r.Control != nil {
 		r.Control.Text = ""
 	}

@@ -32,6 +32,8 @@ type Site struct {
 	BeforePutData func(key string, data []byte) error
 	// BeforeRead, if set, is called for each object that a flow reads.
 	BeforeRead func()
+	// Notifier is that of the flows which are opened next.
+	Notifier flow.Notifier
 
 	t       *testing.T
 	backend store.Backend
@@ -85,7 +87,7 @@ func (s *Site) Open(keys ...string) *flow.Flow {
 	open := func(context.Context, store.Location, store.Settings) (store.Backend, error) {
 		return hooked{s.backend, s}, nil
 	}
-	set, err := flow.Open(s.t.Context(), cfg, flow.Options{Openers: store.Openers{store.S3: open}})
+	set, err := flow.Open(s.t.Context(), cfg, flow.Options{Openers: store.Openers{store.S3: open}, Notifier: s.Notifier})
 	s.Must(err)
 	return set.Flows[0]
 }
