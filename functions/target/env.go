@@ -31,12 +31,20 @@ type Env struct {
 	Origins *flow.Origins
 	// Unread returns the files in the source that have neither a marker nor history.
 	Unread func(context.Context) ([]ledger.File, error)
+	// Others, unless nil, returns the flow's Siblings.
+	Others func() []Env
 }
 
 // EnvOf picks those parts.
 func EnvOf(f *flow.Flow) Env {
 	unread := func(ctx context.Context) ([]ledger.File, error) { return inbox.Unread(ctx, f) }
-	return Env{Flow: f.Flow, Limits: f.Limits, Reporter: f.Reporter, Stores: f.Set, Ledger: f.Ledger, Origins: f.Origins, Unread: unread}
+	others := func() (all []Env) {
+		for _, name := range f.Siblings {
+			all = append(all, EnvOf(f.Set.Flow(name)))
+		}
+		return all
+	}
+	return Env{Flow: f.Flow, Limits: f.Limits, Reporter: f.Reporter, Stores: f.Set, Ledger: f.Ledger, Origins: f.Origins, Unread: unread, Others: others}
 }
 
 // Input opens a file to be read.

@@ -72,6 +72,9 @@ func (t *Table) checkAlteration(fields []schema.Field, partitionBy []string, a d
 		if convert.IsLineage(rename.Path) || convert.IsLineage(rename.To) {
 			return nil, unalterable("lakedrop fills %s and its other own columns by their names", config.FileIDColumn)
 		}
+		if isValidity(fields, rename.Path) {
+			return nil, unalterable("lakedrop fills %s and the other columns of a history by their names", schema.ValidFrom)
+		}
 		if i := schema.Find(fields, rename.Path); i >= 0 {
 			fields[i] = fields[i].Renamed(rename.To)
 		}
@@ -82,7 +85,7 @@ func (t *Table) checkAlteration(fields []schema.Field, partitionBy []string, a d
 		switch {
 		case !found || place.Type.String() == change.To.String():
 			continue
-		case convert.IsLineage(place.Column.Name):
+		case convert.IsLineage(place.Column.Name), isValidity(fields, place.Column.Name):
 			return nil, unalterable("lakedrop fills column %s, with the type that it has", place.Column.Name)
 		case place.Column.Metadata[config.HashKeyMetadata] != nil:
 			return nil, unalterable("column %s holds hashes, which lakedrop writes as strings", place.Column.Name)
@@ -104,6 +107,11 @@ func (t *Table) checkAlteration(fields []schema.Field, partitionBy []string, a d
 		}
 	}
 	return broken, nil
+}
+
+// isValidity reports whether a column is one that mode: history has given the table.
+func isValidity(fields []schema.Field, name string) bool {
+	return schema.HistoryColumns.Has(name) && schema.IsHistory(fields)
 }
 
 // checkSpelling refuses a change after which a file's value would no longer equal the same one of an earlier file.
@@ -180,6 +188,8 @@ func checkForFlow(f *config.Flow, place schema.Place, to schema.Type) error {
 	switch {
 	case zoned && f.Format.Timezone != "" && f.Format.Timezone != "UTC":
 		return unalterable("flow %s reads times in %s, and alter would take those of column %s to be in UTC", f.Name, f.Format.Timezone, place.Column.Name)
+	case f.Loading().Mode == config.History && (sequence[:1].Has(place.Column.Name) || place.Column.WasNamed(sequence[0])):
+		return unalterable("flow %s dates the versions of its history by column %s, whose type %s and %s have too: load a new table with that type", f.Name, place.Column.Name, schema.ValidFrom, schema.ValidTo)
 	case to.Kind == schema.String && (sequence.Has(place.Column.Name) || slices.ContainsFunc(sequence, place.Column.WasNamed)):
 		return unalterable("flow %s orders changes by column %s, and as a string 9 would sort above 10", f.Name, place.Column.Name)
 	}

@@ -21,7 +21,7 @@ func (b *bench) alteration() (lines []line, err error) {
 	}
 	rows, costs, names := perFile*mergeFiles, make([][]cost, len(programs)), make([]string, len(programs))
 	err = b.inSite(tableFlow(".", orders), func(base site) error {
-		err := base.loadRanges(perFile)
+		err := base.loadRanges(perFile, plainMerge)
 		for run := 0; run < b.runs*len(programs) && err == nil; run++ {
 			i := run % len(programs)
 			err = b.inSite(tableFlow(".", orders), func(s site) error {

@@ -39,6 +39,8 @@ var scenarios = []scenario{
 	{"minio", "a 1 GB file on MinIO, also with 20 ms added to each request", (*bench).largeInBucket},
 	{"minio-small", "small files on MinIO, with 20 ms added to each request", (*bench).smallInBucket},
 	{"merge", "200,000 changes into 20 million orders, beside delta-rs and Spark from .ci/tools", (*bench).merge},
+	{"remembered", "the scattered changes with a sequence, and a million remembered deletions", (*bench).remembered},
+	{"versions", "the scattered changes into a history", (*bench).versions},
 	{"merged-files", "200 and 2,000 small change files", (*bench).mergedFiles},
 	{"replaced", "200 and 2,000 small files under replace_partitions", (*bench).replacedPartitions},
 	{"corrected", "150 and 1,500 corrections, and their reload", (*bench).correctedFiles},

@@ -33,16 +33,17 @@ type merged struct {
 // changeSet is a change file, and what it must come to.
 type changeSet struct {
 	what, path string
+	kind       mergeKind
 	want       merged
 }
 
 func (b *bench) merge() (lines []line, err error) {
 	perFile := b.scaled(10*fullRows) / mergeFiles
 	err = b.inSite(tableFlow(".", orders), func(base site) error {
-		if err := base.loadRanges(perFile); err != nil {
+		if err := base.loadRanges(perFile, plainMerge); err != nil {
 			return err
 		}
-		all, one := changeSet{what: "scattered"}, changeSet{what: "in one file"}
+		all, one := changeSet{what: "scattered", kind: plainMerge}, changeSet{what: "in one file", kind: plainMerge}
 		err := errors.Join(
 			all.generate(base.path("scattered.csv"), 0, perFile*mergeFiles, perFile*mergeFiles),
 			one.generate(base.path("local.csv"), perFile*mergeFiles/2, perFile, perFile*mergeFiles))
@@ -62,11 +63,15 @@ func ordersWith(id func(row int) int) shape {
 	return s
 }
 
-// loadRanges appends the orders, one data file at a time.
-func (s site) loadRanges(perFile int) error {
+// loadRanges loads the orders, one data file at a time.
+func (s site) loadRanges(perFile int, kind mergeKind) error {
 	fmt.Fprintf(os.Stderr, "merge: loading %d orders\n", perFile*mergeFiles)
 	for n := range mergeFiles {
-		err := ordersWith(func(row int) int { return n*perFile + row }).generate(s.path("landing", fmt.Sprintf("%d.csv", n)), perFile, uint64(n))
+		part := ordersWith(func(row int) int { return n*perFile + row })
+		if kind.loaded > 0 {
+			part = withOp(kind.at(part, func(int) int { return kind.loaded }), func(int) string { return "I" })
+		}
+		err := part.generate(s.path("landing", fmt.Sprintf("%d.csv", n)), perFile, uint64(n))
 		if err == nil {
 			_, err = s.run(expected{outcome: "processed", files: 1, loadedInEach: perFile})
 		}
@@ -96,15 +101,13 @@ func (c *changeSet) generate(path string, first, count, above int) error {
 		}
 		return first + slots[row]*spacing + r.IntN(min(spacing, count))
 	})
-	s.columns = append(s.columns, column{"op", "string", func(out []byte, _ *rand.Rand, row int) []byte { return append(out, op(row)...) }})
+	s = withOp(c.kind.at(s, func(row int) int { return 2 + row }), op)
 	c.path = path
 	return s.generate(path, len(slots), 3)
 }
 
 // raceMerges has each program merge each set into a fresh copy of the site's table, in turn.
 func (s site) raceMerges(sets ...changeSet) (lines []line, _ error) {
-	config := strings.Replace(tableFlow(".", orders), "      columns:\n",
-		"      mode: merge\n      keys: [order_id]\n      delete_when: \"op = 'D'\"\n      columns:\n        - {name: op, type: string, store: false}\n", 1)
 	programs := []string{"lakedrop"}
 	if len(s.peers) > 0 {
 		programs = append(programs, "delta-rs", "spark")
@@ -113,7 +116,7 @@ func (s site) raceMerges(sets ...changeSet) (lines []line, _ error) {
 		costs, names := make([][]cost, len(programs)), slices.Clone(programs)
 		for range s.runs {
 			for i, program := range programs {
-				err := s.inSite(config, func(at site) error {
+				err := s.inSite(set.kind.flow(), func(at site) error {
 					if err := linkTree(s.path("table"), at.path("table")); err != nil {
 						return err
 					}
@@ -159,7 +162,7 @@ func (s site) mergeWith(program string, set changeSet) (spent cost, version stri
 	cmd := s.command("run", "--json")
 	if program != "lakedrop" {
 		python := installedPython(map[string]string{"delta-rs": "peer", "spark": "spark"}[program])
-		cmd = exec.CommandContext(s.ctx, python, "-c", mergeScript, program, s.path("table"), s.path("landing", "changes.csv"))
+		cmd = exec.CommandContext(s.ctx, python, "-c", mergeScript, program, set.kind.name, s.path("table"), s.path("landing", "changes.csv"))
 		cmd.Dir, cmd.Env = s.dir, withSpark()
 	}
 	var stdout bytes.Buffer

@@ -42,13 +42,15 @@ func (s *site) reloadAll(q upload.Request, files ...ledger.Entry) error {
 	})
 }
 
+const inTurn = `delete_when: "op = 'D'"`
+
 // movedFeed has loaded two files into another table, and two newer ones into lake.
 func movedFeed(t *testing.T) (s *site, older []ledger.Entry) {
 	s = diskSite(t)
-	s.flow(fromLanding, toArchive, "reject: {threshold: 50%}", strings.Replace(feedTable(byOp), "@/lake", "@/old", 1))
+	s.flow(fromLanding, toArchive, "reject: {threshold: 50%}", strings.Replace(feedTable(inTurn), "@/lake", "@/old", 1))
 	older = append(older, s.merges(ledger.Partial, "1.csv", 1, "1,1,a,I", "2,1,a,I", "5,1,a,I", "x,1,a,I"), s.merges(ledger.Processed, "2.csv", 2, "1,1,b,U", "3,1,b,I"))
 	s.ask(ledger.Dismissed, older[0].ID, dismiss)
-	s.flow(fromLanding, toArchive, "reject: {threshold: 50%}", feedTable(byOp))
+	s.flow(fromLanding, toArchive, "reject: {threshold: 50%}", feedTable(inTurn))
 	s.merges(ledger.Processed, "3.csv", 3, "1,1,c,U", "2,1,,D")
 	s.merges(ledger.Processed, "4.csv", 4, "1,1,d,U", "9,1,,D")
 	return s, older

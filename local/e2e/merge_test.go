@@ -79,9 +79,10 @@ func TestAMergeInsertsUpdatesAndDeletes(t *testing.T) {
 	contains(t, fmt.Sprint(e.Warnings), "1 row changed nothing")
 	s.hasRows("1,2,second", "3,5,c", "4,1,d")
 
-	s.merges(ledger.Processed, "3.csv", 3, "2,1,back,I")
+	contains(t, fmt.Sprint(s.merges(ledger.Processed, "late.csv", 3, "2,1,back,I").Warnings), "1 row changed nothing")
+	s.merges(ledger.Processed, "3.csv", 3, "2,2,back,I")
 	s.merges(ledger.Duplicate, "1.csv", 4, "1,1,a,I", "2,1,b,I", "3,5,c,I", "3,2,old,U", "9,1,,D")
-	s.hasRows("1,2,second", "2,1,back", "3,5,c", "4,1,d")
+	s.hasRows("1,2,second", "2,2,back", "3,5,c", "4,1,d")
 	s.quiet()
 	for _, key := range s.files("lake") {
 		if !strings.HasPrefix(key, "_delta_log") && strings.Contains(s.get("lake/"+key), "_lakedrop_action") {

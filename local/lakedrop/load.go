@@ -59,7 +59,7 @@ func readingFlags(cmd *cobra.Command, f *config.Flow) (check func() error) {
 	flags.BoolVar(&f.Table.Iceberg, "iceberg", false, "keep Iceberg metadata over the table's data files")
 	flags.StringVar(&f.Table.SkipWhen, "skip-when", "", "`CONDITION` under which a row is left out")
 	flags.StringVar(&f.Table.SchemaFile, "schema-file", "", "`FILE` that declares the columns, in Spark's JSON")
-	flags.StringVar((*string)(&f.Table.Mode), "mode", "", "`MODE` of a file: append (default), replace, replace_partitions or merge")
+	flags.StringVar((*string)(&f.Table.Mode), "mode", "", "`MODE` of a file: append (default), replace, replace_partitions, merge or history")
 	flags.StringVar((*string)(&f.Table.Resend), "resend", "", "`MODE` for new bytes under an old name: add (default) or replace")
 	flags.StringVar((*string)(&f.Table.MaxShrink), "max-shrink", "", "reject a file with over this `SHARE` fewer rows than it would replace")
 	flags.BoolVar(&f.Table.TakeOver, "take-over", false, "also replace rows that were loaded in another way")
@@ -67,10 +67,12 @@ func readingFlags(cmd *cobra.Command, f *config.Flow) (check func() error) {
 	flags.StringSliceVar((*[]string)(&f.Table.SequenceBy), "sequence-by", nil, "`COLUMNS` that say which row of a key is newer")
 	flags.StringVar(&f.Table.DeleteWhen, "delete-when", "", "`CONDITION` under which a row of a merge deletes its key")
 	flags.StringVar(&f.Table.RepeatedKeys, "repeated-keys", "", "`RULE` for a merge's rows with one key: last takes the later line")
+	flags.StringVar((*string)(&f.Table.AbsentKeys), "absent-keys", "", "`RULE` for a key that a merge's JSON record leaves out: null or keep")
+	complete(cmd, "absent-keys", string(config.NullAbsentKeys), string(config.KeepAbsentKeys))
 	flags.StringVar(&f.Table.OrderBy, "order-by", "", "`ORDER` of files that replace or merge: "+config.FileDate+" takes the date in the name")
 	complete(cmd, "repeated-keys", config.LastKeyWins)
 	complete(cmd, "order-by", config.FileDate)
-	complete(cmd, "mode", "append", "replace", "replace_partitions", "merge")
+	complete(cmd, "mode", "append", "replace", "replace_partitions", "merge", "history")
 	complete(cmd, "resend", "add", "replace")
 	complete(cmd, "new-columns", "ignore", "add", "rescue", "reject")
 	complete(cmd, "types", "keep", "widen")
@@ -117,7 +119,7 @@ func givenFlags(flags *pflag.FlagSet) (all []string) {
 
 // checkOrder holds the files of one command against each other, before any of them is read.
 func checkOrder(f *config.Flow, files []ledger.File, given ledger.Given) error {
-	if !f.Table.InTurn() || f.Decided.With(given.Accept...).Has(question.OrderBy) {
+	if !f.Table.OrderDecides() || f.Decided.With(given.Accept...).Has(question.OrderBy) {
 		return nil
 	}
 	// Merges are applied one by one, so a question to the second would come too late for the first.

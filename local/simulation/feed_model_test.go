@@ -42,6 +42,11 @@ type feedCell struct {
 	place int
 }
 
+// feedState has each key's row, and its newest deletion.
+type feedState struct{ rows, deleted map[int64]feedCell }
+
+func newFeedState() feedState { return feedState{map[int64]feedCell{}, map[int64]feedCell{}} }
+
 // feedModel follows the log of a merged table, with a JSON decoder and a Parquet reader that are not lakedrop's.
 type feedModel struct {
 	*world
@@ -57,11 +62,11 @@ type feedModel struct {
 	wasted map[*invocation]int
 }
 
-func (m *feedModel) inTurn() bool { return m.deleting || !m.sequenced }
+func (m *feedModel) inTurn() bool { return !m.sequenced }
 
 // mergeFile is the manual's rule for one file.
-func (m *feedModel) mergeFile(table map[int64]feedCell, f *feedFile) (counts []int64) {
-	winners := map[int64]feedLine{}
+func (m *feedModel) mergeFile(state feedState, f *feedFile) (counts []int64) {
+	table, winners := state.rows, map[int64]feedLine{}
 	for _, line := range f.lines {
 		if !m.sequenced || line.at >= winners[line.id].at {
 			winners[line.id] = line
@@ -70,12 +75,20 @@ func (m *feedModel) mergeFile(table map[int64]feedCell, f *feedFile) (counts []i
 	var inserted, updated, deleted int64
 	for id, line := range winners {
 		old, found := table[id]
+		deletion, wasDeleted := state.deleted[id]
+		behindDeletion := m.sequenced && wasDeleted && cmp.Or(line.at-deletion.at, f.place-deletion.place) < 0
 		switch {
 		case found && f.id == "":
 			m.violate("an undo has brought back key %d, which another writer has added since", id)
 		case found && m.sequenced && cmp.Or(line.at-old.at, f.place-old.place) < 0:
 			continue
+		case !found && behindDeletion && f.id != "":
+			m.seen["row behind a deletion"]++
+			continue
 		case line.deletes:
+			if !behindDeletion {
+				state.deleted[id] = feedCell{line, f.place}
+			}
 			if delete(table, id); found {
 				deleted++
 			}
@@ -91,8 +104,8 @@ func (m *feedModel) mergeFile(table map[int64]feedCell, f *feedFile) (counts []i
 }
 
 // table is what the files that stand come to, as if those that are undone had never come.
-func (m *feedModel) table() map[int64]feedCell {
-	table := map[int64]feedCell{}
+func (m *feedModel) table() feedState {
+	table := newFeedState()
 	for _, f := range m.applied {
 		if !f.undone {
 			m.mergeFile(table, f)
@@ -135,7 +148,7 @@ func (m *feedModel) sawEntry(key string) {
 		}
 	}
 	var want []row
-	for cell := range maps.Values(m.table()) {
+	for cell := range maps.Values(m.table().rows) {
 		want = append(want, cell.row)
 	}
 	if got := sorted(slices.Concat(slices.Collect(maps.Values(m.live))...)); !slices.Equal(got, sorted(want)) {

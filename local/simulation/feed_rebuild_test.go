@@ -52,13 +52,13 @@ func (m *feedModel) rebuild() {
 	}
 	m.finishFeed()
 
-	table, live := map[int64]feedCell{}, map[string][]row{}
+	table, live := newFeedState(), map[string][]row{}
 	slices.SortFunc(files, func(a, b *feedFile) int { return a.place - b.place })
 	for _, f := range files {
 		m.mergeFile(table, f)
 	}
 	var want []row
-	for cell := range maps.Values(table) {
+	for cell := range maps.Values(table.rows) {
 		want = append(want, cell.row)
 	}
 	for _, key := range m.keys(rebuiltTable + "_delta_log/") {

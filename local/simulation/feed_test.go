@@ -179,7 +179,7 @@ func (m *feedModel) undoSome() {
 // appendKey is another writer, which adds a key that the table lacks.
 func (m *feedModel) appendKey() {
 	line := m.newLine()
-	if _, taken := m.table()[line.id]; taken {
+	if _, taken := m.table().rows[line.id]; taken {
 		return
 	}
 	line.at = 0 // Its file has no such column.
@@ -254,16 +254,21 @@ func (m *feedModel) finishFeed() {
 }
 
 func TestMergeSeeds(t *testing.T) {
-	const usual = 120
+	playFeedSeeds(t, 120, feedStory, "commit MERGE", "commit OPTIMIZE", "commit RESTORE", "undo of an earlier merge", "merge out of turn", "engine appends",
+		"dismiss", "rejected file sent again", "wait behind a reject", "merge done twice", "rebuild", "row behind a deletion", "two of deltalog at once", string(crashAfter), string(lateWrite))
+}
+
+// playFeedSeeds also fails if the usual number of seeds has not met each of some things.
+func playFeedSeeds(t *testing.T, usual uint64, story func(*world), met ...string) {
 	onOneCore(t)
-	first, count := number(t, "LAKEDROP_SEED", 0), uint64(usual)
+	first, count := number(t, "LAKEDROP_SEED", 0), usual
 	if first != 0 {
 		count = 1
 	}
 	count = number(t, "LAKEDROP_SEEDS", count)
 	seen := map[string]int{}
 	for seed := max(first, 1); seed < max(first, 1)+count; seed++ {
-		result := inWorld(t, seed, feedStory)
+		result := inWorld(t, seed, story)
 		for what, n := range result.seen {
 			seen[what] += n
 		}
@@ -274,10 +279,7 @@ func TestMergeSeeds(t *testing.T) {
 			t.Fatalf("LAKEDROP_SEED=%d breaks an invariant:\n%s", seed, strings.Join(result.violations, "\n"))
 		}
 	}
-	for _, what := range []string{
-		"commit MERGE", "commit OPTIMIZE", "commit RESTORE", "undo of an earlier merge", "merge out of turn", "engine appends",
-		"dismiss", "rejected file sent again", "wait behind a reject", "merge done twice", "rebuild", "two of deltalog at once", string(crashAfter), string(lateWrite),
-	} {
+	for _, what := range met {
 		if count >= usual && seen[what] == 0 {
 			t.Errorf("no seed exercised %q, only %v", what, slices.Sorted(maps.Keys(seen)))
 		}

@@ -56,6 +56,8 @@ type Flow struct {
 	// Accept names the questions that the flow answers with no. Decided has those, and the ones whose key is written out.
 	Accept  []question.Key   `yaml:"accept"`
 	Decided question.Decided `yaml:"-"`
+	// Siblings are the other flows that write its table by key.
+	Siblings []string `yaml:"-"`
 }
 
 // Source says which files belong to a flow.

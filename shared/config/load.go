@@ -127,6 +127,7 @@ func parse(data []byte, dir, file string, lookup Lookup) (*Config, *Error) {
 		c.checkRoutes(config)
 		c.checkReplacing(config)
 		c.checkSharedDatabases(config)
+		c.checkSiblings(config)
 		c.checkSharedUpkeep(config)
 		c.checkCatalogNames(config)
 	}

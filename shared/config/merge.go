@@ -38,11 +38,11 @@ func (w *Write) Sequence() schema.Names {
 	return w.SequenceBy
 }
 
-// InTurn reports whether a file has to wait for the older ones. Only a sequence, in a feed that
-// deletes nothing, makes the order of a merge's files irrelevant.
-func (w *Write) InTurn() bool {
-	return w.ByKey() && (len(w.SequenceBy) == 0 || w.DeleteWhen != "" || w.AbsentKeys == KeepAbsentKeys)
-}
+// OrderDecides reports whether only the order of the files says which change of a key is the newer.
+func (w *Write) OrderDecides() bool { return w.ByKey() && (len(w.SequenceBy) == 0 || w.Queued) }
+
+// InTurn reports whether a file has to wait for the older ones.
+func (w *Write) InTurn() bool { return w.OrderDecides() || w.ByKey() && w.AbsentKeys == KeepAbsentKeys }
 
 // checkMerge checks the keys of the modes that go by key.
 func (c *checker) checkMerge(key string, rows *Rows, w *Write) {

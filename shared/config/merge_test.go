@@ -30,3 +30,22 @@ func TestBadMergeSettings(t *testing.T) {
 		refusal{minimal + columns + r.text, "flows.a.table." + r.key, r.words}.check(t, t.TempDir())
 	}
 }
+
+func TestFlowsThatWriteOneTableByKeyHaveToAgree(t *testing.T) {
+	const first = minimal + "      mode: merge\n      keys: [id]\n      sequence_by: at\n  b:\n    source: {url: ./other}\n    table: {url: lake, "
+	for _, r := range []refusal{
+		{"lineage: true} #!", "url", "without a look at the keys"},
+		{"mode: history, keys: [id], sequence_by: at} #!", "mode", "for all its flows or for none"},
+		{"mode: merge, keys: [id], order_by: _file_date} #!", "url", "same order_by"},
+		{"mode: merge, keys: [id], sequence_by: at, remember_deletes: 1d} #!", "url", "same remember_deletes"},
+	} {
+		refusal{first + r.text, "flows.b.table." + r.key, r.words}.check(t, t.TempDir())
+	}
+	for keys, inTurn := range map[string]bool{"sequence_by: AT": false, "sequence_by: other": true, "repeated_keys: last": true} {
+		config, err := Parse([]byte(first+"mode: merge, keys: [id], "+keys+"}"), t.TempDir())
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, keys, []any{config.Flows["a"].Table.InTurn(), config.Flows["a"].Siblings}, []any{inTurn, []string{"b"}})
+	}
+}

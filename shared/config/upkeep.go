@@ -34,11 +34,12 @@ var (
 	retentionValue = matching(`interval \d{1,6} (second|minute|hour|day|week)s?`, "one such as interval 30 days")
 	switchValue    = matching("true|false", "true or false")
 
-	// deltaProperties are those of Delta's own that need no table feature.
+	// deltaProperties are those of Delta's own that need no table feature, or one that only writers have to know.
 	deltaProperties = map[string]propertyValue{
 		fileRetention:                           retentionValue,
 		"delta.logRetentionDuration":            retentionValue,
 		"delta.setTransactionRetentionDuration": retentionValue,
+		"delta.enableChangeDataFeed":            switchValue,
 		"delta.enableExpiredLogCleanup":         switchValue,
 		"delta.checkpoint.writeStatsAsStruct":   switchValue,
 		"delta.checkpointInterval":              matching(`[1-9]\d{0,8}`, "a number of commits"),

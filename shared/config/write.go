@@ -28,6 +28,8 @@ type Write struct {
 	AbsentKeys      AbsentKeys `yaml:"absent_keys" json:",omitempty"`
 	// Snapshot says that each file of a history is the whole data set.
 	Snapshot bool `yaml:"snapshot" json:",omitempty"`
+	// Queued is no setting. It says that the flows which write the table by key have no sequence in common.
+	Queued bool `yaml:"-" json:"-"`
 }
 
 // Mode says what a file does to its table. Empty means Append.

@@ -28,6 +28,14 @@ type changes struct {
 	// unlessDeletions is the question of a file that lacks columns, which is asked once upserts says that a row needs them.
 	unlessDeletions *question.Question
 	upserts         atomic.Bool
+	keeping         *keeping
+	// hasGaps says that the file is of records which may each leave keys out.
+	hasGaps atomic.Bool
+}
+
+// identifies reports whether a column is a key, or part of the sequence.
+func (c *changes) identifies(name string) bool {
+	return c.SequenceBy.Has(name) || schema.Names(c.Keys).Has(name)
 }
 
 // written is the layout of the files that the load writes.
@@ -44,13 +52,15 @@ func (l *load) planChanges() (err error) {
 	if err := l.findMergeColumns(); err != nil {
 		return err
 	}
-	identifies := func(name string) bool {
-		return l.changes.SequenceBy.Has(name) || schema.Names(l.changes.Keys).Has(name)
+	if l.keepsHistory() {
+		l.changes.History, l.changes.Incidental = true, l.incidental()
 	}
+	identifies := l.changes.identifies
+	l.supplied[staged.Kept.Name] = func(v *column.Vector, _ input.Row) { v.AppendNull(0) }
 	l.supplied[staged.Action.Name] = func(v *column.Vector, _ input.Row) { v.Ints = append(v.Ints, staged.Upsert) }
 	table, declared := l.withoutRulesOnLacking(identifies)
 	required := table
-	required.Fields = append(slices.Clone(table.Fields), staged.Action)
+	required.Fields = append(slices.Clone(table.Fields), staged.Action, staged.Kept)
 	read, err := l.readLayout(required)
 	if err != nil {
 		return err
@@ -81,6 +91,7 @@ func (l *load) planChanges() (err error) {
 		read.Fields[i].Nullable = loose[i].Nullable
 	}
 	l.plan.Columns, l.plan.Names = l.match.targets(read.Fields, l.Settings, l.supplied)
+	l.changes.keeping = l.planKeeping()
 	return l.planShaping(read.Fields)
 }
 
@@ -98,7 +109,7 @@ func (l *load) findMergeColumns() error {
 		}
 		l.changes.Keys = append(l.changes.Keys, key)
 	}
-	for _, name := range l.Settings.Sequence() {
+	for _, name := range schema.PresentNames(l.layout.Fields, l.Settings.Sequence()) {
 		part, err := l.mergeColumn("sequence_by", name, l.layout.Fields)
 		if err != nil {
 			return err
@@ -152,13 +163,13 @@ func (l *load) withoutRulesOnLacking(identifies func(name string) bool) (schema.
 }
 
 // check returns one violation for each row that breaks a rule which holds for it. For a merge it also marks the rows that delete.
-func (l *load) check(batch *column.Batch, flaws []flaw) (violations []rules.Violation) {
+func (l *load) check(batch *column.Batch, rows []input.Row, flaws []flaw) (violations []rules.Violation) {
 	c := l.changes
 	if c == nil {
 		for _, f := range flaws {
 			violations = append(violations, f.Violation)
 		}
-		return firstOfEach(append(violations, l.rules.apply(batch)...))
+		return firstOfEach(append(violations, l.rules.apply(batch, nil)...))
 	}
 	actions := batch.Columns[c.action].Leaves[0].Ints
 	if c.deletes != nil {
@@ -181,7 +192,9 @@ func (l *load) check(batch *column.Batch, flaws []flaw) (violations []rules.Viol
 		}
 	}
 	violations = append(violations, c.always.Check(batch)...)
-	for _, v := range l.rules.apply(batch) {
+	unmergeable, excused := c.keeping.mark(batch.Columns[c.action+1].Leaves[0], rows, actions)
+	violations = append(violations, unmergeable...)
+	for _, v := range l.rules.apply(batch, excused) {
 		if actions[v.Row] != staged.Delete {
 			violations = append(violations, v)
 		}
@@ -216,13 +229,24 @@ func (l *load) describeChanges(report input.Report, rows *tally) error {
 	}
 	described := l.changes.Changes
 	inFile := l.among(func(i int) bool { return l.plan.Columns[i].Source >= 0 || i < len(report.Seen) && report.Seen[i] })
-	for _, target := range l.plan.Columns[:l.changes.action] {
+	if rows.described {
+		described.Keeps = slices.Clone(rows.changes.Keeps)
+	}
+	for i, target := range l.plan.Columns[:l.changes.action] {
 		has, lacking := l.origin(target.Field.Name, inFile)
-		if has && len(lacking) > 0 && l.changes.upserts.Load() {
+		cleared := !slices.ContainsFunc(lacking, func(name string) bool {
+			at := schema.Index(l.layout.Fields, name)
+			return at < 0 || !l.clears(l.layout.Fields[at])
+		})
+		if has && !cleared && l.changes.upserts.Load() {
 			return refuseMixed(target.Field.Name, lacking)
 		}
-		if l.rowsRead.Load() > 0 && (!has || !l.Settings.Declared(target.Field.Name).Stored()) {
-			described.Lacks = append(described.Lacks, target.Field.Name)
+		switch name := target.Field.Name; {
+		case l.rowsRead.Load() == 0:
+		case !has && !l.clears(l.layout.Fields[i]), !l.Settings.Declared(name).Stored():
+			described.Lacks = append(described.Lacks, name)
+		case l.changes.keeping.marked[i] && !slices.Contains(described.Keeps, name):
+			described.Keeps = append(described.Keeps, name)
 		}
 	}
 	if rows.described && !slices.Equal(rows.changes.Lacks, described.Lacks) {

@@ -25,7 +25,7 @@ func ContentColumns(settings config.Loading, fields []schema.Field) []schema.Fie
 				return true
 			}
 		}
-		return IsLineage(f.Name) || isGenerated(f) || !c.InFile() && !unstored
+		return IsLineage(f.Name) || settings.Mode == config.History && schema.HistoryColumns.Has(f.Name) || isGenerated(f) || !c.InFile() && !unstored
 	})
 }
 

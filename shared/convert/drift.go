@@ -53,19 +53,26 @@ func (j *Job) guardsPrivate() bool {
 
 // expects reports whether the flow fills a column from files, so that a header which lacks it is in doubt.
 func (j *Job) expects(f schema.Field) bool {
-	declared := schema.Index(j.Settings.Fields, f.Name) >= 0 || !j.Settings.Declared(f.Name).Stored()
 	switch {
 	case IsLineage(f.Name):
 		return false
 	case j.Settings.MissingColumns == config.RejectMissingColumns:
-		return declared || len(j.Settings.Fields) == 0
+		return j.declares(f) || len(j.Settings.Fields) == 0
 	case j.Decided.Has(question.MissingColumns), f.Marks().Added, f.Type.Kind == schema.Void:
 		return false
 	}
-	// Another flow or engine may have given the table columns that are none of this flow's. Without
-	// marks to tell by, a flow that lists none, or only renames some, has them all.
+	return j.fills(f)
+}
+
+func (j *Job) declares(f schema.Field) bool {
+	return schema.Index(j.Settings.Fields, f.Name) >= 0 || !j.Settings.Declared(f.Name).Stored()
+}
+
+// fills reports whether a column is the flow's own, since another flow or engine may have given the table others.
+// Without marks to tell by, a flow that lists none, or only renames some, has them all.
+func (j *Job) fills(f schema.Field) bool {
 	lists := j.Settings.SchemaFile != "" || j.Settings.ListsColumns()
-	return declared || f.Marks().Inferred || !lists && (j.Layout == nil || !slices.ContainsFunc(j.Layout.Fields, isFirstInferred))
+	return j.declares(f) || f.Marks().Inferred || !lists && (j.Layout == nil || !slices.ContainsFunc(j.Layout.Fields, isFirstInferred))
 }
 
 // setting spells a key of the flow's target.
@@ -191,7 +198,7 @@ func (l *load) needsToDelete(column string) bool {
 }
 
 func (l *load) fateOfMissing() string {
-	if l.changes != nil {
+	if l.changes != nil && !slices.ContainsFunc(l.layout.Fields, l.clears) {
 		return "kept in updated rows and left null in new ones"
 	}
 	return "left null"

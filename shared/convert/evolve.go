@@ -198,7 +198,7 @@ func (l *load) tryWiderTypes(rows *tally) error {
 		e.tried, e.goodBefore = true, rows.good
 		for _, choices := range l.widerTypes(rows) {
 			for _, change := range choices {
-				can := l.suits(change)
+				can := l.suits(change) && !l.datesVersions(change.Path)
 				if can && l.CanRetype != nil {
 					var err error
 					if can, err = l.CanRetype(change); err != nil {
@@ -273,7 +273,7 @@ func (l *load) alterations(rows *tally) (all []schema.Retype) {
 	}
 	// As a string, 9 would sort above 10.
 	return slices.DeleteFunc(all, func(c schema.Retype) bool {
-		return c.To.Kind == schema.String && l.Settings.Sequence().Has(c.Path)
+		return c.To.Kind == schema.String && l.Settings.Sequence().Has(c.Path) || l.datesVersions(c.Path)
 	})
 }
 

@@ -370,7 +370,15 @@ func (d *partsLoad) joinChanges(all *Result) (refusal string) {
 		}
 	}
 	if all.Changes == nil && len(d.Settings.Keys) > 0 {
-		all.Changes = &schema.Changes{Keys: schema.PresentNames(all.Layout.Fields, d.Settings.Keys)}
+		fields := all.Layout.Fields
+		all.Changes = &schema.Changes{Keys: schema.PresentNames(fields, d.Settings.Keys), SequenceBy: schema.PresentNames(fields, d.Settings.Sequence()), History: d.Settings.Mode == config.History}
+	}
+	for _, part := range d.results {
+		if part.Changes != nil {
+			// Where only some parts lack a column, their rows say what becomes of it.
+			keeps := slices.Concat(all.Changes.Keeps, part.Changes.Keeps, part.Changes.Lacks)
+			all.Changes.Keeps = slices.Compact(slices.Sorted(slices.Values(keeps)))
+		}
 	}
 	return ""
 }

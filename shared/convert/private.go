@@ -112,8 +112,8 @@ func rulesOf(declared []config.Column) (all []rules.Column) {
 }
 
 // apply returns one violation for each row that breaks a rule, in the order of the rows.
-func (r rowRules) apply(batch *column.Batch) []rules.Violation {
-	violations := r.asRead.Check(batch)
+func (r rowRules) apply(batch *column.Batch, excused rules.Excuse) []rules.Violation {
+	violations := r.asRead.CheckBut(batch, excused)
 	if r.asStored == nil {
 		return violations
 	}
@@ -124,7 +124,7 @@ func (r rowRules) apply(batch *column.Batch) []rules.Violation {
 			batch.Blank(i)
 		}
 	}
-	return firstOfEach(append(violations, r.asStored.Check(batch)...))
+	return firstOfEach(append(violations, r.asStored.CheckBut(batch, excused)...))
 }
 
 func hashValues(v *column.Vector, key string) {

@@ -58,6 +58,9 @@ func (j *Job) suppliers(fromPath map[string]*column.Vector) (suppliers, error) {
 	if j.Settings.FileID {
 		all[config.FileIDColumn] = supplyText(j.FileID)
 	}
+	if j.keepsHistory() {
+		supplyValidity(all)
+	}
 	if j.rescues() {
 		all[config.RescuedColumn] = func(v *column.Vector, _ input.Row) { v.AppendNull(0) }
 	}

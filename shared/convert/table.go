@@ -31,6 +31,9 @@ func (j *Job) checkDeclared() error {
 			return misconfigured("lineage needs column %s to be a %s, but it is a %s", ours.Name, ours.Type, fields[i].Type)
 		}
 	}
+	if err := j.checkValidity(); err != nil {
+		return err
+	}
 	return j.checkPrivate(fields)
 }
 
@@ -92,6 +95,9 @@ func (j *Job) layoutWith(fresh []schema.Field) (schema.Layout, error) {
 		if schema.Index(fields, ours.Name) < 0 {
 			fields = append(fields, ours)
 		}
+	}
+	if j.Layout == nil && j.keepsHistory() {
+		fields = j.withValidity(fields)
 	}
 	if j.Layout == nil {
 		return newLayout(fields, j.Settings.PartitionBy)

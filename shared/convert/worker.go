@@ -75,9 +75,13 @@ func (w *worker) convert(chunk *input.Chunk) error {
 	if l.Only != nil && l.changes == nil {
 		w.keepOnly(l.Only)
 	}
+	if l.changes != nil {
+		l.changes.hasGaps.CompareAndSwap(false, w.rows.HasGaps)
+		w.findWithheld()
+	}
 	flaws := w.shape()
 	w.sift()
-	violations := w.withNeighbours(l.check(batch, flaws))
+	violations := w.withNeighbours(l.check(batch, w.rows.Good, flaws))
 	for i := range violations {
 		v := &violations[i]
 		row := w.rows.Good[v.Row]

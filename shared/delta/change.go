@@ -43,9 +43,11 @@ type Change struct {
 	// rewrites says that rows are copied from the table's own files, so that its feed needs changeFiles.
 	rewrites    bool
 	changeFiles []schema.DataFile
-	budget      Budget
-	scratch     *scratch
-	dryRun      bool
+	// markFiles are the keys of the new files that its txn actions name.
+	markFiles []string
+	budget    Budget
+	scratch   *scratch
+	dryRun    bool
 }
 
 // addition is a new data file.
@@ -139,6 +141,9 @@ func (c *Change) Name(operation string, parameters map[string]string) {
 	c.operation, c.parameters = operation, parameters
 }
 
+// Creates reports whether the change makes the table.
+func (c *Change) Creates() bool { return c.on.version < 0 && c.metadata != nil }
+
 // SetProperties sets those of the table's properties that differ. For a new table it follows Admit.
 func (c *Change) SetProperties(properties map[string]string) error {
 	if c.metadata == nil {
@@ -151,6 +156,10 @@ func (c *Change) SetProperties(properties map[string]string) error {
 		return nil
 	}
 	d.metadata = &changed
+	d, err := d.withFeed()
+	if err != nil {
+		return c.on.log.refusal(err)
+	}
 	layout, err := d.layout()
 	if err != nil {
 		return c.on.log.refusal(err)

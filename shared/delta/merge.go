@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lakedrop/lakedrop/shared/delta/internal/merge"
 	"github.com/lakedrop/lakedrop/shared/delta/internal/rewrite"
 	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/value"
 )
 
 const mergeOperation = "MERGE"
@@ -31,18 +33,20 @@ type Merge struct {
 	// Outranks, unless nil, says whether the table's rows of an origin win where sequences are equal.
 	// It is called from any goroutine.
 	Outranks func(origin string) (bool, error)
+	// Remember, unless zero, is how long the table's marks are kept.
+	Remember time.Duration
 	// Once makes the merge fail with ErrConflict where it would have to do the work of an earlier try again.
 	Once bool
 }
 
 // Merged is what a merge does.
 type Merged struct {
-	Inserted, Updated, Deleted int64
-	// Outranked counts the keys for which the table's row stays, since it has the higher sequence,
-	// and Absent those to be deleted that the table lacks.
-	Outranked, Absent int64
-	// Refusal, unless empty, says why the rows cannot go into the table. The change is then as it was.
-	Refusal string
+	merge.Counts
+	// Marked says that it leaves marks.
+	Marked bool
+	// Refusal, unless empty, says why the rows cannot go into the table. Unsure, unless empty, names a column
+	// with a value that a record has left out. The change is then as it was.
+	Refusal, Unsure string
 }
 
 // mergePlan is a merge's part in a change. It is kept for the next try.
@@ -54,23 +58,25 @@ type mergePlan struct {
 	adds        []addition
 	removes     []File
 	changeFiles []schema.DataFile
-	copied      int64
+	// copied, written, updated and deleted count the table's rows.
+	copied, written, updated, deleted int64
+	marks                             marksPlan
 }
 
 // Merge inserts, updates and deletes rows by key. Statistics and partitions rule out data files, the
 // key columns of the others are read, and only those with a match are written again. A change takes one
 // merge, and no other rows. After a lost race the work is used again, unless the winner has touched its keys or files.
 func (c *Change) Merge(ctx context.Context, m Merge) (Merged, error) {
-	job, err := c.mergeJob(m)
+	job, err := c.mergeJob(ctx, m)
 	if err != nil {
 		return Merged{}, err
 	}
 	plan := c.scratch.merge
-	if plan == nil || !c.stillHolds(ctx, plan, job) {
+	if plan == nil || m.History || m.Restart || !c.stillHolds(ctx, plan, job) {
 		if m.Once {
 			return Merged{}, ErrConflict
 		}
-		plan, err = c.planMerge(ctx, job, m.Arrival)
+		plan, err = c.planMerge(ctx, job, m)
 	}
 	if refusal, refused := errors.AsType[*merge.Refusal](err); refused {
 		return Merged{Refusal: refusal.Reason}, nil
@@ -78,13 +84,19 @@ func (c *Change) Merge(ctx context.Context, m Merge) (Merged, error) {
 	if err != nil {
 		return Merged{}, err
 	}
+	if plan.Unsure != "" {
+		return Merged{Unsure: plan.Unsure}, nil
+	}
 	plan.on, c.scratch.merge = c.on, plan
 	c.adds, c.removes, c.changeFiles, c.rewrites = slices.Clone(plan.adds), slices.Clone(plan.removes), slices.Clone(plan.changeFiles), true
 	c.describeMerge(m, plan)
-	return plan.Merged, nil
+	if m.Restart {
+		c.forget(0, c.on.version)
+	}
+	return plan.Merged, c.nameMarks(plan.marks)
 }
 
-func (c *Change) mergeJob(m Merge) (merge.Job, error) {
+func (c *Change) mergeJob(ctx context.Context, m Merge) (merge.Job, error) {
 	data, err := c.data(RewriteRows)
 	if err != nil {
 		return merge.Job{}, err
@@ -92,22 +104,44 @@ func (c *Change) mergeJob(m Merge) (merge.Job, error) {
 	if c.dryRun || c.current == nil || len(c.adds)+len(c.removes)+len(c.restores) > 0 {
 		return merge.Job{}, errors.New("a merge needs a change of its own, which has admitted its layout and is no dry run")
 	}
-	job := merge.Job{Table: data, Staged: true, Outranks: m.Outranks, Apart: c.feedsChanges()}
-	if job.Keys, err = fieldsNamed(data.Layout.Fields, m.Keys); err == nil {
-		job.Sequence, err = fieldsNamed(data.Layout.Fields, m.SequenceBy)
+	job := merge.Job{
+		Table: data, StagedFor: m.Layout.Fields, Keeps: m.Keeps, History: m.History, Incidental: m.Incidental,
+		Arrival: m.Arrival, Outranks: m.Outranks, Apart: c.feedsChanges(),
+	}
+	if job.Keys, job.Sequence, err = mergeFields(data.Layout.Fields, m.Changes); err != nil {
+		return job, c.on.log.refusal(err)
 	}
 	for _, f := range data.Layout.Fields {
 		if slices.Contains(m.Lacks, f.Name) || schema.Index(m.Layout.Fields, f.Name) < 0 {
-			job.Lacks = append(job.Lacks, f)
+			job.Lacks = append(job.Lacks, f.Name)
 		}
 	}
-	if data.Tracking != nil {
-		job.Lacks = append(job.Lacks, data.Tracking.RowID)
+	switch {
+	case m.Snapshot != "":
+		var problem value.Problem
+		if job.Snapshot, problem = value.Parse(job.Sequence[0].Type, m.Snapshot); problem != "" {
+			return job, fmt.Errorf("the time of the snapshot %s", problem)
+		}
+		job.Outranks = nil
+	case len(job.Sequence) > 0 && m.Restart:
+		job.Memory = &merge.Memory{}
+	case len(job.Sequence) > 0:
+		job.Memory, err = c.on.memory(ctx, shapeOf(job))
 	}
 	for _, f := range m.Files {
 		job.Changes = append(job.Changes, rewrite.Pick{Source: rewrite.Source{DataFile: f}})
 	}
 	return job, c.on.log.refusal(err)
+}
+
+// mergeFields gives the keys in the table's order, so that their marks do not depend on how a flow lists them.
+func mergeFields(fields columns, changes schema.Changes) (keys, sequence columns, err error) {
+	if keys, err = fieldsNamed(fields, changes.Keys); err != nil {
+		return nil, nil, err
+	}
+	slices.SortFunc(keys, func(a, b schema.Field) int { return schema.Index(fields, a.Name) - schema.Index(fields, b.Name) })
+	sequence, err = fieldsNamed(fields, changes.SequenceBy)
+	return keys, sequence, err
 }
 
 func fieldsNamed(fields columns, names []string) (named columns, err error) {
@@ -145,17 +179,39 @@ func (c *Change) liveTargets(ctx context.Context, keys []schema.Field, listed ma
 	}, listed)
 }
 
-func (c *Change) planMerge(ctx context.Context, job merge.Job, arrival string) (*mergePlan, error) {
+func (c *Change) planMerge(ctx context.Context, job merge.Job, m Merge) (*mergePlan, error) {
 	listed := map[string]File{}
 	job.Targets = c.liveTargets(ctx, job.Keys, listed)
+	if m.Restart {
+		job.Targets = func(func([]rewrite.Range) bool) ([]rewrite.Source, error) { return nil, nil }
+	}
 	result, err := merge.Run(ctx, job)
+	c.scratch.wroteMarks(result.Marks)
 	for _, f := range slices.Concat(result.Files, result.UpdateFiles) {
 		c.scratch.wrote(f.Key)
 	}
 	if err != nil {
 		return nil, err
 	}
-	plan := &mergePlan{Merged: Merged{Inserted: result.Inserted, Outranked: result.Outranked, Absent: result.Absent}, matched: result.Matches}
+	plan := &mergePlan{Merged: Merged{Counts: result.Counts, Marked: len(result.Marks) > 0, Unsure: result.Unsure}, matched: result.Matches}
+	if plan.Unsure != "" {
+		return plan, nil
+	}
+	if plan.marks, err = c.planMarks(ctx, job, result.Marks, m.Remember); err != nil {
+		return nil, err
+	}
+	if m.Restart && c.Snapshot() != nil {
+		if plan.removes, err = c.on.Live(ctx, func(File) bool { return true }); err != nil {
+			return nil, err
+		}
+		plan.deleted = tallyOf(plan.removes).rows
+		plan.Deleted += plan.deleted
+	}
+	return plan, c.planRows(ctx, plan, job, result, listed)
+}
+
+// planRows writes again the files that lose rows, and feeds all that changes.
+func (c *Change) planRows(ctx context.Context, plan *mergePlan, job merge.Job, result merge.Result, listed map[string]File) error {
 	var jobs []rewrite.Job
 	feed := func(source rewrite.Source, rows *rewrite.Rows, kind string) {
 		if c.feedsChanges() && (rows == nil || !rows.IsEmpty()) {
@@ -170,11 +226,11 @@ func (c *Change) planMerge(ctx context.Context, job merge.Job, arrival string) (
 		}
 		source, err := c.on.log.source(f)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		f.fed = true
 		plan.removes, jobs = append(plan.removes, f), append(jobs, rewrite.Job{Picks: []rewrite.Pick{{Source: source, Without: leaving}}})
-		plan.Updated, plan.Deleted = plan.Updated+int64(match.Updated.GetCardinality()), plan.Deleted+int64(match.Deleted.GetCardinality())
+		plan.updated, plan.deleted = plan.updated+int64(match.Updated.GetCardinality()), plan.deleted+int64(match.Deleted.GetCardinality())
 		feed(source, match.Updated, rewrite.Preimage)
 		feed(source, match.Deleted, rewrite.Delete)
 	}
@@ -183,14 +239,15 @@ func (c *Change) planMerge(ctx context.Context, job merge.Job, arrival string) (
 		if i >= len(result.Files) {
 			kind = rewrite.Postimage
 		}
-		plan.adds = append(plan.adds, addition{DataFile: f, tags: map[string]*string{arrivalTag: &arrival}, fed: true})
+		plan.adds = append(plan.adds, addition{DataFile: f, tags: map[string]*string{arrivalTag: &job.Arrival}, fed: true})
+		plan.written += f.Rows
 		feed(rewrite.Source{DataFile: f}, nil, kind)
 	}
 	outputs, err := c.scratch.copy(ctx, job.Table, jobs)
 	for i, files := range outputs {
 		plan.take(jobs[i], files)
 	}
-	return plan, err
+	return err
 }
 
 func (p *mergePlan) take(job rewrite.Job, outputs []rewrite.Output) {
@@ -205,7 +262,7 @@ func (p *mergePlan) take(job rewrite.Job, outputs []rewrite.Output) {
 	}
 }
 
-// stillHolds reports whether the commits since a plan certainly left its keys and its files alone.
+// stillHolds reports whether the commits since a plan certainly left its keys, its files and the marks alone.
 func (c *Change) stillHolds(ctx context.Context, plan *mergePlan, job merge.Job) bool {
 	if plan.on.version < 0 || plan.on.version > c.on.version || c.on.version-plan.on.version > maxEntriesToCheck {
 		return false
@@ -213,7 +270,7 @@ func (c *Change) stillHolds(ctx context.Context, plan *mergePlan, job merge.Job)
 	var added []File
 	for version := plan.on.version + 1; version <= c.on.version; version++ {
 		e, err := c.on.Entry(ctx, version)
-		if err != nil || e.Redefines || slices.ContainsFunc(e.Removes, func(f File) bool { return plan.matched[f.Key].Updated != nil }) {
+		if err != nil || e.Redefines || movesMarks(e) || slices.ContainsFunc(e.Removes, func(f File) bool { return plan.matched[f.Key].Updated != nil }) {
 			return false
 		}
 		added = append(added, e.Adds...)
@@ -240,9 +297,9 @@ func (c *Change) describeMerge(m Merge, plan *mergePlan) {
 		"notMatchedPredicates": `[{"actionType":"insert"}]`, "notMatchedBySourcePredicates": "[]",
 	})
 	c.counts = map[string]int64{
-		"numTargetRowsCopied": plan.copied, "numOutputRows": plan.copied + plan.Inserted + plan.Updated,
+		"numTargetRowsCopied": plan.copied, "numOutputRows": plan.copied + plan.written,
 		"numTargetFilesAdded": int64(len(plan.adds)), "numTargetFilesRemoved": int64(len(plan.removes)),
 		"numTargetChangeFilesAdded": int64(len(plan.changeFiles)),
-		"numTargetRowsInserted":     plan.Inserted, "numTargetRowsUpdated": plan.Updated, "numTargetRowsDeleted": plan.Deleted,
+		"numTargetRowsInserted":     plan.written - plan.updated, "numTargetRowsUpdated": plan.updated, "numTargetRowsDeleted": plan.deleted,
 	}
 }

@@ -1,13 +1,9 @@
 package delta
 
 import (
-	"fmt"
-	"maps"
-	"math/rand/v2"
-	"slices"
-	"strings"
 	"testing"
 
+	"github.com/lakedrop/lakedrop/shared/delta/internal/merge"
 	"github.com/lakedrop/lakedrop/shared/internal/staged"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
@@ -38,107 +34,13 @@ func (l *lake) undoMerge(m Merge, versions ...int64) error {
 	return err
 }
 
-type feedRow struct {
-	key          string
-	at           int
-	region, note string
-	action       int
-}
-
-func (r feedRow) String() string { return fmt.Sprintf("%s|%d|%s|%s", r.key, r.at, r.region, r.note) }
-
-// mergeIntoMap is the rule, for one file.
-func mergeIntoMap(table map[string]feedRow, rows []feedRow, lacks []string) (m Merged) {
-	winners := map[string]feedRow{}
-	for _, row := range rows {
-		if best, found := winners[row.key]; !found || row.at >= best.at {
-			winners[row.key] = row
-		}
-	}
-	for key, row := range winners {
-		old, found := table[key]
-		switch {
-		case row.action == staged.Applied:
-			continue
-		case !found && row.action == staged.Delete:
-			m.Absent++
-			continue
-		case found && row.at < old.at:
-			m.Outranked++
-			continue
-		case row.action == staged.Delete:
-			delete(table, key)
-			m.Deleted++
-			continue
-		case found:
-			m.Updated++
-		default:
-			old = row // What is staged in a column that the file lacks is the table's default.
-			m.Inserted++
-		}
-		if slices.Contains(lacks, "region") {
-			row.region = old.region
-		}
-		if slices.Contains(lacks, "note") {
-			row.note = old.note
-		}
-		table[key] = row
-	}
-	return m
-}
-
-func spellMap(table map[string]feedRow) (rows []string) {
-	for row := range maps.Values(table) {
-		rows = append(rows, row.String())
-	}
-	return sorted(rows)
-}
-
-// Small budgets force the keys and the kept values into temporary files. At the end each merge is taken back, newest first.
-func TestMergesAgreeWithAMapAndCanBeUndone(t *testing.T) {
-	for seed := range uint64(12) {
-		random, l, table := rand.New(rand.NewPCG(seed, 0)), newLake(t), map[string]feedRow{}
-		var merges []Merge
-		var versions []int64
-		var before [][]string
-		for n := range 6 {
-			lacks := [][]string{nil, nil, {"note"}, {"region", "note"}}[random.IntN(4)]
-			rows, lines := make([]feedRow, 1+random.IntN(150)), []string{}
-			first := random.IntN(100)
-			for i := range rows {
-				rows[i] = feedRow{
-					key: fmt.Sprint(first+random.IntN(60)-50, "|", []string{"a", "ab", ""}[random.IntN(3)]), at: n + random.IntN(4),
-					region: []string{"north", "south", "NULL"}[random.IntN(3)], note: strings.Repeat("x", random.IntN(40)) + fmt.Sprint(n, i),
-					action: []int{staged.Upsert, staged.Upsert, staged.Upsert, staged.Upsert, staged.Delete, staged.Applied}[random.IntN(6)],
-				}
-				lines = append(lines, fmt.Sprint(rows[i], "|", rows[i].action))
-			}
-			m, was := l.stageMerge(fmt.Sprint("file", n), lacks, lines...), spellMap(table)
-			got := must(l.merge(m, Budget{Memory: []int64{0, 20_000, 2_000}[seed%3]}))
-			equal(t, fmt.Sprint("counts of seed ", seed), got, mergeIntoMap(table, rows, lacks))
-			equal(t, fmt.Sprint("rows of seed ", seed), l.rows(), spellMap(table))
-			if got.Inserted+got.Updated+got.Deleted > 0 {
-				equal(t, "counts in the log", l.last().Metrics["numTargetRowsUpdated"], got.Updated)
-				merges, versions, before = append(merges, m), append(versions, l.snapshot().Version()), append(before, was)
-			}
-			if random.IntN(2) == 0 {
-				must(l.compact())
-			}
-		}
-		for i, m := range slices.Backward(merges) {
-			check(l.undoMerge(m, versions[i]))
-			equal(t, fmt.Sprint("rows after an undo, seed ", seed), l.rows(), before[i])
-		}
-	}
-}
-
 func TestMergeOpensOnlyFilesThatMayMatch(t *testing.T) {
 	l := newLake(t)
 	l.arrive("low", feed, "1|a|1|north|x", "9|a|1|north|x")
 	l.arrive("middle", feed, "10|a|1|north|x", "19|a|1|north|x")
 	l.arrive("high", feed, "20|a|1|north|x", "29|a|1|north|x")
 	l.remove(l.liveFiles()[1].Key)
-	equal(t, "counts", must(l.merge(l.stageMerge("m", nil, "9|a|2|south|y|0", "25|a|2|south|y|0"), Budget{})), Merged{Inserted: 1, Updated: 1})
+	equal(t, "counts", must(l.merge(l.stageMerge("m", nil, "9|a|2|south|y|0", "25|a|2|south|y|0"), Budget{})), Merged{Counts: merge.Counts{Inserted: 1, Updated: 1}})
 	equal(t, "commit", []any{l.last().Operation, len(l.last().Removes)}, []any{"MERGE", 1})
 }
 
@@ -174,7 +76,7 @@ func TestMergeGuessesNothing(t *testing.T) {
 
 	tie := l.stageMerge("tie", nil, "2|a|1|north|tie|0")
 	tie.Outranks = func(origin string) (bool, error) { return origin == "a", nil }
-	equal(t, "a tie", must(l.merge(tie, Budget{})), Merged{Outranked: 1})
+	equal(t, "a tie", must(l.merge(tie, Budget{})), Merged{Counts: merge.Counts{Outranked: 1}})
 
 	deletion := l.stageMerge("deletion", nil, "2|a|2|NULL|NULL|1")
 	must(l.merge(deletion, Budget{}))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/lakedrop/lakedrop/shared/delta/internal/merge"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -66,7 +67,7 @@ func (v *vacuum) deleteOrphans(ctx context.Context) error {
 		return err
 	}
 	partitions, listed := v.on.partitionFields(), 0
-	foreign := func(dir string) bool { return !isDataFolder(dir, partitions) }
+	foreign := func(dir string) bool { return !isDataFolder(dir, partitions) && dir != merge.MarksFolder }
 	for object, err := range v.on.log.table.List(ctx, store.ListOptions{Recursive: true, After: v.Progress.After, Skip: foreign}) {
 		if err != nil {
 			return err

@@ -49,14 +49,21 @@ type redefinition struct {
 	rewrites bool
 	// done is what has changed, with each type's From.
 	done Alteration
+	// marked are the places of the columns that the table's marks are made from.
+	marked []int
 }
 
 // altered returns the definition itself if it is as the alteration would leave it.
-func (d definition) altered(a Alteration) (*redefinition, error) {
+func (c *Change) altered(a Alteration) (*redefinition, error) {
+	d := c.definition
 	if _, err := d.storedLayout(); err != nil {
 		return nil, err
 	}
-	r := &redefinition{definition: d}
+	marked, err := c.on.markedColumns()
+	if err != nil {
+		return nil, err
+	}
+	r := &redefinition{definition: d, marked: marked}
 	r.metadata, r.columns = new(*d.metadata), schema.Clone(d.columns)
 	r.metadata.Configuration, r.metadata.PartitionBy = maps.Clone(d.metadata.Configuration), slices.Clone(d.metadata.PartitionBy)
 	for _, rename := range a.Renames {
@@ -217,6 +224,9 @@ func (r *redefinition) retype(change schema.Retype) error {
 	switch user := r.dependent(column.Name, !numbers); {
 	case to.Nested() || !value.Recastable(from, to):
 		return unalterable("column %s is a %s, whose values cannot be those of a %s", change.Path, from, to)
+	case slices.Contains(r.marked, schema.Index(r.columns, column.Name)):
+		return unalterable("column %s is a key or a sequence of the deletions that the table remembers, which hold only for its type: "+
+			"load a new table with that type, which lakedrop reload can fill from the archive", column.Name)
 	case to.Kind == schema.TimestampNTZ && !r.protocol.lists("timestampNtz"):
 		return unalterable("timestamp_ntz would raise its reader version, and shut out older engines: take timestamp")
 	case user != "":

@@ -22,7 +22,11 @@ func (l *lake) writeRows(layout schema.Layout, rows ...string) []schema.DataFile
 	writer := must(datafile.New(l.Context(), l.folder, layout, datafile.Options{}))
 	part := writer.NewPart()
 	for _, row := range rows {
-		for i, text := range strings.Split(row, "|") {
+		cells := strings.Split(row, "|")
+		for len(cells) < len(part.Batch.Leaves) {
+			cells = append(cells, "NULL")
+		}
+		for i, text := range cells {
 			var n int64
 			switch v := part.Batch.Leaves[i]; {
 			case text == "NULL":

@@ -133,7 +133,7 @@ func (c *Change) restorePortions(ctx context.Context, portions []portion) error 
 // RemoveWhere takes out of live files the rows that have one of the values in a string column, and
 // counts them. It reads that column of each file whose statistics allow such a value.
 func (c *Change) RemoveWhere(ctx context.Context, files []File, name string, values []string) (rows int64, err error) {
-	portions, rows, err := c.find(ctx, files, name, values)
+	portions, rows, err := c.on.find(ctx, c.definition, c.budget, files, name, values)
 	if err != nil {
 		return 0, err
 	}
@@ -142,13 +142,13 @@ func (c *Change) RemoveWhere(ctx context.Context, files []File, name string, val
 
 // CountWhere counts the rows that RemoveWhere would take out.
 func (s *Snapshot) CountWhere(ctx context.Context, files []File, name string, values []string, b Budget) (int64, error) {
-	_, rows, err := (&Change{on: s, definition: s.definition, budget: b}).find(ctx, files, name, values)
+	_, rows, err := s.find(ctx, s.definition, b, files, name, values)
 	return rows, err
 }
 
 // RestoreWhere is RestoreRows for the rows that have one of the values in a string column.
 func (c *Change) RestoreWhere(ctx context.Context, files []File, name string, values []string) (rows int64, err error) {
-	portions, rows, err := c.find(ctx, files, name, values)
+	portions, rows, err := c.on.find(ctx, c.definition, c.budget, files, name, values)
 	if err == nil {
 		err = c.restorePortions(ctx, portions)
 	}
@@ -165,11 +165,12 @@ func asGone(err error) error {
 	return err
 }
 
-func (c *Change) find(ctx context.Context, files []File, name string, values []string) (portions []portion, rows int64, err error) {
+// find reads the files under a definition, which may be that of a change to come.
+func (s *Snapshot) find(ctx context.Context, d definition, b Budget, files []File, name string, values []string) (portions []portion, rows int64, err error) {
 	if len(files) == 0 {
 		return nil, 0, nil
 	}
-	data, err := c.data(KeepLog)
+	data, err := d.dataFiles(s.log, KeepLog, b)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -188,7 +189,7 @@ func (c *Change) find(ctx context.Context, files []File, name string, values []s
 		}
 	}
 	err = data.Each(ctx, len(portions), func(ctx context.Context, i int) error {
-		source, err := c.on.log.source(portions[i].file)
+		source, err := s.log.source(portions[i].file)
 		if err != nil {
 			return err
 		}

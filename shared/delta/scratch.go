@@ -38,6 +38,9 @@ func (w *scratch) offer(c *Change, entries int) {
 	for _, f := range c.changeFiles {
 		count(f.Key)
 	}
+	for _, key := range c.markFiles {
+		count(key)
+	}
 }
 
 // cleanUp deletes the files that no entry can name. One that it fails on is an orphan, for vacuum.

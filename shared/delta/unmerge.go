@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -20,6 +21,10 @@ var ErrBuiltOn = errors.New("a later commit has changed or rewritten the rows of
 // they updated and deleted, also after lakedrop's compaction. versions are their commits. Of m it needs all but Files.
 // It fails with ErrBuiltOn, ErrGone or ErrCleanedUp where the right result cannot be had.
 func (c *Change) UndoMerge(ctx context.Context, m Merge, versions []int64) (removed, restored int64, err error) {
+	if m.History {
+		// A key has a row for each of its versions.
+		m.Keys = slices.Concat(m.Keys, m.SequenceBy)
+	}
 	m.Layout, m.Keys = m.Layout.Following(c.fields()), schema.PresentNames(c.columns, m.Keys)
 	if reason, err := c.fit(m.Layout, false); err != nil || reason != "" {
 		return 0, 0, errors.Join(err, asReason(ErrGone, reason))
@@ -52,6 +57,9 @@ func (c *Change) UndoMerge(ctx context.Context, m Merge, versions []int64) (remo
 	}
 	for _, p := range u.dropped {
 		restored += int64(p.rows.GetCardinality())
+	}
+	for _, version := range versions {
+		c.forget(version, version)
 	}
 	c.Name("RESTORE", nil)
 	return removed, restored, asGone(c.restorePortions(ctx, u.dropped))

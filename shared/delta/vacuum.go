@@ -142,7 +142,11 @@ func (v *vacuum) look(ctx context.Context) (expired []string, err error) {
 			v.needed.add(f, keys)
 		}
 	}
-	return expired, nil
+	marks, err := v.on.markFiles()
+	for _, f := range marks {
+		v.needed.add(File{}, []string{f.Key})
+	}
+	return expired, err
 }
 
 // keysOf lists what an action names below the table's folder: its file, and its deletion vector.

@@ -76,7 +76,7 @@ func (e storedEffect) check() error {
 		return fmt.Errorf("is of the kind %q, which this lakedrop lacks: %w", e.Kind, ErrNewerFormat)
 	case (e.Kind == KindCopy) != (e.Delivery != nil), (e.Kind == KindCopy) != (e.Load == nil):
 		return errors.New("its effect does not fit its kind")
-	case e.Load != nil && !slices.Contains([]Mode{Append, Replace, Merge}, e.Load.Mode):
+	case e.Load != nil && !slices.Contains([]Mode{Append, Replace, Merge, History}, e.Load.Mode):
 		return fmt.Errorf("has the mode %q, which this lakedrop lacks: %w", e.Load.Mode, ErrNewerFormat)
 	}
 	return nil

@@ -48,7 +48,11 @@ const (
 	Append  Mode = "append"
 	Replace Mode = "replace"
 	Merge   Mode = "merge"
+	History Mode = "history"
 )
+
+// ByKey reports whether a load stages its rows, to be matched with the table's.
+func (m Mode) ByKey() bool { return m == Merge || m == History }
 
 // Request is what an operator has said of an attempt. It is zero for a file that has simply arrived.
 type Request struct {

@@ -3,7 +3,6 @@
 package keyed
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -24,6 +23,8 @@ type Flow struct {
 	Write *config.Write
 	// Setting hashes the settings that decide what a file does.
 	Setting string
+	// Mends says that a late change gives its values to the rows that have kept earlier ones.
+	Mends bool
 	// Newest asks the table. It need not fill in Last.
 	Newest func(ctx context.Context) (Newest, error)
 }
@@ -34,6 +35,9 @@ type Newest struct {
 	Order ledger.Order
 	// Last is the file that was applied last, which may be an older one.
 	Last ledger.ID
+	// Horizon, unless zero, is the newest file whose deletions were never remembered. Lapsed says that some have been forgotten for their age.
+	Horizon ledger.Order
+	Lapsed  bool
 }
 
 // IsAfter reports whether a file of that order is older.
@@ -50,7 +54,7 @@ type File struct {
 }
 
 // Merges reports whether an attempt is a merge into this kind of target.
-func (f Flow) Merges(r *ledger.Record) bool { return r.Kind == f.Kind && r.Load.Mode == ledger.Merge }
+func (f Flow) Merges(r *ledger.Record) bool { return r.Kind == f.Kind && r.Load.Mode.ByKey() }
 
 // Begin gives a new record its order. A later attempt keeps the place that its file has taken from a rejected one.
 func (f Flow) Begin(r *ledger.Record, earlier []*ledger.Record) {
@@ -85,7 +89,9 @@ func (f Flow) Read(ctx context.Context, c File) error {
 	if err != nil {
 		return err
 	}
-	r.Load.Merge = result.Changes
+	if r.Load.Merge = result.Changes; f.Write.Snapshot && result.Changes != nil {
+		r.Load.Merge.Snapshot = result.PathValues[f.Write.OrderBy]
+	}
 	if order := &r.Load.Write.Order; order.Path == "" {
 		// A file that was refused as a whole needs its place too, for those that wait for it.
 		order.Path = f.PathOf(r.FirstName())
@@ -94,35 +100,18 @@ func (f Flow) Read(ctx context.Context, c File) error {
 	return f.takePlaceOfRejected(ctx, r)
 }
 
-// Objection returns the entry of a file that is, or may be, older than the newest one, or else nil.
-// scrambled, unless nil, is what its place in the line asks.
-func (f Flow) Objection(ctx context.Context, c *target.Comparison, newest Newest, scrambled *question.Question) (*ledger.Entry, error) {
-	r := c.Record
-	q, err := f.askOfTurn(ctx, c, newest)
-	switch q = cmp.Or(q, scrambled); {
-	case err != nil:
-		return nil, err
-	case q != nil:
-		return new(f.Asked(r, q)), nil
-	case !f.Write.InTurn() || r.Force && r.Action == "" || newest.ID == r.ID || !newest.IsAfter(r.Load.Write.Order):
-		return nil, nil
-	}
-	return new(r.Entry(f.Name, ledger.Reject,
-		fmt.Sprintf("it is older than %s (%s), which has been applied, so it could overwrite newer changes", newest.Order.Path, newest.ID))), nil
-}
-
 // Outranked is the warning about rows that have lost to the table's.
 func Outranked(r *ledger.Record, rows int64) []string {
 	if rows == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("%s changed nothing, since the table has a newer version by %s", target.Count(rows, "row"), r.Load.Merge.SequenceBy)}
+	return []string{fmt.Sprintf("%s changed nothing, since their keys have a newer change by %s", target.Count(rows, "row"), r.Load.Merge.SequenceBy)}
 }
 
 // DescribeOrder says for doctor in which order files apply.
 func (f Flow) DescribeOrder() string {
 	switch {
-	case !f.Write.InTurn():
+	case !f.orderDecides():
 		return "files may apply in any order, since " + f.Write.SequenceBy.String() + " says which row is newer"
 	case f.Write.OrderBy != "":
 		return "files apply in the order of " + f.Write.OrderBy

@@ -125,6 +125,8 @@ type line struct {
 	// staged are those that are ready, and others those that are not, both oldest first.
 	staged           []*ledger.Record
 	others, rejected []ledger.Hold
+	// abroad are those of the other flows that write the table.
+	abroad []older
 	// rebuild is nil unless one is unfinished.
 	rebuild *ledger.Rebuild
 	// scrambled has the questions that staged files get for their place.
@@ -150,6 +152,9 @@ func (l *line) heldBy(r *ledger.Record) (first older, held bool) {
 	if len(l.others) > 0 {
 		see(older{Hold: l.others[0]})
 	}
+	for _, o := range l.abroad {
+		see(o)
+	}
 	for _, h := range l.rejected {
 		if !takesPlace(r, h) {
 			see(older{Hold: h, rejected: true})
@@ -158,8 +163,15 @@ func (l *line) heldBy(r *ledger.Record) (first older, held bool) {
 	return first, held
 }
 
-// readLine looks in the order in which a file moves on, so that it misses none that does so meanwhile. The rejected ones are read after it.
 func (f Flow) readLine(ctx context.Context) (l line, err error) {
+	if l, err = f.readOwnLine(ctx); err == nil && len(l.staged) > 0 {
+		l.abroad, err = f.readAbroad(ctx)
+	}
+	return l, err
+}
+
+// readOwnLine looks in the order in which a file moves on, so that it misses none that does so meanwhile. The rejected ones are read after it.
+func (f Flow) readOwnLine(ctx context.Context) (l line, err error) {
 	if l.rebuild, err = f.Ledger.Rebuild(ctx, f.Destination()); err != nil {
 		return l, err
 	}

@@ -69,6 +69,9 @@ func (f Flow) askOfSequence(c File, result convert.Result, keys *repeat.Keys) (*
 		return nil, nil
 	}
 	for _, name := range result.Changes.SequenceBy {
+		if name == "_sequence" {
+			continue // A feed's position is spelled to sort as text.
+		}
 		if q := askOfText(c, result.Layout.Fields[schema.Index(result.Layout.Fields, name)]); q != nil {
 			return q, nil
 		}

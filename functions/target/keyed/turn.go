@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/lakedrop/lakedrop/functions/target"
-	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/question"
@@ -36,6 +35,8 @@ type Turn struct {
 	reads         int
 	tried         map[ledger.Key]bool
 	progress, end bool
+	// settled says that a file has left the line.
+	settled bool
 	// current is the attempt of the last step, or nil before the first.
 	current *ledger.Record
 }
@@ -72,6 +73,9 @@ func (t *Turn) Next(ctx context.Context) (*Step, error) {
 			return t.step(r), nil
 		}
 	}
+	if t.settled {
+		return nil, t.wakeSiblings(ctx)
+	}
 	return nil, nil
 }
 
@@ -81,7 +85,7 @@ func (t *Turn) begin(ctx context.Context) (*Step, error) {
 		t.halfTime = time.Now().Add(time.Until(deadline) / 2)
 	}
 	// Without a source there is no timer, so where the order does not matter each command sees to its own files.
-	t.current, t.end = t.own, !t.Write.InTurn() && (t.Write.Mode != config.Merge || t.Source == nil)
+	t.current, t.end = t.own, !t.Write.InTurn() && (!t.Write.ByKey() || t.Source == nil)
 	ended, err := t.outcomeOf(ctx, t.own.Key)
 	switch {
 	case err != nil:
@@ -150,6 +154,7 @@ func (t *Turn) Stop() { t.end = true }
 // Done follows each step. It returns the error that is to count.
 func (t *Turn) Done(ctx context.Context, outcome ledger.Outcome, err error) error {
 	r := t.current
+	t.settled = t.settled || err == nil
 	switch {
 	case err != nil && r.Key == t.own.Key:
 		t.end = true
@@ -196,8 +201,8 @@ func (t *Turn) wake(ctx context.Context, r *ledger.Record) error {
 	return t.queue.Wake(ctx, ledger.Ref{Stage: ledger.Staged, Key: r.Key})
 }
 
-func (t *Turn) anyStaged(ctx context.Context) bool {
-	for range t.Ledger.Markers(ctx, ledger.Staged) {
+func (f Flow) anyStaged(ctx context.Context) bool {
+	for range f.Ledger.Markers(ctx, ledger.Staged) {
 		return true
 	}
 	return false

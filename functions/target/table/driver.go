@@ -99,6 +99,9 @@ func (d *driver) commit(ctx context.Context, table *delta.Table, step *mode.Step
 		c.Limit(d.RowBudget())
 		if entries, err = step.Plan(ctx, c); err != nil {
 			failedAt = c.Version()
+		} else if c.Creates() && d.Table != nil && d.Table.Properties[delta.FeedProperty] == "true" {
+			// A feed that starts later could not be read from the table's first version.
+			err = c.SetProperties(d.Table.Properties)
 		}
 		return err
 	}

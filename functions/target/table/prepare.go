@@ -236,6 +236,9 @@ func (c *conversion) noteTypes(result convert.Result) {
 	}
 	// A file that does not load makes no table, and adds no column.
 	changes := slices.DeleteFunc(slices.Clone(result.Alter), func(change schema.Retype) bool {
+		if c.Snapshot != nil && c.Snapshot.HasMarksOf(change.Path) {
+			return true
+		}
 		if r.Verdict.Loaded() || c.Snapshot == nil {
 			return !r.Verdict.Loaded()
 		}

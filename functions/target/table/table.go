@@ -29,7 +29,7 @@ type sequenced struct {
 // New returns the target of a table flow.
 func New(env target.Env) target.Target {
 	t := &Target{mode.Env{Env: env}}
-	if t.Mode() == ledger.Merge {
+	if t.Mode().ByKey() {
 		return sequenced{t, merging.Mode{Env: t.Env}, merging.Mode{Env: t.Env}}
 	}
 	return t
@@ -39,7 +39,7 @@ func (t *Target) mode(name ledger.Mode) mode.Mode {
 	switch name {
 	case ledger.Replace:
 		return replacing.Mode{Env: t.Env}
-	case ledger.Merge:
+	case ledger.Merge, ledger.History:
 		return merging.Mode{Env: t.Env}
 	default:
 		return appending.Mode{Env: t.Env}
@@ -76,7 +76,7 @@ func (t *Target) Describe() target.Description {
 		Checks:  []target.Check{{Name: "table", URL: t.Table.URL, Try: t.examine}},
 		Delta:   t.Table.URL, InfersColumns: len(t.Table.Fields) == 0, ResendAdds: t.Mode() == ledger.Append,
 	}
-	if t.Mode() == ledger.Merge {
+	if t.Mode().ByKey() {
 		d.Checks = append(d.Checks, target.Check{Name: "merge", URL: t.Table.URL, Try: merging.Mode{Env: t.Env}.Examine})
 	}
 	if t.Table.SchemaFile != "" {

@@ -8,7 +8,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/lakedrop/lakedrop/functions/target/keyed"
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/shared/config"
@@ -270,9 +272,12 @@ func (a adviser) asksOfResend() bool {
 // takesTurns reports whether an older file would overwrite the changes of a newer one.
 func (a adviser) takesTurns() bool {
 	if a.flow.Source == nil {
-		return a.record.Load != nil && a.record.Load.Mode == ledger.Merge
+		return a.record.Load != nil && a.record.Load.Mode.ByKey()
 	}
-	return a.flow.Writing().InTurn()
+	// A copy that is sent again counts as new, so it would bring back the keys whose deletion is no longer remembered.
+	w := a.flow.Writing()
+	tooOld := strings.HasPrefix(a.Reason, keyed.OlderReason) || w.RememberDeletes > 0 && time.Since(a.record.Source.Modified) > time.Duration(w.RememberDeletes)
+	return w.InTurn() || w.ByKey() && tooOld
 }
 
 // overtaken reports whether a newer file has been applied. It is true in doubt.

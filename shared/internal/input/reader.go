@@ -100,6 +100,8 @@ type Plan struct {
 	Dialect *value.Dialect
 	// Markup means that the records are XML elements.
 	Markup bool
+	// NotesGaps asks for each row's Gaps, and has Unavailable taken for a null in a column of any type.
+	NotesGaps bool
 }
 
 // Target is a column of the table.
@@ -139,6 +141,8 @@ type Rows struct {
 	Shared bool
 	// Strays means that some JSON records may have keys that the plan has no place for.
 	Strays bool
+	// HasGaps means that the decoder has noted the rows' Gaps.
+	HasGaps bool
 	// Spell, if set, gives the text of a row that has no Raw.
 	Spell func(line int64) []byte
 	// AsJSON, if set, gives the record of that number as a JSON object, which its Raw is not.
@@ -155,7 +159,8 @@ type Row struct {
 	ID, Line int64
 	// Raw is the record without its line end. If it is nil, the pipeline spells a row that a rule
 	// rejects from the batch.
-	Raw []byte
+	Raw  []byte
+	Gaps Gaps
 }
 
 // Fault is a rejected row, with the first thing that is wrong in it. Making one should not allocate.

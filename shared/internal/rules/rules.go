@@ -29,11 +29,18 @@ type findings struct {
 	rows       int
 	failed     []bool
 	violations []Violation
+	excused    Excuse
 }
+
+// Excuse says of a violation that it does not count. A nil one excuses none.
+type Excuse func(Violation) bool
 
 func (f *findings) has(row int) bool { return f.failed != nil && f.failed[row] }
 
 func (f *findings) add(v Violation) {
+	if f.excused != nil && f.excused(v) {
+		return
+	}
 	if f.failed == nil {
 		f.failed = make([]bool, f.rows)
 	}
@@ -86,11 +93,14 @@ func Compile(layout schema.Layout, declared []Column) (*Set, error) {
 func (s *Set) Empty() bool { return len(s.rules) == 0 }
 
 // Check returns one violation for each row that breaks a rule, in the order of the rows.
-func (s *Set) Check(b *column.Batch) []Violation {
+func (s *Set) Check(b *column.Batch) []Violation { return s.CheckBut(b, nil) }
+
+// CheckBut passes over some violations.
+func (s *Set) CheckBut(b *column.Batch, excused Excuse) []Violation {
 	if s.Empty() {
 		return nil
 	}
-	found := findings{rows: b.Rows}
+	found := findings{rows: b.Rows, excused: excused}
 	for _, apply := range s.rules {
 		apply(b, &found)
 	}

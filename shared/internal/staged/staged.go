@@ -32,5 +32,5 @@ var (
 
 // Layout keeps the rows in the file's order, and allows the nulls that a row which deletes may have.
 func Layout(table schema.Layout) schema.Layout {
-	return schema.Layout{Fields: append(schema.Nullable(table.Fields), Action), Stats: [][]string{}}
+	return schema.Layout{Fields: append(schema.Nullable(table.Fields), Action, Kept), Stats: [][]string{}}
 }

@@ -135,7 +135,7 @@ func (p *Past) Ways(file target.Earlier, bytes repeat.Way) []repeat.Way {
 	if len(file.Loads) == 0 {
 		return []repeat.Way{compacted}
 	}
-	if file.Loads[0].Load.Mode == ledger.Merge {
+	if file.Loads[0].Load.Mode.ByKey() {
 		return []repeat.Way{bytes, p.mergedRows(file)}
 	}
 	if p.hasBecomeText(file.Loads[0]) {
@@ -162,7 +162,7 @@ func (p *Past) Written(attempts ...*ledger.Record) repeat.Way {
 		for _, r := range attempts {
 			folder, err := p.Stores.Folder(ctx, p.Origins.Locate(ctx, r.Load.Table))
 			if err == nil {
-				err = delta.ScanWritten(ctx, folder, r.Load.Files, p.layoutOf(r), r.Load.Mode == ledger.Merge, visit)
+				err = delta.ScanWritten(ctx, folder, r.Load.Files, p.layoutOf(r), r.Load.Mode.ByKey(), visit)
 			}
 			if err != nil {
 				return err

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/lakedrop/lakedrop/functions/target/table/txn"
@@ -16,7 +17,7 @@ import (
 )
 
 // Each merge leaves a txn action in the table's log, so that the order of a feed survives the loss of
-// the work area. Only that of a flow's newest file never expires.
+// the work area. Only that of the newest file never expires.
 const (
 	// unmergePrefix is followed by the same as txn.MergePrefix.
 	unmergePrefix = "lakedrop.unmerge:"
@@ -34,6 +35,13 @@ type event struct {
 	Absent    int64 `json:"absent,omitempty"`
 	Outranked int64 `json:"outranked,omitempty"`
 	Restored  int64 `json:"restored,omitempty"`
+	Unchanged int64 `json:"unchanged,omitempty"`
+	// Marked says that it left marks, and Restart that it replaced all rows.
+	Marked  bool `json:"marked,omitempty"`
+	Restart bool `json:"restart,omitempty"`
+	// By says by which columns deletions are remembered. They have been for all files from the Horizon on.
+	By      string       `json:"by,omitempty"`
+	Horizon ledger.Order `json:"horizon,omitzero"`
 }
 
 func (e event) appID(prefix string) (string, error) {
@@ -64,7 +72,7 @@ func (m merge) event() (e event, err error) {
 	return e, nil
 }
 
-func (m Mode) ofFlow() string { return txn.MergePrefix + m.Name + ":" }
+func (l log) ofFlow() string { return txn.MergePrefix + l.flow + ":" }
 
 func (m Mode) ofAttempt(prefix string, key ledger.Key) string {
 	return fmt.Sprintf("%s%s:%s:%d:", prefix, m.Name, key.ID, key.Attempt)
@@ -76,9 +84,20 @@ type log struct {
 	// snapshot is nil if there is no table.
 	snapshot *delta.Snapshot
 	txns     txn.View
+	// flow is whose merges they are.
+	flow string
 }
 
-func (m Mode) logAt(s *delta.Snapshot) log { return log{m, s, txn.Of(s)} }
+func (m Mode) logAt(s *delta.Snapshot) log { return log{m, s, txn.Of(s), m.Name} }
+
+// family has the log of each flow that writes the table by key.
+func (l log) family() []log {
+	all := []log{l}
+	for _, l.flow = range l.Siblings {
+		all = append(all, l)
+	}
+	return all
+}
 
 // merges yields those with a prefix that are not undone, the last commit first.
 func (l log) merges(prefix string) iter.Seq[merge] { return l.mergesAfter(prefix, undoneMerge) }
@@ -116,7 +135,7 @@ func (l log) allInEffect(ctx context.Context, merges []merge) ([]merge, error) {
 	return slices.DeleteFunc(slices.Clone(merges), func(m merge) bool { return lineage.TakenBack(m.commit) }), err
 }
 
-// newest is the merge of a flow's newest file. Its appID is empty if there is none.
+// newest is the merge of the newest file. Its appID is empty if there is none.
 type newest struct {
 	merge
 	order ledger.Order
@@ -126,12 +145,45 @@ type newest struct {
 
 func (n newest) isAfter(o ledger.Order) bool { return n.appID != "" && o.Compare(n.order) < 0 }
 
-// newest goes on from the last answer, since any number of files may have been applied behind the newest.
-func (l log) newest() (newest, error) {
-	if l.snapshot == nil {
-		return newest{}, nil
+// horizon is the newest file whose deletions the table does not remember by some columns, or zero.
+func (l log) horizon(n newest, by string) (ledger.Order, error) {
+	if n.appID == "" || by == "" {
+		return ledger.Order{}, nil
 	}
-	kept, before := delta.Memo[atomic.Pointer[newest]](l.snapshot, l.Name), newest{asOf: undoneMerge}
+	e, err := n.event()
+	if e.By != by {
+		return n.order, err
+	}
+	return l.Valued(e.Horizon), err
+}
+
+// newestBy is the newest of those that each flow of the family has.
+func (l log) newestBy(ofFlow func(log) (newest, error)) (top newest, _ error) {
+	if l.snapshot == nil {
+		return top, nil
+	}
+	for _, member := range l.family() {
+		n, err := ofFlow(member)
+		if err != nil {
+			return top, err
+		}
+		if top.appID == "" || n.isAfter(top.order) {
+			top = n
+		}
+	}
+	return top, nil
+}
+
+func (l log) newest() (newest, error) { return l.newestBy(log.newestOfFlow) }
+
+// newestAmong counts only some merges.
+func (l log) newestAmong(counts func(merge) (bool, error)) (newest, error) {
+	return l.newestBy(func(l log) (newest, error) { return l.newestSince(newest{asOf: undoneMerge}, counts) })
+}
+
+// newestOfFlow goes on from the last answer, since any number of files may have been applied behind the newest.
+func (l log) newestOfFlow() (newest, error) {
+	kept, before := delta.Memo[atomic.Pointer[newest]](l.snapshot, l.flow), newest{asOf: undoneMerge}
 	if known := kept.Load(); known != nil && known.asOf <= l.snapshot.Version() {
 		if commit, found := l.txns(known.appID); found && commit == known.commit {
 			before = *known
@@ -146,10 +198,10 @@ func (l log) newest() (newest, error) {
 
 // newestFor lets a reload apply again what a RESTORE has taken back.
 func (l log) newestFor(ctx context.Context, r *ledger.Record) (newest, error) {
-	if r.Action != ledger.Reload || l.snapshot == nil {
+	if r.Action != ledger.Reload {
 		return l.newest()
 	}
-	return l.newestSince(newest{asOf: undoneMerge}, func(m merge) (bool, error) { return l.inEffect(ctx, m) })
+	return l.newestAmong(func(m merge) (bool, error) { return l.inEffect(ctx, m) })
 }
 
 func (l log) newestSince(before newest, counts func(merge) (bool, error)) (n newest, _ error) {
@@ -176,12 +228,21 @@ func (l log) newestSince(before newest, counts func(merge) (bool, error)) (n new
 
 // outranks tells whether an arrival that has been merged is newer than a file.
 func (l log) outranks(file ledger.Order) func(origin string) (bool, error) {
+	var known sync.Map
 	return func(origin string) (bool, error) {
-		own := l.of(ledger.ID(origin))
-		if len(own) == 0 {
-			return false, nil
+		answer, _ := known.Load(origin)
+		if newer, found := answer.(bool); found {
+			return newer, nil
 		}
-		e, err := own[0].event()
-		return l.Valued(e.Order).Compare(file) > 0, err
+		for _, member := range l.family() {
+			for _, own := range member.of(ledger.ID(origin)) {
+				e, err := own.event()
+				newer := l.Valued(e.Order).Compare(file) > 0
+				known.Store(origin, newer)
+				return newer, err
+			}
+		}
+		known.Store(origin, false)
+		return false, nil
 	}
 }

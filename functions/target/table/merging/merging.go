@@ -1,5 +1,6 @@
 // Package merging is the mode in which a file's rows insert, update and delete by key. upload stages them, and each
 // file is then merged by a commit of its own, where the order matters after all older ones.
+// A history is merged in the same way, and differs only in what becomes of a key's rows.
 package merging
 
 import (
@@ -7,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/keyed"
@@ -22,17 +24,14 @@ import (
 // Mode implements mode.Mode, target.Sequencer and target.Rebuilder.
 type Mode struct{ mode.Env }
 
-func isMerge(r *ledger.Record) bool { return r.Kind == ledger.KindTable && r.Load.Mode == ledger.Merge }
+func isMerge(r *ledger.Record) bool { return r.Kind == ledger.KindTable && r.Load.Mode.ByKey() }
 
 // Merges reports whether an attempt has staged rows for a merge.
 func Merges(r *ledger.Record) bool { return isMerge(r) && mode.HasRows(r) }
 
-// inTurn reports whether the flow's files wait for older ones.
-func (m Mode) inTurn() bool { return m.Table != nil && m.Table.InTurn() }
-
 // keyed is the flow as its line and its questions see it.
 func (m Mode) keyed() keyed.Flow {
-	f := keyed.Flow{Env: m.Env.Env, Kind: ledger.KindTable, Write: &config.Write{}, Setting: m.Setting(), Newest: m.readNewest}
+	f := keyed.Flow{Env: m.Env.Env, Kind: ledger.KindTable, Write: &config.Write{}, Setting: m.Setting(), Mends: true, Newest: m.readNewest}
 	if m.Table != nil {
 		f.Write = &m.Table.Write
 	}
@@ -99,7 +98,16 @@ func (m Mode) anticipate(ctx context.Context, f *mode.File) error {
 
 // objection is that of the flow, given the newest file that the log has.
 func (l log) objection(ctx context.Context, c *target.Comparison, newest newest, scrambled *question.Question) (*ledger.Entry, error) {
-	return l.keyed().Objection(ctx, c, keyed.Newest{ID: newest.arrival(), Order: newest.order, Last: l.last().arrival()}, scrambled)
+	horizon, err := l.horizon(newest, l.markedBy(c.Record))
+	if err != nil {
+		return nil, err
+	}
+	lapsed := l.snapshot != nil && l.snapshot.MarksLapsed()
+	return l.keyed().Objection(ctx, c, keyed.Newest{ID: newest.arrival(), Order: newest.order, Last: l.last().arrival(), Horizon: horizon, Lapsed: lapsed}, scrambled)
+}
+
+func (l log) markedBy(r *ledger.Record) string {
+	return delta.MarkedBy(l.snapshot, *r.Load.Merge, r.Load.Layout)
 }
 
 // planMerge puts a change file in a change. With once set it does no work that an earlier try has done.
@@ -130,8 +138,20 @@ func (m Mode) planMerge(ctx context.Context, c *delta.Change, r *ledger.Record, 
 		return m.Superseded(r, reason), err
 	}
 
-	did := event{Order: load.Write.Order, Behind: newest.isAfter(load.Write.Order)}
-	changes := delta.Merge{Changes: *load.Merge, Layout: load.Layout, Files: load.Files, Arrival: string(r.ID), Once: once}
+	return l.commitMerge(ctx, c, r, newest, once)
+}
+
+// commitMerge merges a file to which nothing objects, and notes that in the log.
+func (l log) commitMerge(ctx context.Context, c *delta.Change, r *ledger.Record, newest newest, once bool) (e ledger.Entry, err error) {
+	m, load := l.Mode, r.Load
+	did := event{Order: load.Write.Order, Behind: newest.isAfter(load.Write.Order), Restart: load.Merge.Restart, By: l.markedBy(r)}
+	if did.Horizon, err = l.horizon(newest, did.By); err != nil {
+		return e, err
+	}
+	if did.Restart {
+		did.Horizon = ledger.Order{}
+	}
+	changes := delta.Merge{Changes: *load.Merge, Layout: load.Layout, Files: load.Files, Arrival: string(r.ID), Once: once, Remember: time.Duration(m.Table.RememberDeletes)}
 	if did.Behind {
 		changes.Outranks = l.outranks(did.Order)
 	}
@@ -139,10 +159,11 @@ func (m Mode) planMerge(ctx context.Context, c *delta.Change, r *ledger.Record, 
 	if err != nil {
 		return e, m.explain(r, err)
 	}
-	if merged.Refusal != "" {
+	if refusal := m.judge(r, merged); refusal != nil {
 		c.Discard()
-		return r.Entry(m.Name, ledger.Reject, merged.Refusal), nil
+		return *refusal, nil
 	}
+	did.Unchanged, did.Marked = merged.Unchanged, merged.Marked
 	did.Inserted, did.Updated, did.Deleted, did.Absent, did.Outranked = merged.Inserted, merged.Updated, merged.Deleted, merged.Absent, merged.Outranked
 	own, err := did.appID(m.ofAttempt(txn.MergePrefix, r.Key))
 	c.Txn(own, c.Version())
@@ -160,12 +181,35 @@ func (m Mode) planMerge(ctx context.Context, c *delta.Change, r *ledger.Record, 
 	return m.entry(r, did, c.Version()), err
 }
 
+// judge returns the entry of a file whose merge has shown that it must not be committed, or else nil.
+func (m Mode) judge(r *ledger.Record, merged delta.Merged) *ledger.Entry {
+	var q *question.Question
+	switch {
+	case merged.Refusal != "":
+		return new(r.Entry(m.Name, ledger.Reject, merged.Refusal))
+	case merged.Unsure != "":
+		q = keyed.AskOfAbsent(merged.Unsure)
+	case r.Load.Merge.Snapshot != "":
+		q = m.AskOfFewRows(r, merged.Standing-merged.Deleted, merged.Standing, " of the current keys")
+		if r.RowsRead == r.RowsRejected {
+			q = m.AskOfFewRows(r, 0, merged.Standing, "")
+		}
+	}
+	if q == nil {
+		return nil
+	}
+	return new(m.Asked(r, q))
+}
+
 func (m Mode) explain(r *ledger.Record, err error) error {
 	if !errors.Is(err, delta.ErrKeyTwice) {
 		return err
 	}
 	if m.HidesValues() {
 		err = delta.ErrKeyTwice
+	}
+	if r.Load.Mode == ledger.History {
+		return fmt.Errorf("%w in versions that overlap, and lakedrop does not guess which is meant: check keys (%v), or mend those rows with the engine that changed them", err, r.Load.Merge.Keys)
 	}
 	return fmt.Errorf("%w, and lakedrop does not guess which row is meant: add to keys (%v) the column that tells them apart, "+
 		"or undo the file that doubled them, or delete the surplus rows with another engine", err, r.Load.Merge.Keys)
@@ -207,6 +251,9 @@ func (l log) mergedBefore(ctx context.Context, c *target.Comparison) (*ledger.En
 func (m Mode) entry(r *ledger.Record, did event, commit int64) ledger.Entry {
 	e := r.Entry(m.Name, r.Verdict, r.Reason)
 	e.TableVersion, e.RowsRemoved = &commit, did.Deleted
+	if r.Load.Mode == ledger.History && !did.Restart {
+		e.RowsRemoved = 0 // A deletion only ends a version.
+	}
 	e.RowsInserted, e.RowsUpdated, e.RowsDeleted = &did.Inserted, &did.Updated, &did.Deleted
 	e.Warnings = append(e.Warnings, keyed.Outranked(r, did.Outranked)...)
 	return e

@@ -66,7 +66,7 @@ func (l log) arrange(ctx context.Context, loads []*ledger.Record, force bool) (a
 		}
 	}
 	var standing []merge
-	if len(places) > 0 && l.inTurn() {
+	if len(places) > 0 && l.Table.OrderDecides() {
 		standing = slices.Collect(l.merges(l.ofFlow()))
 	}
 	standing, err := l.allInEffect(ctx, standing)
@@ -141,6 +141,6 @@ func (l log) checkReload(ctx context.Context, r *ledger.Record) error {
 	case i >= 0 && records[i].Load.ReadUnder == r.Load.ReadUnder:
 		return target.MootError{Reason: "it has been merged under today's configuration already"}
 	}
-	return target.Refuse("it has been loaded into this table, and under mode: merge its rows cannot be swapped for others: " +
+	return target.Refuse("it has been loaded into this table, and rows that were merged by key cannot be swapped for others: " +
 		"undo it and send it again, or reload into a new table")
 }

@@ -13,7 +13,11 @@ import (
 
 // PlanUndo completes the record of the undo of a merged file, and says what it would come to.
 func (m Mode) PlanUndo(ctx context.Context, r *ledger.Record) (e ledger.Entry, _ error) {
-	r.Load.Mode, r.Load.Write = ledger.Merge, &ledger.Write{Group: txn.MergeGroup}
+	records, err := m.mergedRecords(ctx, r.ID)
+	if err != nil {
+		return e, err
+	}
+	r.Load.Mode, r.Load.Write = records[len(records)-1].Load.Mode, &ledger.Write{Group: txn.MergeGroup}
 	table, _, err := m.Stores.Delta(ctx, r.Load.Table)
 	if err != nil {
 		return e, err
@@ -83,7 +87,7 @@ func (l log) takeBack(ctx context.Context, c *delta.Change, id ledger.ID) (did e
 		c.LastingTxn(appID, c.Version())
 	}
 	c.Txn(txn.Gone(id), txn.Undone)
-	newest, err := l.newestSince(newest{asOf: undoneMerge}, func(m merge) (bool, error) { return m.arrival() != id, nil })
+	newest, err := l.newestAmong(func(m merge) (bool, error) { return m.arrival() != id, nil })
 	if newest.appID != "" {
 		c.LastingTxn(newest.appID, newest.commit)
 	}
@@ -97,13 +101,18 @@ func (l log) checkNotBuiltOn(ctx context.Context, id ledger.ID) error {
 	if err != nil || len(own) == 0 {
 		return err
 	}
-	var wrote, deleted bool
+	records, err := l.mergedRecords(ctx, id)
+	if err != nil {
+		return err
+	}
+	// In a history each change is placed by its neighbours, and after a restart none has any.
+	wrote, deleted, all := false, false, records[len(records)-1].Load.Mode == ledger.History
 	for _, m := range own {
 		e, err := m.event()
 		if err != nil {
 			return err
 		}
-		wrote, deleted = wrote || e.Inserted+e.Updated > 0, deleted || e.Deleted > 0
+		wrote, deleted, all = wrote || e.Inserted+e.Updated > 0 || e.Marked, deleted || e.Deleted > 0, all || e.Restart
 	}
 	first := own[len(own)-1].commit
 	for range l.snapshot.Commits(txn.TakeOverPrefix, first) {
@@ -112,7 +121,7 @@ func (l log) checkNotBuiltOn(ctx context.Context, id ledger.ID) error {
 	since, err := l.allInEffect(ctx, slices.Collect(l.mergesAfter(txn.MergePrefix, first)))
 	for i := 0; i < len(since) && err == nil; i++ {
 		var e event
-		if e, err = since[i].event(); since[i].arrival() != id && (wrote && e.Outranked > 0 || deleted && e.Deleted+e.Absent > 0) {
+		if e, err = since[i].event(); since[i].arrival() != id && (all || e.Restart || wrote && e.Outranked > 0 || deleted && e.Deleted+e.Absent > 0) {
 			return target.Refuse("%s (%s) was applied later, and may have built on its changes: undo the later files first, newest first", e.Order.Path, since[i].arrival())
 		}
 	}

@@ -21,6 +21,8 @@ func (e Env) Mode() ledger.Mode {
 	switch {
 	case e.Table == nil || !e.Ordered():
 		return ledger.Append
+	case e.Table.Mode == config.History:
+		return ledger.History
 	case e.Table.ByKey():
 		return ledger.Merge
 	default:
@@ -82,6 +84,9 @@ func (e Env) Setting() string {
 	parts := []string{e.Table.URL, string(e.Table.Mode), e.Family(), e.Table.OrderBy}
 	if e.Table.ByKey() {
 		parts = append(append(parts, e.Table.SequenceBy.String(), e.Table.DeleteWhen), e.Table.Keys...)
+	}
+	if e.Table.Snapshot {
+		parts = append(parts, "snapshot")
 	}
 	return ledger.Digest(parts...)[:16]
 }

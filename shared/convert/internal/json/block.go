@@ -264,6 +264,10 @@ func (d *decoder) convertBlock(batch *column.Batch, rows *input.Rows) {
 		d.convertColumn(t)
 	}
 	d.data, d.at, d.wanted = data, at, wanted
+	d.sheet.at(0)
+	for i := 0; d.sheet != nil && i < len(b.rows); i++ {
+		b.rows[i].Gaps = d.sheet.take(i)
+	}
 	if len(b.faults) == 0 {
 		rows.Good = append(rows.Good, b.rows...)
 	}
@@ -329,6 +333,7 @@ func (d *decoder) appendTextRun(t *target, spans []value.Span, forms []form) int
 
 func (d *decoder) convertCell(t *target, row int) {
 	b, start := d.block, t.cells.spans[row].Start
+	d.sheet.at(row)
 	switch t.cells.forms[row] {
 	case absentForm:
 		d.absent(t, 0)

@@ -50,6 +50,7 @@ type decoder struct {
 	block *block
 	// markup is the reader's. picking means that paths under from lead to the value at hand, or into it.
 	markup, picking bool
+	sheet           *gapSheet
 }
 
 func newDecoder(plan *input.Plan, framing framing) (*decoder, error) {
@@ -60,12 +61,14 @@ func newDecoder(plan *input.Plan, framing framing) (*decoder, error) {
 			return nil, fmt.Errorf("column %s: %w", c.Field.Name, err)
 		}
 		member.ours, member.fallback, root.members = c.Ours, c.Default, append(root.members, member)
+		member.place = len(root.members)
 		if c.Deciding {
 			member.decide()
 		}
 	}
-	d := &decoder{records: records{framing: framing}, root: root, complaints: map[complaint]value.Problem{}}
-	if !plan.Names.Routed() {
+	d := &decoder{records: records{framing: framing}, root: root, sheet: newGapSheet(plan), complaints: map[complaint]value.Problem{}}
+	// A block converts nested columns ahead of their rows, where their gaps could not be noted.
+	if !plan.Names.Routed() && (d.sheet == nil || !slices.ContainsFunc(plan.Columns, func(c input.Target) bool { return c.Field.Type.Nested() })) {
 		d.block = newBlock(root)
 	}
 	return d, nil
@@ -82,6 +85,7 @@ func (d *decoder) Decode(chunk *input.Chunk, batch *column.Batch, rows *input.Ro
 	}
 	d.convertBlock(batch, rows)
 	rows.Drop(batch)
+	rows.HasGaps = d.sheet != nil
 	rows.Strays = len(d.strays) > 0 || d.root.names.Routed()
 	return d.err
 }
@@ -100,6 +104,7 @@ func (d *decoder) record(batch *column.Batch, rows *input.Rows) {
 			d.skip(0)
 		}
 	}
+	gaps := d.sheet.take(0)
 	switch sound := d.end(); {
 	case sound && gathered:
 		batch.EndRepeated()
@@ -109,7 +114,9 @@ func (d *decoder) record(batch *column.Batch, rows *input.Rows) {
 		return
 	case sound && d.bad.Problem == "":
 		batch.EndRow()
-		rows.Good = append(rows.Good, d.row())
+		row := d.row()
+		row.Gaps = gaps
+		rows.Good = append(rows.Good, row)
 		return
 	case !sound:
 		if isObject && d.chunk.Last && len(d.data) == len(d.chunk.Data) && d.stopsEarly() {
@@ -172,10 +179,13 @@ func (d *decoder) value(t *target, rep uint8, depth int) {
 	switch first := d.peek(); first {
 	case '"':
 		raw, escaped := d.str()
-		if text, whole := d.unescape(raw, escaped); whole {
-			d.scalar(t, t.quoted, rep, text, raw)
-		} else {
+		switch text, whole := d.unescape(raw, escaped); {
+		case !whole:
 			d.reject(t, raw, loneSurrogate)
+		case string(text) == input.Unavailable && d.sheet.note(t, input.Withheld):
+			d.null(t, rep)
+		default:
+			d.scalar(t, t.quoted, rep, text, raw)
 		}
 	case '{', '[':
 		d.container(t, first, rep, depth)
@@ -218,6 +228,9 @@ func (d *decoder) null(t *target, rep uint8) {
 
 // absent is for a key that an object leaves out.
 func (d *decoder) absent(t *target, rep uint8) {
+	if d.sheet != nil && t.nulled != d.root.visits {
+		d.sheet.note(t, input.LeftOut)
+	}
 	if t.fallback == nil {
 		d.null(t, rep)
 		return

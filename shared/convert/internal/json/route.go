@@ -77,7 +77,7 @@ func (d *decoder) follow(f *fork, depth int) {
 func (d *decoder) endEarly(f *fork, text []byte) {
 	for _, route := range f.inner {
 		t := d.root.members[route.Column]
-		t.named = true
+		t.named, t.nulled = true, d.root.visits
 		if string(text) != "null" && (len(text) < 2 || text[0] != '"' || !t.dialect.IsNull(text[1:len(text)-1])) {
 			d.reject(t, text, notOnPath)
 		}

@@ -26,12 +26,16 @@ type target struct {
 	cells *cells
 	// ours marks a column that no key may fill.
 	ours bool
+	// place counts the columns from 1. It is 0 inside one.
+	place int
 	// deciding is as in a plan's Target, also inside the column. fallback is its Default.
 	deciding bool
 	fallback *column.Vector
 	// arrival is set by a fork. named means that a record had a null on the way to the column.
 	arrival arrival
 	named   bool
+	// nulled is the last of the root's visits in which it had.
+	nulled int64
 
 	// names, keys and start belong to a struct. start.next is the key that it last began with.
 	names *input.Names

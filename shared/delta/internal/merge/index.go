@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"math/bits"
 	"slices"
+
+	"github.com/lakedrop/lakedrop/shared/delta/internal/rewrite"
 )
 
 const (
@@ -24,7 +26,7 @@ type entry struct {
 	// found counts the table's rows with the key. It is set atomically.
 	found  uint32
 	action uint8
-	// stale says that the table's row outranks it.
+	// stale says that the table's row, or a deletion, outranks it.
 	stale bool
 	// roomBits, once the sequence has outgrown its first place, says that there is room for 1<<roomBits bytes.
 	roomBits uint8
@@ -120,6 +122,30 @@ func (x *index) values(n int) [][]byte {
 	}
 	slices.SortFunc(sorted, bytes.Compare)
 	return sorted
+}
+
+// mayHold tells whether a range of the n-th of so many key columns has any of the keys.
+func (x *index) mayHold(keys int) func(n int, r rewrite.Range) bool {
+	values := make([][][]byte, keys)
+	return func(n int, r rewrite.Range) bool {
+		if values[n] == nil {
+			values[n] = x.values(n)
+		}
+		return r.MayHold(values[n])
+	}
+}
+
+// marked finds the entry of a mark's key, or returns nil.
+func (x *index) marked(k *mark) *entry {
+	for at := k.hash; ; at++ {
+		slot := x.slots[at&uint64(len(x.slots)-1)]
+		if slot == 0 {
+			return nil
+		}
+		if e := &x.entries[slot-1]; e.hash == k.hash && checkOf(x.key(e)) == k.check {
+			return e
+		}
+	}
 }
 
 // filter has two bits set for each hash.

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 
@@ -10,6 +11,9 @@ import (
 
 // A slice of the sorted keys has so many, or so many bytes, and fits in a processor's cache.
 const sliceKeys, sliceBytes = 2048, 1 << 20
+
+// ofMark is the target of a keyRow whose key is a mark. Those are sorted after the table's rows.
+const ofMark = -1
 
 func (m *merger) newSorter() *sorter {
 	return &sorter{folder: m.Table.Folder, memory: int(m.budget() / 4)}
@@ -43,6 +47,9 @@ func (m *merger) join(ctx context.Context, rows int64) error {
 		})
 	}
 	if err == nil {
+		err = m.scanMarks(ctx, seen, func(k mark) error { return keyRow{hash: k.hash, of: ofMark, key: k.appendTo(nil)}.addTo(ctx, stored) })
+	}
+	if err == nil {
 		err = stored.finish(ctx)
 	}
 	for x := newIndex(sliceKeys); err == nil && changes.first() != nil; x.reset() {
@@ -56,38 +63,36 @@ func (m *merger) joinSlice(ctx context.Context, x *index, changes, stored *sorte
 	for next := changes.first(); next != nil && (next.key == last || len(x.entries) < sliceKeys && len(x.text) < sliceBytes); next = changes.first() {
 		r := keyRowOf(next)
 		x.put(r.hash, r.key, r.sequence, r.row, uint8(r.of))
-		last = r.hash
+		last = next.key
 		if err := changes.next(ctx); err != nil {
 			return err
 		}
 	}
 	for next := stored.first(); next != nil && next.key <= last; next = stored.first() {
-		if err := m.lookUp(ctx, x, keyRowOf(next)); err != nil {
-			return err
+		var err error
+		if r := keyRowOf(next); r.of == ofMark {
+			err = m.lookUpMark(x, parseMark(r.hash, r.key))
+		} else {
+			err = m.lookUp(ctx, x, r)
 		}
-		if err := stored.next(ctx); err != nil {
+		if err = cmp.Or(err, stored.next(ctx)); err != nil {
 			return err
 		}
 	}
-	m.count(x)
-	return nil
+	return m.count(ctx, x)
 }
 
-// addTo sorts the row by half of its hash, which stands for all of it from then on.
 func (r keyRow) addTo(ctx context.Context, s *sorter) error {
-	var room [3 * binary.MaxVarintLen32]byte
-	head := binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint(room[:0], uint64(r.row)), uint64(r.of)), uint64(len(r.key)))
-	return s.add(ctx, r.hash>>32, head, r.key, r.sequence)
+	var room [4 * binary.MaxVarintLen64]byte
+	upper, lower := halves(r.hash)
+	return s.add(ctx, upper, appendNumbers(room[:0], lower, uint64(r.row), uint64(r.of), uint64(len(r.key))), r.key, r.sequence)
 }
 
-func keyRowOf(record *run) keyRow {
-	var head [3]uint64
-	rest := record.value
-	for i := range head {
-		value, n := binary.Uvarint(rest)
-		head[i], rest = value, rest[n:]
-	}
-	return keyRow{hash: record.key, row: uint32(head[0]), of: int(head[1]), key: rest[:head[2]], sequence: rest[head[2]:]}
+func keyRowOf(sorted *run) keyRow {
+	data := record(sorted.value)
+	r := keyRow{hash: data.hash(sorted.key), row: uint32(data.number()), of: int(data.number()), key: data.part()}
+	r.sequence = data
+	return r
 }
 
 // extent is the least and the greatest of some values.

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -87,27 +88,52 @@ func part(key []byte, n int) []byte {
 	return key[4:][:binary.LittleEndian.Uint32(key)]
 }
 
-// appendSequence spells the values of some columns after the keys, so that bytes compare as they do. A null is below every value.
+// appendSequence spells the values of some columns after the keys, so that bytes compare as they do.
 func (k *keyed) appendSequence(out []byte, row, columns int) []byte {
 	for _, v := range k.batch.Leaves[k.keys:][:columns] {
-		if v.DefAt(row) < v.MaxDef {
-			out = append(out, 0)
-			continue
-		}
-		i := int(v.Start(row).Value)
-		if out = append(out, 1); v.Storage != column.Bytes {
-			out = rewrite.AppendOrdered(out, v, i)
-			continue
-		}
-		// A text ends in two zeros, and a zero within it is followed by a one.
-		for _, b := range v.BytesAt(i) {
-			if out = append(out, b); b == 0 {
-				out = append(out, 1)
-			}
-		}
-		out = append(out, 0, 0)
+		out = appendSequencePart(out, v, row)
 	}
 	return out
+}
+
+// appendSequencePart puts a null below every value. No spelling is the start of another.
+func appendSequencePart(out []byte, v *column.Vector, row int) []byte {
+	if v.DefAt(row) < v.MaxDef {
+		return append(out, 0)
+	}
+	i := int(v.Start(row).Value)
+	if v.Storage != column.Bytes {
+		return rewrite.AppendOrdered(append(out, 1), v, i)
+	}
+	// A text ends in two zeros, and a zero within it is followed by a one.
+	out = append(out, 1)
+	for text, more := v.BytesAt(i), true; more; {
+		var piece []byte
+		piece, text, more = bytes.Cut(text, []byte{0})
+		if out = append(append(out, piece...), 0, 0); more {
+			out[len(out)-1] = 1
+		}
+	}
+	return out
+}
+
+// readSequencePart adds the first value of a spelled sequence to a vector, and returns the rest.
+func readSequencePart(v *column.Vector, spelled []byte) []byte {
+	switch {
+	case spelled[0] == 0:
+		v.AppendNull(0)
+		return spelled[1:]
+	case v.Storage != column.Bytes:
+		return rewrite.ReadOrdered(v, spelled[1:])
+	}
+	for spelled = spelled[1:]; ; {
+		piece, rest, _ := bytes.Cut(spelled, []byte{0})
+		if rest[0] == 0 {
+			v.AppendBytes(piece)
+			return rest[1:]
+		}
+		v.Bytes, spelled = append(append(v.Bytes, piece...), 0), rest[1:]
+	}
 }
 
 // describe spells a row's key for a message.

@@ -11,6 +11,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
 	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
@@ -33,6 +35,23 @@ func AppendOrdered(out []byte, v *column.Vector, i int) []byte {
 	default:
 		return append(out, v.BytesAt(i)...)
 	}
+}
+
+// ReadOrdered adds to a vector the number that AppendOrdered has spelled, and returns what follows it.
+func ReadOrdered(v *column.Vector, spelled []byte) []byte {
+	word := binary.BigEndian.Uint64(spelled)
+	switch {
+	case v.Storage == column.Ints:
+		v.Ints = append(v.Ints, int64(word^signBit))
+	case v.Storage == column.Wide:
+		v.Wide = append(v.Wide, decimal128.New(int64(word^signBit), binary.BigEndian.Uint64(spelled[8:])))
+		return spelled[16:]
+	case word&signBit == 0:
+		v.Floats = append(v.Floats, math.Float64frombits(^word))
+	default:
+		v.Floats = append(v.Floats, math.Float64frombits(word^signBit))
+	}
+	return spelled[8:]
 }
 
 func appendInt(out []byte, n int64) []byte {
