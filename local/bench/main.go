@@ -51,7 +51,7 @@ var scenarios = []scenario{
 	{"members", "a zip with a new column in each of 198 and 1,980 members", (*bench).driftingMembers},
 	{"workbook", "a sheet of a million orders, and one of 200,000 that LibreOffice saved, beside Polars", (*bench).workbook},
 	{"avro", "the orders as Avro, beside Polars and DuckDB", (*bench).avro},
-	{"xml", "100 MB of orders as XML beside Spark, and 1 GB alone", (*bench).xml},
+	{"xml", "100 MB of orders as XML beside Spark, and ten times that alone", (*bench).xml},
 	{"cold-start", "both function binaries, and Python importing DuckDB and delta-rs", (*bench).coldStart},
 }
 

@@ -8,8 +8,8 @@ import (
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 )
 
-// The library's decoder gives a Go value for each of the file's, which takes several times as long
-// as all the rest of a load. So values are read here, where they lie.
+// The library's decoder builds a Go value for each of the file's, a record at a time. Here they are
+// read where they lie, with no allocation, so that workers can share a file's blocks.
 
 var (
 	// errShort means that the bytes at hand end within a value.

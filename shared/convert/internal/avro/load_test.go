@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"math"
 	"runtime"
 	"slices"
@@ -197,6 +198,14 @@ type badFile struct {
 	want string
 }
 
+// hugeDictionary is the start of an xz stream that asks for 3 GiB.
+func hugeDictionary() []byte {
+	summed := func(text string) []byte {
+		return binary.LittleEndian.AppendUint32([]byte(text), crc32.ChecksumIEEE([]byte(text)))
+	}
+	return slices.Concat([]byte("\xfd7zXZ\x00"), summed("\x00\x01"), summed("\x02\x00\x21\x01\x27\x00\x00\x00"), []byte("\x01\x00\x00\x02\x00"))
+}
+
 func badFiles() []badFile {
 	long, nulls := record("R", "v", `"long"`), record("R", "v", `{"type":"array","items":"null"}`)
 	deep, doubling := `"int"`, `"int"`
@@ -219,6 +228,7 @@ func badFiles() []badFile {
 		{append(header(long, "snappy"), block(1, []byte("\xff\xff\xff\x7f\x00sums"))...), "damaged"},
 		{append(header(long, "snappy"), block(1, []byte("\x01\x00\x02sums"))...), "wrong checksum"},
 		{append(header(long, "zstandard"), block(1, []byte("\x28\xb5\x2f\xfd\x00\xa0\x09\x00\x00\x02"))...), "window"},
+		{append(header(long, "xz"), block(1, hugeDictionary())...), "window"},
 		{file(long, 1<<35, 5), "fewer records"}, {file(long, 1, 5, 6), "more bytes"}, {file(long, 0, 5), "more bytes"},
 		{append(file(long, 1, 5), block(1, encode(6))[:3]...), "cut short"},
 		{slices.Concat(header(long, "null"), encode(1, 1, 5), []byte(strings.ToUpper(marker))), "marker"},
