@@ -270,3 +270,16 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+// TestAChangedByteIsBadDataAndNoFailure relies on load, which fails on an error or a panic.
+func TestAChangedByteIsBadDataAndNoFailure(t *testing.T) {
+	for at := len(header(capture, "null")); at < len(events); at++ {
+		for _, b := range []byte{0, 1, 2, 3, 8, 0x7f, 0x80, 0xff} {
+			data := slices.Clone(events)
+			data[at] = b
+			if got := load(t, data, ""); got.Refusal == "" && got.RowsRead != 3 {
+				t.Fatalf("with %#x at %d, %d of 3 records are accounted for", b, at, got.RowsRead)
+			}
+		}
+	}
+}

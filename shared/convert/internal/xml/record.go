@@ -62,7 +62,7 @@ func (t *translator) element(start xml.StartElement, p *place, depth int) error 
 
 // content reads the rest of the element whose node is at.
 func (t *translator) content(start xml.StartElement, at int32, depth int) error {
-	if depth > input.MaxNesting {
+	if depth >= input.MaxNesting {
 		return t.tooDeep()
 	}
 	t.serial++

@@ -104,7 +104,7 @@ func (t *translator) enter(start xml.StartElement) error {
 	if along == len(t.reader.route) {
 		return t.translateRecord(start)
 	}
-	if len(t.open) > input.MaxNesting {
+	if len(t.open) >= input.MaxNesting {
 		return t.tooDeep()
 	}
 	t.open = append(t.open, enclose(spelled(start.Name), along, t.start, t.reader.known))
