@@ -60,6 +60,11 @@ func finish(ctx context.Context, f *flow.Flow, s ledger.Settlement) error {
 	if ended.Outcome == ledger.Superseded {
 		return f.Ledger.Mark(ctx, ledger.Ref{Stage: ledger.Listed, Key: ended.Key().Next()}, s.Move.Source)
 	}
+	if f.Whole != nil {
+		// Under a name of its own, so that a call which has seen this output unfinished does not remove it.
+		wake := ledger.Ref{Stage: ledger.Listed, Key: ended.Key(), Part: f.OutputName()}
+		return f.Whole.Ledger.Mark(ctx, wake, s.Move.Source)
+	}
 	return dropKept(ctx, f, *ended)
 }
 

@@ -2,6 +2,7 @@ package deltalog
 
 import (
 	"context"
+	"maps"
 
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
@@ -14,7 +15,15 @@ func Held(ctx context.Context, f *flow.Flow) (map[ledger.ID]target.Wait, error) 
 	if sequencer, orders := kinds.Of(f).(target.Sequencer); orders {
 		return sequencer.Held(ctx)
 	}
-	return nil, nil
+	held := map[ledger.ID]target.Wait{}
+	for _, output := range f.OutputFlows {
+		own, err := Held(ctx, output)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(held, own)
+	}
+	return held, nil
 }
 
 // InTurn sorts files into the order in which a flow has to take them. It returns nil if any order will do.

@@ -135,8 +135,10 @@ func blockage(ctx context.Context, f *flow.Flow, now time.Time) (*ledger.Alert, 
 	if !f.Alerts(config.OnBlocked) && !f.Measured() {
 		return nil, nil
 	}
-	if found, err := failing(ctx, f); found != nil || err != nil {
-		return found, err
+	for _, own := range f.WithOutputs() {
+		if found, err := failing(ctx, own); found != nil || err != nil {
+			return found, err
+		}
 	}
 	if found, err := missingSource(ctx, f, now); found != nil || err != nil {
 		return found, err

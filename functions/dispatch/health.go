@@ -19,11 +19,10 @@ func Block(ctx context.Context, f *flow.Flow) error {
 
 // damage is what the last check of recent commits has found.
 func damage(ctx context.Context, f *flow.Flow) (*ledger.Alert, error) {
-	if f.Table == nil || !f.Alerts(config.OnDamaged) && !f.Measured() {
+	if !f.Alerts(config.OnDamaged) && !f.Measured() {
 		return nil, nil
 	}
-	note, err := f.Ledger.Verified(ctx, f.Table.URL)
-	return note.Damage, err
+	return f.Damage(ctx)
 }
 
 // measure adds the files that wait, and reports the whole.

@@ -54,11 +54,13 @@ func run(ctx context.Context, f *flow.Flow, o Options) (overdue []ledger.Ref, er
 	if err := s.markers(ctx); err != nil {
 		return nil, err
 	}
-	if o.SourceOnly {
+	if o.SourceOnly && f.Parent != nil {
+		return nil, nil
+	} else if o.SourceOnly {
 		return nil, listSource(ctx, f, s.underWay, o)
 	}
 	err = s.leftovers(ctx)
-	if f.Source != nil {
+	if f.Source != nil && f.Parent == nil {
 		err = errors.Join(err, listSource(ctx, f, s.underWay, o))
 	}
 	f.Warn(ctx, "old failures remain noted", s.forgetFailures(ctx, err == nil))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lakedrop/lakedrop/functions/inbox"
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/shared/flow"
@@ -40,8 +41,8 @@ func (s *sweep) markers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, waiting := range all {
-		s.underWay[waiting.ID] = true
+	if s.underWay, err = inbox.UnderWay(ctx, s.flow, all); err != nil {
+		return err
 	}
 	old := slices.DeleteFunc(all, func(waiting ledger.Waiting) bool { return !s.due(waiting, 0) })
 	s.again = make([]retry, len(old))

@@ -154,6 +154,9 @@ func (p *pass) expire(ctx context.Context, id ledger.ID) (done bool, _ error) {
 			return false, nil
 		}
 		if err == nil {
+			err = p.forgetInOutputs(ctx, id)
+		}
+		if err == nil {
 			e.Expired, e.ArchivedTo, e.RejectsAt = p.now, "", ""
 			err = f.Ledger.Forget(ctx, records[i], *e)
 		}
@@ -163,4 +166,25 @@ func (p *pass) expire(ctx context.Context, id ledger.ID) (done bool, _ error) {
 	}
 	p.expired.Add(1)
 	return true, nil
+}
+
+// forgetInOutputs sees to what the flow's outputs have kept of a file, in attempts that need not match the flow's own.
+func (p *pass) forgetInOutputs(ctx context.Context, id ledger.ID) error {
+	for _, output := range p.flow.OutputFlows {
+		story, err := output.Ledger.Story(ctx, id)
+		for _, e := range story {
+			if err != nil || !e.Expired.IsZero() {
+				continue
+			}
+			var r *ledger.Record
+			if r, err = output.Ledger.Record(ctx, e.Key()); r != nil {
+				e.Expired, e.RejectsAt = p.now, ""
+				err = output.Ledger.Forget(ctx, r, *e)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

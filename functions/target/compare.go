@@ -52,7 +52,7 @@ func (c *Comparison) compare(ctx context.Context, earlier *repeat.File) (repeat.
 				if err != nil {
 					return err
 				}
-				return c.readRows(ctx, r, file, r.Load.Only, start)
+				return c.rereading().readRows(ctx, r, file, r.Load.Only, start)
 			}
 		}
 	}

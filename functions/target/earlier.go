@@ -203,6 +203,13 @@ func (e Env) copies(ctx context.Context, records []*ledger.Record) iter.Seq2[led
 
 // readCopy calls read with each copy of an arrival, until one is there to its end.
 func (e Env) readCopy(ctx context.Context, records []*ledger.Record, read func(convert.File) error) error {
+	if e.Whole != nil && len(records) > 0 {
+		whole, err := e.Whole.Ledger.Records(ctx, records[0].ID)
+		if err != nil {
+			return err
+		}
+		return e.Whole.readCopy(ctx, whole, read)
+	}
 	if slices.ContainsFunc(records, func(r *ledger.Record) bool { return r.IsDelivery() }) {
 		return e.readParts(ctx, records, read)
 	}
@@ -220,14 +227,24 @@ func (e Env) readCopy(ctx context.Context, records []*ledger.Record, read func(c
 	return repeat.ErrUnreadable
 }
 
+// rereading reads files into a layout for comparing, by the settings of a conversion.
+type rereading struct {
+	Conversion
+	Layout schema.Layout
+	// Grow, if set, waits for the memory to read a large file.
+	Grow func() error
+}
+
+func (c *Comparison) rereading() rereading { return rereading{c.Conversion, c.Layout, c.Grow} }
+
 // bytesOf reads an arrival from its own bytes, as its attempt r did, and into today's columns.
-func (c *Comparison) bytesOf(r *ledger.Record, records []*ledger.Record) repeat.Way {
+func (c rereading) bytesOf(r *ledger.Record, records []*ledger.Record) repeat.Way {
 	return func(ctx context.Context, start func() repeat.Visit) error {
 		return c.readCopy(ctx, records, func(file convert.File) error { return c.readRows(ctx, r, file, "", start) })
 	}
 }
 
-func (c *Comparison) readRows(ctx context.Context, r *ledger.Record, file convert.File, only string, start func() repeat.Visit) error {
+func (c rereading) readRows(ctx context.Context, r *ledger.Record, file convert.File, only string, start func() repeat.Visit) error {
 	job, err := c.describe(r, only)
 	if err == nil && file.Object.Size > convert.SmallFile && c.Grow != nil {
 		err = c.Grow()
@@ -265,7 +282,7 @@ func (c *Comparison) rowsOf(e Earlier) *repeat.File {
 		return &repeat.File{Ways: c.Past.Ways(e, func(context.Context, func() repeat.Visit) error { return repeat.ErrUnreadable })}
 	}
 	last := e.Loads[len(e.Loads)-1]
-	return &repeat.File{Rows: last.Load.FileRows, Ways: c.Past.Ways(e, c.bytesOf(last, e.Records))}
+	return &repeat.File{Rows: last.Load.FileRows, Ways: c.Past.Ways(e, c.rereading().bytesOf(last, e.Records))}
 }
 
 func spellAll(files []Earlier) string {

@@ -33,6 +33,9 @@ type Env struct {
 	Unread func(context.Context) ([]ledger.File, error)
 	// Others, unless nil, returns the flow's Siblings.
 	Others func() []Env
+	// Whole is set for an output, whose files its flow keeps. Strays, if set, is given those of each reading.
+	Whole  *Env
+	Strays *convert.Strays
 }
 
 // EnvOf picks those parts.
@@ -44,7 +47,11 @@ func EnvOf(f *flow.Flow) Env {
 		}
 		return all
 	}
-	return Env{Flow: f.Flow, Limits: f.Limits, Reporter: f.Reporter, Stores: f.Set, Ledger: f.Ledger, Origins: f.Origins, Unread: unread, Others: others}
+	env := Env{Flow: f.Flow, Limits: f.Limits, Reporter: f.Reporter, Stores: f.Set, Ledger: f.Ledger, Origins: f.Origins, Unread: unread, Others: others}
+	if f.Whole != nil {
+		env.Whole = new(EnvOf(f.Whole))
+	}
+	return env
 }
 
 // Input opens a file to be read.

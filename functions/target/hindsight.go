@@ -58,11 +58,15 @@ func (h Hindsight) Questions(ctx context.Context, r *ledger.Record) (asked []*qu
 
 // Overlap says what the file of one attempt has of the rows of an earlier one.
 func (h Hindsight) Overlap(ctx context.Context, earlier, later *ledger.Record) (repeat.Overlap, error) {
-	c := &Comparison{Conversion: h.reading(later), Layout: later.Load.Layout}
-	defer c.Close()
-	c.Written = c.bytesOf(later, []*ledger.Record{later})
-	o, err := c.compare(ctx, &repeat.File{Rows: earlier.Load.FileRows, Ways: []repeat.Way{c.bytesOf(earlier, []*ledger.Record{earlier})}})
-	if len(c.Layout.Fields) == 0 || errors.Is(err, store.ErrChanged) {
+	again := rereading{Conversion: h.reading(later), Layout: later.Load.Layout}
+	rowsOf := func(r *ledger.Record) *repeat.File {
+		return &repeat.File{Rows: r.Load.FileRows, Ways: []repeat.Way{again.bytesOf(r, []*ledger.Record{r})}}
+	}
+	first, second := rowsOf(earlier), rowsOf(later)
+	defer first.Close()
+	defer second.Close()
+	o, err := repeat.Compare(ctx, convert.ContentColumns(h.Settings, again.Layout.Fields), first, second)
+	if len(again.Layout.Fields) == 0 || errors.Is(err, store.ErrChanged) {
 		return o, repeat.ErrUnreadable
 	}
 	return o, err

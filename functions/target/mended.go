@@ -90,46 +90,52 @@ type Mends func(o repeat.Overlap, rows int64) bool
 // FindMended adds to the record's Closes those of some open rejects that it is the correction of.
 func (c *Comparison) FindMended(ctx context.Context, unmended []ledger.ID, mends Mends) error {
 	r := c.Record
+	return c.closeEach(ctx, r, unmended, func(records []*ledger.Record) (bool, error) {
+		mended, err := c.mends(ctx, records, mends)
+		if err != nil || !mended || r.Load.Write != nil {
+			return mended, err
+		}
+		loads, err := c.Past.Loads(ctx, records)
+		if len(loads) > 0 {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("it repeats rows of the partial file %s, which are now in the table twice", records[0].ID))
+		}
+		return true, err
+	})
+}
+
+// closeEach adds to a record's Closes the last open rejects before it that pass a test.
+func (e Env) closeEach(ctx context.Context, r *ledger.Record, unmended []ledger.ID, mended func([]*ledger.Record) (bool, error)) error {
 	for _, id := range unmended[max(len(unmended)-mostCompared, 0):] {
 		if id == r.ID || slices.Contains(r.Closes, id) {
 			continue
 		}
-		records, err := c.Ledger.Records(ctx, id)
+		records, err := e.Ledger.Records(ctx, id)
 		if err != nil {
 			return err
 		}
 		if len(records) == 0 || records[0].Time.After(r.Came()) {
 			continue
 		}
-		mended, err := c.mends(ctx, records, mends)
-		if err != nil {
+		if is, err := mended(records); err != nil {
 			return err
-		}
-		if !mended {
-			continue
-		}
-		r.Closes = append(r.Closes, id)
-		if r.Load == nil || r.Load.Write != nil {
-			continue
-		}
-		if loads, err := c.Past.Loads(ctx, records); err != nil {
-			return err
-		} else if len(loads) > 0 {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("it repeats rows of the partial file %s, which are now in the table twice", id))
+		} else if is {
+			r.Closes = append(r.Closes, id)
 		}
 	}
 	return nil
 }
 
+// plainlyMends needs no reading. A manifest that has got no parts leaves them to the next.
+func plainlyMends(r *ledger.Record, rejected []*ledger.Record) bool {
+	return r.Hash != "" && r.Hash == rejected[0].Hash || rejected[0].Flaw != "" && PartsOf(rejected) == nil
+}
+
 // mends compares rows or, where either file has none that can be read, lines.
 func (c *Comparison) mends(ctx context.Context, records []*ledger.Record, mends Mends) (bool, error) {
 	r, rejected := c.Record, records[0]
-	// A manifest that has got no parts leaves them to the next.
-	if r.Hash != "" && r.Hash == rejected.Hash || rejected.Flaw != "" && PartsOf(records) == nil {
-		return true, nil
-	}
-	if hasGoodRows := r.Verdict.Loaded() || 0 < r.RowsRejected && r.RowsRejected < r.RowsRead; hasGoodRows && len(c.Layout.Fields) > 0 {
-		o, err := c.compare(ctx, &repeat.File{Rows: rejected.RowsRead, Ways: []repeat.Way{c.bytesOf(rejected, records)}})
+	hasGoodRows := r.Verdict.Loaded() || 0 < r.RowsRejected && r.RowsRejected < r.RowsRead
+	if hasGoodRows && len(c.Layout.Fields) > 0 && !plainlyMends(r, records) {
+		o, err := c.compare(ctx, &repeat.File{Rows: rejected.RowsRead, Ways: []repeat.Way{c.rereading().bytesOf(rejected, records)}})
 		if err != nil && !errors.Is(err, repeat.ErrUnreadable) {
 			return false, err
 		}
@@ -137,16 +143,25 @@ func (c *Comparison) mends(ctx context.Context, records []*ledger.Record, mends 
 			return true, nil
 		}
 	}
+	return c.mendsLines(ctx, r, records, mends)
+}
+
+func (e Env) mendsLines(ctx context.Context, r *ledger.Record, records []*ledger.Record, mends Mends) (bool, error) {
+	if plainlyMends(r, records) {
+		return true, nil
+	}
 	o, err := repeat.CompareLines(
 		func(yield func([]byte)) error {
-			return c.readCopy(ctx, records, func(file convert.File) error { return convert.Lines(ctx, file, rejected.Source.URL(), c.Format, yield) })
+			return e.readCopy(ctx, records, func(file convert.File) error {
+				return convert.Lines(ctx, file, records[0].Source.URL(), e.Format, yield)
+			})
 		},
 		func(yield func([]byte)) error {
-			file, err := c.open(ctx, r.Move)
+			file, err := e.open(ctx, r.Move)
 			if err != nil {
 				return err
 			}
-			return convert.Lines(ctx, file, r.Source.URL(), c.Format, yield)
+			return convert.Lines(ctx, file, r.Source.URL(), e.Format, yield)
 		})
 	if repeat.Unreadable(err) {
 		return false, nil
@@ -154,16 +169,32 @@ func (c *Comparison) mends(ctx context.Context, records []*ledger.Record, mends 
 	return mends(o, o.Earlier), err
 }
 
+// noteSearch has a record say that rejects have been looked for, which an empty list does and none does not.
+func noteSearch(r *ledger.Record, note ledger.Namesakes) {
+	r.FollowsCopy, r.Closes = note.Copied != "", append([]ledger.ID{}, r.Closes...)
+}
+
 // CloseMended is FindMended for the open rejects of the attempt's name, by the usual test.
 func (c *Comparison) CloseMended(ctx context.Context, note ledger.Namesakes) error {
 	r := c.Record
-	r.FollowsCopy = note.Copied != ""
-	r.Closes = append([]ledger.ID{}, r.Closes...)
-	if r.Load != nil && r.Load.Replaces != "" {
+	noteSearch(r, note)
+	if r.Load.Replaces != "" {
 		r.Closes = append(r.Closes, r.Load.Replaces)
 	}
-	if r.Load != nil && (r.Load.Only != "" || r.RowsRead == 0) {
+	if r.Load.Only != "" || r.RowsRead == 0 {
 		return nil
 	}
 	return c.FindMended(ctx, note.Unmended, repeat.Overlap.RepeatsMostOf)
+}
+
+// CloseMendedByLines is CloseMended for a file that is not read as rows.
+func (e Env) CloseMendedByLines(ctx context.Context, r *ledger.Record) error {
+	note, err := e.Namesakes(ctx, r)
+	if err != nil {
+		return err
+	}
+	noteSearch(r, note)
+	return e.closeEach(ctx, r, note.Unmended, func(records []*ledger.Record) (bool, error) {
+		return e.mendsLines(ctx, r, records, repeat.Overlap.RepeatsMostOf)
+	})
 }

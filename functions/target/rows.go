@@ -102,22 +102,7 @@ func (g Conversion) Job(ctx context.Context, rejected func(ledger.RejectedRow) e
 	}
 	job.Progress = func(read int64) { g.Progress(r.Source, read) }
 	job.PartProgress = func(part int, read int64) { g.Progress(r.Parts[part].Source, read) }
-	job.Rejects = func(row convert.Reject) error {
-		source := r.Source.URL()
-		if row.Part != nil {
-			source = row.Part.Name
-		}
-		if row.Member != "" {
-			source, row.Reason = source+convert.MemberMark+row.Member, fmt.Sprintf("member %q: %s", row.Member, row.Reason)
-		}
-		if row.Part != nil {
-			row.Reason = "part " + row.Part.Path + ": " + row.Reason
-		}
-		return rejected(ledger.RejectedRow{
-			ID: r.ID, Source: source,
-			Line: row.Line, Column: row.Column, Value: row.Value, Reason: row.Reason, Raw: row.Raw, Cause: row.Cause,
-		})
-	}
+	job.Rejects = func(row convert.Reject) error { return rejected(g.Rejected(row)) }
 	if job.File, err = g.open(ctx, r.Move); err != nil {
 		return job, nil, err
 	}
@@ -135,6 +120,45 @@ func (g Conversion) Job(ctx context.Context, rejected func(ledger.RejectedRow) e
 	return job, admission.Release, nil
 }
 
+// Rejected says where in the record's input a row is.
+func (g Conversion) Rejected(row convert.Reject) ledger.RejectedRow {
+	r := g.Record
+	source := r.Source.URL()
+	if row.Part != nil {
+		source = row.Part.Name
+	}
+	if row.Member != "" {
+		source, row.Reason = source+convert.MemberMark+row.Member, fmt.Sprintf("member %q: %s", row.Member, row.Reason)
+	}
+	if row.Part != nil {
+		row.Reason = "part " + row.Part.Path + ": " + row.Reason
+	}
+	return ledger.RejectedRow{
+		ID: r.ID, Source: source,
+		Line: row.Line, Column: row.Column, Value: row.Value, Reason: row.Reason, Raw: row.Raw, Cause: row.Cause,
+	}
+}
+
+// NothingFound starts the reason of an output that a file has nothing for.
+const NothingFound = "it finds nothing in the file"
+
+// findsNothing gives an output its verdict if so.
+func (g Conversion) findsNothing(result convert.Result) bool {
+	r, sharing := g.Record, g.Format.Sharing
+	if g.Strays != nil {
+		*g.Strays = result.Strays
+	}
+	if sharing == nil || r.Load.Only != "" || !result.Absent && (result.Refusal != "" || result.RowsRead > 0 || result.RowsSkipped == 0) {
+		return false
+	}
+	r.Verdict, r.Reason, r.RowsRead, r.RowsRejected, r.RowsSkipped = ledger.Skipped, NothingFound, 0, 0, result.RowsSkipped
+	if !sharing.Optional {
+		r.Verdict, r.Reason = ledger.Reject, fmt.Sprintf("%s (%s): if a file need not have rows for it, set its optional: true",
+			NothingFound, cmp.Or(result.Refusal, "format.lines and skip_when leave no row"))
+	}
+	return true
+}
+
 // Judge turns what was read into the record's verdict. It reports whether the file had rows to
 // judge, rather than being refused as a whole.
 func (g Conversion) Judge(result convert.Result) (readable bool) {
@@ -142,6 +166,9 @@ func (g Conversion) Judge(result convert.Result) (readable bool) {
 	r.Hash, r.Warnings = result.Hash, result.Warnings
 	for i, hash := range result.PartHashes {
 		r.Parts[i].Hash = cmp.Or(hash, r.Parts[i].Hash)
+	}
+	if g.findsNothing(result) {
+		return false
 	}
 	if result.Refusal != "" {
 		r.Verdict, r.Reason, r.RowsRead, r.RowsRejected, r.RowsSkipped = ledger.Reject, result.Refusal, 0, 0, 0

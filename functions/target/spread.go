@@ -33,7 +33,7 @@ type spread struct {
 // Spread returns nil unless the record's parts are to be read by other calls. A command reads them itself.
 func (g Conversion) Spread(job convert.Job) (convert.Elsewhere, error) {
 	r := g.Record
-	if !g.Spreads || g.Rehearsal || r.Replay || len(r.Parts) < 2 || r.Flaw != "" {
+	if !g.Spreads || g.Parent != nil || g.Rehearsal || r.Replay || len(r.Parts) < 2 || r.Flaw != "" {
 		return nil, nil
 	}
 	basis, err := json.Marshal(struct {

@@ -38,7 +38,9 @@ type Table struct {
 func Open(ctx context.Context, set *flow.Set, url string) (*Table, error) {
 	for _, f := range set.Blocked {
 		// Its settings may forbid what the others allow.
-		if f.Table.URL != "" && config.RealPlace(f.Table.URL) == config.RealPlace(url) {
+		if slices.ContainsFunc(f.Targets(), func(t *config.Flow) bool {
+			return t.Table.URL != "" && config.RealPlace(t.Table.URL) == config.RealPlace(url)
+		}) {
 			return nil, fmt.Errorf("%s is left as it is while flow %s, which writes to it, is blocked: %s", url, f.Name, f.Unread.Error())
 		}
 	}

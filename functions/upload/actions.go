@@ -56,17 +56,7 @@ func Ask(ctx context.Context, f *flow.Flow, id ledger.ID, q Request) (Answer, er
 	next := newAttempt(f, file.records[0].Source, file.records)
 	r := next.record
 	r.Action, r.Force = q.Action, q.Force
-	var answer Answer
-	switch q.Action {
-	case ledger.Undo:
-		answer, err = next.undo(ctx, file, q)
-	case ledger.Reload:
-		answer, err = next.reload(ctx, file, q)
-	case ledger.Dismiss:
-		answer, err = next.dismiss(ctx, file, q)
-	default:
-		answer, err = next.replay(ctx, file, q)
-	}
+	answer, err := next.act(ctx, file, q)
 	if moot, isMoot := errors.AsType[target.MootError](err); isMoot {
 		return Answer{Moot: moot.Reason}, nil
 	}
@@ -77,6 +67,25 @@ func Ask(ctx context.Context, f *flow.Flow, id ledger.ID, q Request) (Answer, er
 	standing, err := f.Ledger.Record(ctx, answer.Key)
 	answer.Earlier = standing != nil && standing.Action != q.Action
 	return answer, err
+}
+
+func (a attempt) act(ctx context.Context, file story, q Request) (Answer, error) {
+	if load := file.lastLoad(); load != nil && (load.Split != nil) != (a.record.Split != nil) && q.Action != ledger.Dismiss {
+		return Answer{}, errors.New("it has loaded before the flow got or lost its outputs: give the flow its earlier shape for this")
+	}
+	if a.record.Split != nil {
+		return a.askOutputs(ctx, file, q)
+	}
+	switch q.Action {
+	case ledger.Undo:
+		return a.undo(ctx, file, q)
+	case ledger.Reload:
+		return a.reload(ctx, file, q)
+	case ledger.Dismiss:
+		return a.dismiss(ctx, file, q)
+	default:
+		return a.replay(ctx, file, q)
+	}
 }
 
 // story is an arrival's attempts so far. Only the last can lack its line of history.
@@ -212,7 +221,10 @@ func (a attempt) dismiss(ctx context.Context, file story, q Request) (Answer, er
 
 // start stores the record of an attempt that reads nothing.
 func (a attempt) start(ctx context.Context) (Answer, error) {
-	standing, _, err := a.write(ctx)
+	if a.whole != nil {
+		return a.join(), nil
+	}
+	standing, _, err := target.EnvOf(a.flow).Write(ctx, a.record)
 	if err != nil {
 		return Answer{}, err
 	}
@@ -225,11 +237,20 @@ func (a attempt) readAgain(ctx context.Context, file story, q Request) (Answer, 
 	if _, err := target.EnvOf(a.flow).For(a.record); err != nil {
 		return Answer{}, err
 	}
+	if a.whole != nil {
+		return a.join(), nil
+	}
 	if err := a.findParts(ctx, file); err != nil {
 		return Answer{}, err
 	}
 	if err := a.findInput(ctx, file); err != nil {
 		return Answer{}, err
+	}
+	a.ready = func() (err error) {
+		if a.record.Split != nil {
+			_, err = a.branchEach(ctx, file, q)
+		}
+		return err
 	}
 	if a.needsParts() && !q.DryRun {
 		key, wait, err := a.deliver(ctx, false)
@@ -238,12 +259,15 @@ func (a attempt) readAgain(ctx context.Context, file story, q Request) (Answer, 
 		}
 		return Answer{Key: key}, cmp.Or(err, clearUp(ctx, a.flow, a.record.ID))
 	}
-	if q.DryRun {
-		if a.needsParts() {
-			if _, err := a.rehearseParts(ctx); err != nil {
-				return Answer{}, err
-			}
+	if a.needsParts() {
+		if _, err := a.rehearseParts(ctx); err != nil {
+			return Answer{}, err
 		}
+	}
+	if err := a.ready(); err != nil {
+		return Answer{}, err
+	}
+	if q.DryRun {
 		forecast, err := a.target.Rehearse(ctx, a.record, func(ledger.RejectedRow) error { return nil })
 		return Answer{Forecast: &forecast}, err
 	}

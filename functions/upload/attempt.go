@@ -26,6 +26,10 @@ type attempt struct {
 	flow   *flow.Flow
 	target target.Target
 	record *ledger.Record
+	// whole is set for an output, and is the record of the file that this one is to join.
+	whole *ledger.Record
+	// ready, if set, is called once it is known what the attempt reads.
+	ready func() error
 }
 
 func newAttempt(f *flow.Flow, file ledger.File, earlier []*ledger.Record) attempt {
@@ -75,6 +79,9 @@ func archiveName(r *ledger.Record, file ledger.File) string {
 // no failure, since whatever is there now is a new arrival. It may then return no key.
 func (a attempt) run(ctx context.Context) (ledger.Key, error) {
 	r := a.record
+	if err := a.branchAll(ctx); err != nil {
+		return ledger.Key{}, err
+	}
 	if _, spreads := a.target.(target.PartReader); spreads && a.flow.Spreads && len(r.Parts) > 1 {
 		return r.Key, a.prepare(ctx) // Each part takes a lease of its own.
 	}
@@ -99,16 +106,7 @@ func (a attempt) prepare(ctx context.Context) error {
 	if err := a.closeMended(ctx); err != nil {
 		return errors.Join(err, prepared.Lost(ctx))
 	}
-	standing, ours, err := a.write(ctx)
-	var applied bool
-	switch {
-	case err != nil:
-		err = errors.Join(err, prepared.Unknown(ctx))
-	case ours:
-		applied, err = prepared.Won(ctx)
-	default:
-		err = prepared.Lost(ctx)
-	}
+	standing, applied, err := target.EnvOf(a.flow).Store(ctx, a.record, prepared)
 	if err != nil || applied {
 		return err
 	}
@@ -121,18 +119,18 @@ func (a attempt) closeMended(ctx context.Context) error {
 	if r.Kind != ledger.KindCopy || !r.Verdict.Loaded() || r.Delivery.Conflict == string(config.ConflictReplace) {
 		return nil
 	}
-	comparison := target.Comparison{Conversion: target.Conversion{Env: target.EnvOf(a.flow), Record: r}}
-	note, err := comparison.Namesakes(ctx, r)
-	if err != nil {
-		return err
-	}
-	return comparison.CloseMended(ctx, note)
+	return target.EnvOf(a.flow).CloseMendedByLines(ctx, r)
 }
 
 // noteOverwritten is for a file that is no longer there. If another has its name, its rows may never
 // come, and it leaves a line of history.
 func (a attempt) noteOverwritten(ctx context.Context) (ledger.Key, error) {
 	was := a.record
+	if a.flow.Parent != nil {
+		a.record = target.Missed(was)
+		answer, err := a.start(ctx)
+		return answer.Key, err
+	}
 	if was.Replay || a.flow.Source == nil {
 		return ledger.Key{}, nil
 	}
@@ -149,14 +147,4 @@ func (a attempt) noteOverwritten(ctx context.Context) (ledger.Key, error) {
 	}
 	answer, err := a.start(ctx)
 	return answer.Key, err
-}
-
-// write creates the record. It returns the one that stands, and whether that is this attempt's own.
-func (a attempt) write(ctx context.Context) (standing *ledger.Record, ours bool, err error) {
-	r := a.record
-	if standing, err = a.flow.Ledger.CreateRecord(ctx, r); err != nil || standing.Nonce != r.Nonce {
-		return standing, false, err
-	}
-	a.flow.Report(ctx, flow.Event{Step: step, Key: r.Key, Source: r.Source.URL(), Read: r})
-	return standing, true, nil
 }

@@ -21,6 +21,9 @@ func Check(ctx context.Context, f *flow.Flow, file ledger.File, given ledger.Giv
 	if err != nil {
 		return ledger.Entry{}, err
 	}
+	if err := a.branchAll(ctx); err != nil {
+		return ledger.Entry{}, err
+	}
 	e, err := a.target.Rehearse(ctx, a.record, rejected)
 	e.Warnings = slices.Concat(e.Warnings, warnings, ofParts)
 	return e, err

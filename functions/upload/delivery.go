@@ -83,10 +83,16 @@ func (a attempt) deliver(ctx context.Context, dismiss bool) (_ ledger.Key, wait 
 	}
 	a.setParts(movesOf(plan.Parts))
 	if r.Flaw = plan.Flaw; plan.Verdict == "" {
+		if a.ready != nil {
+			err = a.ready()
+		}
+		if err != nil {
+			return ledger.Key{}, "", err
+		}
 		key, err := a.run(ctx)
 		return key, "", err
 	}
-	r.Verdict, r.Reason, r.Kind, r.Load = plan.Verdict, plan.Reason, ledger.NoEffect, nil
+	r.Verdict, r.Reason, r.Kind, r.Load, r.Split = plan.Verdict, plan.Reason, ledger.NoEffect, nil, nil
 	if plan.Verdict == ledger.Dismissed {
 		r.Action = ledger.Dismiss
 	}

@@ -12,10 +12,14 @@ import (
 )
 
 // Part handles the listed marker of one part of a delivery. The last part to end wakes the delivery, which sums them up.
+// It also takes the marker by which an output that has ended wakes its file.
 func Part(ctx context.Context, f *flow.Flow, ref ledger.Ref) error {
 	marker, err := f.Ledger.Marker(ctx, ref)
-	if marker == nil || marker.Part == nil {
+	if marker == nil {
 		return f.Fail(ctx, step, ref.ID, "", err)
+	} else if marker.Part == nil {
+		_, err := listed(ctx, f, ref)
+		return err
 	}
 	return f.Guard(ctx, step, ref.ID, marker.Source.URL(), func() error {
 		wake, err := readPart(ctx, f, ref.Key, *marker)

@@ -62,7 +62,9 @@ func (a attempt) checkResend(resend config.Resend) error {
 // replayLike makes the attempt a replay or a reload of the same rows, from the same place, as r.
 func (a attempt) replayLike(r *ledger.Record, q ledger.Request) {
 	q.Replay = true
-	a.record.Request, a.record.From = q, r.From
+	if a.record.Request = q; a.whole == nil {
+		a.record.From = r.From
+	}
 	if a.record.Load != nil && r.Load != nil {
 		a.record.Load.Only, a.record.Load.FileRows = r.Load.Only, r.Load.FileRows
 		a.record.Load.Repeats = r.Load.Repeats

@@ -58,7 +58,11 @@ func takeIfFinished(ctx context.Context, f *flow.Flow, source store.Folder, file
 
 // Listed handles a listed marker. It returns the attempt that is now under way, if there is one.
 func Listed(ctx context.Context, f *flow.Flow, key ledger.Key) (ledger.Key, error) {
-	ref := ledger.Ref{Stage: ledger.Listed, Key: key}
+	return listed(ctx, f, ledger.Ref{Stage: ledger.Listed, Key: key})
+}
+
+func listed(ctx context.Context, f *flow.Flow, ref ledger.Ref) (ledger.Key, error) {
+	key := ref.Key
 	marker, err := f.Ledger.Cache().Marker(ctx, ref)
 	if marker == nil {
 		return ledger.Key{}, f.Fail(ctx, step, key.ID, "", err)

@@ -186,8 +186,8 @@ func (c *check) describeGone(load ledger.Loaded, r *ledger.Record, e *ledger.Ent
 		_, created := c.snapshot.Identity()
 		sameTable := r.Load.ReadVersion >= 0 && !created.IsZero() && !created.After(r.Time)
 		untouched := len(after) == 0 && !slices.ContainsFunc(append(slices.Clip(before), e), func(e *ledger.Entry) bool { return e.Action != "" }) && r.Load.Only == ""
-		// A DELETE since may have been meant for its rows too.
-		finding.reloadable = sameTable && untouched && c.trail.lastRemoval < load.Version
+		// A DELETE since may have been meant for its rows too. An output is reloaded only with the others, whose tables nobody has looked at.
+		finding.reloadable = sameTable && untouched && c.trail.lastRemoval < load.Version && c.flow.Whole == nil
 	}
 	return finding
 }

@@ -124,6 +124,9 @@ func (c *check) countedTwice(ctx context.Context) error {
 			for _, file := range r.Load.Files {
 				written += file.Rows
 			}
+			if r.Load.Only != "" && c.flow.Whole != nil {
+				written += most // It may have taken lines that no output took before.
+			}
 			most = max(most, written, r.Load.FileRows)
 		}
 		if most == 0 || c.rowsOf[id] <= most {

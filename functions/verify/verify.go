@@ -97,7 +97,9 @@ func Flow(ctx context.Context, f *flow.Flow, o Options) (*Report, error) {
 
 func run(ctx context.Context, f *flow.Flow, o Options) (*check, error) {
 	if o.Command == nil {
-		o.Command = func(args ...string) string { return "lakedrop " + strings.Join(args, " ") + " --flow " + f.Name }
+		o.Command = func(args ...string) string {
+			return "lakedrop " + strings.Join(args, " ") + " --flow " + cmp.Or(f.Whole, f).Name
+		}
 	}
 	c := &check{Options: o, flow: f, report: &Report{Flow: f.Name, Failures: []Finding{}, Notices: []Finding{}}}
 	// History is read first, so the log has every commit that it names.

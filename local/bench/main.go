@@ -48,6 +48,7 @@ var scenarios = []scenario{
 	{"postgres", `the orders into PostgreSQL, beside psql's \copy`, (*bench).postgres},
 	{"upsert", `200,000 changes into 2 million orders in PostgreSQL, beside \copy and INSERT … ON CONFLICT`, (*bench).upsert},
 	{"deliveries", "a 1 GB file on MinIO, in a zip, under OpenPGP and both", (*bench).deliveries},
+	{"parts", "one delivery of 100 and of 1,000 parts, on a disk and on MinIO", (*bench).parts},
 	{"members", "a zip with a new column in each of 198 and 1,980 members", (*bench).driftingMembers},
 	{"workbook", "a sheet of a million orders, and one of 200,000 that LibreOffice saved, beside Polars", (*bench).workbook},
 	{"avro", "the orders as Avro, beside Polars and DuckDB", (*bench).avro},

@@ -101,7 +101,7 @@ func TestDatabases(t *testing.T) {
 			db := start(t)
 			for _, test := range []func(dbSite){
 				everyTypeReadsBack, valuesThatDoNotFit, inferredTable, defaultsOfTheDatabase, namesStayText, constraintRejectsTheFile,
-				replayAndUndo, undoInDoubt, undoneFileInACopiedProject, hashedColumn, recordWithoutCommit, recordBeforeCommit, archiveOfMembers,
+				replayAndUndo, undoInDoubt, undoneFileInACopiedProject, hashedColumn, recordWithoutCommit, recordBeforeCommit, archiveOfMembers, partsAreOneTransaction, outputsLoadInTheirOrder,
 				disagreementBlocks, leastRights, outageBlocks, encryptionIsNotOptional, doctorOfADatabase, rowsThatATriggerDrops, namesThatTheServerCut,
 				valuesThatPostgreSQLWouldChange, behindAPooler, undoChangesNothingElse, restOfAForgottenFile, killsAndCrashes,
 				inferredTableFollowsItsSender, columnsOfAnothersTableAreAskedAbout, lateSpellingSendsNoRowTwice, nestedFieldsAndRescue, privateColumnsAreRemembered, shapedRows,

@@ -84,7 +84,7 @@ func exercise(t *testing.T, c cloud, deltaRoot string) {
 	var logs logBuffer
 	silent, wantOneAlert := silentFlow(t)
 	keys := withKeys{c, newKey(t, "ours"), newKey(t, "bank")}
-	s, err := start(ctx, keys, configuration+snapshotFlow+encryptedFlow+silent+moreFlows, &logs)
+	s, err := start(ctx, keys, configuration+snapshotFlow+deliveryFlows+encryptedFlow+silent+moreFlows, &logs)
 	if err != nil {
 		t.Fatalf("%v\n%s", err, &logs)
 	}
@@ -105,19 +105,27 @@ func exercise(t *testing.T, c cloud, deltaRoot string) {
 
 	twice.dropSnapshots()
 	twice.dropEncrypted(keys)
+	// Of a cost report's two manifests, the one that loses the race for the parts waits for the timer.
+	twice.dropDeliveries(func() {
+		if s.events.pending.Load() == 0 && len(twice.keys("landing")) == 1 {
+			twice.must(c.tick(ctx))
+		}
+	})
 
 	lost := round{T: t, s: s, logs: &logs, number: 2, folder: "lost"}
 	s.events.copies.Store(0)
 	lost.drop(parquet[1])
 	lost.await(func() { lost.must(c.tick(ctx)) })
 	lost.check()
+	lost.dropDeliveries(func() { lost.must(c.tick(ctx)) })
+	lost.checkDeliveries(deltaRoot)
 	wantOneAlert(ctx, c)
 
 	s.events.copies.Store(1)
 	cfg, err := config.Load(filepath.Join(s.dir, configName))
 	lost.must(err)
 	findings := slices.Collect(doctor.Deployed(ctx, cfg, store.Openers{store.S3: c.open, store.Blob: c.open}, time.Minute))
-	if len(findings) != 4+len(cfg.Flows) || slices.ContainsFunc(findings, func(f doctor.Finding) bool { return !f.OK || strings.Contains(f.Detail, "timer finds") }) {
+	if len(findings) != 4+len(cfg.OwnFlows()) || slices.ContainsFunc(findings, func(f doctor.Finding) bool { return !f.OK || strings.Contains(f.Detail, "timer finds") }) {
 		t.Errorf("doctor found %+v", findings)
 	}
 

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -49,13 +48,13 @@ func (a *app) loadEvenBlocked() (cfg *config.Config, err error) {
 	if a.secrets, cfg, err = secret.Load(context.Background(), config.Path(a.configFlag)); err != nil {
 		return nil, err
 	}
-	a.severalFlows = len(cfg.Flows)+len(cfg.Blocked) > 1
+	a.severalFlows = len(cfg.OwnFlows())+len(cfg.Blocked) > 1
 	return cfg, nil
 }
 
 // flowNamesOf has those of the blocked flows too.
 func flowNamesOf(cfg *config.Config) []string {
-	names := slices.Collect(maps.Keys(cfg.Flows))
+	names := cfg.OwnFlows()
 	for _, f := range cfg.Blocked {
 		names = append(names, f.Name)
 	}
@@ -167,7 +166,7 @@ func pickFlows(set *flow.Set, names ...string) ([]*flow.Flow, error) {
 }
 
 func pickWithBlocked(set *flow.Set, names []string) ([]*flow.Flow, error) {
-	all := slices.SortedFunc(slices.Values(slices.Concat(set.Flows, set.Blocked)), func(a, b *flow.Flow) int { return strings.Compare(a.Name, b.Name) })
+	all := slices.SortedFunc(slices.Values(slices.Concat(set.OwnFlows(), set.Blocked)), func(a, b *flow.Flow) int { return strings.Compare(a.Name, b.Name) })
 	names, err := pickNames(namesOf(all), names)
 	return slices.DeleteFunc(all, func(f *flow.Flow) bool { return !slices.Contains(names, f.Name) }), err
 }

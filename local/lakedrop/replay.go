@@ -133,7 +133,7 @@ func (q *asking) checkOneFlow(ctx context.Context, id ledger.ID, holders []*flow
 	for _, f := range holders {
 		concerned := ledger.Query{ID: id, Keep: func(e ledger.Entry) bool {
 			if q.Action == ledger.Undo || q.Action == ledger.Reload {
-				return e.Outcome.Loaded() && f.Table != nil
+				return e.Outcome.Loaded() && (f.Table != nil || f.Children != nil)
 			}
 			return report.HasRejects(e) || e.Outcome == ledger.Skipped && q.Action == ""
 		}}

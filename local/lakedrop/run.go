@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -66,7 +67,7 @@ func (a *app) loadFlows(names []string) (*config.Config, error) {
 
 func keepFlows(cfg *config.Config, names []string) error {
 	names, err := pickNames(flowNamesOf(cfg), names)
-	maps.DeleteFunc(cfg.Flows, func(name string, _ *config.Flow) bool { return !slices.Contains(names, name) })
+	maps.DeleteFunc(cfg.Flows, func(_ string, f *config.Flow) bool { return !slices.Contains(names, cmp.Or(f.Parent, f).Name) })
 	cfg.Blocked = slices.DeleteFunc(cfg.Blocked, func(f *config.Flow) bool { return !slices.Contains(names, f.Name) })
 	return err
 }
@@ -82,11 +83,11 @@ func (a *app) run(ctx context.Context, only []string) error {
 	}
 	s.Pausing = s.explainPause
 	err = s.end(s.Run(ctx))
-	held := a.explainHeld(ctx, s.Set.Flows)
+	held := a.explainHeld(ctx, s.Set.OwnFlows())
 	held = a.explainUnfinished(s.Unfinished()) || held
 	if _, some := s.summary.Worst(); !some && !held && err == nil && !a.json {
 		a.out.Printf("No new files.\n")
-		a.explainWaits(s.Set.Flows)
+		a.explainWaits(s.Set.OwnFlows())
 	}
 	s.suggest()
 	return err

@@ -103,7 +103,7 @@ func (a *app) sql(flags sqlFlags) error {
 func namedTables(cfg *config.Config, flags sqlFlags) (tables []namedTable, err error) {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Flows)) {
 		target := kinds.Describe(cfg.Flows[name])
-		if target.Delta == "" && len(flags.flows) > 0 {
+		if target.Delta == "" && slices.Contains(flags.flows, name) && cfg.Flows[name].Children == nil {
 			return nil, usagef("flow %s %s, and has no Delta table", name, target.Does)
 		} else if target.Delta == "" {
 			continue

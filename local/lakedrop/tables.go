@@ -43,6 +43,9 @@ func (a *app) nameTable(name string) (tableArgument, error) {
 	if f := t.cfg.Flows[name]; f != nil {
 		target := kinds.Describe(f)
 		if t.url = target.Delta; t.url == "" {
+			if f.Children != nil {
+				return t, usagef("flow %s has outputs: name one of them, as in %s", name, f.Children[0].Name)
+			}
 			return t, usagef("flow %s %s, and has no table", name, target.Does)
 		}
 	}

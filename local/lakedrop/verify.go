@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/functions/verify"
 	"github.com/lakedrop/lakedrop/local/internal/term"
+	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
@@ -59,13 +61,17 @@ func (a *app) verify(ctx context.Context, table string, names []string, o verify
 	}
 	var problems []error
 	failed := false
+	var all []*flow.Flow
 	for _, f := range flows {
+		all = append(all, f.WithOutputs()...)
+	}
+	for _, f := range all {
 		if f.Unread != nil {
 			problems = append(problems, fmt.Errorf("flow %s is not verified: %s", f.Name, f.Unread.Error()))
 			continue
 		}
 		o.Command = func(args ...string) string {
-			return a.command(append(args, a.placeOf(ledger.Entry{Flow: f.Name})...)...)
+			return a.command(append(args, a.placeOf(ledger.Entry{Flow: cmp.Or(f.Whole, f).Name})...)...)
 		}
 		report, err := verify.Flow(ctx, f, o)
 		if err != nil {

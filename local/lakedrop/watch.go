@@ -61,7 +61,7 @@ func (a *app) watchWith(ctx context.Context, cfg *config.Config, only []string, 
 	if err != nil {
 		return nil, err
 	}
-	flows := slices.Concat(s.Set.Flows, s.Set.Blocked)
+	flows := slices.Concat(s.Set.OwnFlows(), s.Set.Blocked)
 	s.Watching = func() { watching(flows) }
 	a.hint("Watching %s, and listing every %s. Ctrl-C stops.", strings.Join(namesOf(flows), ", "), interval)
 	ctx, stop := context.WithCancel(ctx)

@@ -37,7 +37,7 @@ func (s settings) flowsYAML() string {
 }
 
 func ofSideFlow(key string) bool {
-	return strings.HasPrefix(key, sideDir) || strings.HasPrefix(key, workDir) && strings.Contains(key, "/"+sideDir)
+	return strings.HasPrefix(key, sideDir) || strings.HasPrefix(key, workDir) && (strings.Contains(key, "/"+sideDir) || strings.Contains(key, "/"+sideFlow+"."))
 }
 
 func (w *world) sendToSideFlow() {

@@ -27,7 +27,7 @@ var mutations = []struct{ name, file, old, new string }{
 		"err = t.readBack(ctx, ours, err)", "if !errors.Is(err, store.ErrExists) { err = nil } else { err = errOvertaken }",
 	},
 	{
-		"the read-back of a record", "functions/upload/attempt.go",
+		"the read-back of a record", "functions/target/store.go",
 		"standing.Nonce != r.Nonce", "standing != r",
 	},
 	{

@@ -24,6 +24,7 @@ import (
 type plainFlow struct {
 	*world
 	archives   bool
+	table      string
 	logVersion int64
 	live       map[string][]row
 	sent       []*plainFile
@@ -48,7 +49,7 @@ func (f *plainFile) last() (e ledger.Entry) {
 }
 
 func newPlainFlow(w *world) *plainFlow {
-	p := &plainFlow{world: w, archives: w.chance(0.7), logVersion: -1, live: map[string][]row{}}
+	p := &plainFlow{world: w, archives: w.chance(0.7), table: feedTable, logVersion: -1, live: map[string][]row{}}
 	w.weather, w.faultFor = w.randomWeather(), w.randomFault
 	w.onWrite = func(key string) {
 		switch {
@@ -63,11 +64,16 @@ func newPlainFlow(w *world) *plainFlow {
 
 // configure gives the flow a source, a table with these keys, and in most runs an archive.
 func (p *plainFlow) configure(tableKeys string) {
+	p.configureAll("", fmt.Sprintf("table: {url: %q%s}", p.settings.location(feedTable), tableKeys))
+}
+
+// configureAll takes more keys for the source, and those that say where the rows go.
+func (p *plainFlow) configureAll(sourceKeys, target string) {
 	at, archive := p.settings.location, ""
 	if p.archives {
 		archive = fmt.Sprintf("archive: {url: %q}, ", at(sideDir+"archive"))
 	}
-	text := fmt.Sprintf("{work: %q, flows: {%s: {source: {url: %q}, %stable: {url: %q%s}}}}", at(workDir), sideFlow, at(feedSource), archive, at(feedTable), tableKeys)
+	text := fmt.Sprintf("{work: %q, flows: {%s: {source: {url: %q%s}, %s%s}}}", at(workDir), sideFlow, at(feedSource), sourceKeys, archive, target)
 	// The text tells one process's settings from another's.
 	p.settings = settings{kind: "plain", name: text}
 	configs[p.settings] = must(config.Parse([]byte(text), "."))
@@ -108,7 +114,7 @@ func (p *plainFlow) sawEntry(key string) {
 		case a.Remove != nil:
 			delete(p.live, a.Remove.Path)
 		case a.Add != nil:
-			rows, err := decodeRows(p.get(feedTable + a.Add.Path))
+			rows, err := decodeRows(p.get(p.table + a.Add.Path))
 			if err != nil {
 				p.violate("version %d adds %s, which cannot be read: %v", p.logVersion, a.Add.Path, err)
 			}

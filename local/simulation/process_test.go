@@ -135,6 +135,8 @@ func (w *world) someProcess() *process {
 	open := func(context.Context, store.Location, store.Settings) (store.Backend, error) { return &client{w}, nil }
 	p.set = must(flow.Open(p.ctx, w.settings.config(), flow.Options{
 		Openers: store.Openers{store.S3: open}, Notifier: receiver{w}, Workers: 1, Requests: 1,
+		// A few read the parts of a delivery themselves, as a local run does.
+		Spreads: w.seen["cold start"]%6 != 0,
 	}))
 	// Half of the processes remember what they write and list, as a local run does.
 	if w.seen["cold start"]%2 == 0 {

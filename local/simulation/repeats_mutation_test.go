@@ -13,7 +13,7 @@ var (
 		{"the files that have loaded since", "compare.go", "&& !loaded.After(r.Came()) {", "&& (OFF || !loaded.After(r.Came())) {"},
 		{"looking past a file that loaded late", "compare.go", "files, found.Late = append(files, e), found.Late ||", "e.Late = e.Late && !OFF\nfiles, found.Late = append(files, e), found.Late ||"},
 		{"sparing a newer correction", "compare.go", "(named || !newer) {", "(OFF || named || !newer) {"},
-		{"the rows that close a reject", "mended.go", "if !mended {", "if !OFF && !mended {"},
+		{"the rows that close a reject", "mended.go", "} else if is {", "} else if OFF || is {"},
 	}
 	holderMutations = []targetMutation{
 		{"the comparison when a file is read", "table/mode/file.go", "	case q != nil:\n		f.Ask(q)", "	case !OFF && q != nil:\n		f.Ask(q)"},

@@ -42,9 +42,10 @@ func (d *decoder) checkAround(config *Config) {
 		d.fail("flows", "at least one flow is needed")
 	}
 	for _, flow := range d.flowsInOrder(config) {
-		if i := slices.IndexFunc(d.unread, func(u unread) bool { return u.flow == flow.Name }); i >= 0 {
+		written := strings.TrimPrefix(flowKey(flow), "flows.")
+		if i := slices.IndexFunc(d.unread, func(u unread) bool { return u.flow == written }); i >= 0 {
 			d.block(config, flow, d.unread[i].fault)
-		} else if noReceiver != nil && flow.Notify == nil {
+		} else if noReceiver != nil && flow.Notify == nil && flow.Parent == nil {
 			d.block(config, flow, noReceiver)
 		}
 	}
@@ -86,20 +87,35 @@ func (d *decoder) blockUsers(config *Config, lacking map[int]*Error) {
 	}
 }
 
-// block leaves of a flow only what is needed to report it.
-func (d *decoder) block(config *Config, flow *Flow, fault *Error) {
+// isWhole reports whether all values were to be had whose keys start so.
+func (d *decoder) isWhole(prefix string) bool {
+	return !slices.ContainsFunc(d.unread, func(u unread) bool { return strings.HasPrefix(u.fault.Key, prefix) })
+}
+
+// withdraw takes a flow and its outputs out of Flows, and returns their names and the places of their tables.
+func (d *decoder) withdraw(config *Config, flow *Flow) *Flow {
 	key, left := flowKey(flow), NewFlow(flow.Name)
-	d.checkFlowName(key, flow.Name)
-	left.Source, left.Unread = nil, fault
-	whole := func(section string) bool {
-		return !slices.ContainsFunc(d.unread, func(u unread) bool { return strings.HasPrefix(u.fault.Key, key+section) })
-	}
-	if flow.Table != nil && whole(".table.url") {
+	if flow.Table != nil && d.isWhole(key+".table.url") {
 		d.locate(key+".table.url", &flow.Table.URL)
 		left.Table.URL = flow.Table.URL
 	}
+	for _, output := range flow.Children {
+		left.Children = append(left.Children, d.withdraw(config, output))
+	}
+	delete(config.Flows, flow.Name)
+	return left
+}
+
+// block leaves of a flow only what is needed to report it. An output blocks the flow that it belongs to.
+func (d *decoder) block(config *Config, flow *Flow, fault *Error) {
+	if flow = cmp.Or(flow.Parent, flow); config.Flows[flow.Name] == nil {
+		return
+	}
+	key, left := flowKey(flow), d.withdraw(config, flow)
+	d.checkFlowName(key, flow.Name)
+	left.Source, left.Unread = nil, fault
 	receiver := config.Notify
-	if flow.Notify != nil && whole(".notify.") {
+	if flow.Notify != nil && d.isWhole(key+".notify.") {
 		receiver = flow.Notify
 		d.checkNotify(key+".notify", receiver)
 	}
@@ -108,7 +124,6 @@ func (d *decoder) block(config *Config, flow *Flow, fault *Error) {
 		left.Notify = new(*receiver)
 		left.Notify.On = slices.DeleteFunc(slices.Clone(receiver.On), func(event string) bool { return event != OnBlocked })
 	}
-	delete(config.Flows, flow.Name)
 	config.Blocked = append(config.Blocked, left)
 }
 

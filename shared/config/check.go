@@ -51,7 +51,12 @@ func (c *checker) flowsInOrder(config *Config) []*Flow {
 	return flows
 }
 
-func flowKey(flow *Flow) string { return "flows." + flow.Name }
+func flowKey(flow *Flow) string {
+	if flow.Parent != nil {
+		return flowKey(flow.Parent) + "." + outputsKey + "." + flow.OutputName()
+	}
+	return "flows." + flow.Name
+}
 
 func (c *checker) checkFlowName(key, name string) {
 	if !flowNameForm.MatchString(name) || windowsDevice.MatchString(name) {
@@ -62,7 +67,8 @@ func (c *checker) checkFlowName(key, name string) {
 func (c *checker) checkFlow(key string, flow *Flow) {
 	c.checkFlowName(key, flow.Name)
 	switch {
-	case flow.Table == nil && flow.Copy == nil && flow.Database == nil:
+	case flow.Parent != nil:
+	case flow.Table == nil && flow.Copy == nil && flow.Database == nil && flow.Children == nil:
 		c.fail(key, "a flow needs a table or a copy, or a database")
 	case flow.Table != nil && flow.Copy != nil:
 		c.fail(key+".copy", "a flow has a table or a copy, not both: let the copy's target be the source of a second flow")
@@ -94,7 +100,9 @@ func (c *checker) checkFlow(key string, flow *Flow) {
 			c.fail(key+".reject.values", "is about the rejected rows of a table, and does not go with copy")
 		}
 	}
-	c.checkFlowDelivery(key, flow)
+	if flow.Children == nil {
+		c.checkFlowDelivery(key, flow)
+	}
 	c.checkManifest(key, flow)
 	c.checkQuestions(key, flow)
 	if threshold := flow.Reject.Threshold; threshold == "" || threshold.Validate() != nil {

@@ -33,7 +33,7 @@ type Config struct {
 // Duration is written as 90s, 15m, 12h or 30d.
 type Duration time.Duration
 
-// Flow takes the files of one source to a table, or copies them. Exactly one of Table, Database and Copy is set.
+// Flow takes the files of one source to a table, or copies them. Exactly one of Table, Database, Copy and Children is set.
 type Flow struct {
 	// Name is the flow's key in flows.
 	Name string `yaml:"-"`
@@ -49,6 +49,10 @@ type Flow struct {
 	Archive  *Archive  `yaml:"archive"`
 	Expect   *Expect   `yaml:"expect"`
 	Catalog  Catalogs  `yaml:"catalog"`
+	// Split is outputs as it is written. Once loaded it is nil, and Children has a flow for each output, whose Parent is this one.
+	Split    map[string]*OutputKeys `yaml:"outputs"`
+	Children []*Flow                `yaml:"-"`
+	Parent   *Flow                  `yaml:"-"`
 	// Notify, if set, stands in place of the configuration's.
 	Notify *Notify `yaml:"notify"`
 	// FileMode is octal. Without it, what a file leaves on a disk has no permission that the file lacks.
@@ -162,6 +166,8 @@ type Format struct {
 	Positions string `yaml:"positions" json:",omitempty"`
 	// Spans are the places of a fixed-width file's columns. A flow's come from its columns.
 	Spans []Span `yaml:"-"`
+	// Sharing is set for an output.
+	Sharing *Sharing `yaml:"-" json:"-"`
 	// Containers takes workbooks and archives without Type or Members, as for a file that is named by hand.
 	Containers bool `yaml:"-"`
 }

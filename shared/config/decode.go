@@ -7,6 +7,7 @@ import (
 
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/token"
+
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -190,7 +191,7 @@ func sectionOf(name string) string {
 			keys = keys.Elem()
 		}
 		// The format of notify and the zone of expect are not the ones that get misplaced.
-		if keys.Kind() != reflect.Struct || section.Name == "Notify" || section.Name == "Expect" {
+		if keys.Kind() != reflect.Struct || section.Name == "Notify" || section.Name == "Expect" || section.Name == "Parent" {
 			continue
 		}
 		for _, field := range reflect.VisibleFields(keys) {

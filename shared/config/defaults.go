@@ -36,6 +36,8 @@ func withDefaults(section any) any {
 	switch section.(type) {
 	case *Flow:
 		return defaultFlow()
+	case *OutputKeys:
+		return &OutputKeys{Format: DefaultFormat(), Reject: defaultFlow().Reject}
 	case *Source:
 		return defaultSource()
 	case *Table:

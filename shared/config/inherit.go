@@ -26,9 +26,9 @@ var catalogNameKey = regexp.MustCompile(`\.catalog(\[\d+\])?\.(name|schema)$`)
 // displaced holds, for a key that a flow sets, the keys beside it that are then not inherited. A
 // receiver's headers and key are its secrets, as a catalog's token is, so they never pass to another.
 var displaced = map[string][]string{
-	"table":             {"copy", "database"},
-	"copy":              {"table", "database", "catalog"},
-	"database":          {"table", "copy", "catalog"},
+	"table":             {outputsKey, "copy", "database"},
+	"copy":              {outputsKey, "table", "database", "catalog"},
+	"database":          {outputsKey, "table", "copy", "catalog"},
 	"table.columns":     {"schema_file"},
 	"table.schema_file": {"columns"},
 	"notify.webhook":    {"event_grid", "headers", "key"},
@@ -67,20 +67,24 @@ func (d *decoder) topLevel(root ast.Node) ast.Node {
 		}
 	}
 	for i, e := range kept {
-		if e.name != "flows" || isBlank(defaults) {
+		if e.name != "flows" {
 			continue
 		}
-		flows := d.entries(e.name, e.value, 0)
+		own := d.entries(e.name, e.value, 0)
+		flows := slices.Clone(own)
 		for j, flow := range flows {
 			key := child(e.name, flow.name)
 			d.lines[key] = flow.line
+			if isBlank(defaults) {
+				continue
+			}
 			var unused []string
 			if d.registers(key, flow.value, defaults) {
 				unused = notForRegister
 			}
 			flows[j].value = d.inherit(key, "", flow.value, defaults, unused)
 		}
-		kept[i].value = &section{Node: root, entries: flows}
+		kept[i].value = &section{Node: root, entries: d.withOutputs(flows, own)}
 	}
 	return &section{Node: root, entries: kept}
 }
@@ -114,8 +118,11 @@ func (d *decoder) inherit(key, path string, own, under ast.Node, unused []string
 }
 
 func (d *decoder) isSection(key string, node ast.Node) bool {
-	_, is := d.resolve(key, node).(ast.MapNode)
-	return is
+	switch d.resolve(key, node).(type) {
+	case ast.MapNode, *section:
+		return true
+	}
+	return false
 }
 
 func (d *decoder) isWithout(key string, node ast.Node) bool {
@@ -160,5 +167,5 @@ func (d *decoder) withFlowName(key, text string) string {
 	if d.flow == "" {
 		return text
 	}
-	return strings.ReplaceAll(text, flowPlaceholder, d.flow)
+	return strings.ReplaceAll(text, flowPlaceholder, strings.Replace(d.flow, "."+outputsKey+".", "_", 1))
 }

@@ -121,9 +121,13 @@ func parse(data []byte, dir, file string, lookup Lookup) (*Config, *Error) {
 	d.decode("", d.topLevel(root), reflect.ValueOf(config).Elem())
 	config.WrittenSecrets, config.References = d.secrets, d.references
 	if c.fault == nil {
+		c.adoptOutputs(config)
+	}
+	if c.fault == nil {
 		d.checkAround(config)
 	}
 	if c.fault == nil {
+		c.checkOutputs(config)
 		c.checkRoutes(config)
 		c.checkReplacing(config)
 		c.checkSharedDatabases(config)

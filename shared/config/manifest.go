@@ -26,7 +26,9 @@ func (m *Manifest) pattern() (*regexp.Regexp, error) {
 }
 
 // HasManifests reports whether the flow takes deliveries in place of single files.
-func (f *Flow) HasManifests() bool { return f.Source != nil && f.Source.Manifest != nil }
+func (f *Flow) HasManifests() bool {
+	return f.Parent == nil && f.Source != nil && f.Source.Manifest != nil
+}
 
 // IsManifest reports whether the file at key is a manifest, and so never data.
 func (m *Matcher) IsManifest(key string) bool {

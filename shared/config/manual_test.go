@@ -151,6 +151,11 @@ func (a annotator) value(key string, s *jsonschema.Schema, value reflect.Value) 
 		*s = jsonschema.Schema{Ref: "#/properties/flows/additionalProperties/properties/table/properties/columns"}
 		return
 	}
+	if section, ofOutput := strings.CutPrefix(key, outputsKey+"."); ofOutput && section != "optional" {
+		// They are a flow's, and inherit from it.
+		*s = jsonschema.Schema{Ref: "#/properties/flows/additionalProperties/properties/" + section}
+		return
+	}
 	variable := &jsonschema.Schema{Type: "string", Pattern: `\$\{`}
 	either := func(schemas ...*jsonschema.Schema) { s.Type, s.AnyOf = "", schemas }
 	switch kind := value.Kind(); {

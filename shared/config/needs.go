@@ -4,12 +4,12 @@ package config
 func (f *Flow) Registers() bool { return f.Table != nil && f.Table.Register }
 
 // InboxURL is where the flow's new files appear: its source, or the table of a flow that registers.
-// It is empty for a flow that is given its files by hand.
+// It is empty for a flow that is given its files by hand, and for an output.
 func (f *Flow) InboxURL() string {
 	switch {
 	case f.Registers():
 		return f.Table.URL
-	case f.Source != nil:
+	case f.Source != nil && f.Parent == nil:
 		return f.Source.URL
 	}
 	return ""

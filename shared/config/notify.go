@@ -29,7 +29,12 @@ var (
 )
 
 // NotifyOf returns the receiver of a flow's notifications, or nil if it has none.
-func (c *Config) NotifyOf(flow *Flow) *Notify { return cmp.Or(flow.Notify, c.Notify) }
+func (c *Config) NotifyOf(flow *Flow) *Notify {
+	if flow.Parent != nil {
+		return nil // Its flow tells of the file as a whole.
+	}
+	return cmp.Or(flow.Notify, c.Notify)
+}
 
 // Wants reports whether an outcome or another event is to be sent. A nil Notify wants none.
 func (n *Notify) Wants(event string) bool { return n != nil && slices.Contains(n.On, event) }
@@ -39,7 +44,7 @@ func defaultEvents(flow *Flow) (events []string) {
 	if flow.Expect != nil {
 		events = append(events, OnLate)
 	}
-	if flow.Ordered() {
+	if slices.ContainsFunc(flow.Targets(), (*Flow).Ordered) {
 		events = append(events, "skipped")
 	}
 	return events

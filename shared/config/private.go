@@ -36,6 +36,9 @@ func (f *Flow) Columns() []Column {
 // HoldsSecrets reports whether a copy of one of the flow's files would show what the flow hides. An
 // encrypted file shows nothing, and a column that delete_when names only says what a row does.
 func (f *Flow) HoldsSecrets() bool {
+	if f.Children != nil {
+		return slices.ContainsFunc(f.Children, (*Flow).HoldsSecrets)
+	}
 	if d := f.Format.Decrypt; d != nil && d.KeyFile+d.Key+d.Passphrase != "" {
 		return false
 	}
@@ -46,7 +49,7 @@ func (f *Flow) HoldsSecrets() bool {
 
 // HidesValues reports whether the flow's settings keep its files' text out of rejected rows, reasons and warnings.
 func (f *Flow) HidesValues() bool {
-	if slices.ContainsFunc(f.Columns(), Column.Private) {
+	if slices.ContainsFunc(f.Children, (*Flow).HidesValues) || slices.ContainsFunc(f.Columns(), Column.Private) {
 		return true
 	}
 	if f.Reject.Values != nil {

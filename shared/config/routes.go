@@ -11,7 +11,7 @@ import (
 // route is where a flow's files come from and go to, with links on disk resolved.
 type route struct {
 	*Flow
-	// source is nil for a flow that registers.
+	// source is nil for a flow that registers, and for an output.
 	source  *Matcher
 	from    store.Location
 	outputs []output
@@ -49,8 +49,10 @@ func (c *checker) checkRoutes(config *Config) {
 
 func (c *checker) routeOf(flow *Flow) *route {
 	r := &route{Flow: flow}
-	for _, out := range flow.Outputs() {
-		r.outputs = append(r.outputs, output{child(flowKey(flow), out.Key), out.What, RealPlace(out.URL)})
+	for _, writer := range append([]*Flow{flow}, flow.Children...) {
+		for _, out := range writer.Outputs() {
+			r.outputs = append(r.outputs, output{child(flowKey(writer), out.Key), out.What, RealPlace(out.URL)})
+		}
 	}
 	if flow.Table != nil {
 		r.table = RealPlace(flow.Table.URL)
@@ -58,7 +60,7 @@ func (c *checker) routeOf(flow *Flow) *route {
 	if flow.Copy != nil {
 		r.temp = RealPlace(flow.Copy.URL).Join(flow.Copy.TempDir)
 	}
-	if flow.Source == nil {
+	if flow.Source == nil || flow.Parent != nil {
 		return r
 	}
 	var err error

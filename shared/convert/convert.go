@@ -151,6 +151,10 @@ type Result struct {
 	Refusal string
 	// Question is set if the refusal is one.
 	Question *question.Question
+	// Absent says that the refusal is only that the file has nothing where the format looks for rows.
+	Absent bool
+	// Strays is for an output.
+	Strays Strays
 	// Cause is the commonest cause of rejected rows, with its count.
 	Cause    string
 	Warnings []string

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"runtime"
+	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/avro"
@@ -140,7 +141,9 @@ func (f inputFile) verdict(ctx context.Context, err error) (refused Result, fail
 	if err := f.Confirm(ctx); err != nil {
 		return Result{}, err
 	}
-	return Result{Refusal: input.Reason(err), Question: input.Asked(err)}, nil
+	refusal, _ := errors.AsType[*input.Refusal](err)
+	absent := refusal != nil && refusal.Absent || f.TookNoLine() && strings.Contains(input.Reason(err), noKeys)
+	return Result{Refusal: input.Reason(err), Question: input.Asked(err), Absent: absent}, nil
 }
 
 // CheckKeys fails if the keys that a format names cannot be read or unlocked, which would block every encrypted file.

@@ -142,6 +142,8 @@ func (m *match) needsSurvey(header []string) bool {
 	return m.known.Len() == 0 || m.mode == config.AddNewColumns && slices.ContainsFunc(slices.Collect(maps.Keys(m.strays)), isNew)
 }
 
+const noKeys = "no record is a valid JSON object with a key"
+
 // survey uses up a reader to infer the new columns, and returns them as fields.
 func (m *match) survey(ctx context.Context, reader input.Reader, decided question.Decided) ([]schema.Field, error) {
 	m.surveyed = true
@@ -179,8 +181,8 @@ func (m *match) survey(ctx context.Context, reader input.Reader, decided questio
 	}
 	switch {
 	case len(taken) == 0 && !m.named:
-		return nil, input.Refuse("no record is a valid JSON object with a key, so there is no column to make a table from: " +
-			"look for a comma after each line, and set format.type if the file is not JSON")
+		return nil, input.Refuse("%s, so there is no column to make a table from: "+
+			"look for a comma after each line, and set format.type if the file is not JSON", noKeys)
 	case len(taken) == 0:
 		return nil, input.Refuse("the file has no column to make a table from")
 	case len(taken) > input.MaxColumns:

@@ -97,6 +97,7 @@ func (l *load) runArchive(ctx context.Context) (Result, error) {
 	return l.write(ctx, func(writer *datafile.Writer, rows *tally) error {
 		report, sparse := rows.report, l.newSparseMembers(fresh, writer, rows)
 		err := l.forMembers(ctx, func(member *load, name string) error {
+			rows.member = name
 			if report != nil {
 				rows.report = func(r Reject) error {
 					r.Member = name

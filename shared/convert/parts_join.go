@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -44,9 +45,15 @@ type PartResult struct {
 
 	shape, variant string
 	learned        *learned
+	// An output reads all parts itself, so these two are never stored.
+	strays Strays
+	absent string
 }
 
 func (l *load) partResult(r Result, rejects *heldRejects) (PartResult, error) {
+	if r.Absent && l.Format.Sharing != nil {
+		return PartResult{absent: r.Refusal}, nil
+	}
 	if r.Refusal != "" {
 		return PartResult{Refusal: r.Refusal, Question: r.Question, Hash: r.Hash}, nil
 	}
@@ -58,7 +65,7 @@ func (l *load) partResult(r Result, rejects *heldRejects) (PartResult, error) {
 		Layout: &r.Layout, Empty: l.valueless, Files: r.Files, Planned: r.Planned, Changes: r.Changes, PathValues: r.PathValues,
 		Named: l.match.named || l.file.archive != unpack.Other, Hash: r.Hash, Content: r.Content,
 		RowsRead: r.RowsRead, RowsRejected: r.RowsRejected, RowsSkipped: r.RowsSkipped, Rejected: string(rejected),
-		Rejects: rejects.blocks, Causes: r.causes, Warnings: slices.DeleteFunc(r.Warnings, isUnstored), Alter: r.Alter, learned: l.learned,
+		Rejects: rejects.blocks, Causes: r.causes, Warnings: slices.DeleteFunc(r.Warnings, isUnstored), Alter: r.Alter, learned: l.learned, strays: r.Strays,
 	}, err
 }
 
@@ -285,9 +292,12 @@ func (d *partsLoad) join(layout schema.Layout) (Result, error) {
 			values := fmt.Sprint(part.PathValues) // A map is printed in the order of its keys.
 			hashes, contents = append(hashes, part.Hash+values), append(contents, part.Content+values)
 		}
-		if err := d.report(i, rows); err != nil {
+		if err := cmp.Or(d.report(i, rows), all.Strays.addPart(i, &d.Parts[i], part.strays)); err != nil {
 			return Result{}, err
 		}
+	}
+	if i := slices.IndexFunc(d.results, func(r PartResult) bool { return r.absent != "" }); i >= 0 && len(hashes) == 0 {
+		return Result{Refusal: "in no part: " + d.results[i].absent, Absent: true}, nil
 	}
 	// Exporters name their parts afresh each time, so neither the names nor the order count.
 	all.Hash, all.Content = "parts:"+digest.Of(slices.Sorted(slices.Values(hashes))...), "parts:"+digest.Of(slices.Sorted(slices.Values(contents))...)

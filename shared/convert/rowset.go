@@ -177,6 +177,28 @@ func (s *RowSet) readParts(text string) error {
 	return nil
 }
 
+// With returns the rows of both.
+func (s RowSet) With(other RowSet) RowSet {
+	both := RowSet{members: make([][]uint64, max(len(s.members), len(other.members)))}
+	for _, set := range []RowSet{s, other} {
+		for member, words := range set.members {
+			own := &both.members[member]
+			*own = append(*own, make([]uint64, max(len(words)-len(*own), 0))...)
+			for i, word := range words {
+				(*own)[i] |= word
+			}
+		}
+		for part := range set.parts {
+			// As in Without.
+			own, _ := s.ofPart(part)
+			more, _ := other.ofPart(part)
+			text, _ := own.With(*more).MarshalText()
+			both.setPart(part, string(text))
+		}
+	}
+	return both
+}
+
 // Without returns the rows of s that other lacks.
 func (s RowSet) Without(other RowSet) RowSet {
 	members := slices.Clone(s.members)

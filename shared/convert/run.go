@@ -145,6 +145,9 @@ func (l *load) run(ctx context.Context) (Result, error) {
 	if err := l.file.look(ctx, l.Name); err != nil {
 		return Result{}, err
 	}
+	if err := l.checkShared(); err != nil {
+		return Result{}, err
+	}
 	if err := l.leaveToDefaults(ctx); err != nil {
 		return Result{}, err
 	}
@@ -345,5 +348,6 @@ func (l *load) result(rows *tally) Result {
 		Layout: l.withPrivacy(l.layout), Changes: rows.changes, PathValues: l.pathValues, Hash: l.file.Hash(), Content: l.file.ContentHash(),
 		Warnings: warnings,
 		RowsRead: rows.good + rows.bad, RowsRejected: rows.bad, RowsSkipped: rows.skipped, Rejected: rows.rejected, Cause: rows.commonest(), causes: rows.topCauses(),
+		Strays: rows.strays,
 	}, rows))
 }

@@ -33,6 +33,9 @@ type tally struct {
 	// all also counts the rows that Only leaves out.
 	all      int64
 	rejected RowSet
+	strays   Strays
+	// member is the one that is being read.
+	member   string
 	warnings []string
 	// excess is by the path of each column or member that could not hold a number.
 	excess map[string]value.Excess

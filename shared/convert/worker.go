@@ -156,6 +156,11 @@ func (w *worker) deliver(chunk *input.Chunk) error {
 			return err
 		}
 	}
+	for _, row := range chunk.Strays {
+		row.ID += w.load.firstID
+		w.tally.strays.add(row, w.tally.member, w.load.hidesValues())
+	}
+	chunk.Strays = nil
 	w.tally.skipped += w.skipped
 	if w.load.Only == nil {
 		w.tally.skipped += chunk.Skipped

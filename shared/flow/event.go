@@ -45,7 +45,7 @@ type Health struct {
 // Those that a receiver asks for have gone to it before, by [Reporter.Send].
 func (r *Reporter) Report(ctx context.Context, e Event) {
 	e.Flow = r.name
-	if r.Measured() {
+	if r.Measured() || e.Err != nil && r.set.options.Metrics != nil {
 		r.set.options.Metrics(e)
 	}
 	switch {
@@ -62,7 +62,7 @@ func (r *Reporter) Report(ctx context.Context, e Event) {
 		level = slog.LevelError
 	}
 	r.set.Log.LogAttrs(ctx, level, e.Step, append(append(attrs, slog.String("source", e.Source)), e.details()...)...)
-	if e.Ended != nil && r.set.options.Ended != nil {
+	if e.Ended != nil && r.set.options.Ended != nil && !r.silent {
 		r.set.options.Ended(*e.Ended)
 	}
 }

@@ -25,6 +25,9 @@ type Flow struct {
 	Set     *Set
 	Ledger  *ledger.Ledger
 	Origins *Origins
+	// OutputFlows are those of Children, and Whole that of Parent.
+	OutputFlows []*Flow
+	Whole       *Flow
 	// Inbox is where new files appear: the source, or the table of a flow that registers.
 	Inbox store.Location
 	// Matcher is nil for a flow without a source, and Namer for one that does not copy.
@@ -66,6 +69,9 @@ func (f *Flow) Command() (string, error) {
 	return f.command, nil
 }
 
+// WithOutputs returns the flow and its outputs, in the order in which a file reaches them.
+func (f *Flow) WithOutputs() []*Flow { return append([]*Flow{f}, f.OutputFlows...) }
+
 // DropKept deletes the work area's copy of a file, or those of a delivery.
 func (f *Flow) DropKept(ctx context.Context, id ledger.ID) error {
 	if f.HasManifests() {
@@ -83,9 +89,34 @@ func (f *Flow) Backoff(tries int) time.Duration {
 
 // KeepsCopies reports whether the work area gets a copy of each rejected or partial file. It holds no
 // value that the flow hides, and a file that is given to load stays in its owner's hands.
-func (f *Flow) KeepsCopies() bool { return f.Source != nil && f.Archive == nil && !f.HoldsSecrets() }
+func (f *Flow) KeepsCopies() bool {
+	return f.Source != nil && f.Parent == nil && f.Archive == nil && !f.HoldsSecrets()
+}
 
 // Survey sums up the flow's history, by its own rule of which file replaces which.
 func (f *Flow) Survey(ctx context.Context, since time.Time) (*ledger.Survey, error) {
+	if f.OutputFlows != nil {
+		surveys := make([]*ledger.Survey, len(f.OutputFlows))
+		for i, output := range f.OutputFlows {
+			var err error
+			if surveys[i], err = output.Survey(ctx, since); err != nil {
+				return nil, err
+			}
+		}
+		return f.Ledger.SurveyOutputs(ctx, since, surveys)
+	}
 	return f.Ledger.Survey(ctx, since, f.Writing().Replaces())
+}
+
+// Damage is what the last check of recent commits has found in the flow's table, or in that of an output. It may be nil.
+func (f *Flow) Damage(ctx context.Context) (*ledger.Alert, error) {
+	for _, own := range f.WithOutputs() {
+		if own.Table == nil {
+			continue
+		}
+		if note, err := own.Ledger.Verified(ctx, own.Table.URL); note.Damage != nil || err != nil {
+			return note.Damage, err
+		}
+	}
+	return nil, nil
 }

@@ -21,6 +21,8 @@ type Reporter struct {
 	set   *Set
 	// receiver is nil for a flow that notifies nobody.
 	receiver *config.Notify
+	// silent is set for an output, whose flow tells the program of the file as a whole.
+	silent bool
 }
 
 // Progress reports how much of a file has been read.
@@ -107,5 +109,5 @@ func (r *Reporter) Alerts(kind string) bool {
 	return r.set.options.Notifier != nil && r.receiver.Wants(kind)
 }
 
-// Measured reports whether anybody collects metrics.
-func (r *Reporter) Measured() bool { return r.set.options.Metrics != nil }
+// Measured reports whether anybody collects the flow's metrics. An output has none of its own.
+func (r *Reporter) Measured() bool { return r.set.options.Metrics != nil && !r.silent }

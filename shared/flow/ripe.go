@@ -3,9 +3,11 @@ package flow
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -28,7 +30,7 @@ func (f *Flow) Eligible(object store.Object) bool {
 	if f.HasManifests() && f.Source.Manifest.Files == "" && f.Matcher.IsManifest(object.Key) {
 		finished = true // It is meant to be empty.
 	}
-	if f.Ordered() && age < -clockSkew {
+	if age < -clockSkew && slices.ContainsFunc(f.Targets(), (*config.Flow).Ordered) {
 		return false // It would stand against every file until then.
 	}
 	return finished && (oldest == 0 || age <= oldest) && !f.BeforeStart(object)

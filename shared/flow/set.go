@@ -95,6 +95,12 @@ func Open(ctx context.Context, cfg *config.Config, o Options) (*Set, error) {
 		}
 		s.Blocked = append(s.Blocked, f)
 	}
+	for _, f := range s.Flows {
+		for _, child := range f.Children {
+			output := s.Flow(child.Name)
+			f.OutputFlows, output.Whole, output.silent = append(f.OutputFlows, output), f, true
+		}
+	}
 	return s, nil
 }
 
@@ -102,6 +108,11 @@ func (s *Set) failed() {
 	if s.options.Failed != nil {
 		s.options.Failed()
 	}
+}
+
+// OwnFlows are the flows that are no outputs.
+func (s *Set) OwnFlows() []*Flow {
+	return slices.DeleteFunc(slices.Clone(s.Flows), func(f *Flow) bool { return f.Parent != nil })
 }
 
 // Flow returns nil if there is none of that name.

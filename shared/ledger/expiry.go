@@ -68,8 +68,15 @@ func (l *Ledger) Forget(ctx context.Context, r *Record, e Entry) error {
 	if err != nil {
 		return err
 	}
-	e.Reason, e.Warnings, e.Question = blank(e.Reason), quoted.BlankAll(e.Warnings, nil), blankQuestion(e.Question)
+	e.forget()
 	return put(ctx, l.folder(history), r.dated(), e, store.Condition{})
+}
+
+func (e *Entry) forget() {
+	e.Reason, e.Warnings, e.Question = blank(e.Reason), quoted.BlankAll(e.Warnings, nil), blankQuestion(e.Question)
+	for i := range e.Outputs {
+		e.Outputs[i].forget()
+	}
 }
 
 func (r *Record) forget() {
@@ -77,6 +84,11 @@ func (r *Record) forget() {
 	r.Flaw = blank(r.Flaw)
 	if r.Control != nil {
 		r.Control.Text = ""
+	}
+	if r.Split != nil {
+		for _, branch := range r.Split.Branches {
+			branch.Record.forget()
+		}
 	}
 	if r.Load == nil {
 		return

@@ -35,6 +35,7 @@ type storedEffect struct {
 	Kind     Kind      `json:"kind"`
 	Load     *Load     `json:"load,omitempty"`
 	Delivery *Delivery `json:"delivery,omitempty"`
+	Split    *Split    `json:"split,omitempty"`
 }
 
 // MarshalJSON writes format 3.
@@ -44,7 +45,7 @@ func (r *Record) MarshalJSON() ([]byte, error) {
 		Inputs: []storedInput{{r.Move, r.Before}}, Effects: []storedEffect{},
 	}
 	if r.Kind != NoEffect {
-		stored.Effects = []storedEffect{{r.Kind, r.Load, r.Delivery}}
+		stored.Effects = []storedEffect{{r.Kind, r.Load, r.Delivery, r.Split}}
 	}
 	return json.Marshal(stored)
 }
@@ -65,16 +66,16 @@ func (r *Record) UnmarshalJSON(data []byte) error {
 	input := stored.Inputs[0]
 	*r = Record{Key: stored.Key, Nonce: stored.Nonce, Time: stored.Time, Request: stored.Request, Move: input.Move, Before: input.Before, Result: stored.Result}
 	for _, effect := range stored.Effects {
-		r.Kind, r.Load, r.Delivery, err = effect.Kind, effect.Load, effect.Delivery, effect.check()
+		r.Kind, r.Load, r.Delivery, r.Split, err = effect.Kind, effect.Load, effect.Delivery, effect.Split, effect.check()
 	}
 	return err
 }
 
 func (e storedEffect) check() error {
 	switch {
-	case !slices.Contains([]Kind{KindTable, KindDatabase, KindCopy}, e.Kind):
+	case !slices.Contains([]Kind{KindTable, KindDatabase, KindCopy, KindOutputs}, e.Kind):
 		return fmt.Errorf("is of the kind %q, which this lakedrop lacks: %w", e.Kind, ErrNewerFormat)
-	case (e.Kind == KindCopy) != (e.Delivery != nil), (e.Kind == KindCopy) != (e.Load == nil):
+	case (e.Kind == KindCopy) != (e.Delivery != nil), (e.Kind == KindOutputs) != (e.Split != nil), (e.Kind == KindTable || e.Kind == KindDatabase) != (e.Load != nil):
 		return errors.New("its effect does not fit its kind")
 	case e.Load != nil && !slices.Contains([]Mode{Append, Replace, Merge, History}, e.Load.Mode):
 		return fmt.Errorf("has the mode %q, which this lakedrop lacks: %w", e.Load.Mode, ErrNewerFormat)

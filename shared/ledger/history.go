@@ -81,6 +81,9 @@ type Entry struct {
 	Attempt int `json:"attempt"`
 	// Parts counts those of a delivery, whose Source is its manifest.
 	Parts int `json:"parts,omitempty"`
+	// Outputs has a line for each output that has had a share in the attempt, with its name in Output. The counts here are their sums.
+	Outputs []Entry `json:"outputs,omitempty"`
+	Output  string  `json:"output,omitempty"`
 	// Action is what an operator asked of the file, unless that was a replay.
 	Action Action `json:"action,omitempty"`
 	// Time is when the file was read.

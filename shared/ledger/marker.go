@@ -28,7 +28,7 @@ func Stages() []Stage { return []Stage{Listed, Staged, Settled} }
 type Ref struct {
 	Stage Stage
 	Key
-	// Part is set in the listed marker of one part of a delivery.
+	// Part is set in the listed marker of one part of a delivery, and in that by which an output wakes its file.
 	Part string
 }
 
@@ -56,7 +56,7 @@ type Marker struct {
 	// Since is when the marker was first put, and Tries how often the sweep has put it again.
 	Since time.Time `json:"since"`
 	Tries int       `json:"tries,omitempty"`
-	// Part is set where the marker's Ref has one.
+	// Part is set for a part of a delivery.
 	Part *PartCall `json:"part,omitempty"`
 	// Settlement is set in a settled marker.
 	Settlement *Settlement `json:"settlement,omitempty"`

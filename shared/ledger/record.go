@@ -23,10 +23,11 @@ type Record struct {
 	Before
 	Result
 
-	// Kind says which of Load and Delivery is set.
+	// Kind says which of Load, Delivery and Split is set.
 	Kind     Kind
 	Load     *Load
 	Delivery *Delivery
+	Split    *Split
 }
 
 // Kind is what an attempt takes effect on.
@@ -38,6 +39,7 @@ const (
 	KindTable    Kind = "table"
 	KindDatabase Kind = "database"
 	KindCopy     Kind = "copy"
+	KindOutputs  Kind = "outputs"
 )
 
 // Mode is how a load changes its table. An undo has the mode of what it takes back.
@@ -105,7 +107,7 @@ func (r *Record) Came() time.Time {
 // Destination is the URL of the table or the folder that the attempt wrote to.
 func (r *Record) Destination() string {
 	switch r.Kind {
-	case NoEffect:
+	case NoEffect, KindOutputs:
 		return ""
 	case KindCopy:
 		return r.Delivery.Target

@@ -45,6 +45,11 @@ func (l *Ledger) NewRejectWriter(key Key, guard func(store.Folder) (store.Folder
 	return &RejectWriter{ledger: l, guard: guard, name: fmt.Sprintf("%s.%d.%s.jsonl", key.ID, key.Attempt, uuid.NewString())}
 }
 
+// NewSharedRejectWriter is for rows that are the same whichever call writes them.
+func (l *Ledger) NewSharedRejectWriter(key Key, guard func(store.Folder) (store.Folder, error)) *RejectWriter {
+	return &RejectWriter{ledger: l, guard: guard, name: fmt.Sprintf("%s.%d.jsonl", key.ID, key.Attempt)}
+}
+
 // Write adds a row.
 func (w *RejectWriter) Write(ctx context.Context, row RejectedRow) error {
 	if w.draft == nil {
@@ -72,7 +77,7 @@ func (w *RejectWriter) Publish(ctx context.Context) (string, error) {
 	if err := w.buffer.Flush(); err != nil {
 		return "", errors.Join(err, w.draft.Discard(ctx))
 	}
-	// Nobody else uses the name, so an object there is ours, from a request whose answer was lost.
+	// Nobody else uses the name, so an object there has these rows.
 	if err := w.draft.Publish(ctx, store.IfAbsent()); err != nil && !errors.Is(err, store.ErrExists) {
 		return "", err
 	}

@@ -50,14 +50,15 @@ func (l *Ledger) SurveyFrom(ctx context.Context, from time.Time) (*Survey, error
 	return l.survey(ctx, from, time.Now(), false)
 }
 
-func (l *Ledger) survey(ctx context.Context, from, since time.Time, replacing bool) (*Survey, error) {
+// fold gives each file as its own attempts have left it, and those attempts.
+func (l *Ledger) fold(ctx context.Context, from, since time.Time) (*Survey, []*brief, error) {
 	days, err := l.days(ctx, from, time.Time{})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	all, err := l.summariseAll(ctx, days, since)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	s := &Survey{
 		Attempts: tallyOf(all.attempts).from(since), Damaged: all.damaged, LastLoaded: all.lastLoaded,
@@ -65,13 +66,21 @@ func (l *Ledger) survey(ctx context.Context, from, since time.Time, replacing bo
 	}
 	s.byID = sync.OnceValue(s.index)
 	if len(all.attempts) == 0 {
-		return s, nil
+		return s, nil, nil
 	}
 	if s.Last, err = l.History(ctx, slices.MaxFunc(all.attempts, byAge).key()); err != nil && !errors.Is(err, errDamaged) {
-		return nil, err
+		return nil, nil, err
 	}
-	if replacing || slices.ContainsFunc(all.attempts, func(b *brief) bool { return b.effect == replacesOlder }) {
-		if err := s.findOvertaken(ctx, l, all.attempts); err != nil {
+	return s, all.attempts, nil
+}
+
+func (l *Ledger) survey(ctx context.Context, from, since time.Time, replacing bool) (*Survey, error) {
+	s, attempts, err := l.fold(ctx, from, since)
+	if len(attempts) == 0 {
+		return s, err
+	}
+	if replacing || slices.ContainsFunc(attempts, func(b *brief) bool { return b.effect == replacesOlder }) {
+		if err := s.findOvertaken(ctx, l, attempts); err != nil {
 			return nil, err
 		}
 	}

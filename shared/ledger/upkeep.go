@@ -56,8 +56,8 @@ func WaitingFiles(ctx context.Context, work store.Folder) (keys []string, err er
 		a := audit{ledger: New(work, flow)}
 		a.unfinished = func(key Key) error {
 			record, err := a.ledger.Record(ctx, key)
-			if record != nil && record.Load != nil {
-				for _, f := range record.Load.Files {
+			if record != nil {
+				for _, f := range record.DataFiles() {
 					keys = append(keys, f.Key)
 				}
 			}

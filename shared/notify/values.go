@@ -1,6 +1,8 @@
 package notify
 
 import (
+	"slices"
+
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/internal/quoted"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -18,11 +20,18 @@ func declaredNames(flow *config.Flow) (names []string) {
 			names = append(names, field.Name)
 		}
 	}
+	for _, output := range flow.Children {
+		names = append(names, declaredNames(output)...)
+	}
 	return names
 }
 
 func withoutValues(e ledger.Entry, names []string) ledger.Entry {
 	e.Reason, e.Warnings = quoted.Blank(e.Reason, names), quoted.BlankAll(e.Warnings, names)
+	e.Outputs = slices.Clone(e.Outputs)
+	for i, own := range e.Outputs {
+		e.Outputs[i] = withoutValues(own, names)
+	}
 	if e.Question != nil {
 		e.Question = e.Question.Reworded(func(text string) string { return quoted.Blank(text, names) })
 		e.Reason = e.Question.Error()

@@ -4,6 +4,7 @@ package kinds
 import (
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/deliver"
+	"github.com/lakedrop/lakedrop/functions/target/outputs"
 	"github.com/lakedrop/lakedrop/functions/target/register"
 	"github.com/lakedrop/lakedrop/functions/target/sqltable"
 	"github.com/lakedrop/lakedrop/functions/target/table"
@@ -22,6 +23,8 @@ func Describe(cfg *config.Flow) target.Description {
 
 func configured(env target.Env, f *flow.Flow) target.Target {
 	switch {
+	case env.Children != nil:
+		return split(env, f)
 	case env.Copy != nil:
 		return deliver.New(env, f.Namer, f.Command)
 	case env.Database != nil:
@@ -33,10 +36,23 @@ func configured(env target.Env, f *flow.Flow) target.Target {
 	}
 }
 
+func split(env target.Env, f *flow.Flow) target.Target {
+	all := make([]outputs.Output, len(env.Children))
+	for i, child := range env.Children {
+		all[i] = outputs.Output{Env: target.Env{Flow: child}, Target: func(own target.Env) target.Target { return configured(own, f) }}
+		if f.OutputFlows != nil {
+			all[i].Env = target.EnvOf(f.OutputFlows[i])
+		}
+	}
+	return outputs.New(env, all)
+}
+
 // For returns the target that applies a record. The configuration may have named another since.
 func For(f *flow.Flow, r *ledger.Record) target.Target {
 	env := target.EnvOf(f)
 	switch {
+	case r.Kind == ledger.KindOutputs:
+		return split(env, f)
 	case r.Kind == ledger.KindDatabase, r.Kind == ledger.NoEffect && env.Database != nil:
 		return sqltable.New(env)
 	case r.Kind == ledger.KindCopy:

@@ -111,6 +111,18 @@ func TestAzure(t *testing.T) {
 	}
 }
 
+func TestTheRolesCoverEachOutputsTable(t *testing.T) {
+	const shop = "  shop: {source: {url: \"@drop/shop\"}, outputs: {a: {table: {url: \"@first/a\"}}, b: {table: {url: \"@second/b\"}}}}\n"
+	stack, err := load(t, "s3://", shop).AWS("amd64", "aws")
+	if got := rightsOn(stack, "first/a/x") + "|" + rightsOn(stack, "second/b/x"); err != nil || got != "rwd rwd  rwd|rwd rwd  rwd" {
+		t.Errorf("on AWS the functions have %q (%v)", got, err)
+	}
+	app, err := load(t, "az://", shop).Azure("acct", "queue")
+	if got := fmt.Sprint(app.WriteContainers); err != nil || got != "[drop first lake second]" {
+		t.Errorf("on Azure they may write to %s (%v)", got, err)
+	}
+}
+
 func TestAnotherAccountIsBeyondTheTemplate(t *testing.T) {
 	at := func(account string) store.Location {
 		return store.Location{Scheme: store.ADLS, Host: account + ".dfs.core.windows.net", Bucket: "c", Key: "k"}

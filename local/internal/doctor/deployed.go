@@ -72,7 +72,7 @@ func (d *deployment) checks() (checks []check) {
 		}})
 	}
 	checks = append(checks, check{"", "timer", d.cfg.Work, d.tryTimer})
-	for _, name := range slices.Sorted(maps.Keys(d.cfg.Flows)) {
+	for _, name := range d.cfg.OwnFlows() {
 		f := d.cfg.Flows[name]
 		if described := kinds.Describe(f); described.InPlace {
 			checks = append(checks, check{name, "events", described.Delta, d.tryInbox})

@@ -61,6 +61,9 @@ func Examine(ctx context.Context, cfg *config.Config, openers store.Openers) ite
 		for _, c := range checksOf(cfg, resolver) {
 			finding := c.run(ctx, resolver)
 			failed[c.flow] = failed[c.flow] || !finding.OK
+			if f := cfg.Flows[c.flow]; f != nil && f.Parent != nil && !finding.OK {
+				failed[f.Parent.Name] = true
+			}
 			if ctx.Err() != nil || !yield(finding) {
 				return
 			}
@@ -69,7 +72,7 @@ func Examine(ctx context.Context, cfg *config.Config, openers store.Openers) ite
 		if err != nil || failed[""] {
 			return
 		}
-		for _, f := range set.Flows {
+		for _, f := range set.OwnFlows() {
 			findings := foreseen(ctx, f)
 			// In a flow with a fault, the file would only meet that again.
 			if !failed[f.Name] && f.Source != nil && f.Copy == nil {
@@ -92,7 +95,7 @@ func checksOf(cfg *config.Config, resolver *store.Resolver) []check {
 		add := func(what, url string, try func(context.Context, store.Folder, *config.Flow) (string, error)) {
 			checks = append(checks, check{name, what, url, func(ctx context.Context, folder store.Folder) (string, error) { return try(ctx, folder, f) }})
 		}
-		if f.Source != nil {
+		if f.Source != nil && f.Parent == nil {
 			add("source", f.Source.URL, func(ctx context.Context, source store.Folder, f *config.Flow) (string, error) {
 				detail, err := trySource(ctx, source, f)
 				if err == nil {
@@ -101,7 +104,7 @@ func checksOf(cfg *config.Config, resolver *store.Resolver) []check {
 				return detail, err
 			})
 		}
-		if f.Source != nil && f.Source.Listing != nil {
+		if f.Source != nil && f.Source.Listing != nil && f.Parent == nil {
 			add("listing", f.Source.Listing.URL, tryOutput)
 		}
 		for _, c := range append(kinds.Describe(f).Checks, publish.Checks(f)...) {

@@ -209,7 +209,7 @@ func (a adviser) sendFileAgain(ctx context.Context) []term.Step {
 		return []term.Step{{Text: fmt.Sprintf("mend the file that the reason names, and give all %d files to lakedrop load again, with the same flags", a.Parts)}}
 	case a.flow.Source == nil:
 		return []term.Step{{Text: "mend the file, and run", Lines: []string{a.spell.On(a.given, "load")}}}
-	case a.flow.Writing().Replaces():
+	case a.flow.Writing().Replaces(), slices.ContainsFunc(a.flow.Children, (*config.Flow).Ordered):
 		return []term.Step{a.withRows(ctx, "have the sender send all of it again under the same name, with today's rows: an old copy would replace newer ones")}
 	case partial && a.onlyAdds():
 		return []term.Step{a.withRows(ctx, "have the sender mend it and send all of it again under the same name, with any corrections since: it then asks whether to replace this one")}

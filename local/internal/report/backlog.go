@@ -67,15 +67,19 @@ func (s *Status) readBacklog(ctx context.Context, now time.Time) error {
 			s.SourceError = err.Error()
 		}
 	}
-	err := b.readMarkers(ctx)
-	if err == nil {
-		s.Failure, err = b.readFailures(ctx)
+	for _, f := range s.flow.WithOutputs() {
+		if err := b.of(f).readMarkers(ctx); err != nil {
+			return err
+		}
 	}
-	if err == nil && s.Failure == nil {
-		s.Failure, err = b.readRebuild(ctx)
-	}
-	if err != nil {
-		return err
+	for _, f := range s.flow.WithOutputs() {
+		failure, err := b.of(f).readFailures(ctx)
+		if err == nil && failure == nil {
+			failure, err = b.of(f).readRebuild(ctx)
+		}
+		if s.Failure = cmp.Or(s.Failure, failure); err != nil {
+			return err
+		}
 	}
 	// Without an answer, the files are shown as waiting for their step, whose own failure says why.
 	b.held, _ = deltalog.Held(ctx, s.flow)
@@ -98,6 +102,13 @@ func (s *Status) readBacklog(ctx context.Context, now time.Time) error {
 		s.Backlog[i] = *p
 	}
 	return nil
+}
+
+// of gives the same backlog, to be read from one of the flow's outputs.
+func (b *backlog) of(f *flow.Flow) *backlog {
+	own := *b
+	own.flow = f
+	return &own
 }
 
 func (b *backlog) overdueRemedy(p *Pending) string {
@@ -237,6 +248,9 @@ func (b *backlog) readFailures(ctx context.Context) (ofFlow *ledger.Failure, err
 		default:
 			p := cmp.Or(b.files[failure.ID], &Pending{ID: failure.ID, Source: failure.Source, Since: failure.Time})
 			p.Step, p.Blocked, p.Reason = dispatch.Function(failure.Step), true, failure.Error
+			if b.flow.Parent != nil {
+				p.Reason = "output " + b.flow.OutputName() + ": " + p.Reason
+			}
 			b.files[p.ID] = p
 		}
 	}

@@ -136,11 +136,11 @@ func (s *Status) readFault(ctx context.Context, now time.Time) error {
 			s.Backlog[i].Remedy = ""
 		}
 	}
-	if s.flow.Table == nil || s.flow.Unread != nil {
+	if s.flow.Unread != nil {
 		return nil
 	}
-	note, err := s.flow.Ledger.Verified(ctx, s.flow.Table.URL)
-	if found := note.Damage; found != nil {
+	found, err := s.flow.Damage(ctx)
+	if found != nil {
 		s.Failure = &ledger.Failure{Step: verify.Step, Source: found.Source, Time: found.Since, Error: strings.TrimPrefix(found.Source+": ", ": ") +
 			found.Reason + "; see each file and the way out with " + s.spell.Command("verify", "--flow", s.Flow)}
 	}

@@ -153,11 +153,33 @@ func (r *Runner) follow(ctx context.Context, f *flow.Flow, starts []start) ([]le
 	return entries, failure
 }
 
+// takeUpOutputs queues the steps that a file waits for in a flow's outputs, and those by which they wake it.
+func (r *Runner) takeUpOutputs(ctx context.Context, f *flow.Flow, id ledger.ID) error {
+	if f.OutputFlows == nil {
+		return nil
+	}
+	for _, own := range f.WithOutputs() {
+		markers, err := own.Ledger.AllMarkers(ctx)
+		if err != nil {
+			return err
+		}
+		for _, waiting := range markers {
+			if waiting.ID == id {
+				r.queue.add(job{Task: dispatch.Task{Flow: own, Marker: waiting.Ref}})
+			}
+		}
+	}
+	return nil
+}
+
 // outcome returns the history of an attempt, or of the one that took its place. With finish it
 // runs the steps that are missing, as they are when another process has taken the file into its commit.
 func (r *Runner) outcome(ctx context.Context, f *flow.Flow, key ledger.Key, finish bool) (*ledger.Entry, error) {
 	for ; ; key = key.Next() {
 		entry, err := f.Ledger.History(ctx, key)
+		if entry == nil && err == nil && finish {
+			err = r.takeUpOutputs(ctx, f, key.ID)
+		}
 		for _, stage := range ledger.Stages() {
 			if entry == nil && err == nil && finish {
 				r.queue.add(job{Task: dispatch.Task{Flow: f, Marker: ledger.Ref{Stage: stage, Key: key}}})

@@ -74,6 +74,11 @@ type queue struct {
 func newQueue(flows []*flow.Flow) *queue {
 	q := &queue{flows: flows, changed: make(chan struct{}, 1), lanes: map[*flow.Flow]*lane{}, queued: map[dispatch.Task]bool{}}
 	for _, f := range flows {
+		if f.Whole != nil {
+			// It follows its flow, and commits when that has read what waits.
+			q.lanes[f] = q.lanes[f.Whole]
+			continue
+		}
 		q.lanes[f] = &lane{
 			waiting: map[dispatch.Function][]job{}, running: map[dispatch.Function]int{}, collects: kinds.Describe(f.Flow).InPlace,
 			behind: map[ledger.ID]ledger.ID{}, reading: map[ledger.ID]int{},

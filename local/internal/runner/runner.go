@@ -3,6 +3,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -142,20 +143,26 @@ func (r *Runner) list(ctx context.Context, f *flow.Flow, o list.Options) ([]ledg
 
 // noteTable makes a flow's files go one by one for as long as the next would decide the table's columns.
 func (r *Runner) noteTable(ctx context.Context, f *flow.Flow) {
-	target := kinds.Describe(f.Flow)
-	if target.InfersColumns && target.Missing != nil {
-		missing := target.Missing(ctx, r.Set.Settings())
-		r.queue.edit(f, func(l *lane) { l.single = missing })
+	single := slices.ContainsFunc(cmp.Or(f.Whole, f).WithOutputs(), func(own *flow.Flow) bool { return r.infersNext(ctx, own) })
+	r.queue.edit(f, func(l *lane) { l.single = single })
+}
+
+func (r *Runner) infersNext(ctx context.Context, f *flow.Flow) bool {
+	switch target := kinds.Describe(f.Flow); {
+	case !target.InfersColumns:
+		return false
+	case target.Missing != nil:
+		return target.Missing(ctx, r.Set.Settings())
+	case target.Delta == "":
+		return false
+	default:
+		table, _, err := r.Set.Delta(ctx, target.Delta)
+		if err == nil {
+			_, err = table.Snapshot(ctx)
+		}
+		// Any other error is for the upload to meet and report.
+		return errors.Is(err, delta.ErrNoTable)
 	}
-	if !target.InfersColumns || target.Delta == "" {
-		return
-	}
-	table, _, err := r.Set.Delta(ctx, target.Delta)
-	if err == nil {
-		_, err = table.Snapshot(ctx)
-	}
-	// Any other error is for the upload to meet and report.
-	r.queue.edit(f, func(l *lane) { l.single = errors.Is(err, delta.ErrNoTable) })
 }
 
 // oldestFirst makes it the oldest waiting file, not a chance one, that a new table is inferred from.

@@ -37,9 +37,18 @@ func manyFlows(entries []ledger.Entry) bool {
 	return slices.ContainsFunc(entries, func(e ledger.Entry) bool { return e.Flow != entries[0].Flow })
 }
 
+// withOutputs follows each file with the lines of its outputs.
+func withOutputs(files []ledger.Entry) (entries []ledger.Entry) {
+	for _, e := range files {
+		entries = append(append(entries, e), e.Outputs...)
+	}
+	return entries
+}
+
 // EntryTable prints one row a file. The flow is shown if there is more than one.
 func (p *Printer) EntryTable(entries []ledger.Entry, with EntryColumns) {
 	var columns []Column
+	entries = withOutputs(entries)
 	rows := make([][]Cell, len(entries))
 	add := func(wanted bool, column Column, cell func(ledger.Entry) Cell) {
 		if !wanted {
@@ -53,17 +62,27 @@ func (p *Printer) EntryTable(entries []ledger.Entry, with EntryColumns) {
 	add(with.Time, Column{Title: "TIME (UTC)", Whole: true}, func(e ledger.Entry) Cell { return Cell{Text: e.Time.UTC().Format(time.DateTime)} })
 	add(with.ID, Column{Title: "ID", Whole: true}, func(e ledger.Entry) Cell { return Cell{Text: string(e.ID)} })
 	add(manyFlows(entries), Column{Title: "FLOW"}, func(e ledger.Entry) Cell { return Cell{Text: e.Flow} })
-	add(true, Column{Title: "FILE", KeepEnd: true}, func(e ledger.Entry) Cell { return Cell{Text: p.Path(e.Source)} })
+	add(true, Column{Title: "FILE", KeepEnd: true}, func(e ledger.Entry) Cell {
+		if e.Output != "" {
+			return Cell{Text: "  output " + e.Output, Style: Faint}
+		}
+		return Cell{Text: p.Path(e.Source)}
+	})
 	add(slices.ContainsFunc(entries, func(e ledger.Entry) bool { return e.Parts > 0 }), Column{Title: "PARTS", Right: true},
 		func(e ledger.Entry) Cell { return Cell{Text: Number(int64(e.Parts))} })
-	outdated := func(e ledger.Entry) bool { return with.Now != nil && with.Now(e) != e.Outcome }
+	outdated := func(e ledger.Entry) bool { return with.Now != nil && e.Output == "" && with.Now(e) != e.Outcome }
 	add(true, Column{Title: "OUTCOME"}, func(e ledger.Entry) Cell {
 		if outdated(e) {
 			return Cell{Text: string(e.Outcome), Style: Faint}
 		}
 		return Outcome(e.Outcome)
 	})
-	add(slices.ContainsFunc(entries, outdated), Column{Title: "NOW"}, func(e ledger.Entry) Cell { return Outcome(with.Now(e)) })
+	add(slices.ContainsFunc(entries, outdated), Column{Title: "NOW"}, func(e ledger.Entry) Cell {
+		if e.Output != "" {
+			return Cell{}
+		}
+		return Outcome(with.Now(e))
+	})
 	// A copy of bytes has no rows to count.
 	counted := slices.ContainsFunc(entries, func(e ledger.Entry) bool { return e.RowsRead > 0 }) ||
 		!slices.ContainsFunc(entries, func(e ledger.Entry) bool { return len(e.DeliveredTo) > 0 })

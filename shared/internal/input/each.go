@@ -26,6 +26,8 @@ type Chunk struct {
 	Closing *Fault
 	// Skipped counts the records that format.lines leaves out. It is known once the chunk is decoded.
 	Skipped int64
+	// Strays are those of them that no other output takes either.
+	Strays []Row
 	// Part is the reader's own, for what does not fit in Data. It stays with the Chunk for reuse.
 	Part any
 

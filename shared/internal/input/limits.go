@@ -30,13 +30,22 @@ const (
 
 // Refusal is the error for a file that is bad data as a whole. Any other error is a failure of
 // ours, the store or the configuration.
-type Refusal struct{ Reason string }
+type Refusal struct {
+	Reason string
+	// Absent says that the file has nothing where the format looks for rows, and is otherwise not known to be bad.
+	Absent bool
+}
 
 func (r *Refusal) Error() string { return r.Reason }
 
 // Refuse returns a *Refusal. The reason should be fit to forward to the file's sender.
 func Refuse(format string, args ...any) error {
 	return &Refusal{Reason: fmt.Sprintf(format, args...)}
+}
+
+// RefuseAbsent is Refuse for a file that lacks the member, the sheet or the records that the format names.
+func RefuseAbsent(format string, args ...any) error {
+	return &Refusal{Reason: fmt.Sprintf(format, args...), Absent: true}
 }
 
 // Clip returns valid UTF-8 of about limit bytes at most, with an ellipsis if text was cut.

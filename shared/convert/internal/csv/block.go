@@ -13,7 +13,7 @@ func (s *rowSplitter) Fill(b *grid.Block) (bad input.Fault, more bool) {
 			return bad, true
 		}
 		if !s.next() {
-			s.chunk.Skipped = s.skipped
+			s.chunk.Skipped, s.chunk.Strays = s.skipped, s.strays
 			return bad, false
 		}
 		if problem := s.problem(); problem != "" {

@@ -32,6 +32,7 @@ type splitter struct {
 	nextLine int64
 	// skipped counts the records that format.lines has not taken.
 	skipped int64
+	strays  []input.Row
 
 	// The current record is data[start:end], without its line end.
 	start, end int
@@ -50,7 +51,7 @@ type splitter struct {
 func (s *splitter) reset(data []byte, line int64) {
 	s.data, s.at, s.nextLine, s.skipped, s.err = data, 0, line, 0, nil
 	s.marks, s.hidden = s.markAll(s.marks, data)
-	s.block, s.places = 0, nil
+	s.block, s.places, s.strays = 0, nil, nil
 	s.unescaped = s.unescaped[:0]
 }
 
@@ -71,7 +72,7 @@ func (s *splitter) next() bool {
 			if s.lines.Take(s.raw()) {
 				return true
 			}
-			s.skipped++
+			s.skipped, s.strays = s.skipped+1, s.lines.Stray(s.strays, s.raw(), s.line)
 		}
 	}
 	return false

@@ -78,7 +78,7 @@ func (s *splitter) Fill(b *grid.Block) (bad input.Fault, more bool) {
 		case !r.isRecord(row.Raw):
 			continue
 		case !r.lines.Take(row.Raw):
-			s.chunk.Skipped++
+			s.chunk.Skipped, s.chunk.Strays = s.chunk.Skipped+1, r.lines.Stray(s.chunk.Strays, row.Raw, row.Line)
 			continue
 		}
 		if bad = s.split(row, start, b.Cells[len(b.Rows):], cap(b.Rows)); bad.Problem != "" {

@@ -50,6 +50,7 @@ func openStream(ctx context.Context, source *unpack.Source, known *input.Names, 
 	s := &stream{text: text, lines: lines}
 	if path := source.Format.Records; path != "" {
 		s.framing, s.wrapped = inArray, newUnwrapper(text, path)
+		s.wrapped.optional = source.Format.Sharing != nil && source.Format.Sharing.Optional
 	} else if lines != nil {
 		s.framing = inLines
 	} else if err := s.start(known, namedLines); err != nil {
@@ -140,7 +141,7 @@ func (s *stream) next(chunk *input.Chunk, size input.Size) error {
 	}
 	if s.framing == inLines {
 		err := s.text.Next(chunk, size, CutLines)
-		chunk.Skipped = s.lines.Blank(chunk.Data)
+		s.lines.Blank(chunk)
 		return err
 	}
 	// Records that share a line can be told apart only by the cut, which the last chunk does not get.

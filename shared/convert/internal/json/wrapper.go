@@ -21,6 +21,8 @@ type unwrapper struct {
 	// yield hands a record to pull, and count is how many it has.
 	yield func([]byte, int64) bool
 	count int64
+	// optional lets a wrapper lack the array, and found says that one has had it.
+	optional, found bool
 	// err ends the walk: from then on the text seems to be at its end.
 	err error
 }
@@ -67,12 +69,17 @@ func (u *unwrapper) walk(yield func([]byte, int64) bool) {
 			u.wrapper()
 		}
 	}
+	if u.optional && !u.found && u.err == nil {
+		u.fail(input.RefuseAbsent("the file has no array at %s", input.Quote(u.path)))
+	}
 }
 
 func (u *unwrapper) wrapper() {
 	u.peek()
 	line := u.text.Line()
-	if !u.follow(u.path) {
+	if u.follow(u.path) {
+		u.found = true
+	} else if !u.optional {
 		u.fail(input.Refuse("the JSON value on line %d has no array at %s, where format.records says that the records are", line, input.Quote(u.path)))
 	}
 }

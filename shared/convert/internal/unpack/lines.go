@@ -20,6 +20,8 @@ type Lines struct {
 	taken    atomic.Bool
 	// begun is what has matched at the start of a record that did not match as a whole.
 	begun atomic.Pointer[string]
+	// shared are those of all outputs that read the file, if each takes only some lines.
+	shared []*Lines
 }
 
 // Lines gives the file's.
@@ -37,7 +39,7 @@ func (s *Source) Lines() (*Lines, error) {
 	}
 	start := literalStart(s.Format.Lines)
 	s.lines = &Lines{pattern: pattern, anywhere: anywhere, start: start, enough: strings.TrimPrefix(s.Format.Lines, "^") == regexp.QuoteMeta(string(start))+".*"}
-	return s.lines, nil
+	return s.lines, s.lines.share(s.Format.Sharing)
 }
 
 // checkLines refuses a file that has no rows only because the pattern is one for the
@@ -47,6 +49,11 @@ func (s *Source) checkLines() error {
 		return input.Refuse("format.lines matches no whole line, but only the %s at the start of some: to take such lines, follow it with .*, as in (D|E).*", *l.begun.Load())
 	}
 	return nil
+}
+
+// TookNoLine reports whether format.lines has matched nothing so far, not even the start of a line.
+func (s *Source) TookNoLine() bool {
+	return s.lines != nil && !s.lines.taken.Load() && s.lines.begun.Load() == nil
 }
 
 // Take is given a record without its line end. Spaces may pad it.
@@ -71,22 +78,26 @@ func (l *Lines) Take(record []byte) bool {
 	return takes
 }
 
-// Blank overwrites with spaces the lines of data that are not taken, and counts them.
-func (l *Lines) Blank(data []byte) (skipped int64) {
-	for l != nil && len(data) > 0 {
+// Blank overwrites with spaces the lines of a chunk that are not taken, and counts them.
+func (l *Lines) Blank(chunk *input.Chunk) {
+	chunk.Skipped, chunk.Strays = 0, chunk.Strays[:0]
+	for data, number := chunk.Data, chunk.Line; l != nil && len(data) > 0; {
 		end := bytes.IndexAny(data, "\r\n")
 		if end < 0 {
 			end = len(data)
 		}
 		if line := data[:end]; len(bytes.Trim(line, blanks)) > 0 && !l.Take(line) {
+			chunk.Strays = l.Stray(chunk.Strays, line, number)
 			for i := range line {
 				line[i] = ' '
 			}
-			skipped++
+			chunk.Skipped++
+		}
+		if !bytes.HasPrefix(data[end:], []byte("\r\n")) {
+			number++
 		}
 		data = data[min(end+1, len(data)):]
 	}
-	return skipped
 }
 
 // Encoding is the usual name of the one that the file is read in.

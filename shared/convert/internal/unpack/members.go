@@ -48,6 +48,10 @@ func (s *Source) Members(ctx context.Context, kind Kind, isData func(name string
 	if err != nil {
 		return err
 	}
+	takersOf, err := sharers(s.Format.Sharing)
+	if err != nil {
+		return err
+	}
 	entries := s.zipEntries
 	if kind == TarArchive {
 		entries = s.tarEntries
@@ -64,7 +68,10 @@ func (s *Source) Members(ctx context.Context, kind Kind, isData func(name string
 		if skipped && !e.mode.IsDir() && !isHidden(name) {
 			leftOut = append(leftOut, input.Clip([]byte(name), 100))
 		}
+		takers := takersOf(name)
 		switch {
+		case takers != nil && len(takers.Members) == 0 && isData(name) && !e.mode.IsDir() && !isHidden(name):
+			return input.Refuse("no output takes the member %s: give it an output, or have it left out of the archive", input.Quote(name))
 		case e.size > room && (!skipped || kind == TarArchive):
 			return errTooLarge
 		case skipped && kind == TarArchive:
@@ -82,7 +89,7 @@ func (s *Source) Members(ctx context.Context, kind Kind, isData func(name string
 		taken[name] = true
 		m := Member{Source: s.inner(e.size, e.open), Name: name, Number: number}
 		defer m.Close()
-		m.limit = room
+		m.limit, m.Format.Sharing = room, takers
 		err := cmp.Or(s.Unpacks(s.room()-room+e.size), ctx.Err())
 		if err == nil {
 			err = m.Explain(ctx, visit(m))
@@ -97,7 +104,7 @@ func (s *Source) Members(ctx context.Context, kind Kind, isData func(name string
 	case len(leftOut) == 0:
 		return input.Refuse("the archive has no files, or only hidden ones")
 	}
-	return input.Refuse("format.members matches the whole name of no member; the archive has %s", input.QuoteAll(leftOut))
+	return input.RefuseAbsent("format.members matches the whole name of no member; the archive has %s", input.QuoteAll(leftOut))
 }
 
 // Within has a refusal or a question say which member or sheet it is about.

@@ -109,7 +109,7 @@ func Sheets(ctx context.Context, source *unpack.Source, visit func(unpack.Member
 		}
 	}
 	if !taken {
-		return input.Refuse("format.sheets matches the whole name of no sheet with data; the workbook has %s", names(b.sheets))
+		return input.RefuseAbsent("format.sheets matches the whole name of no sheet with data; the workbook has %s", names(b.sheets))
 	}
 	return nil
 }
@@ -154,7 +154,7 @@ func (b *book) choose(ctx context.Context, source *unpack.Source, known *input.N
 			i = slices.IndexFunc(b.sheets, func(s sheet.Sheet) bool { return strings.EqualFold(strings.TrimSpace(s.Name), strings.TrimSpace(name)) })
 		}
 		if i < 0 {
-			return input.Refuse("the workbook has no sheet %s, which format.sheet names; it has %s", input.Quote(name), names(b.sheets))
+			return input.RefuseAbsent("the workbook has no sheet %s, which format.sheet names; it has %s", input.Quote(name), names(b.sheets))
 		}
 		b.chosen = &b.sheets[i]
 		return nil

@@ -134,7 +134,7 @@ func (r *reader) judgeEmpty() error {
 	if r.route == "" || r.whole && document.mayBeEmpty(r.path, r.known) {
 		return nil
 	}
-	return input.Refuse("the file has no element at %s, where format.records says that the records are; it has %s",
+	return input.RefuseAbsent("the file has no element at %s, where format.records says that the records are; it has %s",
 		input.Quote(r.path), input.QuoteAll(document.candidates(r.known)))
 }
 
