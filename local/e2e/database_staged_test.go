@@ -116,3 +116,22 @@ func stagedArchives(s dbSite) {
 	s.run(ledger.Processed)
 	equal(s.t, "rows", s.sql("SELECT id, state FROM unzipped ORDER BY id"), "1|new", "2|second", "3|c")
 }
+
+func stagedDeliveries(s dbSite) {
+	send := func(minute int, settings string, want ledger.Outcome, parts ...string) ledger.Entry {
+		s.t.Helper()
+		s.flow("source: {url: @/landing, manifest: {name: _SUCCESS}, min_age: 0s}", toArchive, fmt.Sprintf("database: {url: %q, table: delivered, %s}", s.db.url, settings))
+		for i, part := range parts {
+			s.sendAt(minute, fmt.Sprintf("%d/part-%d.csv", minute, i), part)
+		}
+		s.sendAt(minute, fmt.Sprint(minute, "/_SUCCESS"), "")
+		return s.run(want)[0]
+	}
+	const merge = "mode: merge, keys: [id], repeated_keys: last"
+	s.sql("CREATE TABLE delivered (id int, state varchar(9) DEFAULT 'new')")
+	send(1, "mode: replace", ledger.Processed, "id\n1\n", "", "id\n2\n")
+	send(2, merge, ledger.Processed, "id,state\n2,first\n3,c\n", "id,state\n2,second\n")
+	send(3, merge, ledger.Processed, "")
+	contains(s.t, send(4, merge, ledger.Reject, "id,state\n1,old\n", "id\n2\n").Reason, "only some of its parts", "state")
+	equal(s.t, "rows", s.sql("SELECT id, state FROM delivered ORDER BY id"), "1|new", "2|second", "3|c")
+}

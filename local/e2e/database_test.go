@@ -107,7 +107,7 @@ func TestDatabases(t *testing.T) {
 				inferredTableFollowsItsSender, columnsOfAnothersTableAreAskedAbout, lateSpellingSendsNoRowTwice, nestedFieldsAndRescue, privateColumnsAreRemembered, shapedRows,
 				changeLogsEndAsTheModel, changeLogsOutlastKills, aMergeIsCountedOnce, mergesTakeTurns, keysThatACollationConfuses, mergeIntoAnothersTable,
 				deletionsAreForgotten, tiesThatCannotBeDecided, mergedTableFollowsItsSender, snapshotsReplaceEachOther, restOfASnapshot, readersSeeWholeSnapshots,
-				waitingRows, doctorOfAMerge, mergesBehindAPooler, stagedArchives, updatesThatATriggerDrops, restOfAMerge,
+				waitingRows, doctorOfAMerge, mergesBehindAPooler, stagedArchives, stagedDeliveries, updatesThatATriggerDrops, restOfAMerge,
 			} {
 				t.Run(nameOf(test), func(t *testing.T) { test(dbSite{site: newSite(t, t.TempDir(), db.settings), db: db}) })
 			}

@@ -66,16 +66,34 @@ func (l *load) leaveToDefaults(ctx context.Context) error {
 		err = look(l.file, unpack.Member{})
 	}
 	for _, lacks := range l.lacking {
-		// Rows that merge or replace wait in files of one layout.
 		if l.Settings.Ordered() && len(lacks) != len(absent) && err == nil {
-			err = input.Refuse("only some of its members have the columns %s, for which the table has defaults: have all sent with the same columns",
-				input.QuoteAll(slices.DeleteFunc(slices.Clone(lacks), func(name string) bool { return slices.Contains(absent, name) })))
+			err = input.Refuse("%s", mixedColumns("members", slices.DeleteFunc(slices.Clone(lacks), func(name string) bool { return slices.Contains(absent, name) })))
 		}
 	}
 	layout := withoutColumns(*l.Layout, absent)
 	l.Layout = &layout
 	l.known = l.knownColumns(l.file.byPosition(), l.supplied)
 	return err
+}
+
+// mixedColumns is the refusal of rows that merge or replace, which are all sent with the same columns.
+func mixedColumns(pieces string, columns []string) string {
+	return "only some of its " + pieces + " have the columns " + input.QuoteAll(columns) + ", for which the table has defaults: have all sent with the same columns"
+}
+
+// mixedDefaults gives that refusal for the parts of a delivery, or "".
+func (d *partsLoad) mixedDefaults() string {
+	if d.Sink == nil || !d.Settings.Ordered() {
+		return ""
+	}
+	parts := d.deciding()
+	for _, part := range parts {
+		first, own := d.layouts[parts[0].variant].Fields, d.layouts[part.variant].Fields
+		if mixed := append(schema.Lacking(first, own), schema.Lacking(own, first)...); len(mixed) > 0 {
+			return mixedColumns("parts", namesOf(mixed))
+		}
+	}
+	return ""
 }
 
 // withoutColumns takes columns out of a layout, unless none would be left.
