@@ -218,13 +218,36 @@ func mergeIntoAnothersTable(s dbSite) {
 	equal(s.t, "rows", s.sql("SELECT amount, coalesce(note, '-'), coalesce(extra, 0) FROM theirs ORDER BY id"), "5|own|7", "9|-|7", "7|new|0")
 }
 
+func valuesAreKept(s dbSite) {
+	const unavailable = "__debezium_unavailable_value"
+	s.into("kept", bySequence)
+	s.change(1, ledger.Processed, "I,1,10,1,one", "I,2,10,1,two", "I,3,10,1,three", "I,4,10,1,four")
+	s.change(3, ledger.Processed, "U,1,30,2,"+unavailable, "U,2,30,2,"+unavailable, "U,2,20,1,between", "U,3,5,1,stale", "U,3,30,2,"+unavailable,
+		"D,4,20,,", "I,4,30,2,"+unavailable)
+	rows := []string{"1|30|2|one", "2|30|2|between", "3|30|2|three", "4|30|2|"}
+	equal(s.t, "rows", s.changed("kept"), rows...)
+	s.change(4, ledger.Processed, "U,2,20,1,between")
+	late := s.change(2, ledger.Reject, "U,1,20,1,missed")
+	contains(s.t, late.Reason, "has kept a value")
+	equal(s.t, "rows", s.changed("kept"), rows...)
+
+	s.sendAt(5, "sparse.jsonl", `{"op":"U","id":1,"seq":40,"amount":3}`+"\n"+`{"op":"U","id":2,"seq":40,"amount":3,"note":null}`+"\n")
+	asked := s.run(ledger.Reject)[0]
+	contains(s.t, asked.Reason, "absent_keys", "database")
+	s.into("kept", bySequence+", absent_keys: keep")
+	s.replay(asked.ID, upload.Request{})
+	equal(s.t, "rows", s.changed("kept")[:2], "1|40|3|one", "2|40|3|")
+}
+
 func deletionsAreForgotten(s dbSite) {
 	s.into("forgetful", bySequence+", remember_deletes: 90d")
-	s.change(2, ledger.Processed, "I,1,1,1,", "D,2,5,,")
-	contains(s.t, s.change(1, ledger.Reject, "I,2,4,1,").Reason, "it is older than")
+	s.change(3, ledger.Processed, "I,1,1,1,", "D,2,5,,")
+	s.change(2, ledger.Processed, "I,2,4,1,")
+	equal(s.t, "rows", s.changed("forgetful"), "1|1|1|")
 	s.into("forgetful", bySequence+", remember_deletes: 1ms")
-	s.change(3, ledger.Processed, "I,2,4,1,")
-	equal(s.t, "rows", s.changed("forgetful"), "1|1|1|", "2|4|1|")
+	s.change(4, ledger.Processed, "I,2,4,2,")
+	contains(s.t, s.change(1, ledger.Reject, "I,3,1,1,").Reason, "remember_deletes")
+	equal(s.t, "rows", s.changed("forgetful"), "1|1|1|", "2|4|2|")
 }
 
 func tiesThatCannotBeDecided(s dbSite) {
@@ -270,4 +293,15 @@ func restOfAMerge(s dbSite) {
 	s.into("rested", bySequence)
 	equal(s.t, "counts", counted(s.replay(partial.ID, upload.Request{})[0]), 1, 0, 0)
 	equal(s.t, "rows", s.changed("rested"), "1|1|1|later", "3|1|9|", "4|1|2|newer")
+}
+
+func flowsThatShareATableTakeTurns(s dbSite) {
+	s.configure(fmt.Sprintf(`flows:
+		  f: {source: {url: @/landing/a}, database: {url: %q, table: sharedby, %s}}
+		  g: {source: {url: @/landing/b}, database: {url: %[1]q, table: sharedby, %[2]s}}`, s.db.url, byKey))
+	for minute, name := range []string{"b/1.csv", "a/2.csv", "b/3.csv", "a/4.csv"} {
+		s.sendAt(minute, name, fmt.Sprintf("%s\nU,1,0,%d,\n", changes.Header, minute))
+	}
+	s.run(ledger.Processed, ledger.Processed, ledger.Processed, ledger.Processed)
+	equal(s.t, "rows", s.changed("sharedby"), "1|0|3|")
 }

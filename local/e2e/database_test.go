@@ -105,9 +105,9 @@ func TestDatabases(t *testing.T) {
 				disagreementBlocks, leastRights, outageBlocks, encryptionIsNotOptional, doctorOfADatabase, rowsThatATriggerDrops, namesThatTheServerCut,
 				valuesThatPostgreSQLWouldChange, behindAPooler, undoChangesNothingElse, restOfAForgottenFile, killsAndCrashes,
 				inferredTableFollowsItsSender, columnsOfAnothersTableAreAskedAbout, lateSpellingSendsNoRowTwice, nestedFieldsAndRescue, privateColumnsAreRemembered, shapedRows,
-				changeLogsEndAsTheModel, changeLogsOutlastKills, aMergeIsCountedOnce, mergesTakeTurns, keysThatACollationConfuses, mergeIntoAnothersTable,
+				changeLogsEndAsTheModel, changeLogsOutlastKills, aMergeIsCountedOnce, mergesTakeTurns, keysThatACollationConfuses, mergeIntoAnothersTable, valuesAreKept,
 				deletionsAreForgotten, tiesThatCannotBeDecided, mergedTableFollowsItsSender, snapshotsReplaceEachOther, restOfASnapshot, readersSeeWholeSnapshots,
-				waitingRows, doctorOfAMerge, mergesBehindAPooler, stagedArchives, stagedDeliveries, updatesThatATriggerDrops, restOfAMerge,
+				waitingRows, doctorOfAMerge, mergesBehindAPooler, stagedArchives, stagedDeliveries, updatesThatATriggerDrops, restOfAMerge, flowsThatShareATableTakeTurns,
 			} {
 				t.Run(nameOf(test), func(t *testing.T) { test(dbSite{site: newSite(t, t.TempDir(), db.settings), db: db}) })
 			}

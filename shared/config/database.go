@@ -81,9 +81,9 @@ func (c *checker) checkDatabase(key string, flow *Flow) {
 	c.checkPathPattern(key, flow.Source, at+".columns", d.Columns)
 }
 
-// checkSharedDatabases gives flows that remove rows their threshold, and keeps those apart whose modes do not go together in one table.
+// checkSharedDatabases gives flows that remove rows their threshold, and keeps a table of snapshots to one flow.
 func (c *checker) checkSharedDatabases(config *Config) {
-	first := map[[3]string]*Flow{}
+	first := map[string]*Flow{}
 	for _, flow := range c.flowsInOrder(config) {
 		d := flow.Database
 		if d == nil {
@@ -92,17 +92,19 @@ func (c *checker) checkSharedDatabases(config *Config) {
 		if d.Strict() && !c.has(flowKey(flow)+".reject.threshold") {
 			flow.Reject.Threshold = "0"
 		}
-		address, _ := dburl.Parse(d.URL) // A wrong one has a message of its own.
-		table, at := [3]string{address.Host, address.Database, d.Table}, flowKey(flow)+".database.table"
-		switch other := first[table]; {
+		switch other := first[d.identity()]; {
 		case other == nil:
-			first[table] = flow
+			first[d.identity()] = flow
 		case d.Mode == Replace || other.Database.Mode == Replace:
-			c.fail(at, sharesSnapshots, other.Name)
-		case d.ByKey() != other.Database.ByKey():
-			c.fail(at, "flow %s has the same table, and a flow that appends would add keys twice beside one that merges: let both merge", other.Name)
+			c.fail(flowKey(flow)+".database.table", sharesSnapshots, other.Name)
 		}
 	}
+}
+
+// identity is the same for one table, whoever signs in and however.
+func (d *Database) identity() string {
+	address, _ := dburl.Parse(d.URL) // A wrong one has a message of its own.
+	return address.Host + "/" + address.Database + "#" + d.Table
 }
 
 // addDatabaseName allows the spaces and signs that Delta does not.

@@ -57,7 +57,7 @@ flows: {orders: {}}
 
 func TestFlowsThatShareATableOfADatabase(t *testing.T) {
 	const merge = "mode: merge, keys: [id]"
-	for _, c := range [][3]string{{"", "", ""}, {merge, merge, ""}, {merge, "", "let both merge"}, {"", "mode: replace", "shares its table with no other"}} {
+	for _, c := range [][3]string{{"", "", ""}, {merge, merge, ""}, {merge, "", "writes this table by key"}, {"", "mode: replace", "shares its table with no other"}} {
 		cfg, err := Parse(fmt.Appendf(nil, `
 defaults: {source: {url: "in/{flow}"}}
 flows:

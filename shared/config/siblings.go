@@ -9,10 +9,13 @@ import (
 func (c *checker) checkSiblings(config *Config) {
 	sharing := map[string][]*Flow{}
 	for _, flow := range c.flowsInOrder(config) {
-		place, section := flow.Destination(), ".database"
-		if flow.Table != nil {
+		var place, section string
+		switch {
+		case flow.Table != nil:
 			place, section = RealPlace(flow.Table.URL).String(), ".table"
-		} else if flow.Database == nil {
+		case flow.Database != nil:
+			place, section = flow.Database.identity(), ".database"
+		default:
 			continue
 		}
 		for _, other := range sharing[place] {

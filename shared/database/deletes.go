@@ -30,10 +30,11 @@ func (e *Edit) forgetKeys() error {
 func (m *merger) reviewMemory() error {
 	s, deletions, now := &m.state, m.table.rowsIn(deletesTable), time.Now().UTC()
 	if s.Deleted && m.Remember > 0 && now.Sub(s.Pruned) >= min(pruneEvery, m.Remember) {
-		if _, err := m.tx.change("DELETE FROM "+deletions+" AND noted_at < "+m.tx.Parameter(1), now.Add(-m.Remember).Truncate(time.Microsecond)); err != nil {
+		lapsed, err := m.tx.change("DELETE FROM "+deletions+" AND noted_at < "+m.tx.Parameter(1), now.Add(-m.Remember).Truncate(time.Microsecond))
+		if err != nil {
 			return err
 		}
-		s.Pruned = now
+		s.Pruned, m.did.Lapsed = now, lapsed > 0
 	}
 	under := spelling(m.keys, m.sequence)
 	if s.Under == under || len(m.sequence) == 0 {
@@ -41,7 +42,7 @@ func (m *merger) reviewMemory() error {
 	}
 	if left, err := m.table.exists(m.ctx, deletions); err != nil {
 		return err
-	} else if left {
+	} else if left && !m.Queued {
 		return misconfigured("the table's deletions are remembered by other keys or another sequence_by, or by other types of theirs: "+
 			"change that back or, if no older file can come any more, run DELETE FROM %s", deletions)
 	}

@@ -22,6 +22,8 @@ type Merge struct {
 	Remember time.Duration
 	// Forced says that the rows are to apply, even where their order among the table's is in doubt.
 	Forced bool
+	// Queued says that flows with other keys or sequences take turns with this one, and that no older file can follow.
+	Queued bool
 }
 
 // Merged counts what the rows did.
@@ -30,6 +32,8 @@ type Merged struct {
 	Updated   int64 `json:"updated,omitempty"`
 	Deleted   int64 `json:"deleted,omitempty"`
 	Outranked int64 `json:"outranked,omitempty"`
+	// Lapsed says that deletions have been forgotten for their age.
+	Lapsed bool `json:"-"`
 	// Absent is a column that a record leaves out though its value is not null, if there is one. Nothing has then changed.
 	Absent string `json:"-"`
 }

@@ -98,7 +98,7 @@ func (e *editor) apply(ctx context.Context, scrambled *question.Question) (ledge
 		return ledger.Entry{}, err
 	}
 	if did.Absent != "" {
-		return e.Asked(r, askOfAbsent(did.Absent)), nil
+		return e.Asked(r, keyed.AskOfAbsent(did.Absent)), nil
 	}
 	return e.finish(did)
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
-	"time"
 
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/keyed"
@@ -36,10 +35,9 @@ type standing struct {
 	Last   ledger.ID    `json:"last"`
 	// Snapshot is nil unless the newest file's rows are all that the table has.
 	Snapshot *snapshot `json:"snapshot,omitempty"`
-	// Unremembered is the place of the newest file that has removed rows without a sequence, and Forgotten
-	// the time before which deletions have been forgotten.
-	Unremembered ledger.Order `json:"unremembered,omitzero"`
-	Forgotten    time.Time    `json:"forgotten,omitzero"`
+	// Horizon and Lapsed are as in a keyed.Newest.
+	Horizon ledger.Order `json:"horizon,omitzero"`
+	Lapsed  bool         `json:"lapsed,omitempty"`
 }
 
 type snapshot struct {
@@ -49,7 +47,7 @@ type snapshot struct {
 }
 
 func (s standing) newest() keyed.Newest {
-	return keyed.Newest{ID: s.Newest, Order: s.Order, Last: s.Last}
+	return keyed.Newest{ID: s.Newest, Order: s.Order, Last: s.Last, Horizon: s.Horizon, Lapsed: s.Lapsed}
 }
 
 func factOf(c database.Change) (f fact, _ error) {
@@ -65,7 +63,7 @@ func (t *Target) standing(ctx context.Context, table *database.Table) (standing,
 		return standing{}, err
 	}
 	f, err := factOf(*last)
-	f.After.Order, f.After.Unremembered = t.Valued(f.After.Order), t.Valued(f.After.Unremembered)
+	f.After.Order, f.After.Horizon = t.Valued(f.After.Order), t.Valued(f.After.Horizon)
 	return f.After, err
 }
 

@@ -2,11 +2,9 @@ package sqltable
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/lakedrop/lakedrop/functions/target"
-	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/database"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/question"
@@ -28,31 +26,12 @@ func (e *editor) objectToMerge(ctx context.Context, scrambled *question.Question
 	case r.Load.Withheld:
 		return new(e.Superseded(r, "the table no longer records the earlier file with the same rows")), nil
 	}
-	if objection, err := flow.Objection(ctx, c, e.before.newest(), scrambled); objection != nil || err != nil {
-		return objection, err
-	}
-	order := r.Load.Write.Order
-	switch {
-	case r.Force || !e.before.newest().IsAfter(order):
-	case e.before.Unremembered.Path != "" && order.Compare(e.before.Unremembered) < 0, order.Modified.Before(e.forgotten()):
-		return new(r.Entry(e.Name, ledger.Reject, fmt.Sprintf("it is older than %s (%s), which has been applied, and than deletions that are not remembered, "+
-			"so it could bring deleted rows back", e.before.Order.Path, e.before.Newest))), nil
-	}
-	return nil, nil
-}
-
-// forgotten is the time before which deletions no longer count.
-func (e *editor) forgotten() time.Time {
-	span := time.Duration(e.Database.RememberDeletes)
-	if now := time.Now().UTC().Add(-span); span > 0 && now.After(e.before.Forgotten) {
-		return now
-	}
-	return e.before.Forgotten
+	return flow.Objection(ctx, c, e.before.newest(), scrambled)
 }
 
 func (e *editor) merge(did *fact) (err error) {
 	r, after := e.record, &did.After
-	merge := database.Merge{Changes: *r.Load.Merge, Rows: e.rows, Remember: time.Duration(e.Database.RememberDeletes), Forced: r.Force}
+	merge := database.Merge{Changes: *r.Load.Merge, Rows: e.rows, Remember: time.Duration(e.Database.RememberDeletes), Forced: r.Force, Queued: e.Database.Queued}
 	if did.Behind = e.before.newest().IsAfter(did.Order) && !merge.Restart; did.Behind {
 		merge.Rank = func(c database.Change) (newer, more bool, _ error) {
 			f, err := factOf(c)
@@ -63,7 +42,7 @@ func (e *editor) merge(did *fact) (err error) {
 		after.Newest, after.Order = r.ID, did.Order
 	}
 	if len(merge.SequenceBy) == 0 {
-		after.Unremembered = after.Order
+		after.Horizon = after.Order
 	}
 	if merge.Restart {
 		err = e.edit.Clear()
@@ -71,12 +50,6 @@ func (e *editor) merge(did *fact) (err error) {
 	if err == nil {
 		did.Merged, err = e.edit.Merge(merge)
 	}
-	did.Removed, after.Last, after.Snapshot, after.Forgotten = e.edit.Removed(), r.ID, nil, e.forgotten()
+	did.Removed, after.Last, after.Snapshot, after.Lapsed = e.edit.Removed(), r.ID, nil, after.Lapsed || did.Lapsed
 	return err
-}
-
-func askOfAbsent(column string) *question.Question {
-	return question.Ask(question.AbsentKeys, fmt.Sprintf("a record leaves out %s, and the row of its key has a value there", column),
-		question.Set("the value is to be cleared", "table.absent_keys", string(config.NullAbsentKeys)),
-		question.Set("it is to be kept", "table.absent_keys", string(config.KeepAbsentKeys)))
 }

@@ -68,6 +68,6 @@ func (e *editor) replace(did *fact) error {
 		return err
 	}
 	did.Removed = e.edit.Removed()
-	did.After = standing{Newest: r.ID, Order: did.Order, Last: r.ID, Unremembered: did.Order, Snapshot: &snapshot{Order: did.Order, AppID: r.Load.AppID, Rows: rows}}
+	did.After = standing{Newest: r.ID, Order: did.Order, Last: r.ID, Horizon: did.Order, Snapshot: &snapshot{Order: did.Order, AppID: r.Load.AppID, Rows: rows}}
 	return e.edit.Add(e.rows)
 }

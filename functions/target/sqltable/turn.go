@@ -16,8 +16,7 @@ import (
 func (t *Target) keyed() keyed.Flow {
 	f := keyed.Flow{Env: t.Env, Kind: ledger.KindDatabase, Write: &config.Write{}, Setting: t.setting(), Newest: t.readNewest}
 	if t.Database != nil {
-		f.Write = new(t.Database.Write)
-		f.Write.DeleteWhen = "" // Deletions are remembered, so no file waits for their sake.
+		f.Write = &t.Database.Write
 	}
 	return f
 }
