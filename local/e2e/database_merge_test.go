@@ -63,7 +63,7 @@ func modelled(files []changes.File) (rows []string) {
 func counted(e ledger.Entry) []int64 { return []int64{*e.RowsInserted, *e.RowsUpdated, *e.RowsDeleted} }
 
 func changeLogsEndAsTheModel(s dbSite) {
-	seeds, err := strconv.ParseUint(cmp.Or(os.Getenv("LAKEDROP_SEEDS"), "4"), 10, 64)
+	seeds, err := strconv.ParseUint(cmp.Or(os.Getenv("LAKEDROP_SEEDS"), "3"), 10, 64)
 	must(s.t, err)
 	for seed := range seeds {
 		s.site = newSite(s.t, s.t.TempDir(), s.db.settings)

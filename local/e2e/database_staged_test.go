@@ -132,6 +132,7 @@ func stagedDeliveries(s dbSite) {
 	send(1, "mode: replace", ledger.Processed, "id\n1\n", "", "id\n2\n")
 	send(2, merge, ledger.Processed, "id,state\n2,first\n3,c\n", "id,state\n2,second\n")
 	send(3, merge, ledger.Processed, "")
-	contains(s.t, send(4, merge, ledger.Reject, "id,state\n1,old\n", "id\n2\n").Reason, "only some of its parts", "state")
+	send(5, merge, ledger.Processed, "id\n2\n", "id\n3\n")
+	contains(s.t, send(6, merge, ledger.Reject, "id,state\n1,old\n", "id\n2\n").Reason, "only some of its parts", "state")
 	equal(s.t, "rows", s.sql("SELECT id, state FROM delivered ORDER BY id"), "1|new", "2|second", "3|c")
 }

@@ -309,7 +309,7 @@ func (d *partsLoad) join(layout schema.Layout) (Result, error) {
 	if refusal := d.joinPaths(&all); refusal != "" {
 		return Result{Refusal: refusal, PartHashes: all.PartHashes}, nil
 	}
-	if refusal := cmp.Or(d.mixedDefaults(), d.joinChanges(&all)); refusal != "" {
+	if refusal := cmp.Or(d.joinDefaults(&all), d.joinChanges(&all)); refusal != "" {
 		return Result{Refusal: refusal, PartHashes: all.PartHashes}, nil
 	}
 	return all, nil

@@ -81,8 +81,8 @@ func mixedColumns(pieces string, columns []string) string {
 	return "only some of its " + pieces + " have the columns " + input.QuoteAll(columns) + ", for which the table has defaults: have all sent with the same columns"
 }
 
-// mixedDefaults gives that refusal for the parts of a delivery, or "".
-func (d *partsLoad) mixedDefaults() string {
+// joinDefaults leaves out of such a delivery's layout what its parts leave to the table's defaults. It gives that refusal, or "".
+func (d *partsLoad) joinDefaults(all *Result) string {
 	if d.Sink == nil || !d.Settings.Ordered() {
 		return ""
 	}
@@ -92,6 +92,7 @@ func (d *partsLoad) mixedDefaults() string {
 		if mixed := append(schema.Lacking(first, own), schema.Lacking(own, first)...); len(mixed) > 0 {
 			return mixedColumns("parts", namesOf(mixed))
 		}
+		all.Layout.Fields = first
 	}
 	return ""
 }
