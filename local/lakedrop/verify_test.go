@@ -76,6 +76,7 @@ func logEntry(version int) string { return fmt.Sprintf("lake/_delta_log/%020d.js
 func TestVerifyFindsAnOverwrittenCommitAndItsFixMendsIt(t *testing.T) {
 	for name, keys := range map[string]string{
 		"append": "", "corrections": "resend: replace", "merge": "mode: merge, keys: [id]", "partitions": "mode: replace_partitions, partition_by: [id]",
+		"history": "mode: history, keys: [note], sequence_by: id",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(t.TempDir())
