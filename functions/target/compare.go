@@ -93,7 +93,7 @@ func IsOpenTo(r *ledger.Record, key question.Key) bool {
 // that it returns those under other names. It finds neither if the attempt's own arrival is among them.
 func (c *Comparison) Copies(holders iter.Seq2[Earlier, error]) (twin *Earlier, others []Earlier, _ error) {
 	r := c.Record
-	if r.Action != "" || c.Settings.Duplicates == config.LoadDuplicates {
+	if r.Action != "" || c.Settings.Duplicates == config.LoadDuplicates || runOf(r) != "" {
 		return nil, nil, nil
 	}
 	// Where equal files are known to be ordinary, their number has no limit.

@@ -100,6 +100,9 @@ func (g Conversion) Job(ctx context.Context, rejected func(ledger.RejectedRow) e
 	if job, err = g.describe(r, r.Load.Only); err != nil {
 		return job, nil, err
 	}
+	if err := g.findRestart(ctx, &job); err != nil {
+		return job, nil, err
+	}
 	job.Progress = func(read int64) { g.Progress(r.Source, read) }
 	job.PartProgress = func(part int, read int64) { g.Progress(r.Parts[part].Source, read) }
 	job.Rejects = func(row convert.Reject) error { return rejected(g.Rejected(row)) }
@@ -177,6 +180,7 @@ func (g Conversion) Judge(result convert.Result) (readable bool) {
 		}
 		return false
 	}
+	g.noteFeed(result)
 	r.RowsRead, r.RowsRejected, r.RowsSkipped = result.RowsRead, result.RowsRejected, result.RowsSkipped
 	if load.Only == "" {
 		load.FileRows = r.RowsRead
@@ -234,7 +238,7 @@ func (g Conversion) Identify(ctx context.Context, result convert.Result) error {
 	}
 	g.fingerprint(result)
 	if load.Identity == "" {
-		load.Identity = g.duplicateKey(result.PathValues)
+		load.Identity = sinceRestart(r, g.duplicateKey(result.PathValues))
 	}
 	load.AppID = AppID(load.Identity)
 	if load.Only != "" {

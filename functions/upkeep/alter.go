@@ -11,6 +11,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/delta"
+	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -74,6 +75,9 @@ func (t *Table) checkAlteration(fields []schema.Field, partitionBy []string, a d
 		}
 		if isValidity(fields, rename.Path) {
 			return nil, unalterable("lakedrop fills %s and the other columns of a history by their names", schema.ValidFrom)
+		}
+		if slices.ContainsFunc(t.flows, func(f *flow.Flow) bool { return schema.Index(new(f.Loading()).AddedFields(), rename.Path) >= 0 }) {
+			return nil, unalterable("lakedrop fills column %s by its name", rename.Path)
 		}
 		if i := schema.Find(fields, rename.Path); i >= 0 {
 			fields[i] = fields[i].Renamed(rename.To)

@@ -175,6 +175,9 @@ func (a attempt) undo(ctx context.Context, file story, q Request) (Answer, error
 	if err != nil || q.DryRun {
 		return Answer{Forecast: &forecast}, err
 	}
+	if err := a.undoRestart(ctx); err != nil {
+		return Answer{}, err
+	}
 	return a.start(ctx)
 }
 

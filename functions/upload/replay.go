@@ -19,6 +19,9 @@ import (
 var ErrUnknownID = errors.New("no file has that id")
 
 func (a attempt) replay(ctx context.Context, file story, q Request) (Answer, error) {
+	if q.Given.Restart.By != "" {
+		return a.replayAfresh(ctx, file, q)
+	}
 	last, ended := file.standing()
 	switch {
 	case ended.Outcome == ledger.Undone || ended.Outcome == ledger.Dismissed:

@@ -23,6 +23,7 @@ type asking struct {
 	// open asks for all open rejects, and passedOver says which of them are left alone.
 	open       bool
 	passedOver []string
+	restart    bool
 	flags      *pflag.FlagSet
 	// load is the flow of --table, with the flags that say how to read its files.
 	load      *config.Flow
@@ -61,10 +62,13 @@ The format flags of load, such as --encoding, hold for these files alone. With
 	}
 	q := a.askingCommand(cmd, "")
 	cmd.Flags().BoolVar(&q.Force, "force", false, "let a file that was skipped as older replace the newer one")
+	cmd.Flags().BoolVar(&q.restart, "restart", false, "start a change feed again with this file, in place of all the table's rows")
 	cmd.Flags().BoolVar(&q.open, "open", false, "replay all open rejects, oldest first, but for those whose name has loaded since")
 	cmd.Flags().Lookup("resend").Usage = "`MODE` for a file that repeats one of its name: add its rows, or replace that file's"
 	cmd.Args = func(cmd *cobra.Command, ids []string) error {
 		switch {
+		case q.restart && (q.open || len(ids) != 1):
+			return usagef("--restart takes the id of one file: the others of its run follow by themselves")
 		case !q.open:
 			return arguments(1, -1)(cmd, ids)
 		case len(ids) > 0:
@@ -143,7 +147,7 @@ func (a *app) ask(ctx context.Context, q *asking, ids []string) error {
 	}
 	var failures []error
 	var passed int
-	err = s.inOrder(ctx, arrivals, q.Request, func(file arrival) bool {
+	act := func(file arrival) bool {
 		entry, freed, moot, err := s.ask(ctx, file, q.Request)
 		switch {
 		case ctx.Err() != nil:
@@ -165,7 +169,12 @@ func (a *app) ask(ctx context.Context, q *asking, ids []string) error {
 			s.add(e)
 		}
 		return err == nil && (entry == nil || entry.Outcome != ledger.Reject)
-	})
+	}
+	if q.restart {
+		err = s.restart(ctx, q, arrivals, act)
+	} else {
+		err = s.inOrder(ctx, arrivals, q.Request, act)
+	}
 	if ctx.Err() != nil {
 		return s.end(ctx.Err())
 	}

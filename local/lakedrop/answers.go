@@ -60,6 +60,9 @@ func givenWords(flag *pflag.Flag) []string {
 
 // settingWords gives nothing for a setting that has no flag.
 func settingWords(s question.Setting) []string {
+	if s.Key == string(question.Restart) {
+		return []string{s.Flag()}
+	}
 	if name := flagFor(s.Key); name == "--accept" || strings.Count(s.Key, ".") == 1 && loadFlags().Lookup(name[2:]) != nil {
 		return flagWords(name, config.PlainValues(s.Value)...)
 	}

@@ -31,6 +31,7 @@ are for a sample that cannot be read without them.`,
 		Args: arguments(1, 1),
 	}
 	cmd.Flags().StringVar(&request.Flow, "flow", "", "`NAME` of the flow and its folders (default from the sample's name)")
+	cmd.Flags().StringSliceVar(&request.Keys, "keys", nil, "`COLUMNS` of the primary key, if the sample is a change feed")
 	accepted, checkFormat := acceptFlag(cmd), formatFlags(cmd, &flow.Format)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		accept, err := accepted()

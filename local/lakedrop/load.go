@@ -79,6 +79,9 @@ func readingFlags(cmd *cobra.Command, f *config.Flow) (check func() error) {
 	complete(cmd, "duplicates", "same_name", "any_name", "load")
 	checkFormat := formatFlags(cmd, &f.Format)
 	return func() error {
+		if err := f.LowerFeed(); err != nil {
+			return asFlagError(err)
+		}
 		if f.Table.Strict() && !flags.Changed("threshold") {
 			f.Reject.Threshold = "0"
 		}

@@ -43,6 +43,8 @@ func formatFlags(cmd *cobra.Command, format *config.Format) (check func() error)
 	flags.StringSliceVar(&format.FalseValues, "false-values", nil, "further `WORDS` for false")
 	flags.StringVar(&format.SubMicrosecond, "sub-microsecond", format.SubMicrosecond, "`FATE` of digits below the microsecond: reject the row, or cut them")
 	flags.StringVar(&format.Records, "records", "", "`PATH` of the JSON array or the XML elements that are the records, such as result.items")
+	flags.StringVar(&format.CDC, "cdc", "", "`FEED` of changes that the files belong to: dms or debezium")
+	complete(cmd, "cdc", config.Feeds()...)
 	complete(cmd, "escape", "none", "backslash")
 	complete(cmd, "line-end", "any", "lf", "crlf")
 	complete(cmd, "short-rows", "reject", "pad")
@@ -60,6 +62,7 @@ func formatFlags(cmd *cobra.Command, format *config.Format) (check func() error)
 		if flags.Changed("null-values") {
 			format.NullValues = *nulls
 		}
+		format.FollowFeed(func(key string) bool { return flags.Changed(flagFor(key)[2:]) })
 		return asFlagError(format.Validate())
 	}
 }

@@ -82,7 +82,9 @@ func (c *checker) checkFlow(key string, flow *Flow) {
 	if !c.has(key + ".format.decimal_mark") {
 		flow.Format.DecimalMark = "" // Its default depends on thousands_mark.
 	}
+	flow.Format.FollowFeed(func(name string) bool { return c.has(key + ".format." + name) })
 	c.checkFormat(key+".format", &flow.Format)
+	c.lowerFeed(key, flow)
 	c.checkCatalogs(key, flow)
 	if flow.Table != nil {
 		c.checkTable(key+".table", flow.Table)

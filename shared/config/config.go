@@ -82,6 +82,8 @@ type Source struct {
 	Listing  *Listing `yaml:"listing"`
 	// Pattern must match a file's whole path below the source. Its groups fill from_path columns.
 	Pattern string `yaml:"pattern"`
+	// OfDMS leaves out the tables in which DMS reports on its task.
+	OfDMS bool `yaml:"-" json:"-"`
 	// Control, if set, makes each file wait for its control file.
 	Control *Control `yaml:"control"`
 	// Manifest, if set, makes the files parts of deliveries, each of which loads as one.
@@ -164,6 +166,8 @@ type Format struct {
 	Lines  string `yaml:"lines" json:",omitempty"`
 	// Positions is characters or bytes. Empty counts characters, and asks about a file that is padded in bytes.
 	Positions string `yaml:"positions" json:",omitempty"`
+	// CDC is dms or debezium if the files are a change feed.
+	CDC string `yaml:"cdc" json:",omitempty"`
 	// Spans are the places of a fixed-width file's columns. A flow's come from its columns.
 	Spans []Span `yaml:"-"`
 	// Sharing is set for an output.
@@ -217,6 +221,7 @@ type Rows struct {
 	// SkipWhen is SQL that leaves out the rows for which it is true. SkipLine is where it stands.
 	SkipWhen string `yaml:"skip_when" json:",omitempty"`
 	SkipLine int    `yaml:"-" json:"-"`
+	Feed     Feed   `yaml:"-" json:",omitzero"`
 }
 
 // Declared is the zero value for a column that the flow does not list.

@@ -47,6 +47,7 @@ func (c *checker) checkFormat(key string, f *Format) {
 		c.fail(at, "%s is not an encoding: use a WHATWG or IANA name, such as utf-8, windows-1252, utf-16le, shift_jis or IBM850", c.quote(at, f.Encoding))
 	}
 	c.checkZone(child(key, "timezone"), f.Timezone)
+	c.checkFeedFormat(key, f)
 	c.checkDialect(key, f)
 	c.checkMarks(key, f)
 	c.checkDelivery(key, f)

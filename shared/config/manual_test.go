@@ -87,7 +87,7 @@ func manualRows(t *testing.T) map[string]row {
 var choices = map[string][]string{
 	"format.quote": quotes, "format.escape": escapes, "format.line_end": lineEnds, "format.short_rows": shortRowModes, "format.sub_microsecond": subMicroseconds,
 	"source.filter_mode": filterModes, "source.tracking": trackings, "source.listing.format": ListingFormats(),
-	"format.type": FileTypes(), "format.date_order": dateOrders, "table.new_columns": newColumnModes, "table.duplicates": duplicateModes,
+	"format.type": FileTypes(), "format.cdc": Feeds(), "format.date_order": dateOrders, "table.new_columns": newColumnModes, "table.duplicates": duplicateModes,
 	"table.missing_columns": missingColumnModes, "table.mode": modes, "table.types": typeModes, "table.resend": resends, "table.absent_keys": absentKeyModes,
 	"copy.conflict": conflicts, "copy.input": copyInputs, "copy.compression": compressions, "notify.on": notifyEvents,
 	"notify.format": notifyFormats, "expect.days": weekdays,

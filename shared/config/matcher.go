@@ -13,6 +13,7 @@ import (
 // Matcher says which files below a source belong to its flow. It is safe for concurrent use.
 type Matcher struct {
 	recursive bool
+	ofDMS     bool
 	mode      FilterMode
 	filter    *regexp.Regexp
 	at        store.Location
@@ -42,14 +43,14 @@ func (s *Source) Matcher() (*Matcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("source manifest name: %w", err)
 	}
-	return &Matcher{manifest: manifest, recursive: s.Recursive, mode: s.FilterMode, filter: filter, at: at, prefixes: spellings(at), control: control}, nil
+	return &Matcher{manifest: manifest, recursive: s.Recursive, ofDMS: s.OfDMS, mode: s.FilterMode, filter: filter, at: at, prefixes: spellings(at), control: control}, nil
 }
 
 // Matches reports whether the file at key, relative to the source, belongs to the flow.
 func (m *Matcher) Matches(key string) bool {
 	cut := strings.LastIndexByte(key, '/') + 1
 	dir, name := key[:cut], key[cut:]
-	if m.Skips(dir) || neverListed(name) || slices.Contains(noDataNames, name) || m.unfinished(dir, name) || m.IsControl(key) || m.IsManifest(key) {
+	if m.Skips(dir) || m.ofDMS && isControlTable(name) || neverListed(name) || slices.Contains(noDataNames, name) || m.unfinished(dir, name) || m.IsControl(key) || m.IsManifest(key) {
 		return false
 	}
 	return m.passes(dir, name)
@@ -72,7 +73,7 @@ func (m *Matcher) Skips(dir string) bool {
 		return true
 	}
 	for name := range strings.SplitSeq(strings.TrimSuffix(dir, "/"), "/") {
-		if neverListed(name) || slices.Contains(unfinishedDirs, name) || m.mode == DirectoriesAndFiles && !m.filter.MatchString(name) {
+		if neverListed(name) || m.ofDMS && isControlTable(name) || slices.Contains(unfinishedDirs, name) || m.mode == DirectoriesAndFiles && !m.filter.MatchString(name) {
 			return true
 		}
 	}

@@ -42,7 +42,9 @@ func (w *Write) Sequence() schema.Names {
 func (w *Write) OrderDecides() bool { return w.ByKey() && (len(w.SequenceBy) == 0 || w.Queued) }
 
 // InTurn reports whether a file has to wait for the older ones.
-func (w *Write) InTurn() bool { return w.OrderDecides() || w.ByKey() && w.AbsentKeys == KeepAbsentKeys }
+func (w *Write) InTurn() bool {
+	return w.OrderDecides() || w.Waits || w.ByKey() && w.AbsentKeys == KeepAbsentKeys
+}
 
 // checkMerge checks the keys of the modes that go by key.
 func (c *checker) checkMerge(key string, rows *Rows, w *Write) {

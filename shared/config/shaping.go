@@ -81,7 +81,7 @@ func (c *checker) checkSQL(key, sql string, table *Rows, allDeclared bool, bind 
 	if c.fault != nil {
 		return
 	}
-	fields := slices.Concat(table.Fields, table.AddedFields())
+	fields := slices.Concat(table.Fields, table.AddedFields(), table.FeedFields())
 	for _, col := range table.Columns {
 		if t, err := schema.ParseType(col.Type); err == nil && !col.Stored() {
 			fields = append(fields, col.field(t))

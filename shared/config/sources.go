@@ -37,7 +37,7 @@ func (r *Rows) AddedFields() (fields []schema.Field) {
 	if r.NewColumns == RescueNewColumns {
 		add(RescuedColumn, schema.String)
 	}
-	return fields
+	return append(fields, r.Feed.stored()...)
 }
 
 // HashKeyMetadata is where a hashed column keeps the fingerprint of its key.

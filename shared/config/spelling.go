@@ -14,7 +14,7 @@ import (
 var countedTimes = []string{"epoch_days", "epoch_seconds", "epoch_millis", "epoch_micros", "excel_serial"}
 
 // numberFormats are those of a number.
-var numberFormats = []string{"accounting", value.Overpunch}
+var numberFormats = []string{"accounting", value.Overpunch, Base64Format}
 
 // checkSpelling checks the keys that say how files spell a column's values: format, null_values, unit, currency and first_year.
 func (c *checker) checkSpelling(key string, column Column, t schema.Type) {

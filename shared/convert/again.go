@@ -11,6 +11,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
 // A file is read as the usual one would be: with the likeliest marks and order of dates, and with
@@ -31,6 +32,8 @@ type learned struct {
 	// spoiled means that the pass under way cannot stand. An archive is read on, so that one more pass serves all its members.
 	spoiled   bool
 	evolution evolution
+	// feed is nil unless the file belongs to a change feed.
+	feed *schema.Feed
 }
 
 func (l *load) findingsOf(member int) *unpack.Findings {

@@ -59,6 +59,8 @@ type Input struct {
 	Rows    *int64
 	// Only narrows the job to these rows; others are neither loaded nor counted.
 	Only *RowSet
+	// Floor leaves out what a change feed has from before it last started.
+	Floor schema.Floor
 }
 
 // Recipe is how a flow reads each of its files.
@@ -138,6 +140,8 @@ type Result struct {
 	Planned []schema.DataFile
 	// Changes is set under mode: merge. Files are then staged rows, which must not join the table as they are.
 	Changes *schema.Changes
+	// Feed is set under format.cdc.
+	Feed *schema.Feed
 	// PathValues are as from [PathValues].
 	PathValues map[string]string
 	// Hash is "xxh3:" and the XXH3-128 of the stored bytes. It may be empty with a Refusal.
@@ -171,6 +175,8 @@ type Inference struct {
 	Columns []InferredColumn
 	// Type is a value of format.type, and Delimiter the one that a CSV file was read with.
 	Type, Delimiter string
+	// ByPosition means that it is a file of DMS without a header.
+	ByPosition bool
 	// Archive means that the file is one. Type and Delimiter are then its first member's.
 	Archive bool
 	// Refusal says why the file cannot be read, and which setting would help. There are then no columns.

@@ -69,6 +69,9 @@ func typeOf(name string, format config.Format, workbooks bool) string {
 	if named == config.Workbook && !workbooks {
 		named = ""
 	}
+	if named == "" && format.CDC == config.Debezium {
+		named = config.JSONLines
+	}
 	return cmp.Or(format.Type, named, config.CSV)
 }
 
@@ -82,14 +85,15 @@ func Ending(name string) string {
 // inputFile is a file of a known type.
 type inputFile struct {
 	*unpack.Source
-	kind string
+	name, kind string
+	feed       feedOptions
 	// archive is what the file is if its members are to be read, and otherwise unpack.Other.
 	archive unpack.Kind
 }
 
 func newInputFile(file File, name string, format config.Format) inputFile {
 	source := &unpack.Source{Folder: file.Folder, Object: file.Object, Format: format, Workers: min(runtime.GOMAXPROCS(0), maxWorkers)}
-	return inputFile{Source: source, kind: typeOf(name, format, format.Containers)}
+	return inputFile{Source: source, name: name, kind: typeOf(name, format, format.Containers)}
 }
 
 // look finds out whether the file is an archive or a workbook, if the format would take one.
@@ -121,6 +125,9 @@ func (f inputFile) open(ctx context.Context, known *input.Names) (input.Reader, 
 	}
 	if f.Format.Lines != "" && !config.HasLines(f.kind) {
 		return nil, input.Refuse("the file is of the type %s, which has no lines for format.lines to match", f.kind)
+	}
+	if f.Format.CDC != "" {
+		return f.openFeed(ctx, known, func() (input.Reader, error) { return open(ctx, f.Source, known) })
 	}
 	return open(ctx, f.Source, known)
 }

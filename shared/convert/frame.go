@@ -97,6 +97,7 @@ func (l *load) start(f *frame, rows []input.Row) (skips []bool, flaws []flaw) {
 		return nil, flaws
 	}
 	skips, faults := s.skip.Test(f.wide)
+	s.spareDeletions(f.wide, rows, skips)
 	for _, fault := range faults {
 		flaws = append(flaws, flaw{Violation: rules.Explain(s.skip, f.wide, fault.Row, "skip_when "+fault.Problem)})
 	}

@@ -17,6 +17,9 @@ import (
 // Infer reads a whole file, and gives the columns that a table made from it would have, and what it would be asked first.
 func Infer(ctx context.Context, file File, name string, format config.Format, decided question.Decided) (Inference, error) {
 	f := newInputFile(file, name, format)
+	if format.CDC != "" {
+		decided = decided.With(config.FeedAnswers()...)
+	}
 	f.Findings = unpack.NewFindings(format, decided)
 	defer f.Close()
 	var inference Inference
@@ -43,6 +46,7 @@ func (f inputFile) infer(ctx context.Context) (Inference, error) {
 		return inference, err
 	}
 	defer reader.Close()
+	inference.ByPosition = isHeaderless(reader)
 	delimited, isCSV := reader.(*csv.Reader)
 	if isCSV {
 		inference.Delimiter = delimited.Delimiter()

@@ -38,7 +38,7 @@ func (f inputFile) members(ctx context.Context, visit func(inputFile, unpack.Mem
 	// Many files that are called .xls hold text.
 	isOld := func(name string) bool { return strings.EqualFold(path.Ext(unpack.Unwrapped(name)), ".xls") }
 	return f.Members(ctx, f.archive, func(name string) bool { return typeByName(name) != "" || isOld(name) }, func(m unpack.Member) error {
-		file := inputFile{Source: m.Source, kind: typeOf(m.Name, f.Format, true)}
+		file := inputFile{Source: m.Source, name: m.Name, kind: typeOf(m.Name, f.Format, true)}
 		if isOld(m.Name) && f.Format.Type == "" {
 			if kind, err := m.Sniff(ctx, m.Name); err != nil {
 				return err

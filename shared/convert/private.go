@@ -59,7 +59,7 @@ func (j *Job) readLayout(layout schema.Layout) (schema.Layout, error) {
 	if err := j.checkRemembered(layout.Fields); err != nil {
 		return layout, err
 	}
-	layout.Fields = slices.Clone(layout.Fields)
+	layout.Fields = slices.Concat(layout.Fields, j.Settings.FeedFields())
 	for _, c := range j.Settings.Columns {
 		if c.Stored() || schema.Index(layout.Fields, c.Name) >= 0 {
 			continue

@@ -131,6 +131,7 @@ func (l *load) startPass(ctx context.Context) error {
 	reader, err := l.file.open(ctx, l.known)
 	if err == nil {
 		l.reader = reader
+		l.followHeaderless()
 	}
 	return err
 }
@@ -197,7 +198,7 @@ func (l *load) prepareJob() (err error) {
 	}
 	l.known = l.knownColumns(l.file.byPosition(), l.supplied)
 	l.pathValues, err = l.writtenPathValues()
-	return err
+	return cmp.Or(err, l.prepareFeed())
 }
 
 // write makes new data files of the good rows that convert finds.
@@ -306,6 +307,7 @@ func (l *load) convertRows(ctx context.Context, first input.Decoder, writer *dat
 		l.learned.spoiled = true
 		return nil
 	}
+	l.learned.noteFeed(report.Feed)
 	if err := l.file.CheckTrailer(l.rowsRead.Load()); err != nil {
 		return err
 	}
@@ -346,7 +348,7 @@ func (l *load) result(rows *tally) Result {
 	}
 	return l.hide(l.evolved(Result{
 		Layout: l.withPrivacy(l.layout), Changes: rows.changes, PathValues: l.pathValues, Hash: l.file.Hash(), Content: l.file.ContentHash(),
-		Warnings: warnings,
+		Warnings: warnings, Feed: l.learned.feed,
 		RowsRead: rows.good + rows.bad, RowsRejected: rows.bad, RowsSkipped: rows.skipped, Rejected: rows.rejected, Cause: rows.commonest(), causes: rows.topCauses(),
 		Strays: rows.strays,
 	}, rows))

@@ -21,6 +21,8 @@ type shaping struct {
 	steps []step
 	early int
 	skip  *expr.Expr
+	// skipDeletion is the part of it that holds for a deletion in a change feed, or nil.
+	skipDeletion *expr.Expr
 	// Expressions see the first width columns of a batch, and then own: the file's values for the columns at ownAt.
 	width int
 	own   []schema.Field
@@ -132,7 +134,7 @@ func (l *load) planShaping(fields []schema.Field) error {
 			return config.SQLError(l.Settings.SkipLine, "skip_when", err)
 		}
 	}
-	return nil
+	return l.planFeed(shape)
 }
 
 func isGenerated(f schema.Field) bool { return f.Generated() != "" }

@@ -61,6 +61,7 @@ func (j *Job) suppliers(fromPath map[string]*column.Vector) (suppliers, error) {
 	if j.keepsHistory() {
 		supplyValidity(all)
 	}
+	j.supplyFeed(all)
 	if j.rescues() {
 		all[config.RescuedColumn] = func(v *column.Vector, _ input.Row) { v.AppendNull(0) }
 	}

@@ -86,6 +86,8 @@ func (w *worker) convert(chunk *input.Chunk) error {
 		v := &violations[i]
 		row := w.rows.Good[v.Row]
 		switch {
+		case row.Change != nil && row.Change.Raw != nil:
+			row.Raw = row.Change.Raw
 		case row.Raw != nil || w.tally.full.Load():
 		case w.rows.Spell != nil:
 			row.Raw = w.rows.Spell(row.Line)

@@ -46,14 +46,20 @@ func (s Scope) Bind(sql string) (*Expr, error) {
 
 // Condition binds SQL that has to be true, false or null.
 func (s Scope) Condition(sql string) (*Expr, error) {
-	return s.bind(sql, func(_ *binder, t term) (term, error) { return t, needBoolean(t.typ()) })
+	return s.bind(sql, asCondition)
 }
+
+func asCondition(_ *binder, t term) (term, error) { return t, needBoolean(t.typ()) }
 
 func (s Scope) bind(sql string, finish func(*binder, term) (term, error)) (*Expr, error) {
 	n, err := parse(sql)
 	if err != nil {
 		return nil, err
 	}
+	return s.bindNode(n, finish)
+}
+
+func (s Scope) bindNode(n *node, finish func(*binder, term) (term, error)) (*Expr, error) {
 	s.Zone = cmp.Or(s.Zone, time.UTC)
 	b := &binder{Scope: s}
 	root, err := b.bind(n)

@@ -80,13 +80,18 @@ func Inputs(sql string) (names []string) {
 		return nil
 	}
 	if n, err := parse(sql); err == nil {
-		n.any(func(n *node) bool {
-			if len(n.path) > 0 && !hasName(names, n.path[0]) {
-				names = append(names, n.path[0])
-			}
-			return false
-		})
+		names = n.inputs()
 	}
+	return names
+}
+
+func (n *node) inputs() (names []string) {
+	n.any(func(n *node) bool {
+		if len(n.path) > 0 && !hasName(names, n.path[0]) {
+			names = append(names, n.path[0])
+		}
+		return false
+	})
 	return names
 }
 

@@ -13,6 +13,8 @@ type Given struct {
 	// Format holds keys under format, as config.Format.Spell gives them.
 	Format []question.Setting `json:"format,omitempty"`
 	Resend config.Resend      `json:"resend,omitempty"`
+	// Restart is set for the file with which a change feed starts again, and for those that are read again after it.
+	Restart Restart `json:"restart,omitzero"`
 	// Flags stand for the configuration that load does not have. They serve only to spell the command that answers a question.
 	Flags []string `json:"flags,omitempty"`
 }

@@ -174,6 +174,8 @@ type Load struct {
 	Write *Write `json:"write,omitempty"`
 	// Merge is set if Files are staged rows, which a merge takes into the table.
 	Merge *schema.Changes `json:"merge,omitempty"`
+	// Feed is set under format.cdc.
+	Feed *FeedLoad `json:"feed,omitempty"`
 	// ReadUnder is a hash of the settings that a reload or a merge read the file under.
 	ReadUnder string `json:"reading,omitempty"`
 

@@ -45,12 +45,15 @@ const (
 // Manifest is the question about a file that is one part of several. Its setting is under source.
 const Manifest Key = "manifest"
 
+// Restart is the question about a change feed that has started again. A flag of replay answers it.
+const Restart Key = "restart"
+
 // Keys lists every question.
 var Keys = []Key{
 	Comment, DateOrder, DecimalMark, Delimiter, Encoding, Escape, ExcelText, Format, Formulas, Header, NullValues, Positions, Quote, Records,
 	ShortRows, SkipFooter, SkipRows, SubMicrosecond, ThousandsMark, Timezone,
 	AbsentKeys, DroppedRows, Duplicates, MaxShrink, MissingColumns, NewColumns, OrderBy, Resend, SequenceBy,
-	Manifest,
+	Manifest, Restart,
 }
 
 // Decided holds the questions that are not to be asked, because their key is written out or accepted.

@@ -127,5 +127,5 @@ func (s Setting) Flag() string {
 	if s.Value == "true" || s.Value == "false" {
 		return name + "=" + s.Value
 	}
-	return name + " " + s.Value
+	return strings.TrimSpace(name + " " + s.Value)
 }

@@ -83,6 +83,9 @@ func (f Flow) Read(ctx context.Context, c File) error {
 		}
 		c.Placed()
 	})
+	if err == nil {
+		err = f.screenFeed(ctx, c, result)
+	}
 	if err == nil && r.Action == "" {
 		err = f.screen(ctx, c, result, keys)
 	}

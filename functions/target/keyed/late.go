@@ -41,7 +41,7 @@ const OlderReason = "it is older than"
 
 // orderDecides reports whether the table's rows depend on the order in which files are applied.
 func (f Flow) orderDecides() bool {
-	return f.Write.OrderDecides() || f.Write.InTurn() && !f.Mends
+	return f.Write.OrderDecides() || f.Write.AbsentKeys == config.KeepAbsentKeys && !f.Mends
 }
 
 // harmOfLate says what a file could do that is older than the newest, or returns "".

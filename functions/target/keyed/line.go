@@ -139,7 +139,7 @@ func (l *line) waitsForRebuild(r *ledger.Record) bool {
 
 // queues reports whether an attempt takes its turn. One that can change no row need not.
 func (f Flow) queues(r *ledger.Record) bool {
-	return f.Write.InTurn() && target.HasRows(r) && (!r.Load.Withheld || f.mayReturn(r)) && r.Load.Write.Setting == f.Setting
+	return f.Write.InTurn() && r.Given.Restart.By == "" && target.HasRows(r) && (!r.Load.Withheld || f.mayReturn(r)) && r.Load.Write.Setting == f.Setting
 }
 
 // heldBy returns the oldest of the files that are not ready, if a staged one has to wait for it.

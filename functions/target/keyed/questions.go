@@ -87,7 +87,7 @@ func askOfText(c File, field schema.Field) *question.Question {
 	} else if c.NewTable {
 		inferred = true
 	}
-	if field.Type.Kind != schema.String || !inferred {
+	if field.Type.Kind != schema.String || !inferred || field.Name == config.SequenceColumn {
 		return nil
 	}
 	asText := question.Answer{If: "its values sort rightly as text", Settings: []question.Setting{{Key: "accept", Value: "[" + string(question.SequenceBy) + "]"}}}

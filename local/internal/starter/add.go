@@ -43,9 +43,12 @@ func readExisting(r Request) (*existing, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.Format.CDC != "" && len(r.Keys) == 0 {
+		return nil, Refusal("the sample is a change feed, whose flow would stop the others in " + r.Config + " until it has keys: name the source's primary key with --keys")
+	}
 	e := &existing{file, loaded}
 	// Under a name with a number, the same sample would load into a second table.
-	if name := cmp.Or(r.Flow, flowName(r.Sample.Object.Key)); e.has(func(f *config.Flow) bool { return strings.EqualFold(f.Name, name) }) {
+	if name := cmp.Or(r.Flow, flowName(cmp.Or(r.namedAfter, r.Sample.Object.Key))); e.has(func(f *config.Flow) bool { return strings.EqualFold(f.Name, name) }) {
 		return nil, Refusal(fmt.Sprintf("%s has a flow %s already, and init overwrites nothing: give the new one another name with --flow", r.Config, name))
 	}
 	return e, nil

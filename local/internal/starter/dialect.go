@@ -17,7 +17,7 @@ const mostTrials = 8
 // textSettings gives the keys under format whose values are text, in the order in which they are written.
 func textSettings(f *config.Format) []textSetting {
 	return []textSetting{
-		{"type", &f.Type}, {"members", &f.Members}, {"sheet", &f.Sheet}, {"sheets", &f.Sheets},
+		{"cdc", &f.CDC}, {"type", &f.Type}, {"members", &f.Members}, {"sheet", &f.Sheet}, {"sheets", &f.Sheets},
 		{"positions", &f.Positions}, {"lines", &f.Lines}, {"trailer", &f.Trailer}, {"records", &f.Records},
 		{"delimiter", &f.Delimiter}, {"quote", &f.Quote}, {"escape", &f.Escape},
 		{"comment", &f.Comment}, {"line_end", &f.LineEnd}, {"short_rows", &f.ShortRows}, {"encoding", &f.Encoding},

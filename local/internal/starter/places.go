@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,7 +48,7 @@ type places struct {
 func choosePlaces(ctx context.Context, dir string, r Request) (places, error) {
 	base, tries := r.Flow, 1
 	if base == "" {
-		base, tries = flowName(r.Sample.Object.Key), namesTried
+		base, tries = flowName(cmp.Or(r.namedAfter, r.Sample.Object.Key)), namesTried
 	} else if fault := checkName(base); fault != nil {
 		return places{}, Refusal("--flow: " + fault.Message)
 	}

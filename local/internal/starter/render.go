@@ -45,17 +45,23 @@ func render(p places, f *findings, declare bool) []byte {
 	d.line(1, quote(p.flow)+":", "")
 	d.line(2, "source:", "")
 	d.line(3, "url: "+quote("./"+p.source), "or s3://, abfss://, az://, gs://, sftp://")
-	if declare {
+	if declare && f.format.CDC == "" {
 		d.offerPattern(p.landedName)
 	}
 	d.format(f)
 	d.line(2, "table:", "")
 	d.line(3, "url: "+quote("./"+lake+"/"+p.flow), "a Delta table, created by the first file")
 	d.line(3, "# types: widen", "a number that its column cannot hold then widens it, and rejects no row")
-	d.line(3, "# resend: replace", "Is a name that is sent again a correction? Then take the # off, and set")
-	d.line(3, "# file_id: true", "threshold to 0. As it stands, a file that repeats rows of its name is asked")
+	if f.format.CDC != "" {
+		d.feed(f)
+	} else {
+		d.line(3, "# resend: replace", "Is a name that is sent again a correction? Then take the # off, and set")
+		d.line(3, "# file_id: true", "threshold to 0. As it stands, a file that repeats rows of its name is asked")
+	}
 	if declare {
 		d.columns(f)
+	}
+	if declare && f.format.CDC == "" {
 		d.offerDateColumn(p.landedName)
 	}
 	d.line(2, "reject:", "")
@@ -70,6 +76,9 @@ func render(p places, f *findings, declare bool) []byte {
 func (d *document) format(f *findings) {
 	set, usual := f.format, config.DefaultFormat()
 	d.line(2, "format:", "")
+	usual.CDC = set.CDC
+	usual.FollowFeed(func(string) bool { return false })
+	usual.CDC = ""
 	defaults := textSettings(&usual)
 	for i, setting := range textSettings(&set) {
 		if *setting.value != *defaults[i].value && *setting.value != "" {

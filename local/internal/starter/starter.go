@@ -33,6 +33,10 @@ type Request struct {
 	// Format has the settings that the user has given, and Decided the questions that those answer or accept.
 	Format  config.Format
 	Decided question.Decided
+	// Keys are for a change feed, and may be empty.
+	Keys []string
+	// namedAfter stands for the sample's name in that of the flow.
+	namedAfter string
 }
 
 // Start says what has been set up.
@@ -64,6 +68,7 @@ func Write(ctx context.Context, r Request) (Start, error) {
 	} else if writing == store.Open {
 		return Start{}, Refusal(r.Sample.Object.Key + " may not be whole, since a process still has it open for writing: run init again once it is closed")
 	}
+	r = withFeed(ctx, r)
 	there, err := readExisting(r)
 	if err != nil {
 		return Start{}, err
@@ -78,11 +83,11 @@ func Write(ctx context.Context, r Request) (Start, error) {
 	}
 	found.findKeysFrom(dir)
 	text := render(p, found, true)
-	cfg, err := config.Parse(text, dir)
+	cfg, err := config.Parse(withSomeKey(text), dir)
 	if err != nil || !found.declaredIn(cfg.Flows[p.flow].Table) {
 		found.warnings = append(found.warnings, "the sample's columns cannot be spelled in a configuration, so the first file will decide them")
 		text = render(p, found, false)
-		if cfg, err = config.Parse(text, dir); err != nil {
+		if cfg, err = config.Parse(withSomeKey(text), dir); err != nil {
 			return Start{}, err
 		}
 	}

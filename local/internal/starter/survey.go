@@ -19,6 +19,7 @@ type findings struct {
 	// decided are the questions that the user has answered by a flag.
 	decided question.Decided
 	columns []convert.InferredColumn
+	keys    []string
 	// open has a column for each setting that is left to fill in, and questions says all that is.
 	open      []convert.InferredColumn
 	questions []string
@@ -61,7 +62,7 @@ func isRetyped(c convert.InferredColumn) bool {
 }
 
 func survey(ctx context.Context, r Request) (*findings, error) {
-	f := &findings{format: r.Format, decided: r.Decided}
+	f := &findings{format: r.Format, decided: r.Decided, keys: r.Keys}
 	sample, err := f.adopt(ctx, r.Sample)
 	if err != nil {
 		return nil, err
@@ -74,6 +75,7 @@ func survey(ctx context.Context, r Request) (*findings, error) {
 	}
 	f.columns = sample.Columns
 	f.optIn(sample)
+	f.noteFeed(sample)
 	f.noteQuestions(sample.Questions)
 
 	// What inference says of an ambiguous column is untrue once its type is declared.

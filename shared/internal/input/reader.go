@@ -88,6 +88,8 @@ type Report struct {
 	UnknownNested []string
 	// Attributes lists, by path, those of XML elements whose column holds a single value.
 	Attributes []string
+	// Feed is nil unless the file belongs to a change feed.
+	Feed *schema.Feed
 }
 
 // Plan says where a file's values go.
@@ -161,6 +163,8 @@ type Row struct {
 	// rejects from the batch.
 	Raw  []byte
 	Gaps Gaps
+	// Change is nil unless the file belongs to a change feed.
+	Change *Change
 }
 
 // Fault is a rejected row, with the first thing that is wrong in it. Making one should not allocate.

@@ -38,6 +38,7 @@ type stream struct {
 }
 
 // openStream starts a pass. namedLines says that the file's name or format calls it JSON Lines.
+// known is nil if the records are envelopes.
 func openStream(ctx context.Context, source *unpack.Source, known *input.Names, namedLines bool) (*stream, error) {
 	lines, err := source.Lines()
 	if err != nil {
@@ -87,6 +88,9 @@ func (s *stream) start(known *input.Names, namedLines bool) error {
 		scan.peek()
 		if scan.isSettled() || all || size >= input.MaxRecord {
 			s.framing = detect(sample[start:], namedLines)
+			if known == nil {
+				return nil
+			}
 			return s.doubtWrapper(sample, all, known, namedLines)
 		}
 	}

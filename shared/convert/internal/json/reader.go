@@ -28,6 +28,8 @@ type reader struct {
 	decoders   []*decoder
 	// markup means that the records stand for XML elements.
 	markup bool
+	// newOpener is nil unless the records are envelopes.
+	newOpener func() Opener
 }
 
 func open(ctx context.Context, source *unpack.Source, known *input.Names, namedLines bool) (input.Reader, error) {
@@ -58,6 +60,10 @@ func (r *reader) NewDecoder(plan *input.Plan) (input.Decoder, error) {
 		return nil, err
 	}
 	d.markup, r.decoders = r.markup, append(r.decoders, d)
+	if r.newOpener != nil {
+		d.framing = inLines
+		return &envelopeDecoder{opening{records: records{framing: r.framing}, opener: r.newOpener()}, d}, nil
+	}
 	return d, nil
 }
 

@@ -33,6 +33,9 @@ type surveyor struct {
 
 func (r *reader) Survey(ctx context.Context, wanted func(name string, index int) bool) ([]input.Found, error) {
 	next := func(chunk *input.Chunk) error { return r.next(chunk, r.surveySize) }
+	if r.newOpener != nil {
+		return r.survey(ctx, wanted, next, r.surveyOpened)
+	}
 	return r.survey(ctx, wanted, next, func(s *surveyor) func(*input.Chunk) error { return s.survey })
 }
 
