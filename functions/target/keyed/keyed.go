@@ -108,7 +108,7 @@ func Outranked(r *ledger.Record, rows int64) []string {
 	if rows == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("%s changed nothing, since their keys have a newer change by %s", target.Count(rows, "row"), r.Load.Merge.SequenceBy)}
+	return []string{fmt.Sprintf("%s changed nothing, since the table has had a newer change by %s", target.Count(rows, "row"), r.Load.Merge.SequenceBy)}
 }
 
 // DescribeOrder says for doctor in which order files apply.
