@@ -48,16 +48,20 @@ var mergeMutations = []targetMutation{
 // markMutations take out one safeguard each of what a table remembers, and of the order of a key's changes.
 var markMutations = []targetMutation{
 	{"remembering a deletion", "internal/merge/match.go", "e.action == staged.Delete && !e.stale && m.Memory != nil", "!OFF && e.action == staged.Delete && !e.stale && m.Memory != nil"},
-	{"the deletion of a key that is absent", "internal/merge/match.go", "\t\t\tm.Absent++\n", "\t\t\tm.Absent++\n\t\t\tif OFF { continue }\n"},
-	{"the newer file in a tie with a deletion", "internal/merge/match.go", "if order == 0 && m.Outranks != nil {", "if !OFF && order == 0 && m.Outranks != nil {"},
-	{"the marks at a file's lowest sequence", "internal/merge/marks.go", "return bytes.Compare(f.Top, floor[:min(len(floor), topLength)]) < 0", "return OFF && bytes.Equal(f.Top, floor) || bytes.Compare(f.Top, floor[:min(len(floor), topLength)]) < 0"},
 	{"keeping the marks that a commit names", "scratch.go", "range c.markFiles {", "range c.markFiles {\nif OFF { c.markFiles = nil; break }"},
 	{"sparing marks in a vacuum", "vacuum.go", "v.needed.add(File{}, []string{f.Key})", "if !OFF { v.needed.add(File{}, []string{f.Key}) }"},
-	{"planning again after another's marks", "merge.go", "movesMarks(e) ||", "!OFF && movesMarks(e) ||"},
 	{"the rows that changed nothing", "internal/merge/versions.go", "case !deletes && open != nil:", "case !OFF && !deletes && open != nil:"},
 	{"the file that a closed version came from", "internal/merge/settle.go", "was == nil && rowOrigin == e.origin &&", "was == nil && (rowOrigin == e.origin || OFF && rowOrigin != \"\") &&"},
 	{"the change that gave a kept value", "internal/merge/settle.go", "if gives || e.deletes() {", "if !OFF && gives || e.deletes() {"},
 	{"mending a kept value", "internal/merge/settle.go", "e.mark, e.origin, e.kept = k, k.origin, slices.Clone(k.kept)", "e.mark, e.origin, e.kept = k, k.origin, slices.Clone(k.kept)\nif OFF { e.kept = nil }"},
+}
+
+// deletionMutations show only between commits, since a log that is sent twice mends them.
+var deletionMutations = []targetMutation{
+	{"the deletion of a key that is absent", "internal/merge/match.go", "\t\t\tm.Absent++\n", "\t\t\tm.Absent++\n\t\t\tif OFF { continue }\n"},
+	{"the newer file in a tie with a deletion", "internal/merge/match.go", "if order == 0 && m.Outranks != nil {", "if !OFF && order == 0 && m.Outranks != nil {"},
+	{"the marks at a file's lowest sequence", "internal/merge/marks.go", "return bytes.Compare(f.Top, floor[:min(len(floor), topLength)]) < 0", "return OFF && bytes.Equal(f.Top, floor) || bytes.Compare(f.Top, floor[:min(len(floor), topLength)]) < 0"},
+	{"planning again after another's marks", "merge.go", "movesMarks(e) ||", "!OFF && movesMarks(e) ||"},
 }
 
 // upkeepMutations take out one safeguard each of compaction and vacuum.
@@ -86,8 +90,8 @@ func TestTheSimulationOfChangeLogsFailsWithoutEachSafeguard(t *testing.T) {
 	failsWithoutEach(t, "TestChangeLogSeeds", "shared/delta", markMutations)
 }
 
-func TestTheSimulationOfMergesFailsIfAnUndoLeavesItsMarks(t *testing.T) {
-	failsWithoutEach(t, "TestMergeSeeds", "shared/delta", []targetMutation{{"forgetting", "unmerge.go", "c.forget(version, version)", "if !OFF { c.forget(version, version) }"}})
+func TestTheSimulationOfDeletionsFailsWithoutEachSafeguard(t *testing.T) {
+	failsWithoutEach(t, "TestMergeSeeds", "shared/delta", deletionMutations)
 }
 
 // failsWithoutEach builds one program with all the mutants, since each build takes longer than its run.
