@@ -48,7 +48,8 @@ func (r round) update(all []ledger.Unpublished, outcomes []outcome) []ledger.Unp
 	for _, o := range outcomes {
 		now := ledger.Unpublished{Table: r.flow.Table.URL, What: o.what, Since: time.Now().UTC()}
 		if i := slices.IndexFunc(all, func(u ledger.Unpublished) bool { return u.Table == now.Table && u.What == now.What }); i >= 0 {
-			now.Since, all = all[i].Since, slices.Delete(all, i, i+1)
+			now.Since = all[i].Since
+			all = slices.Delete(all, i, i+1)
 		}
 		if o.err != nil {
 			now.Error, now.Lasting = o.err.Error(), errors.Is(o.err, iceberg.ErrStopped) || catalog.Lasting(o.err)

@@ -24,6 +24,12 @@ func partsFor(loaded plan.Loaded) (parts []string) {
 		if flow.Database != nil {
 			parts = append(parts, flow.Database.Scheme())
 		}
+		if flow.Table != nil && flow.Table.Iceberg {
+			parts = append(parts, "iceberg")
+		}
+		if flow.Catalog.Has(config.Glue) {
+			parts = append(parts, "glue")
+		}
 	}
 	slices.Sort(parts)
 	return slices.Compact(parts)

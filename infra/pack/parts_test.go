@@ -12,12 +12,15 @@ import (
 )
 
 func TestAFunctionLinksOnlyWhatItNeeds(t *testing.T) {
-	libraries := []string{"github.com/go-sql-driver/mysql", "github.com/jackc/pgx/v5", "github.com/jcmturner/gokrb5/v8/client", "github.com/microsoft/go-mssqldb"}
+	libraries := []string{"github.com/go-sql-driver/mysql", "github.com/jackc/pgx/v5", "github.com/jcmturner/gokrb5/v8/client", "github.com/microsoft/go-mssqldb",
+		"github.com/apache/iceberg-go", "github.com/lakedrop/lakedrop/shared/catalog/rest", "github.com/lakedrop/lakedrop/shared/catalog/glue"}
 	for flow, want := range map[string][]string{
-		"source: {url: s3://b/in}, table: {url: s3://b/t}":                          nil,
-		"source: {url: s3://b/in}, database: {url: mariadb://u@h/d, table: t}":      libraries[:1],
-		"source: {url: hdfs://c/in}, database: {url: postgresql://u@h/d, table: t}": libraries[1:3],
-		"source: {url: s3://b/in}, database: {url: sqlserver://u@h/d, table: t}":    libraries[3:],
+		"source: {url: s3://b/in}, table: {url: s3://b/t}":                                   nil,
+		"source: {url: s3://b/in}, database: {url: mariadb://u@h/d, table: t}":               libraries[:1],
+		"source: {url: hdfs://c/in}, database: {url: postgresql://u@h/d, table: t}":          libraries[1:3],
+		"source: {url: s3://b/in}, database: {url: sqlserver://u@h/d, table: t}":             libraries[3:4],
+		"source: {url: s3://b/in}, table: {url: s3://b/t, iceberg: true}":                    libraries[4:6],
+		"source: {url: s3://b/in}, table: {url: s3://b/t}, catalog: {type: glue, schema: s}": libraries[6:7],
 	} {
 		loaded, err := plan.Load(project(t, "work: s3://b/work\nflows: {f: {"+flow+"}}\n"))
 		if err != nil {

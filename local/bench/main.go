@@ -44,6 +44,7 @@ var scenarios = []scenario{
 	{"merged-files", "200 and 2,000 small change files", (*bench).mergedFiles},
 	{"replaced", "200 and 2,000 small files under replace_partitions", (*bench).replacedPartitions},
 	{"corrected", "150 and 1,500 corrections, and their reload", (*bench).correctedFiles},
+	{"iceberg", "the Iceberg metadata of 200 and 2,000 commits", (*bench).iceberg},
 	{"many-keys", "a merge of 0.8 and 8 million keys, its undo, and one that lacks a wide column", (*bench).manyKeys},
 	{"postgres", `the orders into PostgreSQL, beside psql's \copy`, (*bench).postgres},
 	{"upsert", `200,000 changes into 2 million orders in PostgreSQL, beside \copy and INSERT … ON CONFLICT`, (*bench).upsert},

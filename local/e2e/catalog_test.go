@@ -36,11 +36,10 @@ func (s *site) doctor(check string) (last doctor.Finding) {
 	return last
 }
 
-// inCatalog configures a partitioned table. Glue takes its keys from the table's store.
+// inCatalog configures a partitioned table.
 func (s *site) inCatalog(catalog string) {
 	s.flow(fromLanding, toArchive, "catalog: "+catalog, "table: {url: @/lake, iceberg: true, new_columns: add, resend: replace, partition_by: [day], "+
 		"properties: {delta.deletedFileRetentionDuration: interval 0 seconds}}")
-	s.yaml += fmt.Sprintf("\nstores: [{url: %q, access_key_id: test, secret_access_key: test, region: us-east-1}]", s.root.URL("lake"))
 }
 
 // catalogStory has readers find the table by name after its first file, after a new column, and after its columns are altered and its old files deleted.

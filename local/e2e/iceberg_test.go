@@ -20,7 +20,7 @@ import (
 
 const storyColumns = `{name: id, type: long}, {name: region, type: string}, {name: day, type: date}, {name: name, type: string}, ` +
 	`{name: amount, type: "decimal(12,2)"}, {name: big, type: "decimal(30,4)"}, {name: score, type: float}, {name: at, type: timestamp}, {name: ok, type: boolean}, ` +
-	`{name: info, type: "struct<n:long>"}, {name: tags, type: "array<string>"}, {name: attrs, type: "map<string,long>"}, {name: small, type: %s}`
+	`{name: info, type: "struct<n:long>"}, {name: tags, type: "array<string>"}, {name: attrs, type: "map<string,long>"}, {name: seq, type: long}, {name: small, type: %s}`
 
 // icebergStory is a table that goes through steps, with rows that a seed decides.
 type icebergStory struct {
@@ -48,9 +48,9 @@ func (s *icebergStory) row(id int) string {
 		member, note = `,"extra":"e"`, `,"note":"n"`
 	}
 	return fmt.Sprintf(`{"id":%d,"region":%s,"day":"2026-01-0%d","name":"%s%d","amount":%s,"big":"12345678901234567890.000%d","score":%d.1,`+
-		`"at":"2026-01-01T00:00:00.000%d01Z","ok":%t,"info":%s,"tags":%s,"attrs":{"k":%d},"small":%d%s}`+"\n",
+		`"at":"2026-01-01T00:00:00.000%d01Z","ok":%t,"info":%s,"tags":%s,"attrs":{"k":%d},"small":%d,"seq":%d%s}`+"\n",
 		id, pick(`"eu"`, `"a/b c%é+"`, "null"), 1+n%2, pick("", "é", strings.Repeat("z", 40)), n, pick("-1.50", "10.25", "null"), n, n,
-		n, n > 2, pick(fmt.Sprintf(`{"n":%d%s}`, n, member), `{"n":4}`, "null"), pick(`["x",null]`, "null"), n, n, note)
+		n, n > 2, pick(fmt.Sprintf(`{"n":%d%s}`, n, member), `{"n":4}`, "null"), pick(`["x",null]`, "null"), n, n, s.files, note)
 }
 
 func (s *icebergStory) load() {
@@ -128,8 +128,9 @@ func TestEnginesReadThroughIcebergWhatSparkReadsThroughDelta(t *testing.T) {
 	}{
 		{"resend: replace, partition_by: [region]", []string{"a load", "a load", "turning it on"}, []string{"a new column", "a compaction", altered}, []string{"Spark's update", "a vacuum"}},
 		{"mode: merge, keys: [id], partition_by: [day]", []string{"turning it on", "a load"}, []string{"a new column", "an undo"}, []string{"delta-rs's append"}},
+		{"mode: history, keys: [id], sequence_by: seq", []string{"turning it on", "a load"}, []string{"an undo"}, nil},
 		{"mode: replace_partitions, partition_by: [day, region]", []string{"turning it on", "a load"}, []string{"an undo"}, nil},
-		{"mode: replace", []string{"turning it on", "a load"}, []string{"a load"}, nil},
+		{"mode: replace", []string{"turning it on", "a load"}, []string{"an undo"}, nil},
 	}
 	for seed := range uint64(cmp.Or(seeds, 1)) {
 		for i, story := range stories {
@@ -229,15 +230,16 @@ pq.write_table(pa.table([[1]], schema=pa.schema([pa.field("id", pa.int64(), meta
 	// Nothing but the table then says that it is mirrored.
 	s.flow(fromLanding, toArchive, "table: {url: @/lake}")
 	s.sends(ledger.Processed, "b.csv", 1, "id\n2\n")
-	s.joinFiles()
+	_, err := s.upkeep().Compact(t.Context(), false)
+	must(t, err)
 	s.put("lake/stray.parquet", "")
 	s.ageTable(30 * 24 * time.Hour)
 	metadata := s.files("lake/" + iceberg.Home)
 	s.deltaRS(`
 import json, os, pyarrow.parquet as pq
-t.vacuum(retention_hours=168, dry_run=False, full=True)
 [field] = json.load(open(sys.argv[1] + "/_iceberg/metadata/v3.metadata.json"))["schemas"][0]["fields"]
-ids = [int(pq.read_schema(sys.argv[1] + "/" + name)[0].metadata[b"PARQUET:field_id"]) for name in os.listdir(sys.argv[1]) if name.endswith(".parquet")]
-assert ids == [field["id"]] * 3, ids`)
+ids = [int(pq.read_schema(sys.argv[1] + "/" + name)[0].metadata[b"PARQUET:field_id"]) for name in os.listdir(sys.argv[1]) if name.startswith("part-")]
+assert ids == [field["id"]] * 3, ids
+assert "stray.parquet" in t.vacuum(retention_hours=168, dry_run=False, full=True)`)
 	equal(t, "metadata", s.files("lake/"+iceberg.Home), metadata...)
 }

@@ -57,6 +57,7 @@ func (l Loaded) otherRights(arn func(rest string) string) []right {
 		{allHandlers, []string{"s3:ListBucket"}, inside.spell(func(at store.Location) string { return arn("s3:::" + at.Bucket) }, slices.Concat(watched, written)...)},
 		{allHandlers, []string{"kms:Decrypt", "kms:GenerateDataKey"}, inside.given(func(s store.Settings) string { return keyARN(s, arn) })},
 		{allHandlers, []string{"sts:AssumeRole"}, l.given(func(s store.Settings) string { return s.RoleARN })},
+		l.glueRight(arn),
 		{allHandlers, []string{"secretsmanager:GetSecretValue"}, l.secretARNs(arn)},
 	}
 }

@@ -67,6 +67,7 @@ def open_duckdb():
     import duckdb
 
     db = duckdb.connect(config={"autoinstall_known_extensions": False, "extension_directory": tempfile.mkdtemp(dir=".")})
+    db.execute("SET enable_progress_bar = false")
     for name in ("httpfs", "avro", "iceberg", "delta"):
         [path] = glob.glob(f"{pathlib.Path(duckdb.__file__).parents[1]}/duckdb_extension_{name}/**/{name}.duckdb_extension", recursive=True)
         db.execute(f"LOAD '{path}'")

@@ -35,6 +35,9 @@ type glue struct {
 }
 
 func open(ctx context.Context, c config.Catalog, table store.Settings) (catalog.Catalog, error) {
+	if !strings.HasPrefix(table.URL, "s3://") {
+		table = store.Settings{}
+	}
 	table.Region = cmp.Or(c.Region, table.Region)
 	account, err := s3.LoadConfig(ctx, table)
 	if err != nil {
