@@ -19,6 +19,7 @@ flows:
   listed: {catalog: [{type: glue, schema: a}, {type: glue, schema: b}]}
   unknown: {catalog: none}
   copied: {copy: {url: ./out}}
+  split: {outputs: {one: {table: {url: ./one}}}}
 `), t.TempDir())
 	if err != nil {
 		t.Fatal(err)
@@ -27,6 +28,7 @@ flows:
 		"Sales.EU": "iceberg_rest raw.eu.sales_eu https://a.example t;true", "named": "iceberg_rest raw.eu.raw_named https://a.example t;true",
 		"moved": "iceberg_rest raw.eu.moved https://b.example ;true", "glued": "glue raw.glued  ;false",
 		"listed": "glue a.listed  ;glue b.listed  ;false", "unknown": "false", "copied": "false",
+		"split": "false", "split.one": "iceberg_rest raw.eu.split_one https://a.example t;true",
 	} {
 		flow, got := cfg.Flows[name], ""
 		for _, c := range flow.Catalog {
