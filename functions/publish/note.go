@@ -60,10 +60,17 @@ func (r round) update(all []ledger.Unpublished, outcomes []outcome) []ledger.Unp
 	return all
 }
 
-// Behind lists what is known to be behind the flow's table, of what its configuration asks for today.
-func Behind(ctx context.Context, f *flow.Flow) ([]ledger.Unpublished, error) {
+// Behind lists what is known to be behind the flow's table or those of its outputs, of what its configuration asks for today.
+func Behind(ctx context.Context, f *flow.Flow) (ofOutputs []ledger.Unpublished, _ error) {
+	for _, output := range f.OutputFlows {
+		behind, err := Behind(ctx, output)
+		if err != nil {
+			return nil, err
+		}
+		ofOutputs = append(ofOutputs, behind...)
+	}
 	if !f.Publishes() {
-		return nil, nil
+		return ofOutputs, nil
 	}
 	noted, err := f.Ledger.Unpublished(ctx)
 	return slices.DeleteFunc(noted, func(u ledger.Unpublished) bool {

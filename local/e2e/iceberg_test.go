@@ -90,7 +90,8 @@ func (s *icebergStory) do(step string) {
 		s.record("an alteration")
 		s.ask(ledger.Undone, s.last.ID, undo)
 	case "Spark's update":
-		s.spark.SQL("UPDATE " + table + " SET ok = true WHERE id < 6")
+		// Trino 434 reads no INT96 through Iceberg. The table of Spark's own, below, has those.
+		s.spark.SQL("SET spark.sql.parquet.outputTimestampType = TIMESTAMP_MICROS", "UPDATE "+table+" SET ok = true WHERE id < 6")
 		s.run()
 	case "delta-rs's append":
 		s.deltaRS("deltalake.write_deltalake(t, t.to_pyarrow_table().slice(0, 2), mode='append')")
