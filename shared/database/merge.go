@@ -115,9 +115,13 @@ func (m *merger) compare(table, operator, stage string, i int) string {
 func (m *merger) sameKey(table, stage string) string {
 	var all []string
 	for _, i := range m.keyAt {
-		all = append(all, m.ofTable(table, i)+" = "+stage+"."+valueAt(i), m.compare(table, "=", stage, i))
+		loosely, exactly := m.ofTable(table, i)+" = "+stage+"."+valueAt(i), m.compare(table, "=", stage, i)
+		if all = append(all, loosely); exactly != loosely {
+			// A planner takes two plain comparisons to leave next to no row, and then compares every pair in the next join.
+			all = append(all, oneIf(exactly)+" > 0")
+		}
 	}
-	return strings.Join(slices.Compact(all), " AND ")
+	return strings.Join(all, " AND ")
 }
 
 // outranks spells the condition that the table's row is the newer. With a null in its sequence it is not met.

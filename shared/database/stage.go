@@ -76,6 +76,12 @@ func (m *merger) fillStage() (err error) {
 	}
 	slices.Sort(s.hashes)
 	m.repeats = int64(len(slices.Compact(s.hashes))) < s.line || slices.ContainsFunc(m.keys, identifying.normalised)
+	// The statistics of lakedrop's tables may not know this one yet, and a plan by them would search the stage for each of its keys.
+	if index := m.tx.Editing.Index; index != nil && (m.state.Deleted || m.state.Kept || len(m.keeps) > 0) {
+		if _, err := m.tx.change(index(m.stage, keyField.Name)); err != nil {
+			return err
+		}
+	}
 	names := []string{lineField.Name, actionField.Name, keyField.Name}
 	for _, i := range m.keyAt {
 		names = append(names, valueAt(i))

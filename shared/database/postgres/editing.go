@@ -21,6 +21,7 @@ var editing = sqldb.Editing{
 	// This has the base type of a domain, which may forbid nulls.
 	Loose:   func(column string) string { return "coalesce(" + column + ", NULL)" },
 	Analyze: func(table, columns string) string { return "ANALYZE " + table + " (" + columns + ")" },
+	Index:   func(table, columns string) string { return "CREATE INDEX ON " + table + " (" + columns + ")" },
 	Update: func(t, s, condition string, columns, values []string) string {
 		return fmt.Sprintf("UPDATE %s t SET %s FROM %s s WHERE %s", t, sqldb.Assign("", columns, values), s, condition)
 	},

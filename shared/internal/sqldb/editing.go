@@ -20,8 +20,8 @@ type Editing struct {
 	Create func(table, list, from string, by []Column) string
 	// Loose, if set, gives a column a type that takes a null.
 	Loose func(column string) string
-	// Analyze, if set, has the planner look at some columns.
-	Analyze func(table, columns string) string
+	// Analyze, if set, has the planner look at some columns, and Index gives them an index.
+	Analyze, Index func(table, columns string) string
 
 	// Update sets columns of the table called t, and Delete removes its rows, where one of the table called s meets a condition.
 	Update func(t, s, condition string, columns, values []string) string
