@@ -35,8 +35,11 @@ func outputsLoadInTheirOrder(s dbSite) {
 	s.put("landing/a.json", `{"buyers": [{"id": 1}], "purchases": [{"n": 10, "buyer": 1}]}`)
 	s.run(ledger.Processed)
 	s.put("landing/b.json", `{"buyers": [{"id": 2}], "purchases": [{"n": "x", "buyer": 2}]}`)
-	s.run(ledger.Reject)
+	rejected := s.run(ledger.Reject)[0]
 	equal(s.t, "buyers", s.sql("SELECT id FROM buyers"), "1")
+	// The output that merges would have later files wait for it.
+	_, err := s.ask(rejected.ID, ledger.Dismiss)
+	must(s.t, err)
 
 	// Only the database knows that a buyer is missing.
 	s.put("landing/c.json", `{"buyers": [{"id": 3}], "purchases": [{"n": 30, "buyer": 4}]}`)

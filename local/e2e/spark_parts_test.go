@@ -18,7 +18,7 @@ func TestPartsAsSparkWritesThem(t *testing.T) {
 	spark.Python(writeParts, s.root.URL("landing"))
 	for _, kind := range []string{"parquet", "csv", "json"} {
 		s.flow("source: {url: @/landing/"+kind+", min_age: 0s, manifest: {name: _SUCCESS}}", toArchive,
-			"table: {url: @/"+kind+", mode: replace_partitions, partition_by: [shard], new_columns: add, columns: [{name: shard, type: integer, from_path: shard}]}")
+			"table: {url: @/"+kind+", mode: replace_partitions, partition_by: [shard], new_columns: add, columns: [{name: id, type: long}, {name: shard, type: integer, from_path: shard}]}")
 		if e := s.run(ledger.Processed)[0]; e.Parts != 12 || *e.TableVersion != 0 {
 			t.Errorf("%s came to %+v", kind, e)
 		}

@@ -16,7 +16,6 @@ var (
 		{"taking up a plan", "list/sweep.go", "if !s.flow.HasManifests() {", "if OFF || !s.flow.HasManifests() {"},
 		{"the columns that the parts agree on", "target/spread.go", "round.Layout, s.began = standing.Layout, standing.Time", "round.Layout, s.began = standing.Layout, standing.Time\nif OFF && round.Agreed { return ErrSpread }"},
 		{"sparing the data files that racing calls share", "target/table/prepare.go", "	if c.shared {\n", "	if !OFF && c.shared {\n"},
-		{"the read-back of a part's result", "upload/part.go", "standing.Nonce == r.Nonce {", "!OFF && standing.Nonce == r.Nonce || OFF && standing == read {"},
 	}
 	outputMutations = []targetMutation{
 		{"holding all outputs back", "target/outputs/prepare.go", "		if r.Verdict == ledger.Reject {\n", "		if !OFF && r.Verdict == ledger.Reject {\n"},

@@ -175,7 +175,8 @@ func (p *preparation) judge(rejected func(ledger.RejectedRow) error) error {
 func (p *preparation) findStrays() (strays []convert.Strays, lines int64) {
 	var members []string
 	for _, x := range p.readings {
-		if x.Format.Lines == "" || x.read.RowsRead+x.read.RowsSkipped == 0 {
+		// One that has found nothing to infer its columns from has counted no line.
+		if x.Format.Lines == "" || x.read.Load.Only == "" && x.read.RowsRead+x.read.RowsSkipped == 0 {
 			continue
 		}
 		if i := slices.Index(members, x.Format.Members); i >= 0 {
