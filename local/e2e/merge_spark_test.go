@@ -17,7 +17,7 @@ import (
 type randomFeed struct {
 	*rand.Rand
 	files int
-	// rows has each key's sequence and its row, and values all lines so far as SQL, each with its file and line.
+	// rows has each key's sequence and its row, which is empty once it is deleted, and values all lines so far as SQL, each with its file and line.
 	rows   map[string]feedRow
 	values [][]string
 }
@@ -44,7 +44,7 @@ func (f *randomFeed) next() string {
 		switch {
 		case row.at < f.rows[key].at:
 		case deletes[key]:
-			delete(f.rows, key)
+			f.rows[key] = feedRow{at: row.at}
 		default:
 			f.rows[key] = row
 		}
@@ -55,7 +55,9 @@ func (f *randomFeed) next() string {
 
 func (f *randomFeed) table() (rows []string) {
 	for row := range maps.Values(f.rows) {
-		rows = append(rows, row.text)
+		if row.text != "" {
+			rows = append(rows, row.text)
+		}
 	}
 	return inOrder(rows)
 }
@@ -78,12 +80,15 @@ func TestMergesEqualAMapAndSparksOwnAlsoThroughKills(t *testing.T) {
 	span := 3 * time.Since(began)
 
 	const earlyFiles = 3
-	var early []string
+	for feed.files < earlyFiles {
+		send()
+	}
+	_, err = execute(command(line, "run"))
+	must(t, err)
+	early := feed.table()
 	var killed int64
-	for killed < kills(t) || feed.files < earlyFiles {
-		if send(); feed.files == earlyFiles {
-			early = feed.table()
-		}
+	for killed < kills(t) {
+		send()
 		killed += startDoomed(t, 2, line, random, span)()
 	}
 	_, err = execute(command(line, "run"))
@@ -97,13 +102,14 @@ func TestMergesEqualAMapAndSparksOwnAlsoThroughKills(t *testing.T) {
 
 	spark := testenv.Spark(t)
 	own := spark.Table(t.TempDir())
-	spark.SQL("CREATE TABLE " + own + " (id LONG, shop STRING, at LONG, region STRING, amount DECIMAL(8,2)) USING delta")
+	spark.SQL("CREATE TABLE " + own + " (id LONG, shop STRING, at LONG, region STRING, amount DECIMAL(8,2), op STRING) USING delta")
+	// Spark remembers a deletion only as a row.
 	for _, values := range feed.values {
 		spark.SQL(`MERGE INTO ` + own + ` t USING (SELECT * FROM (SELECT *, row_number() OVER (PARTITION BY id, shop ORDER BY at DESC, line DESC) AS n
 			FROM VALUES ` + strings.Join(values, ", ") + ` AS v(` + all + `, op, line)) WHERE n = 1) s ON t.id = s.id AND t.shop = s.shop
-			WHEN MATCHED AND s.at >= t.at AND s.op = 'D' THEN DELETE WHEN MATCHED AND s.at >= t.at THEN UPDATE SET * WHEN NOT MATCHED AND s.op <> 'D' THEN INSERT *`)
+			WHEN MATCHED AND s.at >= t.at THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *`)
 	}
-	equal(t, "Spark's MERGE", inOrder(spark.SQL("SELECT "+all+" FROM "+own)), feed.table()...)
+	equal(t, "Spark's MERGE", inOrder(spark.SQL("SELECT "+all+" FROM "+own+" WHERE op <> 'D'")), feed.table()...)
 	equal(t, "ours in Spark", inOrder(spark.SQL("SELECT "+all+" FROM "+spark.Table(url))), feed.table()...)
 	// Each file is one commit.
 	equal(t, "an early version", inOrder(spark.SQL(fmt.Sprintf("SELECT %s FROM %s VERSION AS OF %d", all, spark.Table(url), earlyFiles-1))), early...)
