@@ -36,7 +36,7 @@ that the timer runs. It loads no row.`,
 		},
 	}
 	cmd.Flags().BoolVar(&deployed, "deployed", false, "check the deployed functions: their events and their timer")
-	cmd.Flags().Var((*durationFlag)(&wait), "wait", "how long --deployed waits for an answer")
+	cmd.Flags().Var((*durationFlag)(&wait), "wait", "`TIME` that --deployed waits for an answer")
 	return cmd
 }
 

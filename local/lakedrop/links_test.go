@@ -21,7 +21,7 @@ func prose(t *testing.T, page string) string {
 }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
-	const index = "../../docs/README.md"
+	const index = "../../docs/contents.md"
 	top, _ := filepath.Glob("../../docs/*.md")
 	recipes, _ := filepath.Glob("../../docs/recipes/*.md")
 	indexed := []string{filepath.Clean(index)}

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,13 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spf13/pflag"
-
-	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/local/testkit/testenv"
 )
-
-const commandsPage = "../../docs/commands.md"
 
 var (
 	consoleBlock = regexp.MustCompile("(?ms)^```console\n(.*?)^```")
@@ -35,8 +29,8 @@ func TestTheManualsExamples(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, page := range append(recipes, commandsPage, "../../README.md") {
-		t.Run(filepath.Base(page), func(t *testing.T) {
+	for _, page := range append(recipes, commandsPage, "../../docs/README.md", "../../README.md") {
+		t.Run(strings.TrimPrefix(page, "../../"), func(t *testing.T) {
 			home, err := filepath.EvalSymlinks(t.TempDir())
 			if err != nil {
 				t.Fatal(err)
@@ -126,34 +120,4 @@ func patternOf(shown string) *regexp.Regexp {
 		pattern.WriteString(`\n`)
 	}
 	return regexp.MustCompile(`\A` + pattern.String() + `\z`)
-}
-
-func TestTheManualHasEveryCommandAndFlag(t *testing.T) {
-	page := fileText(t, commandsPage)
-	silent := term.NewPrinter(io.Discard)
-	root := (&app{out: silent, notes: silent}).rootCommand()
-	wantFlags := func(flags *pflag.FlagSet, text string) {
-		flags.VisitAll(func(flag *pflag.Flag) {
-			if !flag.Hidden && !regexp.MustCompile("`(-., )?--"+flag.Name+"[ `=]").MatchString(text) {
-				t.Errorf("--%s of %s is not in the manual", flag.Name, flags.Name())
-			}
-		})
-	}
-	section := func(title string) string {
-		_, text, found := strings.Cut(page, "\n## "+title+"\n")
-		if !found {
-			t.Errorf("the manual has no section %s", title)
-		}
-		text, _, _ = strings.Cut(text, "\n## ")
-		return text
-	}
-	wantFlags(root.PersistentFlags(), section("Flags of every command"))
-	for _, cmd := range root.Commands() {
-		if cmd.GroupID != "" {
-			wantFlags(cmd.Flags(), section(cmd.Name())+section("Format flags"))
-			if cmd.Example == "" {
-				t.Errorf("%s has no example in its help", cmd.Name())
-			}
-		}
-	}
 }
