@@ -39,12 +39,16 @@ func (t *Table) Alter(ctx context.Context, a delta.Alteration, o AlterOptions) (
 		return Altered{}, unalterable("its files were registered where they lie, and the next one would not fit: change its flow from register to a source first")
 	}
 	fields, partitionBy := s.Schema()
-	broken, err := t.checkAlteration(schema.Clone(fields), partitionBy, a, o.Force)
+	fields, err = t.renamed(fields, a)
+	if err != nil {
+		return Altered{}, err
+	}
+	broken, err := t.checkTypes(fields, partitionBy, a, o.Force)
 	if err != nil {
 		return Altered{}, err
 	}
 	if len(t.flows) == 0 && !o.Force {
-		if err := checkWithoutFlow(s, a); err != nil {
+		if err := checkWithoutFlow(s, fields, a); err != nil {
 			return Altered{}, err
 		}
 	}
@@ -67,8 +71,9 @@ func unalterable(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", delta.ErrUnalterable, fmt.Sprintf(format, args...))
 }
 
-// checkAlteration also gives a sentence for each flow whose expressions would have to change.
-func (t *Table) checkAlteration(fields []schema.Field, partitionBy []string, a delta.Alteration, force bool) (broken []string, _ error) {
+// renamed gives the columns their new names.
+func (t *Table) renamed(fields []schema.Field, a delta.Alteration) ([]schema.Field, error) {
+	fields = schema.Clone(fields)
 	for _, rename := range a.Renames {
 		if convert.IsLineage(rename.Path) || convert.IsLineage(rename.To) {
 			return nil, unalterable("lakedrop fills %s and its other own columns by their names", config.FileIDColumn)
@@ -83,6 +88,11 @@ func (t *Table) checkAlteration(fields []schema.Field, partitionBy []string, a d
 			fields[i] = fields[i].Renamed(rename.To)
 		}
 	}
+	return fields, nil
+}
+
+// checkTypes also gives a sentence for each flow whose expressions would have to change.
+func (t *Table) checkTypes(fields []schema.Field, partitionBy []string, a delta.Alteration, force bool) (broken []string, _ error) {
 	var changes []schema.Retype
 	for _, change := range a.Types {
 		place, found := schema.Locate(fields, change.Path)
@@ -135,17 +145,12 @@ func checkSpelling(f *config.Flow, fields []schema.Field, upset convert.Upset) e
 }
 
 // checkWithoutFlow is checkSpelling where no configuration says by which columns a load finds earlier rows.
-func checkWithoutFlow(s *delta.Snapshot, a delta.Alteration) error {
-	fields, partitionBy := s.Schema()
-	fields, merged := schema.Clone(fields), false
+func checkWithoutFlow(s *delta.Snapshot, fields []schema.Field, a delta.Alteration) error {
+	_, partitionBy := s.Schema()
+	merged := false
 	for range s.Txns(txn.MergePrefix) {
 		merged = true
 		break
-	}
-	for _, rename := range a.Renames {
-		if i := schema.Find(fields, rename.Path); i >= 0 {
-			fields[i] = fields[i].Renamed(rename.To)
-		}
 	}
 	for _, change := range a.Types {
 		place, found := schema.Locate(fields, change.Path)

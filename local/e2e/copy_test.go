@@ -106,7 +106,7 @@ func emptyFiles(t *testing.T, s *site) {
 		object, err := s.root.Sub("landing").Stat(t.Context(), c.setting+".txt")
 		must(t, err)
 		r, _ := s.open()
-		entries, err := r.LoadWith(t.Context(), r.Set.Flow("f"), []ledger.File{{Folder: s.root.URL("landing"), Object: object}}, ledger.Given{})
+		entries, err := r.Load(t.Context(), r.Set.Flow("f"), []ledger.File{{Folder: s.root.URL("landing"), Object: object}}, ledger.Given{})
 		must(t, err)
 		equal(t, "outcome", []ledger.Outcome{entries[0].Outcome}, c.outcome)
 		s.holds(c.held...)

@@ -157,7 +157,7 @@ func (a *app) load(ctx context.Context, f *config.Flow, names []string, given le
 	if err := checkOrder(f, files, given); err != nil {
 		return s.end(err)
 	}
-	entries, err := s.LoadWith(ctx, s.Set.Flow(loadFlow), files, given)
+	entries, err := s.Load(ctx, s.Set.Flow(loadFlow), files, given)
 	var said []string
 	for _, e := range entries {
 		s.add(e)

@@ -22,13 +22,7 @@ func (j *Job) followTable() error {
 		return j.checkRescue()
 	}
 	s, fields := &j.Settings, j.Layout.Fields
-	s.Columns, s.Fields, s.Former = slices.Clone(s.Columns), slices.Clone(s.Fields), map[string][]string{}
-	for _, f := range fields {
-		if former := f.FormerNames(); len(former) > 0 {
-			s.Former[strings.ToLower(f.Name)] = append(former, f.Name)
-		}
-	}
-	if err := j.followNames(); err != nil {
+	if err := j.followNames(fields); err != nil {
 		return err
 	}
 	for at, declared := range s.Fields {
@@ -48,8 +42,15 @@ func (j *Job) followTable() error {
 	return j.checkRescue()
 }
 
-func (j *Job) followNames() error {
-	s, fields := &j.Settings, j.Layout.Fields
+// followNames gives the settings columns of their own, under the names that the table now has.
+func (r *Recipe) followNames(fields []schema.Field) error {
+	s := &r.Settings
+	s.Columns, s.Fields, s.Former = slices.Clone(s.Columns), slices.Clone(s.Fields), map[string][]string{}
+	for _, f := range fields {
+		if former := f.FormerNames(); len(former) > 0 {
+			s.Former[strings.ToLower(f.Name)] = append(former, f.Name)
+		}
+	}
 	if len(s.Former) == 0 {
 		return nil
 	}

@@ -47,8 +47,8 @@ type step struct {
 func (s *shaping) changesRows() bool { return len(s.steps) > 0 || s.skip != nil }
 
 // scope is that of the flow's own SQL.
-func (j *Job) scope(shape *column.Batch) expr.Scope {
-	zone, err := time.LoadLocation(j.Format.Timezone)
+func (r *Recipe) scope(shape *column.Batch) expr.Scope {
+	zone, err := time.LoadLocation(r.Format.Timezone)
 	if err != nil {
 		zone = nil // The dialect has refused it.
 	}

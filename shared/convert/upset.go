@@ -25,14 +25,14 @@ type Upset struct {
 
 // Foresee gives the effect on a flow of changes to its table's columns.
 func Foresee(settings config.Loading, fields []schema.Field, changes []schema.Retype, partitionBy []string) Upset {
-	j := &Job{Recipe: Recipe{Settings: settings}, Output: Output{Layout: &schema.Layout{Fields: fields}}}
-	_ = j.followTable() // A flow that is at odds with its table may be about to be mended, and has its names by then.
-	upset, made := j.upsetBy(fields, changes), formulas{}
-	for _, c := range j.Settings.Columns {
+	r := &Recipe{Settings: settings}
+	_ = r.followNames(fields) // A flow that is at odds with its table may be about to be mended.
+	upset, made := r.upsetBy(fields, changes), formulas{}
+	for _, c := range r.Settings.Columns {
 		made[strings.ToLower(c.Name)] = c.Expr
 	}
-	by := j.Settings.Keys
-	if j.Settings.Mode == config.ReplacePartitions {
+	by := r.Settings.Keys
+	if r.Settings.Mode == config.ReplacePartitions {
 		by = partitionBy
 	}
 	matched := made.needs(by...)
@@ -44,14 +44,14 @@ func Foresee(settings config.Loading, fields []schema.Field, changes []schema.Re
 	return upset
 }
 
-func (j *Job) upsetBy(fields []schema.Field, changes []schema.Retype) (u Upset) {
-	before, err := j.spellings(fields, nil)
+func (r *Recipe) upsetBy(fields []schema.Field, changes []schema.Retype) (u Upset) {
+	before, err := r.spellings(fields, nil)
 	if err != nil {
 		return u // It is broken as it is.
 	}
-	_, u.Broken = j.spellings(fields, changes)
+	_, u.Broken = r.spellings(fields, changes)
 	// A string has the sender's text, whatever lakedrop made of it before.
-	after, _ := j.spellings(fields, slices.DeleteFunc(slices.Clone(changes), func(c schema.Retype) bool { return c.To.Kind == schema.String }))
+	after, _ := r.spellings(fields, slices.DeleteFunc(slices.Clone(changes), func(c schema.Retype) bool { return c.To.Kind == schema.String }))
 	for _, what := range slices.Sorted(maps.Keys(after)) {
 		if !slices.Equal(before[what], after[what]) {
 			u.Respelled = what
@@ -61,9 +61,9 @@ func (j *Job) upsetBy(fields []schema.Field, changes []schema.Retype) (u Upset) 
 }
 
 // spellings binds each expression of the flow to the columns as they would be, and gives how it spells values, by its name in a sentence.
-func (j *Job) spellings(fields []schema.Field, changes []schema.Retype) (map[string][]string, error) {
-	fields = schema.Clone(schema.Extended(fields, schema.Lacking(fields, slices.Concat(j.Settings.Fields, j.Settings.AddedFields()))))
-	for _, c := range j.Settings.Columns {
+func (r *Recipe) spellings(fields []schema.Field, changes []schema.Retype) (map[string][]string, error) {
+	fields = schema.Clone(schema.Extended(fields, schema.Lacking(fields, slices.Concat(r.Settings.Fields, r.Settings.AddedFields()))))
+	for _, c := range r.Settings.Columns {
 		if t, err := schema.ParseType(c.Type); err == nil && schema.Index(fields, c.Name) < 0 {
 			fields = append(fields, schema.Field{Name: c.Name, Type: t, Nullable: true})
 		}
@@ -74,16 +74,16 @@ func (j *Job) spellings(fields []schema.Field, changes []schema.Retype) (map[str
 		}
 	}
 	shape, all := column.NewBatch(fields), map[string][]string{}
-	for _, c := range j.Settings.Columns {
+	for _, c := range r.Settings.Columns {
 		at := schema.Index(fields, c.Name)
 		if c.Expr == "" || at < 0 {
 			continue
 		}
 		what := "the expr of column " + c.Name
-		own, err := j.scope(shape).OwnField(c.Expr, fields[at])
+		own, err := r.scope(shape).OwnField(c.Expr, fields[at])
 		var e *expr.Expr
 		if err == nil {
-			e, err = j.scope(shape.With([]schema.Field{own})).Value(c.Expr, fields[at])
+			e, err = r.scope(shape.With([]schema.Field{own})).Value(c.Expr, fields[at])
 		}
 		if err != nil {
 			return nil, config.SQLError(c.ExprLine, what, err)
@@ -93,11 +93,11 @@ func (j *Job) spellings(fields []schema.Field, changes []schema.Retype) (map[str
 	for _, c := range []struct {
 		what, sql string
 		line      int
-	}{{"skip_when", j.Settings.SkipWhen, j.Settings.SkipLine}, {"delete_when", j.Settings.DeleteWhen, 0}} {
+	}{{"skip_when", r.Settings.SkipWhen, r.Settings.SkipLine}, {"delete_when", r.Settings.DeleteWhen, 0}} {
 		if c.sql == "" {
 			continue
 		}
-		e, err := j.scope(shape).Condition(c.sql)
+		e, err := r.scope(shape).Condition(c.sql)
 		if err != nil {
 			return nil, config.SQLError(c.line, c.what, err)
 		}

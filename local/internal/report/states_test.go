@@ -19,7 +19,7 @@ func (f *feeds) send(key, content string) ledger.ID {
 	object, err := source.Stat(f.t.Context(), name)
 	noError(f.t, err)
 	file := ledger.File{Folder: source.URL(""), Object: object}
-	_, err = f.LoadWith(f.t.Context(), f.Set.Flow(flow), []ledger.File{file}, ledger.Given{})
+	_, err = f.Load(f.t.Context(), f.Set.Flow(flow), []ledger.File{file}, ledger.Given{})
 	noError(f.t, err)
 	return file.ID()
 }

@@ -16,9 +16,9 @@ import (
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
-// LoadWith takes the files through a flow, afresh if they have been through before. It returns what
+// Load takes the files through a flow, afresh if they have been through before. It returns what
 // became of those that finished, in the order given, or for a merge in that of their turns. said is what a command has said of them.
-func (r *Runner) LoadWith(ctx context.Context, f *flow.Flow, files []ledger.File, said ledger.Given) ([]ledger.Entry, error) {
+func (r *Runner) Load(ctx context.Context, f *flow.Flow, files []ledger.File, said ledger.Given) ([]ledger.Entry, error) {
 	if err := r.checkClosed(ctx, files); err != nil {
 		return nil, err
 	}
