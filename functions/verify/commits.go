@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -54,13 +53,12 @@ func (c *check) commits(ctx context.Context) error {
 			suspects = append(suspects, loads)
 		}
 	}
-	survey := sync.OnceValues(func() (*ledger.Survey, error) { return c.flow.Survey(ctx, time.Now()) })
 	found, err := lookClosely(c, suspects, func(loads []ledger.Loaded) (*Finding, error) {
 		finding, err := c.findGone(ctx, loads)
 		if finding == nil {
 			return nil, err
 		}
-		all, err := survey()
+		all, err := c.survey()
 		if err != nil {
 			return nil, err
 		}
@@ -173,6 +171,9 @@ func (c *check) describeGone(load ledger.Loaded, r *ledger.Record, e *ledger.Ent
 	switch {
 	case r == nil:
 		finding.Fix = "register it again with " + c.Command("run")
+	case !e.Expired.IsZero() && c.flow.Ordered():
+		finding.Fix = "archive.retention has deleted its copy, and an old file would replace newer rows, so have today's values of its rows sent under a new name; " +
+			"after that, give verify a --since that is later than " + e.Time.UTC().Format(time.RFC3339Nano)
 	case !e.Expired.IsZero():
 		finding.Fix = "have it sent again, since archive.retention has deleted its copy"
 	case merges(r):
@@ -203,6 +204,10 @@ func (c *check) restoreBefore(version int64) string {
 	fix := fmt.Sprintf("let only one engine compact the table, and have another engine RESTORE it to version %d, which takes back all later commits", version-1)
 	if since.IsZero() {
 		return fix
+	}
+	if archive := c.flow.Archive; archive != nil && archive.Retention > 0 && time.Since(since) > time.Duration(archive.Retention) {
+		return "let only one engine compact the table, and have another engine delete one of each doubled row; " +
+			"a RESTORE would lose the rows of later files, whose copies are past archive.retention"
 	}
 	return fix + "; then load the later files again with " + c.Command("reload", "--since", since.UTC().Format(time.RFC3339Nano), "--force")
 }

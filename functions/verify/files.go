@@ -90,8 +90,16 @@ func (c *check) failMissing(ctx context.Context, file wanted, fault string) erro
 	}
 	switch {
 	case c.flow.Table.Register || len(ids) == 0:
-	case file.alone && !c.flow.Table.InTurn():
-		finding.Fix += "; or write its rows again with " + c.Command("reload", string(ids[0]))
+	case file.alone && !c.flow.Table.ByKey():
+		story, err := c.flow.Ledger.Story(ctx, ids[0])
+		if err != nil {
+			return err
+		}
+		if len(story) > 0 && !story[len(story)-1].Expired.IsZero() {
+			finding.Fix += "; its rows cannot be written again, since archive.retention has deleted their copy"
+		} else {
+			finding.Fix += "; or write its rows again with " + c.Command("reload", string(ids[0]))
+		}
 	default:
 		finding.Fix += "; or " + c.rebuild()
 	}
@@ -99,7 +107,13 @@ func (c *check) failMissing(ctx context.Context, file wanted, fault string) erro
 }
 
 func (c *check) rebuild() string {
-	return "point the flow at a new table, and fill that from the archive with " + c.Command("reload", "--since", "1970-01-01")
+	fix := "point the flow at a new table, and fill that from the archive with " + c.Command("reload", "--since", "1970-01-01")
+	if c.flow.Archive == nil || c.flow.Archive.Retention == 0 {
+		return fix
+	}
+	// Or readers would be left with an empty table, which the reload refuses to fill.
+	return "first try " + c.Command("reload", "--since", "1970-01-01", "--dry-run") +
+		"; if it refuses since archive.retention has deleted files, only a full export from the sender can fill a new table; otherwise " + fix
 }
 
 // countedTwice finds the files to which the log's tags give more rows than they had.

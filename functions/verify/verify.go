@@ -9,6 +9,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/delta"
@@ -81,6 +82,8 @@ type check struct {
 	trail    *trail
 	// rowsOf has the live rows that the log's tags give each arrival.
 	rowsOf map[ledger.ID]int64
+	// survey reads all of history, once and only if it is called.
+	survey func() (*ledger.Survey, error)
 }
 
 // Flow checks a flow, and changes nothing but notes in its work area. It is safe while files load.
@@ -102,6 +105,7 @@ func run(ctx context.Context, f *flow.Flow, o Options) (*check, error) {
 		}
 	}
 	c := &check{Options: o, flow: f, report: &Report{Flow: f.Name, Failures: []Finding{}, Notices: []Finding{}}}
+	c.survey = sync.OnceValues(func() (*ledger.Survey, error) { return f.Survey(ctx, time.Now()) })
 	// History is read first, so the log has every commit that it names.
 	loads, damaged, err := f.Ledger.LoadedSince(ctx, o.Since)
 	if err == nil && len(damaged) > 0 {
@@ -153,7 +157,7 @@ func (c *check) table(ctx context.Context) error {
 	if c.from > c.snapshot.Version()+1 {
 		c.from = 0 // It is another table, or has lost its newest commits.
 	}
-	for _, step := range []func(context.Context) error{c.readLog, c.dataFiles, c.commits, c.doubled, c.countedTwice} {
+	for _, step := range []func(context.Context) error{c.readLog, c.dataFiles, c.commits, c.replacements, c.undos, c.doubled, c.countedTwice} {
 		if err := step(ctx); err != nil {
 			return err
 		}

@@ -69,7 +69,7 @@ func TestAZipWithTwoTables(t *testing.T) {
 	}
 	e := d.drop("a.zip", first, ledger.Processed)
 	runHere(t, exitDone, "doctor")
-	if printed, _ := runHere(t, exitDone, "verify"); !strings.Contains(printed, "f.orders: verified (1 file") {
+	if printed, _ := runHere(t, exitDone, "verify"); !strings.Contains(printed, "f.orders: verified (1 file") || strings.Contains(printed, "no Delta table") {
 		t.Errorf("verify says %s", printed)
 	}
 	if e.RowsRead != 5 || e.RowsLoaded != 5 || len(e.Outputs) != 2 || e.Outputs[0].Output != "customers" || e.Outputs[1].RowsLoaded != 3 || *e.Outputs[1].TableVersion != 0 {

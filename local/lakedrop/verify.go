@@ -82,7 +82,7 @@ func (a *app) verify(ctx context.Context, table string, names []string, o verify
 		if a.json {
 			a.out.JSON(report)
 		} else {
-			a.printVerified(report, f.Table != nil)
+			a.printVerified(report, f)
 		}
 		if f.Table != nil {
 			// Or the logs of all tables would be in memory at the end.
@@ -95,14 +95,17 @@ func (a *app) verify(ctx context.Context, table string, names []string, o verify
 	return errReported
 }
 
-func (a *app) printVerified(r *verify.Report, hasTable bool) {
+func (a *app) printVerified(r *verify.Report, of *flow.Flow) {
 	verdict, looked := term.Cell{Text: "verified", Style: term.Green}, term.Count(r.Files, "file")
 	if !r.OK {
 		verdict = term.Cell{Text: term.Count(len(r.Failures), "failure"), Style: term.Red}
 	}
-	if hasTable {
+	switch {
+	case of.Table != nil:
 		looked += ", " + term.Count(r.Commits, "commit") + ", " + term.Count(r.DataFiles, "data file")
-	} else {
+	case len(of.OutputFlows) > 0:
+		verdict.Text, looked = "archive checked", looked+"; its outputs follow"
+	default:
 		verdict.Text, looked = "has no Delta table", looked+", checked only against the archive"
 	}
 	a.out.Printf("%s: %s (%s)\n", term.Cell{Text: r.Flow, Style: term.Bold}, verdict, looked)

@@ -1,0 +1,102 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/lakedrop/lakedrop/functions/target"
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+)
+
+// replacements finds the overwritten commits of files that have been replaced since. Their own rows are not missed,
+// but those that they took out are back, and a writer that still remembered the commit has left them in.
+func (c *check) replacements(ctx context.Context) error {
+	for _, load := range c.loads {
+		operation, overwritten := c.trail.others[load.Version]
+		if !overwritten {
+			continue
+		}
+		all, err := c.survey()
+		if err != nil {
+			return err
+		}
+		if file, _ := all.Of(load.ID); file.State != ledger.Replaced {
+			continue
+		}
+		stale := c.replacedRows(all, load.Version)
+		if stale == 0 {
+			continue
+		}
+		finding := Finding{
+			Kind: CommitGone, Version: version(load.Version), Fix: c.rebuild(),
+			Detail: fmt.Sprintf("it was committed as version %d, which now holds another writer's %s, so the table still has %s that it had replaced",
+				load.Version, nameOf(operation), target.Count(stale, "row")),
+		}
+		if c.flow.Table.Mode == config.Replace {
+			finding.Fix = "have today's snapshot sent, which takes them out; or " + finding.Fix
+		}
+		if err := c.fail(ctx, finding, []ledger.ID{load.ID}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// replacedRows counts the live rows of files from before a version that history calls replaced.
+func (c *check) replacedRows(all *ledger.Survey, before int64) (stale int64) {
+	for id, rows := range c.rowsOf {
+		// The survey is newer than the snapshot, so only a file that replaced it among the loads counts.
+		file, _ := all.Of(id)
+		if file.State == ledger.Replaced && file.RowsLoaded == 0 && c.lastCommit(id) < before && c.lastCommit(file.ReplacedBy) >= before {
+			stale += rows
+		}
+	}
+	return stale
+}
+
+// lastCommit is the version of a file's last load among those that are checked, or -1.
+func (c *check) lastCommit(id ledger.ID) int64 {
+	last := int64(-1)
+	at, _ := slices.BinarySearchFunc(c.loads, id, func(load ledger.Loaded, id ledger.ID) int { return cmp.Compare(load.ID, id) })
+	for ; at < len(c.loads) && c.loads[at].ID == id; at++ {
+		last = max(last, c.loads[at].Version)
+	}
+	return last
+}
+
+// undos finds the undone files whose rows are back, since another writer has overwritten the undo's commit.
+// That takes all of history, so the timer leaves it out.
+func (c *check) undos(ctx context.Context) error {
+	if c.recent || len(c.trail.others) == 0 {
+		return nil
+	}
+	all, err := c.survey()
+	if err != nil {
+		return err
+	}
+	suspects := slices.DeleteFunc(slices.Sorted(maps.Keys(c.rowsOf)), func(id ledger.ID) bool {
+		file, _ := all.Of(id)
+		return file.State != ledger.Undone || c.rowsOf[id] == 0 || file.Time.Before(c.Since)
+	})
+	found, err := lookClosely(c, suspects, func(id ledger.ID) (*Finding, error) {
+		file, _ := all.Of(id)
+		e, err := c.flow.Ledger.History(ctx, file.Key)
+		if e == nil || e.TableVersion == nil {
+			return nil, err
+		}
+		operation, overwritten := c.trail.others[*e.TableVersion]
+		if !overwritten {
+			return nil, nil
+		}
+		return &Finding{
+			Kind: CommitGone, ID: id, Source: e.Source, Version: e.TableVersion, Fix: "take them out again with " + c.Command("undo", string(id)),
+			Detail: fmt.Sprintf("it was undone in version %d, which now holds another writer's %s, so its rows are back", *e.TableVersion, nameOf(operation)),
+		}, nil
+	})
+	c.report.Failures = append(c.report.Failures, found...)
+	return err
+}
