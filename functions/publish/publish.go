@@ -143,7 +143,7 @@ func (r round) attempt(ctx context.Context, key string, o outcome, limit time.Du
 }
 
 func (r round) run(ctx context.Context) (outcomes []outcome) {
-	t := catalog.Table{Location: r.folder.Portable(), Delta: r.on, Mirrored: r.flow != nil && r.flow.Table.Iceberg}
+	t := catalog.Table{Location: r.folder.Portable(), Delta: r.on, Work: r.set.Work(), Mirrored: r.flow != nil && r.flow.Table.Iceberg}
 	// Metadata that is there is kept up to date by whoever can, as after a load by hand.
 	if t.Mirrored || iceberg.Linked() != nil && (r.anyMetadata || r.on.WritesFieldIDs()) {
 		var limit time.Duration

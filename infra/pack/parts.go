@@ -30,6 +30,12 @@ func partsFor(loaded plan.Loaded) (parts []string) {
 		if flow.Catalog.Has(config.Glue) {
 			parts = append(parts, "glue")
 		}
+		if flow.Catalog.Has(config.Unity) {
+			parts = append(parts, "unity")
+		}
+		if flow.Table != nil && flow.Table.Managed {
+			parts = append(parts, "gcs") // Only the catalog knows the table's cloud.
+		}
 	}
 	slices.Sort(parts)
 	return slices.Compact(parts)

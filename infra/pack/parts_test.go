@@ -13,7 +13,8 @@ import (
 
 func TestAFunctionLinksOnlyWhatItNeeds(t *testing.T) {
 	libraries := []string{"github.com/go-sql-driver/mysql", "github.com/jackc/pgx/v5", "github.com/jcmturner/gokrb5/v8/client", "github.com/microsoft/go-mssqldb",
-		"github.com/apache/iceberg-go", "github.com/lakedrop/lakedrop/shared/catalog/rest", "github.com/lakedrop/lakedrop/shared/catalog/glue"}
+		"github.com/apache/iceberg-go", "github.com/lakedrop/lakedrop/shared/catalog/rest", "github.com/lakedrop/lakedrop/shared/catalog/glue",
+		"github.com/lakedrop/lakedrop/shared/catalog/unity"}
 	for flow, want := range map[string][]string{
 		"source: {url: s3://b/in}, table: {url: s3://b/t}":                                   nil,
 		"source: {url: s3://b/in}, database: {url: mariadb://u@h/d, table: t}":               libraries[:1],
@@ -21,6 +22,8 @@ func TestAFunctionLinksOnlyWhatItNeeds(t *testing.T) {
 		"source: {url: s3://b/in}, database: {url: sqlserver://u@h/d, table: t}":             libraries[3:4],
 		"source: {url: s3://b/in}, table: {url: s3://b/t, iceberg: true}":                    libraries[4:6],
 		"source: {url: s3://b/in}, table: {url: s3://b/t}, catalog: {type: glue, schema: s}": libraries[6:7],
+
+		"source: {url: s3://b/in}, table: {managed: true}, catalog: {type: unity, url: 'https://c', schema: c.s}": libraries[7:8],
 	} {
 		loaded, err := plan.Load(project(t, "work: s3://b/work\nflows: {f: {"+flow+"}}\n"))
 		if err != nil {

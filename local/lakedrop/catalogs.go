@@ -4,5 +4,6 @@ package main
 import (
 	_ "github.com/lakedrop/lakedrop/shared/catalog/glue"
 	_ "github.com/lakedrop/lakedrop/shared/catalog/rest"
+	_ "github.com/lakedrop/lakedrop/shared/catalog/unity"
 	_ "github.com/lakedrop/lakedrop/shared/iceberg/mirror"
 )

@@ -144,6 +144,9 @@ func (a *app) load(ctx context.Context, f *config.Flow, names []string, given le
 	if err != nil {
 		return err
 	}
+	if err := a.refuseManaged(ctx, cfg, f.Table.URL); err != nil {
+		return err
+	}
 	s, err := a.startSession(ctx, cfg, byHand)
 	if err != nil {
 		return err

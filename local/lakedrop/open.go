@@ -84,6 +84,25 @@ func (a *app) tableConfig(f *config.Flow) (*config.Config, error) {
 	return cfg, nil
 }
 
+// refuseManaged keeps load from making its work area in the folder of a managed table. Any other fault is for the load to meet.
+func (a *app) refuseManaged(ctx context.Context, cfg *config.Config, url string) error {
+	set, err := a.open(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	for range set.Work().List(ctx, store.ListOptions{}) {
+		return nil
+	}
+	table, _, err := set.Delta(ctx, url)
+	if err != nil {
+		return err
+	}
+	if snapshot, _ := table.Snapshot(ctx); snapshot != nil {
+		return snapshot.CheckRoute()
+	}
+	return nil
+}
+
 // open opens flows for reading. It makes no request, and writes nothing.
 func (a *app) open(ctx context.Context, cfg *config.Config) (*flow.Set, error) {
 	return flow.Open(ctx, cfg, flow.Options{Openers: openers(), Log: a.logger(false)})

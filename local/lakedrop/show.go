@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakedrop/lakedrop/local/internal/inspect"
-	"github.com/lakedrop/lakedrop/shared/store"
+	"github.com/lakedrop/lakedrop/shared/catalog"
 )
 
 const mostShownRows = 10_000
@@ -38,7 +38,7 @@ func (a *app) show(ctx context.Context, name string, limit int) error {
 	if err != nil {
 		return err
 	}
-	resolver := store.NewResolver(openers(), named.cfg.Stores)
+	resolver := catalog.Resolver(openers(), named.cfg)
 	folder, err := resolver.Folder(ctx, named.url)
 	if err != nil {
 		return err

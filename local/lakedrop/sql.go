@@ -107,6 +107,10 @@ func namedTables(cfg *config.Config, flags sqlFlags) (tables []namedTable, err e
 			return nil, usagef("flow %s %s, and has no Delta table", name, target.Does)
 		} else if target.Delta == "" {
 			continue
+		} else if f := cfg.Flows[name]; f.Table.Managed && len(flags.flows) > 0 {
+			return nil, usagef("flow %s has a managed table, which engines find only through its catalog, as %s.%s", name, f.Catalog[0].Schema, f.Catalog[0].Name)
+		} else if f.Table.Managed {
+			continue
 		}
 		table := namedTable{Flow: name, Name: config.TableName(name), Table: target.Delta}
 		if i := slices.IndexFunc(tables, func(other namedTable) bool { return other.Name == table.Name && other.Table != table.Table }); i >= 0 {

@@ -36,6 +36,8 @@ type Table struct {
 	// Mirrored says that the flow keeps Iceberg metadata. Iceberg is its newest version, or nil if there is none yet.
 	Mirrored bool
 	Iceberg  *iceberg.Version
+	// Work is the work area. Examine is given none.
+	Work store.Folder
 }
 
 // Catalog keeps one table's entries. Its methods are called one at a time in a process, but race with other processes.
@@ -58,9 +60,13 @@ func Register(kind config.CatalogType, open Opener) { openers[kind] = open }
 // Open is the Opener of all kinds that are linked.
 func Open(ctx context.Context, c config.Catalog, table store.Settings) (Catalog, error) {
 	if openers[c.Type] == nil {
-		return nil, fmt.Errorf("%w: this function was built without %s: pack it again with this configuration", ErrRefused, c.Type)
+		return nil, errUnlinked(c.Type)
 	}
 	return openers[c.Type](ctx, c, table)
+}
+
+func errUnlinked(kind config.CatalogType) error {
+	return fmt.Errorf("%w: this function was built without %s: pack it again with this configuration", ErrRefused, kind)
 }
 
 // SamePlace reports whether two URLs name one folder, in any engine's spelling.

@@ -95,7 +95,7 @@ func (d *decoder) isWhole(prefix string) bool {
 // withdraw takes a flow and its outputs out of Flows, and returns their names and the places of their tables.
 func (d *decoder) withdraw(config *Config, flow *Flow) *Flow {
 	key, left := flowKey(flow), NewFlow(flow.Name)
-	if flow.Table != nil && d.isWhole(key+".table.url") {
+	if flow.Table != nil && !flow.Table.Managed && d.isWhole(key+".table.url") {
 		d.locate(key+".table.url", &flow.Table.URL)
 		left.Table.URL = flow.Table.URL
 	}

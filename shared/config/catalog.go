@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"unicode"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 // Catalogs are those in which a flow's table has an entry. One alone needs no list round it.
@@ -97,9 +100,6 @@ func (c *checker) checkCatalogs(key string, flow *Flow) {
 	if flow.Table.Managed {
 		c.checkManaged(key+".table", flow)
 	}
-	if flow.Catalog.Has(Unity) {
-		c.fail(key+".catalog", "the type %s is not supported by this release", Unity)
-	}
 }
 
 func (c *checker) checkManaged(key string, flow *Flow) {
@@ -110,6 +110,26 @@ func (c *checker) checkManaged(key string, flow *Flow) {
 	c.refuseSet(key, "does not go with managed: true, where the catalog chooses the table's place and keeps it in order",
 		keyUse{"url", table.URL != ""}, keyUse{"iceberg", table.Iceberg}, keyUse{"register", table.Register},
 		keyUse{"compact", table.Compact}, keyUse{"vacuum", table.Vacuum})
+	if c.fault == nil {
+		table.URL = flow.Catalog[0].managedURL()
+	}
+}
+
+// managedURL stands for the table in records and messages. The catalog knows no case in names.
+func (c Catalog) managedURL() string {
+	address, _ := url.Parse(c.URL) // It has been checked.
+	name := url.QueryEscape(strings.ToLower(c.Schema + "." + c.Name))
+	return store.Location{Scheme: store.Unity, Bucket: name, Host: strings.ToLower(address.Host)}.String()
+}
+
+// Manager returns the catalog of the managed table that a URL stands for, or nil.
+func (c *Config) Manager(url string) *Catalog {
+	for _, name := range slices.Sorted(maps.Keys(c.Flows)) {
+		if f := c.Flows[name]; f.Table != nil && f.Table.Managed && f.Table.URL == url {
+			return &f.Catalog[0]
+		}
+	}
+	return nil
 }
 
 func (c *checker) checkCatalog(key string, catalog *Catalog, flow string) {

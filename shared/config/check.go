@@ -243,6 +243,8 @@ func (c *checker) locate(key string, raw *string) store.Location {
 	at, err := store.Parse(*raw)
 	if err != nil {
 		c.failWith(key, "not a usable path or URL", err)
+	} else if at.Scheme == store.Unity {
+		c.fail(key, "is no folder: a flow names a managed table under catalog, and has managed: true in place of table.url")
 	}
 	*raw = at.String()
 	return at

@@ -29,7 +29,7 @@ func (c *checker) checkTable(key string, table *Table) {
 	if dburl.Is(table.URL) {
 		c.fail(key+".url", "this is a SQL database, which a flow of the configuration names under database, in place of table")
 	}
-	if c.locate(key+".url", &table.URL).Scheme == store.SFTP {
+	if !table.Managed && c.locate(key+".url", &table.URL).Scheme == store.SFTP {
 		c.fail(key+".url", "a table cannot be on SFTP, which has no conditional write")
 	}
 	if c.has(key + ".schema_file") {

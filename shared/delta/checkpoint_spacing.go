@@ -64,7 +64,7 @@ func (s *Snapshot) beganDay(last int64) bool {
 // thinCheckpoints follows a new checkpoint, whose predecessor is last. It deletes those of ours that no
 // clean-up can need as the log's start. Their entries stay, so every version can still be read.
 func (s *Snapshot) thinCheckpoints(ctx context.Context, last int64) error {
-	if !s.spacesCheckpoints() {
+	if !s.spacesCheckpoints() || s.throughCatalog {
 		return nil
 	}
 	if err := s.thinWithinDays(ctx); err != nil || !s.beganDay(last) {

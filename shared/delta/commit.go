@@ -90,10 +90,13 @@ func (t *Table) tip(ctx context.Context) (*Snapshot, error) {
 	for seen := int64(-1); ; {
 		s, err := t.Snapshot(ctx)
 		if errors.Is(err, ErrNoTable) {
-			return &Snapshot{log: t.log, version: -1}, nil
+			return &Snapshot{definition: definition{throughCatalog: t.log.catalog != nil}, log: t.log, version: -1}, nil
 		}
 		if err != nil {
 			return nil, err
+		}
+		if t.log.catalog != nil {
+			return s, nil // It takes no version but the next.
 		}
 		if s.version == seen {
 			return t.load(ctx)
@@ -110,7 +113,13 @@ func (t *Table) tip(ctx context.Context) (*Snapshot, error) {
 }
 
 // put writes the change's entry, if absent.
-func (t *Table) put(ctx context.Context, c *Change) error {
+func (t *Table) put(ctx context.Context, c *Change) (err error) {
+	var propose func(context.Context, Proposal) error
+	if t.log.catalog != nil {
+		if propose, err = c.reserve(ctx); err != nil {
+			return err
+		}
+	}
 	text, err := c.encode(time.Now())
 	if err != nil {
 		return err
@@ -120,7 +129,11 @@ func (t *Table) put(ctx context.Context, c *Change) error {
 		return err
 	}
 	c.scratch.offer(c, 1)
-	err = t.log.dir.Put(ctx, entryName(ours.version), text, store.IfAbsent())
+	if propose != nil {
+		err = propose(ctx, c.proposal(ours, text))
+	} else {
+		err = t.log.dir.Put(ctx, entryName(ours.version), text, store.IfAbsent())
+	}
 	if err != nil {
 		err = t.readBack(ctx, ours, err)
 	}
@@ -138,6 +151,8 @@ func (t *Table) put(ctx context.Context, c *Change) error {
 func (t *Table) readBack(ctx context.Context, ours *entry, failure error) error {
 	found, err := t.log.entry(ctx, ours.version)
 	switch {
+	case errors.Is(err, errMissing) && t.log.catalog != nil:
+		return failure // The request has been repeated already, and no other is sent in its place.
 	case errors.Is(err, errMissing):
 		return fruitlessPut{t.log.fault(ours.version, entryName(ours.version), failure)}
 	case err != nil:

@@ -62,7 +62,7 @@ type Step struct {
 
 // SmallFiles picks the next step. Besides the files that it returns, it holds at most stepFiles in memory.
 func (s *Snapshot) SmallFiles(ctx context.Context, c Choice) (step Step, err error) {
-	if err := s.Allows(Rearrange); err != nil {
+	if err := s.allowsUpkeep("OPTIMIZE", Rearrange); err != nil {
 		return step, err
 	}
 	piles, newest := map[pile]pileSize{}, map[string]int64{}

@@ -52,12 +52,7 @@ var features = []feature{
 	{name: "variantType-preview", obstacle: variantColumn},
 	{name: "variantShredding", obstacle: variantColumn},
 	{name: "variantShredding-preview", obstacle: variantColumn},
-	{name: "catalogManaged", obstacle: func(d definition) string {
-		if d.protocol.lists("catalogManaged") {
-			return "its commits must go through a catalog"
-		}
-		return ""
-	}},
+	{name: managedFeature, obstacle: definition.bypassedCatalog},
 }
 
 func columnWith(key, what string) func(definition) string {
@@ -149,11 +144,15 @@ func (p *protocol) lists(name string) bool {
 
 func (p *protocol) mapsColumns() bool { return p.Reader == 2 || p.lists("columnMapping") }
 
-// withTimestampNTZ adds that feature, spelling out those that the old versions implied.
 func (p *protocol) withTimestampNTZ() *protocol {
 	if p.lists("timestampNtz") {
 		return p
 	}
+	return p.withFeatures([]string{"timestampNtz"}, []string{"timestampNtz"})
+}
+
+// withFeatures adds some, spelling out those that the old versions implied.
+func (p *protocol) withFeatures(forReaders, forWriters []string) *protocol {
 	readers, writers := slices.Clone(p.ReaderFeatures), slices.Clone(p.WriterFeatures)
 	if p.Reader == 2 {
 		readers = append(readers, "columnMapping")
@@ -169,7 +168,16 @@ func (p *protocol) withTimestampNTZ() *protocol {
 		}
 	}
 	return &protocol{
-		Reader: listingReader, ReaderFeatures: append(readers, "timestampNtz"),
-		Writer: listingWriter, WriterFeatures: append(writers, "timestampNtz"),
+		Reader: listingReader, ReaderFeatures: withNames(readers, forReaders),
+		Writer: listingWriter, WriterFeatures: withNames(writers, forWriters),
 	}
+}
+
+func withNames(names, more []string) []string {
+	for _, name := range more {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }

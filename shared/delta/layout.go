@@ -20,6 +20,8 @@ type definition struct {
 	domains map[string]string
 	// owed are the types that a plan has taken for granted, and that the table has to get first.
 	owed []schema.Retype
+	// throughCatalog says that the table was opened by way of the catalog that manages it.
+	throughCatalog bool
 }
 
 var writableKinds = []schema.Kind{

@@ -32,6 +32,8 @@ func isLogFault(err error) bool { return errors.Is(err, errMissing) || errors.Is
 type log struct {
 	table, dir store.Folder
 	steps      *steps
+	// catalog is nil unless the table is a managed one.
+	catalog Catalog
 }
 
 func entryName(version int64) string { return fmt.Sprintf("%020d.json", version) }

@@ -37,6 +37,9 @@ func (l log) decodePath(path string) (key string, inside bool) {
 		return unescape(path), true
 	}
 	table := l.table.Location()
+	if l.catalog != nil {
+		table = l.catalog.Place()
+	}
 	at := table
 	switch scheme := strings.ToLower(match[1]); scheme {
 	case "":

@@ -108,6 +108,7 @@ func (l log) load(ctx context.Context) (*Snapshot, error) {
 			return nil, fmt.Errorf("%w at %s", ErrNoTable, l.table.URL(""))
 		}
 		s := &Snapshot{log: l, version: -1, base: found.from.version, unreadable: unreadable, derived: newDerived(found.files)}
+		s.throughCatalog = l.catalog != nil
 		if found.from.parts != nil {
 			e, err := l.checkpointEntry(ctx, found.from)
 			if isLogFault(err) {

@@ -1,5 +1,5 @@
 // Package delta reads a Delta table's log, commits changes to it and checkpoints it.
-// The store's put-if-absent is its only coordination with other writers.
+// The store's put-if-absent, or the catalog of a managed table, is its only coordination with other writers.
 package delta
 
 import (
@@ -29,8 +29,9 @@ type Table struct {
 
 // Open returns the table in folder, without looking at the store.
 func Open(folder store.Folder) *Table {
+	catalog, _ := store.Owner[Catalog](folder)
 	return &Table{
-		log:     log{table: folder, dir: folder.Sub(logFolder), steps: &steps{}},
+		log:     log{table: folder, dir: folder.Sub(logFolder), steps: &steps{}, catalog: catalog},
 		loading: make(turns, 1), committing: make(turns, 1), checkpointing: make(turns, 1),
 	}
 }

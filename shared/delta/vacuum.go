@@ -110,7 +110,7 @@ func (v *vacuum) look(ctx context.Context) (expired []string, err error) {
 	if v.on, err = v.table.Snapshot(ctx); err != nil {
 		return nil, err
 	}
-	if err := v.on.Allows(KeepLog); err != nil {
+	if err := v.on.allowsUpkeep("VACUUM", KeepLog); err != nil {
 		return nil, err
 	}
 	millis, setting := v.on.tombstoneCutoff(v.now), fmt.Sprintf("%s of %s, %q,", fileRetentionProperty, v.on.log.table.URL(""), v.on.property(fileRetentionProperty))

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/lakedrop/lakedrop/shared/catalog"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -74,7 +75,7 @@ func Open(ctx context.Context, cfg *config.Config, o Options) (*Set, error) {
 	o.Requests = cmp.Or(o.Requests, defaultRequests)
 	s := &Set{
 		Log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), config: cfg, options: o,
-		resolver: store.NewResolver(o.Openers, cfg.Stores), lanes: newLanes(),
+		resolver: catalog.Resolver(o.Openers, cfg), lanes: newLanes(),
 		tables: map[store.Location]*delta.Table{}, probed: map[store.Location]*probed{},
 	}
 	var err error

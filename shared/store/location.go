@@ -21,6 +21,8 @@ const (
 	GCS  Scheme = "gs"
 	SFTP Scheme = "sftp"
 	HDFS Scheme = "hdfs"
+	// Unity stands for a managed table, whose place only its catalog knows. Its bucket is the table's full name.
+	Unity Scheme = "unity"
 )
 
 // Location is a parsed store URL.
@@ -77,6 +79,8 @@ func Parse(raw string) (Location, error) {
 		if host == "" {
 			return Location{}, errors.New("an SFTP URL looks like sftp://user@host:22/folder")
 		}
+	case "unity":
+		at.Scheme, at.Bucket, at.Host = Unity, user, host
 	case "hdfs":
 		at.Scheme = HDFS
 		if authority == "" || host != "" {

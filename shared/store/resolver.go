@@ -45,6 +45,9 @@ type Settings struct {
 	Hadoop *map[string]string `yaml:"hadoop"`
 	// CAFile holds the certificates that an HDFS cluster's HTTPS is verified against.
 	CAFile string `yaml:"ca_file"`
+
+	// Grantor is no setting. It takes the place of all other credentials in S3, Azure and Google Cloud Storage.
+	Grantor Grantor `yaml:"-" json:"-"`
 }
 
 // Opener makes the back end for a location's bucket or server. It connects to nothing yet.

@@ -17,13 +17,16 @@ import (
 
 // examine is doctor's check of the table.
 func (t *Target) examine(ctx context.Context, on target.Trial) (string, error) {
-	access, exists, err := on.Write(ctx, store.TempDir)
-	if err != nil {
-		return "", err
+	snapshot, err := delta.Open(on.Folder).Snapshot(ctx)
+	if err == nil && snapshot.CheckRoute() != nil {
+		return "", target.Fixable(snapshot.CheckRoute(), "do as the message says")
+	}
+	access, exists, unwritable := on.Write(ctx, store.TempDir)
+	if unwritable != nil {
+		return "", unwritable
 	}
 	var to convert.Output
 	state := ""
-	snapshot, err := delta.Open(on.Folder).Snapshot(ctx)
 	switch {
 	case errors.Is(err, delta.ErrNoTable):
 		if exists {

@@ -28,7 +28,7 @@ type Variant struct {
 
 var (
 	connectors = []string{"awssecret", "azuresecret", "gcs", "hdfs", "mysql", "postgres", "sqlserver"}
-	catalogs   = []string{"glue", "iceberg"}
+	catalogs   = []string{"glue", "iceberg", "unity"}
 
 	// Variants are what a release holds for each cloud, the lightest first.
 	Variants = []Variant{{"core", nil}, {"connectors", connectors}, {"all", slices.Concat(connectors, catalogs)}}

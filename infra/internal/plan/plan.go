@@ -61,6 +61,9 @@ func placesOf(cfg *config.Config) Plan {
 	var p Plan
 	add := func(url string, uses ...use) {
 		at, _ := store.Parse(url) // Loading has checked it.
+		if at.Scheme == store.Unity {
+			return // Its catalog hands out the credentials.
+		}
 		for _, u := range uses {
 			p.places = append(p.places, place{use: u, at: at})
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/local/internal/term"
+	"github.com/lakedrop/lakedrop/shared/catalog"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/flow"
@@ -50,7 +51,7 @@ type check struct {
 // Examine yields a finding for each check as it ends. It leaves nothing behind in any store.
 func Examine(ctx context.Context, cfg *config.Config, openers store.Openers) iter.Seq[Finding] {
 	// Not through flow.Open, which gives up at the first store that cannot be opened.
-	resolver := store.NewResolver(openers, cfg.Stores)
+	resolver := catalog.Resolver(openers, cfg)
 	return func(yield func(Finding) bool) {
 		failed := map[string]bool{}
 		for _, f := range cfg.Blocked {
@@ -173,6 +174,10 @@ func remedy(url string, err error) string {
 		return "correct the setting that the message names"
 	case errors.Is(err, ledger.ErrNewerFormat):
 		return "upgrade lakedrop"
+	case errors.Is(err, catalog.ErrTaken):
+		return "give the catalog another name or schema"
+	case at.Scheme == store.Unity:
+		return "check the catalog's url and its token or client, and allow it to create the table, to read and change it, and to get credentials for it"
 	case at.Scheme == store.Disk && denied:
 		return "give the user who runs lakedrop access to the folder"
 	case at.Scheme == store.Disk:

@@ -43,6 +43,9 @@ type Column struct {
 // delta.ErrNoTable if there is none.
 func Read(ctx context.Context, folder store.Folder, limit int) (*Table, error) {
 	snapshot, err := delta.Open(folder).Snapshot(ctx)
+	if err == nil {
+		err = snapshot.CheckRoute()
+	}
 	if err != nil {
 		return nil, err
 	}

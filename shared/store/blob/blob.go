@@ -54,7 +54,7 @@ func newClient(account azure.Account, address string, s store.Settings) (*contai
 			return nil, err
 		}
 		return container.NewClientWithSharedKeyCredential(address, key, options)
-	case account.SAS != "":
+	case account.SAS != "" || s.Grantor != nil:
 		return container.NewClientWithNoCredential(address, options)
 	default:
 		return container.NewClient(address, account.Token, options)

@@ -39,6 +39,7 @@ type backend struct {
 	client stall.Client
 	// emulator is the address of a server that is sent no credentials.
 	emulator, keyFile string
+	grantor           store.Grantor
 	// bucketSeen says that the bucket is known to exist, so that a 404 is about the key.
 	bucketSeen atomic.Bool
 
@@ -54,7 +55,7 @@ func Open(_ context.Context, at store.Location, s store.Settings) (store.Backend
 		emulator = "http://" + emulator
 	}
 	emulator = strings.TrimSuffix(strings.TrimSuffix(emulator, "/"), "/storage/v1")
-	return &backend{bucket: at.Bucket, client: stall.NewClient(s.StallAfter), emulator: emulator, keyFile: s.KeyFile}, nil
+	return &backend{bucket: at.Bucket, client: stall.NewClient(s.StallAfter), emulator: emulator, keyFile: s.KeyFile, grantor: s.Grantor}, nil
 }
 
 // findAccount runs on first use, since the search for credentials may ask a server.
@@ -74,6 +75,11 @@ func (b *backend) findAccount() (_ *auth.Credentials, err error) {
 
 // signIn adds the credentials to a request's headers, and returns the server that they are for.
 func (b *backend) signIn(ctx context.Context, header http.Header) (server string, err error) {
+	if b.grantor != nil {
+		grant, err := b.grantor.Grant(ctx)
+		header.Set("Authorization", "Bearer "+grant.Token)
+		return cmp.Or(b.emulator, "https://storage.googleapis.com"), err
+	}
 	if b.emulator != "" {
 		return b.emulator, nil
 	}

@@ -75,11 +75,17 @@ func LoadConfig(ctx context.Context, s store.Settings) (aws.Config, error) {
 	if s.AccessKeyID != "" {
 		options = append(options, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(s.AccessKeyID, s.SecretAccessKey, "")))
 	}
+	if s.Grantor != nil {
+		options = append(options, config.WithCredentialsProvider(granted(s.Grantor)))
+	}
 	cfg, err := config.LoadDefaultConfig(ctx, options...)
 	if err != nil {
 		return cfg, err
 	}
 	cfg.Region = cmp.Or(cfg.Region, "us-east-1")
+	if s.Grantor != nil {
+		return cfg, nil
+	}
 	cfg.Credentials = deniedWithout(cfg.Credentials, "no AWS credentials: set AWS_PROFILE or AWS_ACCESS_KEY_ID, or access_key_id under stores")
 	if s.RoleARN == "" {
 		return cfg, nil
@@ -99,6 +105,14 @@ func LoadConfig(ctx context.Context, s store.Settings) (aws.Config, error) {
 	cfg.Credentials = deniedWithout(aws.NewCredentialsCache(role, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 5 * time.Minute }),
 		"cannot assume role_arn: this needs sts:AssumeRole, the role's trust, and external_id under stores if the role asks for one")
 	return cfg, nil
+}
+
+// granted gives credentials that have expired at once, so that the SDK leaves their keeping to the grantor.
+func granted(grantor store.Grantor) aws.CredentialsProviderFunc {
+	return func(ctx context.Context) (aws.Credentials, error) {
+		g, err := grantor.Grant(ctx)
+		return aws.Credentials{AccessKeyID: g.AccessKeyID, SecretAccessKey: g.SecretAccessKey, SessionToken: g.SessionToken, CanExpire: true}, err
+	}
 }
 
 func newRetryer(longestWait time.Duration) aws.Retryer {

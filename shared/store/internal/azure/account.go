@@ -40,6 +40,9 @@ func FindAccount(at store.Location, s store.Settings) (Account, error) {
 		return Account{}, errors.New("endpoint looks like https://account.blob.core.windows.net, with no signature")
 	}
 	named := cmp.Or(at.Account(), accountOf(s.Endpoint))
+	if s.Grantor != nil {
+		return Account{Name: named, Endpoint: cmp.Or(s.Endpoint, "https://"+at.Host)}, nil
+	}
 	variable := cmp.Or(s.Profile, connectionVariable)
 	if text := os.Getenv(variable); text != "" {
 		account, err := parseConnection(text)
