@@ -41,7 +41,7 @@ func TestWithoutASchemaDebeziumsCountsAndBytesAreNotTakenAsTheyStand(t *testing.
 	row := func(values string) string { return event{op: "c", at: 1, after: `{"id":1,` + values + "}"}.String() }
 	for values, says := range map[string]string{
 		`"price":"B1s="`: "base64", `"price":"AeJA"`: "base64", `"n":{"scale":1,"value":"Bw=="}`: "base64",
-		`"order_date":19000`: "a date or a time", `"placed":1529507596945104`: "a date or a time",
+		`"order_date":19000`: "a date or a time", `"hired":19800`: "a date or a time", `"placed":1529507596945104`: "a date or a time",
 	} {
 		newCDCSite(t, debezium, byID).sends(ledger.Reject, says, "a.json", row(values))
 	}

@@ -40,6 +40,8 @@ type Feed struct {
 	Kind string
 	// Timed says that the table has ChangedAtColumn.
 	Timed bool
+	// Stamped says that ChangedAtColumn goes by the second column of the sequence, which the flow has named as the first.
+	Stamped bool
 }
 
 func (f Feed) stored() (fields []schema.Field) {
@@ -128,7 +130,11 @@ func (c *checker) lowerFeed(key string, flow *Flow) {
 	}
 	section = child(key, section)
 	c.checkFeedKeys(section, kind, rows, w)
-	rows.Feed = Feed{Kind: kind, Timed: w.SequenceBy.Has(ChangedAtColumn) && rows.Declared(ChangedAtColumn).Name == ""}
+	stamped := kind == DMS && mayBeStamped(rows, w)
+	if stamped {
+		w.SequenceBy = slices.Concat(schema.Names{ChangedAtColumn}, w.SequenceBy)
+	}
+	rows.Feed = Feed{Kind: kind, Stamped: stamped, Timed: w.SequenceBy.Has(ChangedAtColumn) && rows.Declared(ChangedAtColumn).Name == ""}
 	if !w.SequenceBy.Has(SequenceColumn) {
 		w.SequenceBy = append(slices.Clip(w.SequenceBy), SequenceColumn)
 	}
@@ -145,6 +151,17 @@ func (c *checker) lowerFeed(key string, flow *Flow) {
 	if flow.Source != nil {
 		flow.Source.OfDMS = kind == DMS
 	}
+}
+
+// mayBeStamped reports whether a history may be dated by DMS's timestamp column. In a full load that has
+// the time of the copy, which is later than changes that the copy lacks, so it cannot give the order by itself.
+func mayBeStamped(rows *Rows, w *Write) bool {
+	if w.Mode != History || len(w.SequenceBy) == 0 || w.SequenceBy.Has(ChangedAtColumn) || w.SequenceBy[:1].Has(SequenceColumn) || rows.Declared(ChangedAtColumn).Name != "" {
+		return false
+	}
+	declared := rows.Declared(w.SequenceBy[0])
+	t, _ := schema.ParseType(declared.Type) // A wrong type has a message of its own.
+	return declared.Name == "" || t.Kind == schema.Timestamp || t.Kind == schema.TimestampNTZ
 }
 
 func inBase64(c Column) bool { return c.Format == Base64Format }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/config"
@@ -88,6 +89,40 @@ func (j *Job) supplyFeed(all suppliers) {
 			},
 		}[f.Name])
 	}
+}
+
+// dateChanges gives _changed_at the time in the column that dates a history of DMS files. If that comes first in
+// the file, as DMS's own does, a full load has only the time of its copy there, and goes on counting from 1970.
+func (w *worker) dateChanges() error {
+	s, targets := &w.load.Settings, w.load.plan.Columns
+	if !s.Feed.Stamped || len(w.rows.Good) == 0 {
+		return nil
+	}
+	fields := make([]schema.Field, len(targets))
+	for i, target := range targets {
+		fields[i] = target.Field
+	}
+	from, to := FindColumn(fields, s.SequenceBy[1]), schema.Index(fields, config.ChangedAtColumn)
+	if from < 0 || to < 0 {
+		return misconfigured("the history is ordered by %q, which is none of the table's columns", s.SequenceBy[1])
+	}
+	stamp, unit := w.batch.Columns[from], int64(1)
+	if kind := stamp.Type.Kind; kind == schema.Date {
+		unit = (24 * time.Hour).Microseconds()
+	} else if kind != schema.Timestamp && kind != schema.TimestampNTZ {
+		return misconfigured("sequence_by names %s, which is a %s here and no time: declare the columns, with the type that it is to have", stamp.Name, stamp.Type)
+	}
+	stamps, times, next := stamp.Leaves[0], w.batch.Columns[to].Leaves[0].Ints, 0
+	for i, row := range w.rows.Good {
+		if !stamps.Dense() && stamps.DefAt(i) == 0 {
+			continue // The row is rejected.
+		}
+		if fullLoad := row.Change.Micros == 0; !fullLoad || targets[from].Source > 0 {
+			times[i] = stamps.Ints[next] * unit
+		}
+		next++
+	}
+	return nil
 }
 
 // prepareFeed is the end of prepareJob.

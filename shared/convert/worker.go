@@ -80,6 +80,9 @@ func (w *worker) convert(chunk *input.Chunk) error {
 		w.findWithheld()
 	}
 	flaws := w.shape()
+	if err := w.dateChanges(); err != nil {
+		return err
+	}
 	w.sift()
 	violations := w.withNeighbours(l.check(batch, w.rows.Good, flaws))
 	for i := range violations {

@@ -1,6 +1,7 @@
 package keyed
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -23,14 +24,18 @@ func (f Flow) screenFeed(ctx context.Context, c File, result convert.Result) err
 	if result.Changes != nil {
 		result.Changes.Restart = r.Given.Restart.By == r.ID && r.Load.Only == "" && r.Action == ""
 	}
+	forgotten, err := forgottenLoad(ctx, c, result)
+	if err != nil {
+		return err
+	}
 	var asked *question.Question
-	err := f.Ledger.ChangeFeed(ctx, r.Load.Table, func(note *ledger.Feed) (bool, error) {
+	err = f.Ledger.ChangeFeed(ctx, r.Load.Table, func(note *ledger.Feed) (bool, error) {
 		if restart := r.Given.Restart; restart.By == r.ID && note.Restart.By != r.ID {
 			before := *note
 			before.Before = nil
 			*note = ledger.Feed{Table: note.Table, Restart: restart, Before: &before}
 		}
-		s := sighting{Flow: f, record: r, shown: r.Load.Feed, note: note, content: result.Content}
+		s := sighting{Flow: f, record: r, shown: r.Load.Feed, note: note, content: result.Content, forgotten: forgotten}
 		if err := s.forgetUnloaded(ctx); err != nil {
 			return false, err
 		}
@@ -46,6 +51,25 @@ func (f Flow) screenFeed(ctx context.Context, c File, result convert.Result) err
 	return err
 }
 
+// forgottenLoad asks the table for another part of a full load under the file's name, of which the work area has no record.
+func forgottenLoad(ctx context.Context, c File, result convert.Result) (ledger.ID, error) {
+	if !result.Feed.FullLoad || c.Record.Action != "" {
+		return "", nil
+	}
+	for last, err := range c.OfName(ctx) {
+		if err != nil || len(last.Records) > 0 || last.ID == c.Record.ID {
+			return "", err
+		}
+		for equal, err := range c.OfContent(ctx, result) {
+			if err != nil || equal.ID == last.ID {
+				return "", err
+			}
+		}
+		return last.ID, nil
+	}
+	return "", nil
+}
+
 // sighting is one file beside the note.
 type sighting struct {
 	Flow
@@ -53,13 +77,18 @@ type sighting struct {
 	shown   *ledger.FeedLoad
 	note    *ledger.Feed
 	content string
+	// forgotten, unless empty, is the start of the id of a part that only the table remembers.
+	forgotten ledger.ID
 }
 
 func (s sighting) path() string { return s.record.Source.Key }
 
 func (s sighting) loadsAgain() bool {
 	part, found := s.note.Loads[s.path()]
-	return s.shown.FullLoad && found && part.Content != s.content
+	if !found {
+		return s.forgotten != "" && s.note.Restart.By == ""
+	}
+	return s.shown.FullLoad && part.Content != s.content
 }
 
 // snapshotsAgain also holds after a truncate, since which the table has had every change.
@@ -129,7 +158,7 @@ func (s sighting) ask() *question.Question {
 		starts(schema.Floor{Point: shown.Snapshot, Snapshot: true}, "it has a second full load, in a new snapshot, which does not say what has been deleted", "its rows are only to be added")
 	}
 	if s.loadsAgain() {
-		starts(schema.Floor{Since: s.record.Source.Modified.UTC()}, fmt.Sprintf("it is part of a second full load, since another %s (%s) has loaded", s.path(), s.note.Loads[s.path()].ID),
+		starts(schema.Floor{Since: s.record.Source.Modified.UTC()}, fmt.Sprintf("it is part of a second full load, since another %s (%s) has loaded", s.path(), cmp.Or(s.note.Loads[s.path()].ID, s.forgotten)),
 			"it only corrects that file")
 	}
 	switch {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/config"
@@ -48,6 +49,7 @@ func (f *findings) noteFeed(sample convert.Inference) {
 	if f.format.CDC == "" {
 		return
 	}
+	f.undeclared = f.format.CDC == config.Debezium && slices.ContainsFunc(sample.Questions, func(q *question.Question) bool { return q.Key == question.Format })
 	if len(f.keys) == 0 {
 		f.questions = append(f.questions, "the sample is a change feed, so under table set keys to the columns of the source's primary key. Until then the configuration is refused.")
 	}

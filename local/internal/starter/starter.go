@@ -82,9 +82,9 @@ func Write(ctx context.Context, r Request) (Start, error) {
 		return Start{}, err
 	}
 	found.findKeysFrom(dir)
-	text := render(p, found, true)
+	text := render(p, found, !found.undeclared)
 	cfg, err := config.Parse(withSomeKey(text), dir)
-	if err != nil || !found.declaredIn(cfg.Flows[p.flow].Table) {
+	if err != nil || !found.undeclared && !found.declaredIn(cfg.Flows[p.flow].Table) {
 		found.warnings = append(found.warnings, "the sample's columns cannot be spelled in a configuration, so the first file will decide them")
 		text = render(p, found, false)
 		if cfg, err = config.Parse(withSomeKey(text), dir); err != nil {

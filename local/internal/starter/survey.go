@@ -28,6 +28,8 @@ type findings struct {
 	left []*question.Question
 	// adopted are the keys that the sample has spoken for.
 	adopted []string
+	// undeclared says that the columns are left to the user, since a guess would answer a question about their types.
+	undeclared bool
 }
 
 // aboutColumns are the questions on whose answer it depends which columns there are.
@@ -100,8 +102,11 @@ func survey(ctx context.Context, r Request) (*findings, error) {
 // noteQuestions keeps what the columns need, and what else the first run would ask.
 func (f *findings) noteQuestions(asked []*question.Question) {
 	covered := question.Decided{question.Format}
+	if f.undeclared {
+		covered = nil
+	}
 	for _, c := range f.columns {
-		if c.Setting == question.NullValues {
+		if f.undeclared || c.Setting == question.NullValues {
 			continue // Its question has the words of all columns.
 		}
 		if c.Setting == question.Format || c.Setting != "" && !covered.Has(c.Setting) {

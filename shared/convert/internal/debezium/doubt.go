@@ -22,6 +22,8 @@ type evidence struct {
 	// counts are whole numbers of over three digits, and instants those that are a time from 1973 to 2096 in some unit.
 	wholes, counts, instants int64
 	selfScaled               int64
+	// days are those that, as a count of days, are a date from 2000 to 2039.
+	days int64
 }
 
 // see does nothing to nil.
@@ -52,6 +54,9 @@ func (e *evidence) see(text []byte) {
 		if e.wholes++; n >= 1000 {
 			e.counts++
 		}
+		if text[0] != '-' && n >= 10957 && n < 25567 {
+			e.days++
+		}
 		if n >= 1e11 && n < 4e12 || n >= 1e14 && n < 4e15 || n >= 1e17 && n < 4e18 {
 			e.instants++
 		}
@@ -64,6 +69,7 @@ func (r *Reader) doubt(found []input.Found) {
 		timeName   = regexp.MustCompile(`(date|time|timestamp|(^|_)(day|dob|birthday|born|dt|ts|at|on|created|updated|modified|deleted|since|until|due|expires|expiry|from|to))$|^(date|time)_`)
 		amountName = regexp.MustCompile(`(^|_)(amount|price|total|cost|balance|salary|fee|tax|rate|discount|weight)(_|$)`)
 		countName  = regexp.MustCompile(`(^|_)(id|no|number|key|code|bytes|size|phone|ean|gtin)$`)
+		sizeName   = regexp.MustCompile(`(^|_)(quantity|qty|count|num|cents|score|points|zip|zipcode|postcode|port|version)(_|$)`)
 	)
 	var doubts []string
 	for i, f := range found {
@@ -71,7 +77,7 @@ func (r *Reader) doubt(found []input.Found) {
 		for _, o := range r.openers {
 			for _, field := range o.untyped.fields {
 				if e := field.evidence; field.name == f.Name && e != nil {
-					all = evidence{all.values + e.values, all.base64 + e.base64, all.padded + e.padded, all.wholes + e.wholes, all.counts + e.counts, all.instants + e.instants, all.selfScaled + e.selfScaled}
+					all = evidence{all.values + e.values, all.base64 + e.base64, all.padded + e.padded, all.wholes + e.wholes, all.counts + e.counts, all.instants + e.instants, all.selfScaled + e.selfScaled, all.days + e.days}
 				}
 			}
 		}
@@ -79,7 +85,8 @@ func (r *Reader) doubt(found []input.Found) {
 		case all.values == 0:
 		case all.selfScaled == all.values, all.base64 == all.values && (all.padded > 0 || amountName.MatchString(name) && !f.Type.Numeric()):
 			doubts = append(doubts, input.Quote(f.Name)+" looks like a decimal or bytes in base64")
-		case all.wholes == all.values && all.counts > 0 && timeName.MatchString(name), all.instants == all.values && !countName.MatchString(name):
+		case all.wholes == all.values && all.counts > 0 && timeName.MatchString(name), all.instants == all.values && !countName.MatchString(name),
+			all.days == all.values && !countName.MatchString(name) && !amountName.MatchString(name) && !sizeName.MatchString(name):
 			doubts = append(doubts, input.Quote(f.Name)+" looks like a date or a time as a count")
 		}
 	}
