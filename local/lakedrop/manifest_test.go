@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lakedrop/lakedrop/local/internal/report"
 	"github.com/lakedrop/lakedrop/local/internal/runner"
@@ -274,13 +275,36 @@ func TestPartsAndTheirManifestWaitForEachOther(t *testing.T) {
 		}
 
 		// Yesterday's parts are not taken for today's.
-		x.write("in/manifest.json", listOf("a.csv", "sub/b.csv"))
 		x.write("in/a.csv", "id,amount\n1,1\n")
+		x.write("in/manifest.json", listOf("a.csv", "sub/b.csv"))
 		wantText(x.T, x.waits()["manifest.json"].Reason, "a new sub/b.csv")
+		x.clock = x.clock.Add(-23 * time.Hour) // It comes an hour late.
 		x.write("in/sub/b.csv", "id,amount\n2,2\n")
 		x.ends(ledger.Processed)
 		x.wantRows(append(rowsOf(monday, tuesday), "1,1", "2,2")...)
 	})
+}
+
+func TestTheNextDeliverysPartDoesNotCompleteAManifest(t *testing.T) {
+	for _, keys := range []string{archived, ""} {
+		x := exporter{desk: newDesk(t, byList+keys)}
+		part := func(name string, id int) { x.write("in/"+name, fmt.Sprintf("id,amount\n%d,1\n", id)) }
+		manifest := func() { x.write("in/manifest.json", listOf("a.csv", "b.csv")) }
+		part("a.csv", 11)
+		part("b.csv", 12)
+		manifest()
+		x.ends(ledger.Processed)
+		part("a.csv", 21)
+		manifest()
+		x.waits()
+		part("b.csv", 32)
+		wantText(t, x.waits()["manifest.json"].Reason, "b.csv is so much newer")
+		part("a.csv", 31)
+		x.waits()
+		manifest()
+		x.ends(ledger.Processed)
+		x.wantRows("11,1", "12,1", "31,1", "32,1")
+	}
 }
 
 func TestDismissingWhatWaits(t *testing.T) {

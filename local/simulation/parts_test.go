@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lakedrop/lakedrop/functions/upload"
 	"github.com/lakedrop/lakedrop/shared/event"
@@ -15,8 +16,10 @@ import (
 
 // export is the rows that a sender means as one delivery.
 type export struct {
-	dir   string
-	parts [][]row
+	// listed is when its last manifest was written.
+	listed time.Time
+	dir    string
+	parts  [][]row
 	// manifests are all that name its parts.
 	manifests []*plainFile
 	// cut says that a part cannot be read, and overwritten that the next export has begun in its place.
@@ -115,6 +118,10 @@ func (m *partsModel) begin(parts int, cut bool) {
 			data = append(data, `1,2,"never closed`...)
 		}
 		e.parts, m.writes = append(e.parts, rows), append(m.writes, func() {
+			// A part that is this late would be taken for the next export's.
+			if m.named && m.sameNames && len(e.manifests) > 0 && time.Since(e.listed) > 10*time.Minute {
+				m.sendManifest(e, "write the manifest again", "")
+			}
 			m.put(key, data)
 			m.note("send a part", key, fmt.Sprint(rows))
 			m.raise(event.Created, key)
@@ -155,7 +162,7 @@ func (m *partsModel) sendManifest(e *export, what, prefix string) {
 			}
 		}()
 	}
-	e.manifests = append(e.manifests, m.drop(what, name, text, e.parts))
+	e.manifests, e.listed = append(e.manifests, m.drop(what, name, text, e.parts)), time.Now()
 }
 
 func (m *partsModel) repeatManifest() {

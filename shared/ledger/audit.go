@@ -21,6 +21,8 @@ const (
 	beforeAll = "0"
 	// staleLease is well past any reading and the wait after it.
 	staleLease = 3 * 24 * time.Hour
+	// staleManifest lets a weekly sender's manifest be known until the second one after it.
+	staleManifest = 15 * 24 * time.Hour
 )
 
 type auditState struct {
@@ -117,17 +119,17 @@ func (a *audit) tidy(ctx context.Context, roundEnded bool) {
 	for _, kind := range kinds {
 		a.problems = append(a.problems, a.ledger.folder(kind).RemoveAbandonedPuts(ctx))
 	}
-	a.removeStale(ctx, leases)
+	a.removeStale(ctx, leases, staleLease)
 	if a.ledger.ForManifests {
-		a.removeStale(ctx, awaited)
-		a.removeStale(ctx, manifests)
+		a.removeStale(ctx, awaited, staleLease)
+		a.removeStale(ctx, manifests, staleManifest)
 	}
 }
 
-func (a *audit) removeStale(ctx context.Context, kind string) {
+func (a *audit) removeStale(ctx context.Context, kind string, age time.Duration) {
 	notes := a.ledger.folder(kind)
 	for note, err := range notes.List(ctx, store.ListOptions{}) {
-		if err == nil && time.Since(note.Modified) > staleLease {
+		if err == nil && time.Since(note.Modified) > age {
 			err = notes.Delete(ctx, note.Key, "")
 		}
 		a.problems = append(a.problems, err)
