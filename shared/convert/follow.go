@@ -87,6 +87,8 @@ func (j *Job) refuseDeclared(declared, has schema.Field) error {
 	}
 	if advice != "" && !slices.ContainsFunc(changes, func(c schema.Retype) bool { return !value.Recastable(c.From, c.To) }) {
 		advice += ", or change the table with " + schema.AlterCommand(j.TableName, changes)
+	} else if advice != "" && slices.ContainsFunc(changes, func(c schema.Retype) bool { return c.To.Kind == schema.Array }) {
+		advice += ", or set a new table.url and fill that with lakedrop reload"
 	}
 	return misconfigured("column %s is declared as %s, but the table has it as %s%s", declared.Name, declared.Type, has.Type, advice)
 }

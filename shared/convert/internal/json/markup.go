@@ -23,7 +23,7 @@ const (
 	// OpenLeaf starts the object of an element that has attributes and no children.
 	OpenLeaf = "{ "
 
-	repeats     value.Problem = "is an element that repeats, where its column holds one: declare that part as an array"
+	repeats     value.Problem = "is an element that repeats, where its column holds one: declare it as an array, and if the table exists, set a new table.url and fill that with lakedrop reload"
 	hasChildren value.Problem = "is an element with children, where a single value belongs"
 	hasText     value.Problem = "is text, where an element with attributes or children belongs"
 )
