@@ -72,7 +72,7 @@ func (m *merger) fillStage() (err error) {
 		return err
 	}
 	if m.doubts = s.newer.partial; len(m.sequence) > 0 {
-		m.Edit.marks = packMarks(s.marks)
+		m.marks = packMarks(s.marks)
 	}
 	slices.Sort(s.hashes)
 	m.repeats = int64(len(slices.Compact(s.hashes))) < s.line || slices.ContainsFunc(m.keys, identifying.normalised)

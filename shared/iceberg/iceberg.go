@@ -20,7 +20,7 @@ const (
 	Home = "_iceberg"
 	// Dir holds the metadata, laid out as a Hadoop table's.
 	Dir = Home + "/metadata"
-	// Hint, in Dir, has the newest version's number, or for a moment an older one.
+	// Hint is the file in Dir that has the newest version's number, or for a moment an older one.
 	Hint = "version-hint.text"
 )
 

@@ -88,7 +88,7 @@ func (p *preparation) readAll(t *Target, read func(*reading) error) error {
 			return err
 		}
 		x := &reading{Output: output, branch: branch, read: branch.Record}
-		x.Env.Strays = &x.strays
+		x.Strays = &x.strays
 		switch err := read(x); {
 		case errors.As(err, new(target.MootError)):
 			moot = err

@@ -109,8 +109,8 @@ func (e *editor) finish(did fact) (ledger.Entry, error) {
 	change, line := database.Change{FileID: string(r.ID)}, new(lineOf(r))
 	if did.Duplicate {
 		line = nil
-	} else if print := r.Load.Fingerprint; r.Load.Only == "" {
-		change.Name, change.Content = print.Name, print.Content
+	} else if r.Load.Only == "" {
+		change.Name, change.Content = r.Load.Fingerprint.Name, r.Load.Fingerprint.Content
 	}
 	e.edit.JudgeDropped(e.Database.DroppedRows)
 	var err error

@@ -135,9 +135,7 @@ func (s *Status) readFault(ctx context.Context, now time.Time) error {
 		for i := range s.Backlog {
 			s.Backlog[i].Remedy = ""
 		}
-	}
-	if s.flow.Unread != nil {
-		return nil
+		return nil //nolint:nilerr // The status shows the error as the flow's failure.
 	}
 	found, err := s.flow.Damage(ctx)
 	if found != nil {
