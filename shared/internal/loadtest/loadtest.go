@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,6 +35,20 @@ func Fields(columns string) []schema.Field {
 		fields[i].Name, fields[i].Nullable = name, !required
 	}
 	return fields
+}
+
+// Declaring takes the columns as Fields does, and then names and paths in turn.
+func Declaring(columns string, paths ...string) func(*convert.Job) {
+	return func(job *convert.Job) {
+		job.Settings.Fields = Fields(columns)
+		for _, f := range job.Settings.Fields {
+			c := config.Column{Name: f.Name, Type: f.Type.String()}
+			if i := slices.Index(paths, f.Name); i >= 0 {
+				c.From = []string{paths[i+1]}
+			}
+			job.Settings.Columns = append(job.Settings.Columns, c)
+		}
+	}
 }
 
 // Put stores a file in a back end.

@@ -66,20 +66,6 @@ func load(t testing.TB, data []byte, columns string, changes ...func(*convert.Jo
 	return lt.Run(t, job)
 }
 
-// declaring takes the columns as lt.Fields does, and then names and paths in turn.
-func declaring(columns string, paths ...string) func(*convert.Job) {
-	return func(job *convert.Job) {
-		job.Settings.Fields = lt.Fields(columns)
-		for _, f := range job.Settings.Fields {
-			c := config.Column{Name: f.Name, Type: f.Type.String()}
-			if i := slices.Index(paths, f.Name); i >= 0 {
-				c.From = []string{paths[i+1]}
-			}
-			job.Settings.Columns = append(job.Settings.Columns, c)
-		}
-	}
-}
-
 func newColumns(mode config.NewColumns) func(*convert.Job) {
 	return func(job *convert.Job) { job.Settings.NewColumns = mode }
 }
@@ -102,7 +88,7 @@ func TestEventHubsCapture(t *testing.T) {
 		"8|4200|*|{}|{}|∅", "9|*|no JSON")
 
 	const picked = "offset:long,enqueued_time_utc:timestamp,properties:map<string,string>,device:string,temp:decimal(4,1)"
-	load(t, events, picked, declaring(picked, "device", "Body.device.id", "temp", "Body.temp")).Expect(
+	load(t, events, picked, lt.Declaring(picked, "device", "Body.device.id", "temp", "Body.temp")).Expect(
 		`4096|2026-05-13T21:03:07Z|{"kind":"a","rate":"0.5","none":null}|d1|21.5`, "4200|2026-05-13T21:03:08Z|{}|∅|∅",
 		`line 3: device: "no JSON" is not valid JSON`, "warning: ignored *SequenceNumber*")
 
@@ -150,7 +136,7 @@ func TestAValueIsExactOrItsRowIsRejected(t *testing.T) {
 func TestRowsGoThroughThePipeline(t *testing.T) {
 	data := file(record("R", "id", `"long"`, "user", record("U", "name", `"string"`, "Age", `"int"`)), 3, 1, "kim", 30, 2, "lee", 300, 3, "sam", 400)
 	const columns = "id:long,age:byte"
-	got := load(t, data, columns, declaring(columns, "age", "user.age"), func(job *convert.Job) { job.Settings.SkipWhen = "id = 2" })
+	got := load(t, data, columns, lt.Declaring(columns, "age", "user.age"), func(job *convert.Job) { job.Settings.SkipWhen = "id = 2" })
 	got.Expect("1|30", "line 3: age: *")
 	if got.RowsSkipped != 1 || !strings.Contains(got.Rejects[0].Raw, "400") {
 		t.Errorf("%d skipped, and rejected %s", got.RowsSkipped, got.Rejects[0].Raw)

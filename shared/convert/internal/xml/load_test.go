@@ -35,20 +35,6 @@ func newColumns(mode config.NewColumns) func(*convert.Job) {
 	return func(job *convert.Job) { job.Settings.NewColumns = mode }
 }
 
-// declaring takes the columns as lt.Fields does, and then names and paths in turn.
-func declaring(columns string, paths ...string) func(*convert.Job) {
-	return func(job *convert.Job) {
-		job.Settings.Fields = lt.Fields(columns)
-		for _, f := range job.Settings.Fields {
-			c := config.Column{Name: f.Name, Type: f.Type.String()}
-			if i := slices.Index(paths, f.Name); i >= 0 {
-				c.From = []string{paths[i+1]}
-			}
-			job.Settings.Columns = append(job.Settings.Columns, c)
-		}
-	}
-}
-
 func rows(each ...string) string { return "<rows>\n" + strings.Join(each, "\n") + "\n</rows>\n" }
 
 const orders = `<?xml version="1.1"?>
@@ -92,18 +78,18 @@ func TestARepeatAfterManyTextsMakesAnArray(t *testing.T) {
 
 func TestKnownColumnsDecideTheShape(t *testing.T) {
 	const picked = "id:long,amount:decimal(9,2),currency:string,text:string"
-	load(t, orders, picked, declaring(picked, "amount", "Amt", "currency", "Amt.Ccy", "text", "Amt.value")).Expect("1|12.50|EUR|12.50", "2|7.00|∅|7", "3|∅|USD|∅", "warning: ignored*")
+	load(t, orders, picked, lt.Declaring(picked, "amount", "Amt", "currency", "Amt.Ccy", "text", "Amt.value")).Expect("1|12.50|EUR|12.50", "2|7.00|∅|7", "3|∅|USD|∅", "warning: ignored*")
 
 	got := load(t, orders, "id:long,tag:string")
 	got.Expect("2|c", "3|∅", "line 4: tag: * is an element that repeats*", "warning: ignored*")
 	if raw := got.Rejects[0].Raw; !strings.HasPrefix(raw, "<o:order id='1'>") || !strings.HasSuffix(raw, "</o:order>") {
 		t.Errorf("the row is %s", raw)
 	}
-	load(t, orders, "id:long,tag:byte", declaring("id:long,tag:byte"), func(job *convert.Job) { job.Settings.SkipWhen = "id < 3" }).Expect("3|∅", "warning: ignored*")
+	load(t, orders, "id:long,tag:byte", lt.Declaring("id:long,tag:byte"), func(job *convert.Job) { job.Settings.SkipWhen = "id < 3" }).Expect("3|∅", "warning: ignored*")
 
 	lines := rows(`<r><l><sku>a</sku></l><l/><l><sku>b</sku><sku>c</sku></l></r>`, `<r><l><sku>d</sku></l></r>`, `<r><l/></r>`)
-	load(t, lines, "skus:array<string>", declaring("skus:array<string>", "skus", "l.sku")).Expect(`["a","b","c"]`, `["d"]`, "∅")
-	load(t, lines, "first:string", declaring("first:string", "first", "l.sku")).Expect("d", "∅", "line 2: first: * if an element on the way repeats*")
+	load(t, lines, "skus:array<string>", lt.Declaring("skus:array<string>", "skus", "l.sku")).Expect(`["a","b","c"]`, `["d"]`, "∅")
+	load(t, lines, "first:string", lt.Declaring("first:string", "first", "l.sku")).Expect("d", "∅", "line 2: first: * if an element on the way repeats*")
 	load(t, rows(`<r><o value="1"/></r>`), "o:struct<value_attribute:long,value:string>").Expect(`{"value_attribute":1,"value":null}`)
 }
 
@@ -138,7 +124,7 @@ func TestFindingTheRecords(t *testing.T) {
 
 func TestPathsPickFromEnclosingElements(t *testing.T) {
 	const columns = "id:long,account:long,day:string"
-	pick := declaring(columns, "account", "stmt.acct.no", "day", "file.day")
+	pick := lt.Declaring(columns, "account", "stmt.acct.no", "day", "file.day")
 	text, want := `<file day="monday">`, []string(nil)
 	for account := range 3 {
 		// Some heads, and some statements, span chunks.
