@@ -37,10 +37,17 @@ func (sh *shape) admit(ctx context.Context, table store.Folder, f delta.File) (r
 		return slices.Contains(sh.partitions, n) && !slices.ContainsFunc(columns, func(c parquet.Part) bool { return c.Name == n.stored })
 	})
 	if fault := sh.compareMembers(columns, stored, hasIDs(columns)); fault != "" {
-		return 0, stopped("in the data file %q, %s, so readers of Iceberg would misread it: "+
-			"have it written again, by lakedrop reload or compact, or another engine's OPTIMIZE", f.Key, fault)
+		return 0, stopped("in the data file %q, %s, so readers of Iceberg would misread it: %s", f.Key, fault, remedy(f))
 	}
 	return rows, nil
+}
+
+// remedy removes no registered file, since register could not go on afterwards.
+func remedy(f delta.File) string {
+	if f.Registered {
+		return "write it again under the same name, with the table's column names and types and without field ids"
+	}
+	return "have it written again, by lakedrop reload or compact, or another engine's OPTIMIZE"
 }
 
 func hasIDs(parts []parquet.Part) bool {

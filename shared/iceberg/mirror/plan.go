@@ -122,8 +122,8 @@ func (c *change) apply(e delta.Entry) {
 	}
 	for _, f := range e.Adds {
 		c.adds[f.Key] = f
-		// Other engines add a live file again to give it new statistics.
-		if !e.Ours {
+		// A live file is added again to give it new statistics: by other engines, and by register if it was rewritten or touched.
+		if !e.Ours || !e.DataChange {
 			c.drops[f.Key] = true
 		}
 	}
