@@ -29,8 +29,7 @@ const (
 
 // feedStory merges change files in every weather, beside undo, compaction and another writer.
 func feedStory(w *world) {
-	m := &feedModel{world: w, sequenced: w.chance(0.6), deleting: w.chance(0.5), logVersion: -1, live: map[string][]row{}, wasted: map[*invocation]int{}}
-	m.configure()
+	m := newFeedModel(w, w.chance(0.6), w.chance(0.5))
 	w.weather, w.faultFor = w.randomWeather(), func(c *call) fault {
 		f := w.randomFault(c)
 		m.sawCall(c, f)
@@ -40,11 +39,6 @@ func feedStory(w *world) {
 	if m.straggles = !m.inTurn() && w.chance(0.4); m.straggles {
 		for ; len(m.files) < 3; sent-- {
 			m.sendChanges(fmt.Sprint(len(m.files), ".csv"), len(m.files)+1, false)
-		}
-	}
-	w.onWrite = func(key string) {
-		if strings.HasPrefix(key, feedLog) && strings.HasSuffix(key, ".json") {
-			m.sawEntry(key)
 		}
 	}
 	always, hasTable := func() bool { return true }, func() bool { return m.logVersion >= 0 }
@@ -67,6 +61,17 @@ func feedStory(w *world) {
 	if w.chance(0.3) && len(w.violations) == 0 {
 		m.rebuild()
 	}
+}
+
+func newFeedModel(w *world, sequenced, deleting bool) *feedModel {
+	m := &feedModel{world: w, sequenced: sequenced, deleting: deleting, logVersion: -1, live: map[string][]row{}, wasted: map[*invocation]int{}}
+	m.configure()
+	w.onWrite = func(key string) {
+		if strings.HasPrefix(key, feedLog) && strings.HasSuffix(key, ".json") {
+			m.sawEntry(key)
+		}
+	}
+	return m
 }
 
 // deliverStraggler lets the newest of the late files in, or undoes the newest file that stands.
@@ -115,27 +120,33 @@ func (m *feedModel) newLine() feedLine {
 }
 
 func (m *feedModel) sendChanges(name string, place int, broken bool) {
-	f, text := &feedFile{name: name, place: place, broken: broken}, "id,qty,region,at,op\n"
+	f := &feedFile{name: name, place: place, broken: broken}
 	for range 1 + m.rng.IntN(4) {
-		line, op := m.newLine(), "U"
+		line := m.newLine()
 		if m.straggles {
 			// Neighbours tie on one key, and every third file shares none, so that it can be undone.
 			line.id, line.at = int64(min(place%3, 1)), 1
 		}
-		if line.deletes = m.deleting && m.chance(0.3); line.deletes {
-			op = "D"
-		}
-		f.lines, text = append(f.lines, line), text+fmt.Sprintf("%d,%d,%s,%d,%s\n", line.id, line.qty, line.region, line.at, op)
+		line.deletes = m.deleting && m.chance(0.3)
+		f.lines = append(f.lines, line)
 	}
-	if broken {
+	m.sendFile(f)
+}
+
+func (m *feedModel) sendFile(f *feedFile) {
+	text := "id,qty,region,at,op\n"
+	for _, line := range f.lines {
+		text += fmt.Sprintf("%d,%d,%s,%d,%s\n", line.id, line.qty, line.region, line.at, map[bool]string{false: "U", true: "D"}[line.deletes])
+	}
+	if f.broken {
 		text += ",0,east,1,U\n"
 	}
-	key := feedSource + name
+	key := feedSource + f.name
 	m.put(key, []byte(text))
 	file := ledger.File{Folder: m.settings.location(feedSource).String(), Object: must(m.store.Stat(context.Background(), key))}
-	file.Key = name
+	file.Key = f.name
 	f.id, m.files = file.ID(), append(m.files, f)
-	m.note("send", key, fmt.Sprint(f.id, " ", f.lines, " broken=", broken))
+	m.note("send", key, fmt.Sprint(f.id, " ", f.lines, " broken=", f.broken))
 	if m.straggles {
 		m.straggling = append(m.straggling, key)
 	} else {

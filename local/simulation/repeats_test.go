@@ -56,9 +56,7 @@ func TestRepeatSeeds(t *testing.T) {
 }
 
 func repeatsStory(w *world) {
-	m := &repeatsModel{plainFlow: newPlainFlow(w), undoes: w.chance(0.3), editionOf: map[*plainFile]*edition{}, latest: map[string]*consignment{}}
-	m.afterCommit, m.sawLine = m.checkRows, m.checkGrounds
-	m.configure("")
+	m := newRepeatsModel(newPlainFlow(w), w.chance(0.3))
 	finished := func() bool { return find(m.sent, func(f *plainFile) bool { return len(f.lines) > 0 }) != nil }
 	m.play(m.settle,
 		&actor{pick(w, 1, 1, 3, 10), 4 + w.rng.IntN(5), func() bool { return true }, m.senderActs},
@@ -66,6 +64,13 @@ func repeatsStory(w *world) {
 	m.correctTwice()
 	m.checkNothingLost()
 	m.undoACorrection()
+}
+
+func newRepeatsModel(p *plainFlow, undoes bool) *repeatsModel {
+	m := &repeatsModel{plainFlow: p, undoes: undoes, editionOf: map[*plainFile]*edition{}, latest: map[string]*consignment{}}
+	m.afterCommit, m.sawLine = m.checkRows, m.checkGrounds
+	m.configure("")
+	return m
 }
 
 // correctTwice has two corrections wait together, and the newer answered first. Then a copy of what it replaced comes.
@@ -106,13 +111,18 @@ func (m *repeatsModel) undoACorrection() {
 }
 
 func (m *repeatsModel) newEdition(c *consignment, rows []row) *edition {
-	e := &edition{of: c, rows: rows, cut: m.chance(0.08), latin: m.chance(0.2)}
+	// A table that was made of a drifted file would have no column that the checker knows.
+	return m.write(&edition{of: c, rows: rows, cut: m.chance(0.08), latin: m.chance(0.2)}, m.logVersion >= 0)
+}
+
+// write gives an edition its text, and adds it to its consignment.
+func (m *repeatsModel) write(e *edition, mayDrift bool) *edition {
+	c := e.of
 	header, note, end := "id,qty,region,note", ",fine", pick(m.world, "\n", "\r\n")
 	if e.latin {
 		note = ",s\xfc\xdf"
 	}
-	// A table that was made of a drifted file would have no column that the checker knows.
-	if m.logVersion >= 0 && m.chance(0.2) {
+	if mayDrift && m.chance(0.2) {
 		m.seen["drift"]++
 		if e.drifted = m.chance(0.4); e.drifted {
 			header = "id,quantity,region,note"
@@ -121,7 +131,7 @@ func (m *repeatsModel) newEdition(c *consignment, rows []row) *edition {
 		}
 	}
 	text := header + end
-	for _, r := range rows {
+	for _, r := range e.rows {
 		if text += fmt.Sprintf("%d,%d,%s%s", r.id, r.qty, r.region, note); r.qty == ragged {
 			text += ",surplus"
 		}

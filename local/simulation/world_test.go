@@ -184,6 +184,31 @@ func (w *world) followEvents() {
 	}
 }
 
+// followUntil is followEvents, but that it asks before each step whether to stop.
+func (w *world) followUntil(stop func() bool) {
+	for w.tick(); len(w.running)+len(w.queue) > 0 && !stop(); w.tick() {
+		switch {
+		case len(w.pending) > 0:
+			w.serve(w.pending[0])
+		case len(w.running) > 0:
+			w.pass(100 * time.Millisecond)
+		default:
+			next := w.queue[0]
+			w.queue = w.queue[1:]
+			w.handle(next)
+		}
+	}
+}
+
+// holdUp lets the handlers that are at work go on only after what happens meanwhile, which needs processes of its own.
+func (w *world) holdUp(meanwhile func()) {
+	running, pending := w.running, w.pending
+	w.running, w.pending = nil, nil
+	meanwhile()
+	w.running, w.pending = append(w.running, running...), append(w.pending, pending...)
+	w.followEvents()
+}
+
 // recoverByTimer ends all faults and drops all events. The timer then runs until it finds nothing to do.
 func (w *world) recoverByTimer() {
 	const mostRounds = 30
