@@ -98,6 +98,9 @@ func (m *partsModel) senderActs() {
 	write := m.writes[0]
 	m.writes = m.writes[1:]
 	write()
+	for _, f := range m.exports[len(m.exports)-1].manifests {
+		f.early = len(m.writes) > 0
+	}
 }
 
 // begin plans the writes of an export, with its manifest last. Its last part has what looks like a number in a column of text.

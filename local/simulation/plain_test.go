@@ -37,6 +37,8 @@ type plainFile struct {
 	id            ledger.ID
 	name, version string
 	withdrawn     bool
+	// early says that it is a manifest whose parts have not all been sent yet.
+	early bool
 	// lines are those of its history that say something about its rows.
 	lines []ledger.Entry
 }
@@ -191,7 +193,7 @@ func (p *plainFlow) play(settle func(*plainFile), own ...*actor) {
 		}
 	}
 	for _, f := range p.sent {
-		if len(f.lines) == 0 && !f.withdrawn {
+		if len(f.lines) == 0 && !f.withdrawn && !f.early {
 			p.violate("%s never got its outcome (last error: %v)", f.id, p.lastError)
 		}
 	}
