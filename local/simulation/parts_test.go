@@ -12,6 +12,7 @@ import (
 	"github.com/lakedrop/lakedrop/functions/upload"
 	"github.com/lakedrop/lakedrop/shared/event"
 	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 // export is the rows that a sender means as one delivery.
@@ -49,7 +50,7 @@ func partsStory(w *world) {
 	exports := 2 + w.rng.IntN(2)
 	sender := &actor{pick(w, 2, 10, 40), -1, func() bool { return len(m.writes) > 0 || len(m.exports) < exports && m.mayBegin() }, m.senderActs}
 	again := &actor{1, pick(w, 0, 2), func() bool { return len(m.exports) > 0 && len(m.writes) == 0 }, m.repeatManifest}
-	m.play(m.dismiss, sender, again)
+	m.play(m.settle, sender, again)
 	for len(m.writes) > 0 {
 		m.senderActs()
 	}
@@ -177,7 +178,21 @@ func (m *partsModel) repeatManifest() {
 	}
 }
 
-func (m *partsModel) dismiss(f *plainFile) { m.request(f, upload.Request{Action: ledger.Dismiss}) }
+// settle says of a delivery which is asked that it is whole, as every export is, and dismisses any other.
+func (m *partsModel) settle(f *plainFile) {
+	request := upload.Request{Action: ledger.Dismiss}
+	if m.rightlyAsked(f, f.last()) && m.kept(f) {
+		request = upload.Request{Given: ledger.Given{Accept: question.Decided{question.Manifest}}}
+	}
+	m.request(f, request)
+}
+
+// rightlyAsked reports whether a line asks about a delivery that has fewer parts than a rejected one in its folder.
+func (m *partsModel) rightlyAsked(f *plainFile, line ledger.Entry) bool {
+	return !m.named && line.Question != nil && line.Question.Key == question.Manifest && slices.ContainsFunc(m.sent, func(other *plainFile) bool {
+		return other.name == f.name && slices.ContainsFunc(other.lines, func(was ledger.Entry) bool { return was.Outcome == ledger.Reject && was.Parts > line.Parts })
+	})
+}
 
 func (e *export) rows() []row { return slices.Concat(e.parts...) }
 
@@ -201,14 +216,14 @@ func (m *partsModel) checkGrounds(f *plainFile, line ledger.Entry) {
 	switch e := m.exportOf(f.id); {
 	case line.Outcome.Loaded() && (!e.loaded || line.Parts != len(e.parts) || line.RowsLoaded != int64(len(e.rows()))):
 		m.violate("history has %s with %d rows of %d parts, which is not what the table got", f.id, line.RowsLoaded, line.Parts)
-	case line.Outcome == ledger.Reject && !e.cut && !e.overwritten:
+	case line.Outcome == ledger.Reject && !e.cut && !e.overwritten && !m.rightlyAsked(f, line):
 		m.violate("the good delivery %s is rejected: %s", f.id, line.Reason)
 	}
 }
 
 // finish wants every export loaded that could be, and nothing left of the work on it.
 func (m *partsModel) finish() {
-	m.play(m.dismiss)
+	m.play(m.settle)
 	for i, e := range m.exports {
 		replaced := m.replaces && find(m.exports[i+1:], func(later *export) bool { return later.loaded }) != nil
 		if !e.loaded && !e.cut && !e.overwritten && !replaced {

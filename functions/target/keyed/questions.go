@@ -29,13 +29,23 @@ func (f Flow) screen(ctx context.Context, c File, result convert.Result, keys *r
 			c.Ask(q)
 		}
 	}
+	if r.Replay && f.Write.InTurn() {
+		return c.ScreenParts(ctx)
+	}
 	if r.Attempt > 1 && f.Write.InTurn() || f.Write.Resend == config.ResendReplace {
 		return nil
 	}
 	note, err := c.Namesakes(ctx, r)
-	switch {
+	if err != nil {
+		return err
+	}
+	switch q, err := c.AskOfLackingParts(ctx, note); {
 	case err != nil:
 		return err
+	case q != nil:
+		c.Ask(q)
+		r.Closes = []ledger.ID{}
+		return nil
 	case !f.Write.InTurn() && target.HasRows(r):
 		return c.CloseMended(ctx, note)
 	case !f.Write.InTurn() || f.Write.OrderBy != "" && f.Write.OrderBy != config.FileDate:

@@ -52,6 +52,9 @@ func (l *loading) compare(ctx context.Context, c *target.Comparison, result conv
 	}
 	note, err = l.Namesakes(ctx, l.Record)
 	if q = c.AskOfCopy(others); q == nil && err == nil {
+		q, err = c.AskOfLackingParts(ctx, note)
+	}
+	if q == nil && err == nil {
 		q, err = l.askOfResend(ctx, c, note)
 	}
 	return nil, note, q, err

@@ -132,6 +132,9 @@ func (s *staging) readSnapshot(ctx context.Context) error {
 	if values, found := s.PathValues(r.Source.Key); found && result.Refusal != "" {
 		s.Place(r, values)
 	}
+	if err == nil {
+		err = s.ScreenParts(ctx)
+	}
 	if target.HasRows(r) {
 		write.Scopes = map[string]int64{ledger.WholeScope: lineOf(r).Rows}
 	}

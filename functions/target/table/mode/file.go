@@ -45,7 +45,10 @@ func (f *File) Screen(ctx context.Context, ask func(context.Context, *File, ledg
 	if err != nil {
 		return err
 	}
-	q, err := ask(ctx, f, note)
+	q, err := f.AskOfLackingParts(ctx, note)
+	if q == nil && err == nil {
+		q, err = ask(ctx, f, note)
+	}
 	switch {
 	case err != nil:
 	case q != nil:

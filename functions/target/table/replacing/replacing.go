@@ -46,6 +46,8 @@ func (m Mode) Read(ctx context.Context, f *mode.File) error {
 	}
 	if err == nil && m.Table.Mode != config.Replace {
 		err = f.Screen(ctx, askOfCorrection)
+	} else if err == nil {
+		err = f.ScreenParts(ctx)
 	}
 	if err != nil || !mode.HasRows(r) {
 		return err
