@@ -31,7 +31,7 @@ builder.partitionedBy(jvm.PythonUtils.toSeq(["day"])).execute()`, url)
 	s.sendText("1.csv", 1, "id,at,amount\n2,2026-01-02T23:59:59Z,1.00\n9,2026-01-02T00:00:00Z,50\n")
 	s.run(ledger.Partial)
 
-	s.flow(fromLanding, toArchive, "table: {url: @/lake, mode: merge, keys: [id]}")
+	s.flow(fromLanding, toArchive, "table: {url: @/lake, mode: merge, keys: [id], absent_keys: keep}")
 	s.sendText("2.csv", 2, "id,at,amount\n1,2026-01-03T00:00:00Z,2.00\n3,2026-01-03T01:00:00Z,6\n")
 	s.run(ledger.Processed)
 	s.sendText("3.jsonl", 3, `{"id":2,"state":"sent"}`+"\n")

@@ -145,7 +145,7 @@ func (c *checker) lowerFeed(key string, flow *Flow) {
 	}
 	if kind == Debezium {
 		w.AbsentKeys = cmp.Or(w.AbsentKeys, NullAbsentKeys) // An event has all the columns that its table had then.
-		w.Waits = flow.Database != nil
+		w.Waits = w.Waits || flow.Database != nil
 	}
 	flow.Decided = flow.Decided.With(FeedAnswers()...)
 	if flow.Source != nil {

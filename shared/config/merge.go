@@ -70,6 +70,8 @@ func (c *checker) checkMerge(key string, rows *Rows, w *Write) {
 	if at := key + ".absent_keys"; w.AbsentKeys != "" || c.has(at) {
 		c.oneOf(at, string(w.AbsentKeys), absentKeyModes)
 	}
+	// A late file can mend a kept value only in a column that the table had by then.
+	w.Waits = w.Waits || rows.MissingColumns == WarnOfMissingColumns && c.has(key+".missing_columns")
 	if at := key + ".delete_when"; c.has(at) || w.DeleteWhen != "" {
 		c.checkCondition(at, w.DeleteWhen, rows, false)
 	}

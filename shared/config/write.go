@@ -27,7 +27,7 @@ type Write struct {
 	RememberDeletes Duration   `yaml:"remember_deletes" json:",omitempty"`
 	AbsentKeys      AbsentKeys `yaml:"absent_keys" json:",omitempty"`
 	// Waits is no setting. It has files wait for older ones, and still takes a late one. A database needs that for
-	// Debezium's unavailable values, which it cannot mend when the change before them comes later.
+	// Debezium's unavailable values, which it cannot mend when the change before them comes later, and so do files that lack columns.
 	Waits bool `yaml:"-" json:"-"`
 	// Snapshot says that each file of a history is the whole data set.
 	Snapshot bool `yaml:"snapshot" json:",omitempty"`

@@ -54,7 +54,7 @@ func TestWhatALaterReleaseMayStoreIsRefusedByName(t *testing.T) {
 		`"inputs":[{},{}],"effects":[]`: "2 inputs",
 		`"inputs":[{}],"effects":[{"kind":"copy","delivery":{}},{"kind":"copy","delivery":{}}]`: "2 effects",
 		`"inputs":[{}],"effects":[{"kind":"iceberg"}]`:                                          `"iceberg"`,
-		`"inputs":[{}],"effects":[{"kind":"table","load":{"mode":"ledger"}}]`:                   `"history"`,
+		`"inputs":[{}],"effects":[{"kind":"table","load":{"mode":"ledger"}}]`:                   `"ledger"`,
 	} {
 		_, err := readStored(t, `{"format":3,"data":{`+data+"}}")
 		if !errors.Is(err, ErrNewerFormat) || errors.Is(err, errDamaged) || !strings.Contains(err.Error(), want) {

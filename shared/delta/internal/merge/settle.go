@@ -194,7 +194,7 @@ func (r *replay) fill(e, before *event) {
 		case word == staged.Absent:
 			e.kept[place] = staged.Given
 			if follows && !bytes.Equal(before.values[place], r.null[place]) {
-				e.unsure = r.columns[place].Name
+				e.unsure = cmp.Or(e.unsure, r.columns[place].Name)
 			}
 		}
 	}
