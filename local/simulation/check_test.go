@@ -187,6 +187,8 @@ func (w *world) sawDelete(key, version string) {
 
 func (w *world) sawRecord(by *invocation, key string) {
 	a := w.arrivalNamedIn(key)
+	// It may have read an earlier file of the name since, to compare the two.
+	by.reading = a
 	if n := len(a.attempts); attemptNumber(key) != n+1 || n > 0 && a.attempts[n-1].line == nil {
 		w.violate("%s was created before the attempt before it had ended", key)
 	}

@@ -37,7 +37,7 @@ type invocation struct {
 	err   error
 	// stalledUntil is the step before which the scheduler prefers others.
 	stalledUntil int
-	// reading is the arrival whose bytes it read last, and lookedAt the data files that it has found in place.
+	// reading is the arrival whose bytes it read, or whose record it wrote, last, and lookedAt the data files that it has found in place.
 	reading  *arrival
 	lookedAt []string
 }
