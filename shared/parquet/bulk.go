@@ -47,27 +47,26 @@ func (f *feed) fillAsIs(to *column.Vector, from *values) bool {
 			added[i] = math.Float64frombits(uint64(bits))
 		}
 	default:
-		size, whole := 0, true
-		for _, blob := range from.blobs {
-			size += len(blob)
-		}
-		at := len(to.Bytes)
-		to.Bytes = slices.Grow(to.Bytes, size)[:at+size]
-		out, ends := to.Bytes[:cap(to.Bytes)], extend(&to.Ends, len(from.blobs))
-		for i, blob := range from.blobs {
-			whole = whole && (len(blob) == 0 || utf8.RuneStart(blob[0]))
-			at += copy(out[at:], blob)
-			ends[i] = uint32(at)
-		}
-		if f.from.scalar.form == textForm && (!whole || !utf8.Valid(to.Bytes)) {
-			to.Reset()
+		if f.from.scalar.form == textForm && !from.isText() {
 			return false
 		}
+		to.Bytes, to.Ends = append(to.Bytes, from.bytes...), append(to.Ends, from.ends...)
 	}
 	if to.Nulls = len(from.defs) - to.Values(); to.Nulls > 0 {
-		for _, def := range from.defs {
-			to.Def = append(to.Def, f.levels[def])
+		added := extend(&to.Def, len(from.defs))
+		for i, def := range from.defs {
+			added[i] = f.levels[def]
 		}
 	}
 	return true
+}
+
+// isText reports whether each blob is UTF-8: all together are, and none starts inside a character.
+func (v *values) isText() bool {
+	for _, end := range v.ends {
+		if int(end) < len(v.bytes) && !utf8.RuneStart(v.bytes[end]) {
+			return false
+		}
+	}
+	return utf8.Valid(v.bytes)
 }

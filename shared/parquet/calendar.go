@@ -110,9 +110,9 @@ func (s *scalar) rebased(convert converter) converter {
 		case timestampForm:
 			moved.numbers = append(moved.numbers[:0], from.numbers[i]+shift*secondsPerDay*s.perSecond)
 		default:
-			blob := slices.Clone(from.blobs[i])
+			blob := slices.Clone(from.blob(i))
 			binary.LittleEndian.PutUint32(blob[8:], binary.LittleEndian.Uint32(blob[8:])+uint32(shift))
-			moved.blobs = append(moved.blobs[:0], blob)
+			moved = oneBlob(blob)
 		}
 		return convert(to, &moved, 0)
 	}

@@ -89,22 +89,22 @@ func copyNumber(to *column.Vector, from *values, i int) value.Problem {
 }
 
 func copyBytes(to *column.Vector, from *values, i int) value.Problem {
-	to.AppendBytes(from.blobs[i])
+	to.AppendBytes(from.blob(i))
 	return ""
 }
 
 func copyText(to *column.Vector, from *values, i int) value.Problem {
-	if !utf8.Valid(from.blobs[i]) {
+	if !utf8.Valid(from.blob(i)) {
 		return notText
 	}
-	to.AppendBytes(from.blobs[i])
+	to.AppendBytes(from.blob(i))
 	return ""
 }
 
 func parseText(t schema.Type, how spelling) (converter, error) {
 	parser, err := value.NewParser(t, how.pattern, how.dialect)
 	return func(to *column.Vector, from *values, i int) value.Problem {
-		switch text := from.blobs[i]; {
+		switch text := from.blob(i); {
 		case how.dialect.IsNull(text):
 			return isNull
 		case !utf8.Valid(text):
@@ -147,7 +147,7 @@ func (s *scalar) copyDecimal(t schema.Type, otherwise converter) converter {
 		var n decimal128.Num
 		if s.form == integerForm {
 			n = decimal128.FromI64(from.numbers[i])
-		} else if stored := from.blobs[i]; len(stored) <= 16 {
+		} else if stored := from.blob(i); len(stored) <= 16 {
 			var wide [16]byte
 			if len(stored) > 0 && stored[0] >= 0x80 {
 				wide = [16]byte{0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff}

@@ -60,11 +60,9 @@ func (d *decoder) Decode(chunk *input.Chunk, batch *column.Batch, rows *input.Ro
 	if err := s.check(d.sources); err != nil {
 		return err
 	}
-	for _, leaf := range s.leaves {
-		for _, blob := range leaf.blobs {
-			if len(blob) > input.MaxField {
-				return input.Refuse("the file has a value that is past the limit of %d MiB on a field", input.MaxField>>20)
-			}
+	for i := range s.leaves {
+		if leaf := &s.leaves[i]; len(leaf.bytes) > input.MaxField && leaf.longest(0) > input.MaxField {
+			return input.Refuse("the file has a value that is past the limit of %d MiB on a field", input.MaxField>>20)
 		}
 	}
 	d.misfits = d.misfits[:0]

@@ -1,5 +1,5 @@
 // Package parquet reads Parquet files, from ranged reads and in bounded memory: input files, a
-// table's data files and its checkpoints. arrow-go decodes the footer, the levels and the values.
+// table's data files and its checkpoints. arrow-go decodes the footer and the rarer encodings.
 // Package datafile below it is the writer.
 package parquet
 
@@ -198,6 +198,16 @@ func (f *opened) extent(group, leaf int) (start, end int64) {
 		end = min(end+100, f.dataEnd)
 	}
 	return start, end
+}
+
+// groupExtent says where the chunks of some leaves lie in a row group, and how many bytes they have.
+func (f *opened) groupExtent(group int, leaves []*node) (start, end, stored int64) {
+	start = f.dataEnd
+	for _, leaf := range leaves {
+		from, to := f.extent(group, leaf.first)
+		start, end, stored = min(start, from), max(end, to), stored+to-from
+	}
+	return start, end, stored
 }
 
 func (f *opened) codec(group, leaf int) compress.Compression {

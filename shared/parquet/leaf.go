@@ -50,7 +50,9 @@ func (l Leaf) Type() schema.Type { return l.scalar.delta }
 
 // AppendText spells a value, which is given as its number or its bytes.
 func (l Leaf) AppendText(out []byte, number int64, bytes []byte) []byte {
-	return l.scalar.appendText(out, &values{numbers: []int64{number}, blobs: [][]byte{bytes}}, 0)
+	one := oneBlob(bytes)
+	one.numbers = []int64{number}
+	return l.scalar.appendText(out, &one, 0)
 }
 
 // IsBytes reports whether the leaf is text or bytes with no further meaning.

@@ -64,8 +64,8 @@ func (s *rowScale) add(filled []*cursor, rows int) int {
 			}
 			w := &s.rows[row]
 			w.entries++
-			if def == c.leaf.def && len(c.ahead.blobs) > 0 {
-				w.bytes += len(c.ahead.blobs[present])
+			if def == c.leaf.def && len(c.ahead.ends) > 0 {
+				w.bytes += len(c.ahead.blob(present))
 				present++
 			}
 			if w.bytes > input.MaxRecord || w.entries*entryWeight > maxRowWeight {

@@ -2,17 +2,12 @@ package parquet
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
-	"fmt"
 	"hash/crc32"
-	"slices"
+	"math/bits"
 
-	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
-	"github.com/apache/arrow-go/v18/parquet/file"
-	pqschema "github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 )
@@ -23,8 +18,8 @@ const (
 	maxOpenPages = 512 << 20
 	// anyPage is the size up to which a page is believed even against the footer, which some writers get wrong.
 	anyPage = 16 << 20
-	// arrow-go allocates whatever a page in a delta encoding claims to need.
-	maxDeltaBlock, maxDeltaValues = 1 << 20, 1 << 25
+	// spareRoom is what a column may keep of an earlier page's memory, however small the next is.
+	spareRoom = 1 << 20
 )
 
 var (
@@ -32,138 +27,184 @@ var (
 	deltaEncodings = []parquet.Encoding{parquet.Encodings.DeltaBinaryPacked, parquet.Encodings.DeltaLengthByteArray, parquet.Encodings.DeltaByteArray}
 )
 
-// pages hands the pages of one column chunk to arrow-go's column reader. It stands in for the
-// library's page reader, which ignores checksums, lacks Hadoop's LZ4 and trusts the sizes inside
-// compressed data. Blobs point into their page, until their slab is read into again.
+// pages reads one column chunk a page at a time. It stands in for arrow-go's page reader, which
+// ignores checksums, lacks Hadoop's LZ4 and trusts the sizes inside compressed data.
 type pages struct {
-	// PageReader is nil: reading from front to back needs only the methods below.
-	file.PageReader
-	ctx    context.Context
-	rows   *rowReader
-	column *pqschema.Column
-	codec  compress.Compression
-	window window
+	rows    *rowReader
+	leaf    *node
+	path    string
+	storage storage
+	codec   compress.Compression
+	window  window
 	// unpackedSize is that of the whole chunk, by the footer.
 	unpackedSize int64
 	// left counts the values that the footer promises and no page has given yet.
-	left int64
-	// open is the size of the current data page.
-	open int
-	page file.Page
-	// room is the memory of the last data page of numbers, which are copied out of it.
+	left       int64
+	dictionary *dictionary
+	indexes    []uint32
+	// room is the memory of the current page, and open its size if it is a data page.
 	room []byte
-	// blobs is that of the current page of plain blobs, and ahead counts the rows that have been decoded and not taken.
-	blobs []byte
-	ahead *int
-	// reusable says that the page that is being read is one of plain values.
-	reusable bool
-	// arrow-go decodes prefixed values only as variable-length ones. waiting is a page of
-	// fixed-length values that needs the other kind of column reader.
-	waiting    file.Page
-	asVariable bool
-	err        error
+	open int
 }
 
-func (p *pages) Page() file.Page { return p.page }
-func (p *pages) Err() error      { return p.err }
-func (p *pages) Close() error    { return nil }
-
-// GetDictionaryPage is called only if a page needs a dictionary, and Next has not met one.
-func (p *pages) GetDictionaryPage() (*file.DictionaryPage, error) {
-	return nil, errors.New("its dictionary is missing")
+// page is what is left to decode of a data page.
+type page struct {
+	entries    int
+	reps, defs hybrid
+	values     valueReader
+	// valueSize is what to expect of a blob. A few bytes of a page can stand for any amount of text.
+	valueSize int
+	// prefixed says that each value shares its start with the one before.
+	prefixed bool
 }
 
-func (p *pages) Next() bool {
-	for p.page, p.waiting = p.waiting, nil; p.page == nil && p.err == nil && p.left > 0; {
-		p.page, p.err = p.read()
-	}
-	if p.page == nil || p.err != nil {
-		return false
-	}
-	if fixed := p.column.PhysicalType() == parquet.Types.FixedLenByteArray; fixed && p.prefixed() != p.asVariable {
-		p.waiting = p.page
-	}
-	return p.waiting == nil
-}
+// valueReader adds a page's next values, of which there is one at least.
+type valueReader func(to *values, count int) error
 
-// prefixed reports whether the page's values each share a prefix with the one before.
-func (p *pages) prefixed() bool {
-	return parquet.Encoding(p.page.Encoding()) == parquet.Encodings.DeltaByteArray
-}
-
-// read takes the next page, and returns nil for one that holds no values.
-func (p *pages) read() (file.Page, error) {
-	header, packed, err := p.frame()
+// read takes the next page, which may have no entries. The one before it must be used up.
+func (p *pages) read(ctx context.Context) (page, error) {
+	header, packed, err := p.frame(ctx)
 	if err != nil {
-		return nil, err
+		return page{}, err
 	}
-	kind, size, detail := header.value[headerType], header.value[headerUnpacked], header.detail.value
-	count := detail[pageValues]
+	kind, count := header.value[headerType], header.detail.value[pageValues]
 	p.note(header.regular())
 	if kind == typeDictionaryPage && count >= 0 {
-		p.reusable = false
-		data, err := p.unpack(packed, 0, size, true)
-		if err != nil {
-			return nil, err
-		}
-		p.room = nil // The dictionary stays in use.
-		p.note(p.regularDictionary(data.Bytes(), count))
-		return file.NewDictionaryPage(data, int32(count), parquet.Encoding(detail[dictionaryEncoding])), nil
+		return page{}, p.readDictionary(&header, packed)
 	}
 	if count < 0 || int64(count) > p.left {
-		return nil, errors.New("its pages hold more values than the footer says")
+		return page{}, errors.New("its pages hold more values than the footer says")
 	}
 	if count == 0 || kind != typeDataPage && kind != typeDataPageV2 {
-		return nil, nil
+		return page{}, nil
 	}
 	p.left -= int64(count)
 	p.rows.openPages -= p.open
-	p.open = size
-	p.spend()
-	encoding := parquet.Encoding(detail[v1Encoding])
+	p.open = header.value[headerUnpacked]
+	next, levels, encoding := page{entries: count}, p.levelsV1, header.detail.value[v1Encoding]
 	if kind == typeDataPageV2 {
-		encoding = parquet.Encoding(detail[v2Encoding])
+		levels, encoding = p.levelsV2, header.detail.value[v2Encoding]
 	}
-	p.reusable = encoding == parquet.Encodings.Plain
-	if kind == typeDataPage {
-		data, err := p.unpack(packed, 0, size, true)
-		if err != nil {
-			return nil, err
+	data, err := levels(&next, &header, packed)
+	if err != nil {
+		return page{}, err
+	}
+	p.note(next.reps.regular() && next.defs.regular())
+	err = p.startValues(&next, parquet.Encoding(encoding), data)
+	return next, err
+}
+
+func (p *pages) readDictionary(header *pageHeader, packed []byte) error {
+	if e := parquet.Encoding(header.detail.value[dictionaryEncoding]); e != parquet.Encodings.Plain && e != parquet.Encodings.PlainDict {
+		return errors.New("its dictionary is not in the plain encoding")
+	}
+	if p.dictionary != nil || p.storage.physical == parquet.Types.Boolean {
+		return errors.New("it has a dictionary too many")
+	}
+	data, err := p.unpack(packed, 0, header.value[headerUnpacked], true)
+	if err != nil {
+		return err
+	}
+	var exact bool
+	if p.dictionary, exact, err = newDictionary(p.storage, data, header.detail.value[pageValues]); err == nil && p.dictionary.page != nil {
+		p.room = nil
+	}
+	p.note(exact)
+	return err
+}
+
+// levelsV1 unpacks a version 1 page, in which each kind of level follows its length, and returns its values.
+func (p *pages) levelsV1(to *page, header *pageHeader, packed []byte) ([]byte, error) {
+	data, err := p.unpack(packed, 0, header.value[headerUnpacked], true)
+	cutLevels := func(top int16, field int) (levels hybrid) {
+		switch encoding := parquet.Encoding(header.detail.value[field]); {
+		case top == 0:
+		case encoding == parquet.Encodings.RLE:
+			levels.width = widthOf(top)
+			levels.rest, data = cutSized(data)
+		case encoding == parquet.Encodings.BitPacked:
+			levels, data = cutOldLevels(data, to.entries, widthOf(top))
+		default:
+			data = nil
 		}
-		page := file.NewDataPageV1(data, int32(count), encoding, parquet.Encoding(detail[v1DefEncoding]), parquet.Encoding(detail[v1RepEncoding]), int32(size))
-		reps, defs, values := p.cutLevels(data.Bytes())
-		p.note(p.regularPage(reps, defs, values, encoding))
-		return page, p.checkEncoding(encoding, count, values)
+		return levels
 	}
-	defs, reps := detail[v2DefBytes], detail[v2RepBytes]
+	to.reps = cutLevels(p.leaf.rep, v1RepEncoding)
+	to.defs = cutLevels(p.leaf.def, v1DefEncoding)
+	if err == nil && data == nil {
+		err = errors.New("a page's levels cannot be read")
+	}
+	return data, err
+}
+
+// levelsV2 is levelsV1 for a page whose header has the lengths.
+func (p *pages) levelsV2(to *page, header *pageHeader, packed []byte) ([]byte, error) {
+	size, detail := header.value[headerUnpacked], &header.detail
+	defs, reps := detail.value[v2DefBytes], detail.value[v2RepBytes]
 	if defs < 0 || reps < 0 || defs+reps > min(size, len(packed)) {
 		return nil, errPageSize
 	}
-	data, err := p.unpack(packed, defs+reps, size, !header.detail.isSet[v2Compressed] || detail[v2Compressed] == 1)
+	data, err := p.unpack(packed, defs+reps, size, !detail.isSet[v2Compressed] || detail.value[v2Compressed] == 1)
 	if err != nil {
 		return nil, err
 	}
-	page := file.NewDataPageV2(data, int32(count), int32(detail[v2Nulls]), int32(detail[v2Rows]), encoding, int32(defs), int32(reps), int32(size), false)
-	values := data.Bytes()[reps+defs:]
-	p.note(p.regularPage(packed[:reps], packed[reps:reps+defs], values, encoding))
-	return page, p.checkEncoding(encoding, count, values)
+	to.reps, to.defs = hybrid{width: widthOf(p.leaf.rep), rest: data[:reps]}, hybrid{width: widthOf(p.leaf.def), rest: data[reps : reps+defs]}
+	return data[reps+defs:], nil
 }
 
-// spend gives up the current page, all of whose values have been decoded.
-func (p *pages) spend() {
-	p.rows.spent.add(p.blobs, p.rows.done+int64(*p.ahead), 3*len(p.rows.leaves))
-	p.blobs = nil
+func widthOf(top int16) uint { return uint(bits.Len16(uint16(top))) }
+
+func (p *pages) startValues(to *page, encoding parquet.Encoding, data []byte) (err error) {
+	to.valueSize = len(data) / to.entries
+	switch boolean := p.storage.physical == parquet.Types.Boolean; {
+	case encoding == parquet.Encodings.RLEDict || encoding == parquet.Encodings.PlainDict:
+		if p.dictionary == nil {
+			return errors.New("its dictionary is missing")
+		}
+		var indexes hybrid
+		if len(data) > 0 {
+			indexes = hybrid{width: uint(data[0]), rest: data[1:]}
+		}
+		p.note(indexes.regular())
+		to.valueSize, to.values = p.dictionary.widest, func(to *values, count int) error {
+			p.indexes = p.indexes[:0]
+			if _, err := readHybrid(&indexes, extend(&p.indexes, count)); err != nil {
+				return err
+			}
+			return p.dictionary.lookUp(to, p.indexes)
+		}
+	case boolean && (encoding == parquet.Encodings.Plain || encoding == parquet.Encodings.RLE):
+		booleans := packedBits(data)
+		if encoding == parquet.Encodings.RLE {
+			booleans = hybrid{width: 1}
+			booleans.rest, _ = cutSized(data)
+			p.note(booleans.regular())
+		}
+		to.values = func(to *values, count int) error {
+			_, err := readHybrid(&booleans, extend(&to.numbers, count))
+			return err
+		}
+	case encoding == parquet.Encodings.Plain:
+		to.values = func(to *values, count int) (err error) {
+			data, err = p.storage.readPlain(to, data, count)
+			return err
+		}
+	default:
+		to.values, err = p.rareValues(encoding, data, to.entries)
+		to.prefixed = encoding == parquet.Encodings.DeltaByteArray
+	}
+	return err
 }
 
 // frame cuts the next header and its page from the chunk, and verifies the checksum if there is one.
-func (p *pages) frame() (header pageHeader, packed []byte, err error) {
+func (p *pages) frame(ctx context.Context) (header pageHeader, packed []byte, err error) {
 	for want := 1 << 10; ; want *= 8 {
-		ahead, err := p.window.peek(p.ctx, want)
+		ahead, err := p.window.peek(ctx, want)
 		if err != nil {
 			return header, nil, err
 		}
 		var length int
-		if header, length, err = parsePageHeader(p.ctx, ahead); err == nil {
+		if header, length, err = parsePageHeader(ctx, ahead); err == nil {
 			p.window.skip(length)
 			break
 		}
@@ -175,7 +216,7 @@ func (p *pages) frame() (header pageHeader, packed []byte, err error) {
 	if length < 0 || header.value[headerUnpacked] < 0 || length > maxOpenPages {
 		return header, nil, errors.New("a page's size is impossible")
 	}
-	ahead, err := p.window.peek(p.ctx, length)
+	ahead, err := p.window.peek(ctx, length)
 	if err != nil {
 		return header, nil, err
 	}
@@ -191,7 +232,7 @@ func (p *pages) frame() (header pageHeader, packed []byte, err error) {
 }
 
 // unpack returns a page of size bytes, of which the first levels are never compressed.
-func (p *pages) unpack(packed []byte, levels, size int, compressed bool) (*memory.Buffer, error) {
+func (p *pages) unpack(packed []byte, levels, size int, compressed bool) ([]byte, error) {
 	if !compressed || p.codec == compress.Codecs.Uncompressed {
 		if size != len(packed) {
 			return nil, errPageSize
@@ -204,49 +245,15 @@ func (p *pages) unpack(packed []byte, levels, size int, compressed bool) (*memor
 	if p.rows.openPages += size; p.rows.openPages > maxOpenPages {
 		return nil, input.Refuse("the pages of this Parquet file need more than the limit of %d MiB to be read side by side; write it with smaller pages or row groups", maxOpenPages>>20)
 	}
-	var page []byte
-	switch t := p.column.PhysicalType(); {
-	case t != parquet.Types.ByteArray && t != parquet.Types.FixedLenByteArray:
-		page = slices.Grow(p.room[:0], size)[:size]
-		p.room = page
-	case p.reusable:
-		page = p.rows.spent.take(size)
-		p.blobs = page
-	default:
-		page = make([]byte, size)
+	if cap(p.room) < size+slack || cap(p.room) > 4*size+spareRoom {
+		p.room = make([]byte, size+size/16+slack)
 	}
+	p.room = p.room[:size]
 	if !compressed {
-		return memory.NewBufferBytes(append(page[:0], packed...)), nil
+		return append(p.room[:0], packed...), nil
 	}
-	copy(page, packed[:levels])
-	return memory.NewBufferBytes(page), p.rows.file.unpacker.unpack(p.codec, page[levels:], packed[levels:])
-}
-
-// cutLevels parts a version 1 page, in which each kind of level follows its length.
-func (p *pages) cutLevels(data []byte) (reps, defs, values []byte) {
-	if p.column.MaxRepetitionLevel() > 0 {
-		reps, data = cutSized(data)
-	}
-	if p.column.MaxDefinitionLevel() > 0 {
-		defs, data = cutSized(data)
-	}
-	return reps, defs, data
+	copy(p.room, packed[:levels])
+	return p.room, p.rows.file.unpacker.unpack(p.codec, p.room[levels:size:size], packed[levels:])
 }
 
 func (p *pages) note(regular bool) { p.rows.irregular = p.rows.irregular || !regular }
-
-func (p *pages) checkEncoding(encoding parquet.Encoding, count int, values []byte) error {
-	switch {
-	case slices.Contains(deltaEncodings, encoding):
-		if block, _ := binary.Uvarint(values); block > maxDeltaBlock || count > maxDeltaValues {
-			return errors.New("a page's size is impossible")
-		}
-	case !slices.Contains(plainEncodings, encoding) && encoding != parquet.Encodings.ByteStreamSplit:
-		name := "ALP"
-		if encoding != parquet.Encodings.ALP {
-			name = fmt.Sprintf("number %d", int(encoding))
-		}
-		return input.Refuse("column %s uses the Parquet encoding %s, which is not supported: write the file with its writer's default encodings", input.Quote(p.column.Path()), name)
-	}
-	return nil
-}

@@ -5,12 +5,9 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/binary"
-	"math/bits"
-
-	"github.com/apache/arrow-go/v18/parquet"
 )
 
-// arrow-go reads past some damage at which other engines stop. The values that it gives are safe to
+// This package reads past some damage at which other engines stop. The values that it gives are safe to
 // encode again, but the file itself would make a table unreadable. So only a file that is regular,
 // which here means just as a writer would have left it, is copied in.
 
@@ -55,21 +52,6 @@ func (n *numbers) hasUpTo(last int) bool {
 	return true
 }
 
-// regularDictionary reports whether count plain values fill the page exactly.
-func (p *pages) regularDictionary(data []byte, count int) bool {
-	switch physical := p.column.PhysicalType(); physical {
-	case parquet.Types.FixedLenByteArray:
-		return len(data) == count*p.column.TypeLength()
-	case parquet.Types.ByteArray:
-		for ; count > 0 && len(data) >= 4; count-- {
-			_, data = cutSized(data)
-		}
-		return count == 0 && data != nil && len(data) == 0
-	default:
-		return len(data) == count*physical.ByteSize()
-	}
-}
-
 // cutSized takes off bytes that follow their length. rest is nil if they are not all there.
 func cutSized(data []byte) (sized, rest []byte) {
 	if len(data) < 4 || int64(binary.LittleEndian.Uint32(data)) > int64(len(data)-4) {
@@ -79,26 +61,18 @@ func cutSized(data []byte) (sized, rest []byte) {
 	return data[4:end], data[end:]
 }
 
-// regularPage reports whether a data page's levels, and any dictionary indexes, are whole runs.
-func (p *pages) regularPage(reps, defs, values []byte, encoding parquet.Encoding) bool {
-	if (encoding == parquet.Encodings.RLEDict || encoding == parquet.Encodings.PlainDict) && len(values) > 0 && !wholeRuns(values[1:], int(values[0])) {
-		return false
-	}
-	return wholeRuns(reps, bits.Len16(uint16(p.column.MaxRepetitionLevel()))) && wholeRuns(defs, bits.Len16(uint16(p.column.MaxDefinitionLevel())))
-}
-
-// wholeRuns walks Parquet's hybrid of repeated and bit-packed runs.
-func wholeRuns(data []byte, width int) bool {
-	for len(data) > 0 {
+// regular reports, before the first read, whether all is in whole runs. Engines disagree on levels that have none.
+func (h *hybrid) regular() bool {
+	for data := h.rest; len(data) > 0; {
 		header, n := binary.Uvarint(data)
-		size := uint64(width+7) / 8
+		size := uint64(h.width+7) / 8
 		if header&1 == 1 {
-			size = header >> 1 * uint64(width)
+			size = header >> 1 * uint64(h.width)
 		}
 		if n <= 0 || header < 2 || header >= 1<<32 || size > uint64(len(data)-n) {
 			return false
 		}
 		data = data[n+int(size):]
 	}
-	return width <= 32
+	return h.width <= 32 && h.packed == nil
 }

@@ -42,7 +42,6 @@ type rowReader struct {
 	// openPages is the size of the pages that the cursors hold.
 	openPages    int
 	done, weight int64
-	spent        spentPages
 	// maxWeight is zero unless the limits on input apply.
 	maxWeight int64
 	// irregular says that a page could be read although it was not as a writer leaves one.
@@ -60,19 +59,20 @@ func newRowReader(f *opened, columns []*node, readAhead int64) (*rowReader, erro
 			r.leaves = append(r.leaves, f.leaves[c.first:c.end]...)
 		}
 	}
+	for _, leaf := range r.leaves {
+		r.cursors = append(r.cursors, &cursor{pages: pages{rows: r, leaf: leaf, path: f.meta.Schema.Column(leaf.first).Path(), storage: f.storageOf(leaf)}})
+	}
 	return r, f.checkCodecs(r.leaves)
 }
 
 func (r *rowReader) ended() bool { return r.done == r.file.meta.NumRows }
 
-// read fills s with the next rows: at most limit, and of about size bytes in memory. Neither the rows that
-// s has had, nor any before them, may still be in use.
+// read fills s with the next rows: at most limit, and of about size bytes in memory.
 func (r *rowReader) read(ctx context.Context, s *slab, limit, size int) (err error) {
 	defer guard(ctx, &err)
 	if s.leaves == nil {
 		s.leaves = make([]values, len(r.file.leaves))
 	}
-	r.spent.finished = max(r.spent.finished, s.first+int64(s.rows)-1)
 	s.first, s.rows = r.done+1, 0
 	if r.ended() {
 		return nil
@@ -86,7 +86,7 @@ func (r *rowReader) read(ctx context.Context, s *slab, limit, size int) (err err
 	var scale rowScale
 	for i, c := range r.cursors {
 		budget := max(int(4*float64(size)*c.share), 4*size/len(r.cursors), minBudget)
-		if rows, err = c.fill(rows, budget); err == nil && rows == 0 {
+		if rows, err = c.fill(ctx, rows, budget); err == nil && rows == 0 {
 			err = errors.New("it has fewer rows than the footer says")
 		}
 		if err != nil {
@@ -103,7 +103,7 @@ func (r *rowReader) read(ctx context.Context, s *slab, limit, size int) (err err
 		var weight int
 		s.leaves[c.leaf.first], weight = c.take(rows, s.leaves[c.leaf.first])
 		r.weight += int64(weight)
-		if r.left == 0 && (len(c.ahead.defs) > 0 || c.hasNext()) {
+		if r.left == 0 && (len(c.ahead.defs) > 0 || !c.ended()) {
 			return c.blame(errors.New("it has more rows than the footer says"))
 		}
 	}
@@ -114,24 +114,20 @@ func (r *rowReader) read(ctx context.Context, s *slab, limit, size int) (err err
 }
 
 func (c *cursor) blame(err error) error {
-	return fmt.Errorf("column %s: %w", input.Quote(c.pages.column.Path()), err)
+	return fmt.Errorf("column %s: %w", input.Quote(c.path), err)
 }
 
 func (r *rowReader) openGroup(ctx context.Context) error {
 	f, g := r.file, r.nextGroup
-	former := r.cursors
-	for _, c := range former {
-		c.pages.spend()
-	}
-	r.cursors, r.openPages = nil, 0
+	r.openPages = 0
 	if r.left = f.meta.RowGroups[g].NumRows; r.left == 0 || len(r.leaves) == 0 {
 		return nil
 	}
-	start, end, stored := r.extent(g)
+	start, end, stored := f.groupExtent(g, r.leaves)
 	if _, held := f.source.held(start, end); !held && end-start <= r.readAhead {
 		// One request serves this group, and as many of the next as fit.
 		for next := g + 1; next < len(f.meta.RowGroups); next++ {
-			from, to, _ := r.extent(next)
+			from, to, _ := f.groupExtent(next, r.leaves)
 			if from < start || to > min(start+r.readAhead, f.dataEnd) {
 				break
 			}
@@ -143,26 +139,20 @@ func (r *rowReader) openGroup(ctx context.Context) error {
 		r.room = f.source.block.data
 	}
 	var unpacked float64
-	for i, leaf := range r.leaves {
+	for i, c := range r.cursors {
 		if err := r.holdSmall(ctx, g, r.leaves[i:]); err != nil {
 			return err
 		}
-		from, to := f.extent(g, leaf.first)
+		from, to := f.extent(g, c.leaf.first)
 		// Shares in proportion to size let every column get equally far with one request.
 		share := int64(float64(r.readAhead) * float64(to-from) / float64(stored))
-		meta := f.meta.RowGroups[g].Columns[leaf.first].MetaData
-		r.cursors = append(r.cursors, newCursor(leaf, &pages{
-			ctx: ctx, rows: r, column: f.meta.Schema.Column(leaf.first), codec: f.codec(g, leaf.first),
-			window: f.source.window(from, to, max(share, minRead)), unpackedSize: meta.TotalUncompressedSize, left: meta.NumValues,
-		}))
-		if former != nil {
-			now, before := r.cursors[i].pages, former[i].pages
-			now.room, now.window.room = before.room, before.window.room
-		}
+		meta, room := f.meta.RowGroups[g].Columns[c.leaf.first].MetaData, c.window.room
+		c.codec, c.window, c.unpackedSize, c.left = f.codec(g, c.leaf.first), f.source.window(from, to, max(share, minRead)), meta.TotalUncompressedSize, meta.NumValues
+		c.window.room, c.dictionary, c.open = room, nil, 0
 		unpacked += float64(max(meta.TotalUncompressedSize, 1))
 	}
 	for _, c := range r.cursors {
-		c.share = float64(max(c.pages.unpackedSize, 1)) / unpacked
+		c.share = float64(max(c.unpackedSize, 1)) / unpacked
 	}
 	return nil
 }
@@ -182,14 +172,4 @@ func (r *rowReader) holdSmall(ctx context.Context, group int, leaves []*node) er
 		end = to
 	}
 	return r.file.source.hold(ctx, nil, start, end)
-}
-
-// extent says where the leaves' chunks lie in a row group, and how many bytes they have.
-func (r *rowReader) extent(group int) (start, end, stored int64) {
-	start = r.file.dataEnd
-	for _, leaf := range r.leaves {
-		from, to := r.file.extent(group, leaf.first)
-		start, end, stored = min(start, from), max(end, to), stored+to-from
-	}
-	return start, end, stored
 }

@@ -177,7 +177,7 @@ func (s *scalar) appendText(out []byte, from *values, i int) []byte {
 	case uint64Form:
 		return strconv.AppendUint(out, uint64(from.numbers[i]), 10)
 	case decimalForm:
-		return append(out, numtext.Decimal(bigInteger(from.blobs[i]).String(), s.scale)...)
+		return append(out, numtext.Decimal(bigInteger(from.blob(i)).String(), s.scale)...)
 	case floatForm, float16Form:
 		return s.appendFloat(out, s.float(from, i))
 	case dateForm:
@@ -193,9 +193,9 @@ func (s *scalar) appendText(out []byte, from *values, i int) []byte {
 		}
 		return s.instant(from, i).AppendFormat(out, time.RFC3339Nano)
 	case uuidForm:
-		return append(out, uuid.UUID(from.blobs[i]).String()...)
+		return append(out, uuid.UUID(from.blob(i)).String()...)
 	default:
-		return append(out, from.blobs[i]...)
+		return append(out, from.blob(i)...)
 	}
 }
 
@@ -203,7 +203,7 @@ func (s *scalar) withinDay(v int64) bool { return v >= 0 && v < secondsPerDay*s.
 
 func (s *scalar) float(from *values, i int) float64 {
 	if s.form == float16Form {
-		return float64(float16.FromLEBytes(from.blobs[i]).Float32())
+		return float64(float16.FromLEBytes(from.blob(i)).Float32())
 	}
 	return math.Float64frombits(uint64(from.numbers[i]))
 }
@@ -232,7 +232,7 @@ func (s *scalar) instant(from *values, i int) time.Time {
 		v := from.numbers[i]
 		return time.Unix(v/s.perSecond, v%s.perSecond*(nanosPerSecond/s.perSecond)).UTC()
 	}
-	nanos, day := int64(binary.LittleEndian.Uint64(from.blobs[i])), int64(int32(binary.LittleEndian.Uint32(from.blobs[i][8:])))
+	nanos, day := int64(binary.LittleEndian.Uint64(from.blob(i))), int64(int32(binary.LittleEndian.Uint32(from.blob(i)[8:])))
 	// Spark's arithmetic wraps round for the last years that it can hold, and this wraps back.
 	micros := (day-unixJulianDay)*secondsPerDay*microsPerSecond + nanos/1000
 	if day < -maxInt96Day || day > maxInt96Day {

@@ -116,8 +116,7 @@ func (s *Shreds) place(n *node) *Place {
 func (s *Shreds) Reset(first int64, rows int) {
 	s.slab.first, s.slab.rows, s.decoder.misfits = first, rows, s.decoder.misfits[:0]
 	for i := range s.slab.leaves {
-		v := &s.slab.leaves[i]
-		v.defs, v.reps, v.numbers, v.blobs = v.defs[:0], v.reps[:0], v.numbers[:0], v.blobs[:0]
+		s.slab.leaves[i].reset()
 	}
 }
 
@@ -169,24 +168,24 @@ func (p *Place) Number(rep int16, n int64) {
 	v.numbers = append(v.numbers, n)
 }
 
-// Bytes adds a value to any other leaf. It is not copied.
+// Bytes adds a value to any other leaf.
 func (p *Place) Bytes(rep int16, b []byte) {
 	v := p.leaf
 	v.defs = append(v.defs, p.def)
 	v.reps = append(v.reps, rep)
-	v.blobs = append(v.blobs, b)
+	v.addBlob(b)
 }
 
 // EachRow gives the bytes of a column that is a leaf, row by row. A null has none.
 func (p *Place) EachRow(yield func(row int, b []byte)) {
-	rest := p.leaf.blobs
+	present := 0
 	for row, def := range p.leaf.defs {
 		if def < p.def {
 			yield(row, nil)
 			continue
 		}
-		yield(row, rest[0])
-		rest = rest[1:]
+		yield(row, p.leaf.blob(present))
+		present++
 	}
 }
 

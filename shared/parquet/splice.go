@@ -60,17 +60,11 @@ func (r *reader) Copier(ctx context.Context, layout schema.Layout, out io.Writer
 	return r.splice, true
 }
 
-// groupExtent says where a row group's chunks lie.
-func (f *opened) groupExtent(group int) (start, end int64) {
-	start, end, _ = (&rowReader{file: f, leaves: f.leaves}).extent(group)
-	return start, end
-}
-
 // groupsInOrder reports whether each row group has rows, and lies after the one before.
 func (f *opened) groupsInOrder() bool {
 	var last int64
 	for g, group := range f.meta.RowGroups {
-		start, end := f.groupExtent(g)
+		start, end, _ := f.groupExtent(g, f.leaves)
 		if group.NumRows == 0 || start < last {
 			return false
 		}
@@ -115,7 +109,7 @@ func (s *splice) Write(stored []byte) (int, error) {
 		}
 	}
 	for len(s.shifts) < len(s.file.meta.RowGroups) {
-		start, end := s.file.groupExtent(len(s.shifts))
+		start, end, _ := s.file.groupExtent(len(s.shifts), s.file.leaves)
 		if start >= s.read {
 			break
 		}
@@ -161,7 +155,7 @@ func (s *splice) End() error {
 	// The sender's keys may hold a schema, which now lacks columns.
 	all.KeyValueMetadata = more.KeyValueMetadata
 	for g, group := range all.RowGroups {
-		start, end := s.file.groupExtent(g)
+		start, end, _ := s.file.groupExtent(g, s.file.leaves)
 		own, added, size := len(group.Columns), more.RowGroups[g], end-start
 		group.Columns = append(group.Columns, added.Columns...)
 		for i, chunk := range group.Columns {

@@ -169,7 +169,7 @@ func decodeBound(bound []byte, physical parquet.Type, fixedLength int) (_ values
 		return values{numbers: []int64{int64(binary.LittleEndian.Uint64(bound))}}, true
 	}
 	sound = physical == parquet.Types.ByteArray && bound != nil || physical == parquet.Types.FixedLenByteArray && len(bound) == fixedLength
-	return values{blobs: [][]byte{bound}}, sound
+	return oneBlob(bound), sound
 }
 
 // footerBelies reports whether the values that were read contradict the footer's statistics, or
