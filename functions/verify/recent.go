@@ -57,7 +57,7 @@ func recent(ctx context.Context, f *flow.Flow, now time.Time) error {
 		o.from = note.From
 	}
 	c, err := run(ctx, f, o)
-	if err == nil && !c.report.OK {
+	if err == nil && (!c.report.OK || c.doubtsSnapshot) {
 		// This process may remember a commit that is no longer there.
 		if err = f.Set.Forget(ctx, f.Table.URL); err == nil {
 			c, err = run(ctx, f, o)

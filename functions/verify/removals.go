@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/lakedrop/lakedrop/functions/target"
@@ -69,32 +68,28 @@ func (c *check) lastCommit(id ledger.ID) int64 {
 }
 
 // undos finds the undone files whose rows are back, since another writer has overwritten the undo's commit.
-// That takes all of history, so the timer leaves it out.
 func (c *check) undos(ctx context.Context) error {
-	if c.recent || len(c.trail.others) == 0 {
+	if len(c.trail.others) == 0 {
 		return nil
 	}
-	all, err := c.survey()
+	suspects, _, err := c.flow.Ledger.UndoneSince(ctx, c.Since) // Damaged lines have ended the check by now.
 	if err != nil {
 		return err
 	}
-	suspects := slices.DeleteFunc(slices.Sorted(maps.Keys(c.rowsOf)), func(id ledger.ID) bool {
-		file, _ := all.Of(id)
-		return file.State != ledger.Undone || c.rowsOf[id] == 0 || file.Time.Before(c.Since)
+	suspects = slices.DeleteFunc(suspects, func(undo ledger.Loaded) bool {
+		_, overwritten := c.trail.others[undo.Version]
+		return !overwritten
 	})
-	found, err := lookClosely(c, suspects, func(id ledger.ID) (*Finding, error) {
-		file, _ := all.Of(id)
-		e, err := c.flow.Ledger.History(ctx, file.Key)
-		if e == nil || e.TableVersion == nil {
+	c.doubtsSnapshot = len(suspects) > 0
+	found, err := lookClosely(c, suspects, func(undo ledger.Loaded) (*Finding, error) {
+		story, err := c.flow.Ledger.Story(ctx, undo.ID)
+		story = slices.DeleteFunc(story, func(e *ledger.Entry) bool { return e.Void() || e.Attempt < undo.Attempt })
+		if len(story) != 1 || c.rowsOf[undo.ID] == 0 {
 			return nil, err
 		}
-		operation, overwritten := c.trail.others[*e.TableVersion]
-		if !overwritten {
-			return nil, nil
-		}
 		return &Finding{
-			Kind: CommitGone, ID: id, Source: e.Source, Version: e.TableVersion, Fix: "take them out again with " + c.Command("undo", string(id)),
-			Detail: fmt.Sprintf("it was undone in version %d, which now holds another writer's %s, so its rows are back", *e.TableVersion, nameOf(operation)),
+			Kind: CommitGone, ID: undo.ID, Source: story[0].Source, Version: &undo.Version, Fix: "take them out again with " + c.Command("undo", string(undo.ID)),
+			Detail: fmt.Sprintf("it was undone in version %d, which now holds another writer's %s, so its rows are back", undo.Version, nameOf(c.trail.others[undo.Version])),
 		}, nil
 	})
 	c.report.Failures = append(c.report.Failures, found...)

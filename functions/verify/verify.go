@@ -82,6 +82,8 @@ type check struct {
 	trail    *trail
 	// rowsOf has the live rows that the log's tags give each arrival.
 	rowsOf map[ledger.ID]int64
+	// doubtsSnapshot says that the log has lost a commit which the snapshot may still show.
+	doubtsSnapshot bool
 	// survey reads all of history, once and only if it is called.
 	survey func() (*ledger.Survey, error)
 }

@@ -1,10 +1,19 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/lakedrop/lakedrop/functions/verify"
+	"github.com/lakedrop/lakedrop/local/internal/runner"
+	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/flow"
+	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
 const sparksCommit = `{"commitInfo":{"operation":"WRITE","engineInfo":"Apache-Spark"}}` + "\n"
@@ -119,4 +128,40 @@ func TestVerifyGivesNoAdviceThatNeedsAnExpiredCopy(t *testing.T) {
 		loadOrders(t, 2)
 		wantText(t, verified(t, 1).Failures[0].Fix, "a RESTORE would lose")
 	})
+}
+
+func TestTheTimerFindsAnOverwrittenUndo(t *testing.T) {
+	t.Chdir(t.TempDir())
+	archivingFlow(t, "", "")
+	loadOrders(t, 0, 1)
+	out, _ := runHere(t, 0, "history", "--name", "b.csv")
+	runHere(t, 0, "undo", regexp.MustCompile(`\d{8}-[0-9a-f]{20}`).FindString(out))
+
+	// This process goes on remembering the undo.
+	cfg, err := config.Load("lakedrop.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, err := runner.New(t.Context(), cfg, flow.Options{Openers: openers()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := r.Set.Flows[0]
+	damageAnHourLater := func() *ledger.Alert {
+		note, err := f.Ledger.Verified(t.Context(), f.Table.URL)
+		note.Due = time.Now().Add(-time.Second)
+		err = errors.Join(err, f.Ledger.SaveVerified(t.Context(), note))
+		verify.Recent(t.Context(), f)
+		damage, unread := f.Damage(t.Context())
+		if err = errors.Join(err, unread); err != nil {
+			t.Fatal(err)
+		}
+		return damage
+	}
+	putFile(t, logEntry(3), sparksCommit)
+	if damage := damageAnHourLater(); damage != nil {
+		t.Fatalf("it has found %+v", damage)
+	}
+	putFile(t, logEntry(2), sparksCommit)
+	wantText(t, fmt.Sprint(damageAnHourLater()), "it was undone in version 2")
 }

@@ -48,13 +48,22 @@ type Loaded struct {
 
 // LoadedSince returns those that were read from a time on, from the days' summaries. damaged has the lines that cannot be read.
 func (l *Ledger) LoadedSince(ctx context.Context, since time.Time) (loads []Loaded, damaged []error, _ error) {
+	return l.endedSince(ctx, since, Outcome.Loaded)
+}
+
+// UndoneSince is LoadedSince for the attempts that have taken a file back.
+func (l *Ledger) UndoneSince(ctx context.Context, since time.Time) (undos []Loaded, damaged []error, _ error) {
+	return l.endedSince(ctx, since, func(o Outcome) bool { return o == Undone })
+}
+
+func (l *Ledger) endedSince(ctx context.Context, since time.Time, wanted func(Outcome) bool) (loads []Loaded, damaged []error, _ error) {
 	days, err := l.days(ctx, since, time.Time{})
 	if err != nil {
 		return nil, nil, err
 	}
 	all, err := l.summariseAll(ctx, days, since)
 	for _, b := range all.attempts {
-		if b.outcome.Loaded() && !b.time().Before(since) {
+		if wanted(b.outcome) && !b.time().Before(since) {
 			loads = append(loads, Loaded{b.key(), b.time(), b.commit - 1, b.loaded})
 		}
 	}
