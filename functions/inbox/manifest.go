@@ -29,6 +29,9 @@ func (s *scan) awaitsParts(ctx context.Context, file ledger.File) bool {
 		return false
 	default:
 		s.unfinished = append(s.unfinished, Waiting{file, outlook.Wait})
+		if s.Notes {
+			s.flow.Warn(ctx, "a manifest that waits could not be noted", outlook.NoteWait(ctx, s.flow))
+		}
 	}
 	return true
 }

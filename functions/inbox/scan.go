@@ -46,6 +46,8 @@ type scan struct {
 
 // Listing is what a caller does with a source's new files.
 type Listing struct {
+	// Notes lets it note a manifest that waits.
+	Notes bool
 	// UnderWay holds the arrivals that have a marker.
 	UnderWay map[ledger.ID]bool
 	// Stop, unless nil, says that time has run out.

@@ -74,7 +74,7 @@ func listSource(ctx context.Context, f *flow.Flow, underWay map[ledger.ID]bool, 
 	}
 	problems := errors.Join(source.Recover(ctx), f.Origins.RememberSource(ctx))
 	out := announcer{flow: f, source: source, underWay: underWay, before: o.Announcing, awaitGrowth: o.AwaitGrowth || f.Inbox.Scheme == store.SFTP}
-	listed, err := inbox.Listing{UnderWay: underWay, Stop: stopAt(ctx, listingShare), Emit: out.announce}.Pass(ctx, f)
+	listed, err := inbox.Listing{Notes: true, UnderWay: underWay, Stop: stopAt(ctx, listingShare), Emit: out.announce}.Pass(ctx, f)
 	if o.Unfinished != nil {
 		o.Unfinished(listed.Unfinished)
 	}

@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -64,6 +65,9 @@ func draft(ctx context.Context, f *flow.Flow, key ledger.Key, manifest ledger.Mo
 	if dismiss {
 		o.Verdict, o.Plan.Reason, o.Digest, o.Flaw = ledger.Dismissed, "", "", ""
 	} else if o.Waits() {
+		if err := o.NoteWait(ctx, f); err != nil {
+			return "", err
+		}
 		return await(ctx, f, o)
 	}
 	o.Key = key
@@ -111,7 +115,11 @@ func seal(ctx context.Context, f *flow.Flow, plan *ledger.Plan) (bool, error) {
 		return err
 	})
 	if err == nil && plan.Digest != "" {
-		err = f.Ledger.NoteManifest(ctx, plan)
+		objects := make([]store.Object, len(plan.Parts))
+		for i, part := range plan.Parts {
+			objects[i] = part.Object
+		}
+		err = errors.Join(f.Ledger.NoteManifest(ctx, plan), noteSeries(ctx, f, seriesOf(objects), plan.Source))
 	}
 	if err != nil {
 		return false, err

@@ -22,8 +22,6 @@ const (
 	copiesWithin = time.Hour
 	// emptyGrace is how long an empty part is taken to be still open, in a store that shows a file before its bytes.
 	emptyGrace = 15 * time.Minute
-	// A part may follow a manifest that has come before by half the time between the two, within these bounds.
-	leastLateness, mostLateness = 15 * time.Minute, 12 * time.Hour
 )
 
 // Outlook is how a manifest stands. Its Plan has the parts that are free for it, and is only to be used if it waits for nothing.
@@ -34,6 +32,8 @@ type Outlook struct {
 	Found []ledger.File
 	// Awaited is a part that it waits for, as it was seen. One that is missing has no version.
 	Awaited store.Object
+	// series is empty unless it names its parts.
+	series string
 }
 
 // Waits reports whether the delivery is not whole yet.
@@ -136,31 +136,11 @@ func (l *look) byName(ctx context.Context, input ledger.File) error {
 	if err := l.sift(ctx, true); err != nil {
 		return err
 	}
+	l.series = seriesOf(objects)
 	if l.Waits() {
 		return l.findOriginal(ctx)
 	}
-	return l.doubtLateParts(ctx, names, objects)
-}
-
-// doubtLateParts keeps a manifest that lacked a part from taking the next delivery's, where the sender uses the same names each time.
-// The next manifest takes its place, and ends the wait.
-func (l *look) doubtLateParts(ctx context.Context, names []named, objects []store.Object) error {
-	var latest store.Object
-	for i, object := range objects {
-		if names[i].size == nil && object.Modified.After(latest.Modified) {
-			latest = object
-		}
-	}
-	lateness := latest.Modified.Sub(l.Source.Modified)
-	if lateness <= leastLateness {
-		return nil
-	}
-	last, err := l.flow.Ledger.LastManifest(ctx, l.Digest)
-	if period := l.Source.Modified.Sub(last.Modified); last.Key == l.Source.Key && period > 0 && lateness > min(period/2, mostLateness) {
-		l.Wait.Reason = fmt.Sprintf("it waits to be written again, since its part %s is so much newer that it may be the next delivery's: "+
-			"if all its parts are of one delivery, have the manifest sent again", latest.Key)
-	}
-	return err
+	return l.doubtParts(ctx, names, objects)
 }
 
 // resolve gives each name its keys, before any is looked for.

@@ -276,6 +276,7 @@ func TestPartsAndTheirManifestWaitForEachOther(t *testing.T) {
 
 		// Yesterday's parts are not taken for today's.
 		x.write("in/a.csv", "id,amount\n1,1\n")
+		x.clock = x.clock.Add(-23 * time.Hour)
 		x.write("in/manifest.json", listOf("a.csv", "sub/b.csv"))
 		wantText(x.T, x.waits()["manifest.json"].Reason, "a new sub/b.csv")
 		x.clock = x.clock.Add(-23 * time.Hour) // It comes an hour late.
@@ -383,4 +384,44 @@ func TestAFolderHasToBeQuiet(t *testing.T) {
 	wantText(t, strings.Join(strings.Fields(status), " "), "has not changed for 60 seconds")
 	x.must(os.Chtimes("in/a", x.clock, x.clock))
 	x.ends(ledger.Processed)
+}
+
+func TestAManifestThatComesFirstTakesNoPartOfTheDeliveryBefore(t *testing.T) {
+	for name, c := range map[string]struct {
+		period time.Duration
+		// whole says that a delivery has loaded before, and dated that each manifest has a name of its own.
+		whole, dated bool
+	}{"daily": {24 * time.Hour, true, false}, "hourly": {time.Hour, true, false}, "from the start": {24 * time.Hour, false, false}, "dated": {24 * time.Hour, true, true}} {
+		t.Run(name, func(t *testing.T) {
+			x := exporter{desk: newDesk(t, byList+archived)}
+			after := func(wait time.Duration, name, text string) {
+				x.clock = x.clock.Add(wait).AddDate(0, 0, -1)
+				x.write("in/"+name, text)
+			}
+			part := func(name string, id int) { after(time.Minute, name, fmt.Sprintf("id,amount\n%d,1\n", id)) }
+			manifest := func(day string) {
+				if !c.dated {
+					day = ""
+				}
+				after(c.period, day+"manifest.json", listOf("a.csv", "b.csv"))
+			}
+			want := []string{"31,1", "32,1"}
+			if c.whole {
+				manifest("mon")
+				part("a.csv", 11)
+				part("b.csv", 12)
+				x.ends(ledger.Processed)
+				want = append(want, "11,1", "12,1")
+			}
+			manifest("tue")
+			part("a.csv", 21)
+			x.waits()
+			manifest("wed")
+			part("b.csv", 32)
+			wantText(t, fmt.Sprint(x.waits()), "a new a.csv")
+			part("a.csv", 31)
+			x.ends(ledger.Processed)
+			x.wantRows(want...)
+		})
+	}
 }
