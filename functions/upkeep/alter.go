@@ -199,6 +199,8 @@ func checkForFlow(f *config.Flow, place schema.Place, to schema.Type) error {
 		return unalterable("flow %s reads times in %s, and alter would take those of column %s to be in UTC", f.Name, f.Format.Timezone, place.Column.Name)
 	case f.Loading().Mode == config.History && (sequence[:1].Has(place.Column.Name) || place.Column.WasNamed(sequence[0])):
 		return unalterable("flow %s dates the versions of its history by column %s, whose type %s and %s have too: load a new table with that type", f.Name, place.Column.Name, schema.ValidFrom, schema.ValidTo)
+	case to.Nested() && schema.Names(schema.PresentNames([]schema.Field{*place.Column}, slices.Concat(f.Loading().Keys, sequence))).Has(place.Column.Name):
+		return unalterable("flow %s merges by column %s, and rows cannot be merged by an array", f.Name, place.Column.Name)
 	case to.Kind == schema.String && (sequence.Has(place.Column.Name) || slices.ContainsFunc(sequence, place.Column.WasNamed)):
 		return unalterable("flow %s orders changes by column %s, and as a string 9 would sort above 10", f.Name, place.Column.Name)
 	}

@@ -130,7 +130,7 @@ func (d *desk) follow(e ledger.Entry, answer string, flags ...string) (ended []l
 			if settings != "" {
 				d.set(settings)
 			}
-			ended = append(ended, d.command(strings.Fields(command)...)...)
+			ended = append(ended, d.command(strings.Fields(strings.ReplaceAll(command, "'", ""))...)...)
 		} else if setting, isSetting := strings.CutPrefix(line, "      "); isSetting {
 			settings += setting
 		}

@@ -258,6 +258,10 @@ func (l *load) alterations(rows *tally) (all []schema.Retype) {
 			if t, found := value.Problem(c.problem).Roomier(*place.Type); found && (t.Kind == schema.String || l.Format.Timezone == "UTC") {
 				add(schema.Retype{Path: c.column, From: *place.Type, To: t})
 			}
+			list := schema.Retype{Path: c.column, From: *place.Type, To: schema.Type{Kind: schema.Array, Elem: place.Type, ElemNullable: true}}
+			if json.NeedsArray(value.Problem(c.problem)) && l.Layout != nil && !schema.Names(slices.Concat(l.Settings.Keys, l.Settings.Sequence(), l.layout.PartitionBy)).Has(c.column) {
+				add(list)
+			}
 		}
 	}
 	for _, choices := range l.widerTypes(rows) {
@@ -271,9 +275,15 @@ func (l *load) alterations(rows *tally) (all []schema.Retype) {
 			add(choices[0])
 		}
 	}
+	// What lies in a new array gets another path, which the replay then gives.
+	insideList := func(c schema.Retype) bool {
+		return slices.ContainsFunc(all, func(outer schema.Retype) bool {
+			return outer.To.Kind == schema.Array && strings.HasPrefix(c.Path, outer.Path+".")
+		})
+	}
 	// As a string, 9 would sort above 10.
-	return slices.DeleteFunc(all, func(c schema.Retype) bool {
-		return c.To.Kind == schema.String && l.Settings.Sequence().Has(c.Path) || l.datesVersions(c.Path)
+	return slices.DeleteFunc(slices.Clone(all), func(c schema.Retype) bool {
+		return c.To.Kind == schema.String && l.Settings.Sequence().Has(c.Path) || l.datesVersions(c.Path) || insideList(c)
 	})
 }
 

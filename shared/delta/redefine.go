@@ -108,8 +108,7 @@ func (r *redefinition) rename(change Rename) error {
 		return unalterable("%s depends on column %s: drop it first, with the engine that made it", user, place.Column.Name)
 	}
 	before := leaves(r.columns, leaf{})
-	clustered := slices.ContainsFunc(r.clusteringColumns(), func(p columnPath) bool { return strings.EqualFold(p[0], place.Column.Name) })
-	if clustered && !r.mapped() {
+	if r.clusteredBy(place.Column.Name) && !r.mapped() {
 		return unalterable("it is clustered by column %s", place.Column.Name)
 	}
 	was := place.Field.Name
@@ -121,6 +120,10 @@ func (r *redefinition) rename(change Rename) error {
 	}
 	r.metadata.PartitionBy = schema.PresentNames(r.columns, r.metadata.PartitionBy)
 	return r.renamePrivate(was, change.To)
+}
+
+func (r *redefinition) clusteredBy(column string) bool {
+	return slices.ContainsFunc(r.clusteringColumns(), func(p columnPath) bool { return strings.EqualFold(p[0], column) })
 }
 
 // checkName keeps each name that a file may have to one column.
@@ -222,8 +225,10 @@ func (r *redefinition) retype(change schema.Retype) error {
 	from, to, column := change.From, change.To, place.Column
 	numbers := from.Numeric() && to.Numeric()
 	switch user := r.dependent(column.Name, !numbers); {
-	case to.Nested() || !value.Recastable(from, to):
+	case to.Nested() && (to.Kind != schema.Array || len(place.Within) > 0) || !value.Recastable(from, to):
 		return unalterable("column %s is a %s, whose values cannot be those of a %s", change.Path, from, to)
+	case to.Nested() && (schema.Names(r.partitionBy()).Has(column.Name) || r.clusteredBy(column.Name)):
+		return unalterable("it is partitioned or clustered by column %s, which can hold no array", column.Name)
 	case slices.Contains(r.marked, schema.Index(r.columns, column.Name)):
 		return unalterable("column %s is a key or a sequence of the deletions that the table remembers, which hold only for its type: "+
 			"load a new table with that type, which lakedrop reload can fill from the archive", column.Name)
@@ -235,6 +240,9 @@ func (r *redefinition) retype(change schema.Retype) error {
 		return unalterable("column %s is generated or has a default: drop that first, with the engine that made it", column.Name)
 	case column.SizedType() != "" && column.Type.Nested():
 		return unalterable("column %s has CHAR or VARCHAR inside it", column.Name)
+	}
+	if to.Nested() {
+		to.Elem, to.ElemNullable = &from, true // Its members keep their ids and former names.
 	}
 	*place.Type = to
 	delete(column.Metadata, "__CHAR_VARCHAR_TYPE_STRING")

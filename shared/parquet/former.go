@@ -43,6 +43,8 @@ func (s *Stored) storedType(field schema.Field, n *node, names map[string]string
 	switch {
 	case !t.Nested():
 		return named(n.deltaType(), names)
+	case n.kind != t.Kind && t.Kind == schema.Array:
+		return s.storedType(schema.Field{Type: *t.Elem}, n, names)
 	case n.kind != t.Kind:
 	case t.Kind == schema.Struct:
 		members, _ := s.filler.match(n.children, t.Fields) // Binding meets the error again.

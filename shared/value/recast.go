@@ -26,9 +26,11 @@ func (e *InexactError) Error() string {
 	return fmt.Sprintf("column %s has a value that the type %s cannot hold exactly", e.Path, e.To)
 }
 
-// Recastable reports whether any value of one type can be a value of another, which is not nested.
+// Recastable reports whether any value of one type can be a value of another, which is not nested or is an array of just that type.
 func Recastable(from, to schema.Type) bool {
 	switch {
+	case wraps(to, from):
+		return to.Elem.String() == from.String()
 	case to.Kind == schema.String, from.Kind == schema.Void:
 		return true
 	case from.Kind == schema.String:
@@ -40,7 +42,7 @@ func Recastable(from, to schema.Type) bool {
 // Recast fills an empty column from one that has other types in the same places, and uses that one up.
 // In the rows that spared accepts, a value need not fit.
 func Recast(to, from *column.Node, spared func(row int) bool) error {
-	return recast(to.Name, to, from, spared)
+	return recast(to.Name, to, inArrays(from, to.Type), spared)
 }
 
 func recast(path string, to, from *column.Node, spared func(row int) bool) error {

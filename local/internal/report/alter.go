@@ -23,7 +23,7 @@ func (a adviser) alterTable() []term.Step {
 		words = append(words, "--type", change)
 		path, kind, _ := strings.Cut(change, "=")
 		place, declared := schema.Locate(table.Fields, path)
-		if declared && table.Types != config.WidenTypes && !table.Declared(place.Column.Name).Inferred {
+		if declared && (isList(change) || table.Types != config.WidenTypes && !table.Declared(place.Column.Name).Inferred) {
 			declare = append(declare, path+" as "+kind)
 		}
 	}
@@ -32,6 +32,8 @@ func (a adviser) alterTable() []term.Step {
 		when = "the values are right, and the column is to hold text from now on"
 	} else if slices.ContainsFunc(a.Alter, func(change string) bool { return strings.HasSuffix(change, "=timestamp") }) {
 		when = "the table is to take such values"
+	} else if slices.ContainsFunc(a.Alter, isList) {
+		when = "the column is to hold a list from now on"
 	}
 	step := term.Step{Text: "run", Lines: []string{a.spell.Command(words...), a.spell.On(a.given, "replay")}}
 	if len(declare) > 0 {
@@ -39,3 +41,5 @@ func (a adviser) alterTable() []term.Step {
 	}
 	return term.If(when, step)
 }
+
+func isList(change string) bool { return strings.Contains(change, "=array<") }

@@ -23,10 +23,14 @@ const (
 	// OpenLeaf starts the object of an element that has attributes and no children.
 	OpenLeaf = "{ "
 
-	repeats     value.Problem = "is an element that repeats, where its column holds one: declare it as an array, and if the table exists, set a new table.url and fill that with lakedrop reload"
+	repeats     value.Problem = "is an element that repeats, where its column holds one and would have to be an array"
+	repeatsPath value.Problem = "is a second value for its column, which would have to be an array if an element on the way repeats"
 	hasChildren value.Problem = "is an element with children, where a single value belongs"
 	hasText     value.Problem = "is text, where an element with attributes or children belongs"
 )
+
+// NeedsArray reports whether a problem is one that an array in its column's place would not have.
+func NeedsArray(p value.Problem) bool { return p == repeats || p == repeatsPath }
 
 // Markup has the parts of an input.Reader that deal with translated records. A chunk of those has
 // objects one after another, each on the line of its element.
@@ -74,7 +78,7 @@ func (d markupDecoder) Decode(chunk *input.Chunk, batch *column.Batch, rows *inp
 		case notObject:
 			fault.Problem = hasText
 		case repeatedKey:
-			fault.Problem = "is a second value for its column: if an element on the way repeats, declare the column as an array"
+			fault.Problem = repeatsPath
 		}
 	}
 	return err
