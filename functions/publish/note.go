@@ -69,6 +69,9 @@ func Behind(ctx context.Context, f *flow.Flow) (ofOutputs []ledger.Unpublished, 
 		}
 		ofOutputs = append(ofOutputs, behind...)
 	}
+	if f.Table != nil && f.InboxURL() == "" && f.Parent == nil && !f.Publishes() {
+		return stopped(ctx, f)
+	}
 	if !f.Publishes() {
 		return ofOutputs, nil
 	}
@@ -77,6 +80,27 @@ func Behind(ctx context.Context, f *flow.Flow) (ofOutputs []ledger.Unpublished, 
 		asked := u.What == Iceberg && f.Table.Iceberg || slices.ContainsFunc(f.Catalog, func(c config.Catalog) bool { return c.String() == u.What })
 		return u.Table != f.Table.URL || !asked
 	}), err
+}
+
+// stopped looks at the Iceberg metadata itself, for a flow that is given its files by hand: no timer keeps a note for that.
+func stopped(ctx context.Context, f *flow.Flow) ([]ledger.Unpublished, error) {
+	table, folder, err := f.Set.Delta(ctx, f.Table.URL)
+	if err != nil || iceberg.Linked() == nil {
+		return nil, err
+	}
+	s, _ := table.Snapshot(ctx) // A log that cannot be read is for those who load the table to report.
+	if s == nil {
+		return nil, nil
+	}
+	version, err := iceberg.Linked().Follow(ctx, folder, s, iceberg.Options{DryRun: true})
+	if !errors.Is(err, iceberg.ErrStopped) {
+		return nil, err
+	}
+	u := ledger.Unpublished{Table: f.Table.URL, What: Iceberg, Since: time.Now().UTC(), Error: err.Error(), Lasting: true}
+	if version != nil && version.Current().Timestamp > 0 {
+		u.Since = time.UnixMilli(version.Current().Timestamp).UTC()
+	}
+	return []ledger.Unpublished{u}, nil
 }
 
 // NeedsAction reports whether a failure will not pass by itself, or has had its time to.

@@ -49,7 +49,10 @@ func (b Build) Program(ctx context.Context, checkout, pkg, name string) (_ File,
 	cmd := exec.CommandContext(ctx, "go", append(b.arguments(), "-o", output, pkg)...)
 	cmd.Dir, cmd.Env = checkout, append(os.Environ(), "CGO_ENABLED=0", "GOOS="+b.OS, "GOARCH="+b.Arch)
 	if messages, err := cmd.CombinedOutput(); err != nil {
-		return File{}, fmt.Errorf("build %s for %s/%s: %w\n%s", pkg, b.OS, b.Arch, err, messages)
+		if len(messages) > 0 {
+			err = fmt.Errorf("%w: %s", err, bytes.Join(bytes.Fields(messages), []byte(" ")))
+		}
+		return File{}, fmt.Errorf("build %s for %s/%s: %w", pkg, b.OS, b.Arch, err)
 	}
 	data, err := os.ReadFile(output)
 	return File{Name: name, Data: data, Executable: true}, err

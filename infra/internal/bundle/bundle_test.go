@@ -91,3 +91,13 @@ func TestAFailedBuildQuotesTheCompiler(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAFailedBuildIsOneLine(t *testing.T) {
+	for path, want := range map[string]string{os.Getenv("PATH"): "nowhere", "": "not found"} {
+		t.Setenv("PATH", path)
+		_, err := Build{OS: "linux", Arch: "amd64"}.Program(t.Context(), "../../..", "./nowhere", "program")
+		if err == nil || strings.Contains(err.Error(), "\n") || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %q", err)
+		}
+	}
+}

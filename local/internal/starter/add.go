@@ -81,8 +81,33 @@ func (e *existing) add(f *config.Flow, alone []byte, start *Start) (undo func() 
 	if added := joined.Flows[f.Name]; added != nil && !reflect.DeepEqual(added.Format, f.Format) {
 		start.Warnings = append(start.Warnings, "the flow inherits format settings from defaults, which the sample was not read with: try them with lakedrop check")
 	}
+	if added := joined.Flows[f.Name]; added != nil && added.Table != nil {
+		if keys := inherited(f.Table, added.Table); len(keys) > 0 {
+			start.Warnings = append(start.Warnings, "the flow inherits from defaults what decides which rows its table keeps ("+strings.Join(keys, ", ")+
+				"): if that does not suit it, set those keys in the flow before its first run")
+		}
+	}
 	start.Added = true
 	return func() error { return replace(e.file.Path, e.file.Text) }, replace(e.file.Path, text)
+}
+
+// inherited names the keys that leave out, replace or change rows, and that a table has only among the other flows.
+func inherited(alone, joined *config.Table) (keys []string) {
+	own := reflect.ValueOf(alone.Write)
+	for field, value := range reflect.ValueOf(joined.Write).Fields() {
+		key := field.Tag.Get("yaml")
+		if key == "-" || reflect.DeepEqual(value.Interface(), own.FieldByIndex(field.Index).Interface()) {
+			continue
+		}
+		if key == "mode" || key == "resend" {
+			key += ": " + value.String()
+		}
+		keys = append(keys, "table."+key)
+	}
+	if joined.SkipWhen != alone.SkipWhen {
+		keys = append(keys, "table.skip_when")
+	}
+	return keys
 }
 
 var flowsLine = regexp.MustCompile(`^\x{feff}?["']?flows["']?:\s*(&\S+\s*)?(#.*)?$`)

@@ -60,6 +60,8 @@ func render(p places, f *findings, declare bool) []byte {
 	}
 	if declare {
 		d.columns(f)
+	} else if f.undeclared {
+		d.offerColumns(f)
 	}
 	if declare && f.format.CDC == "" {
 		d.offerDateColumn(p.landedName)
@@ -157,6 +159,16 @@ func (d *document) list(key string, values, usual []string) {
 		quoted = append(quoted, quote(value))
 	}
 	d.line(3, key+": ["+strings.Join(quoted, ", ")+"]", "")
+}
+
+// offerColumns lists them as comments, which answer no question.
+func (d *document) offerColumns(f *findings) {
+	var listed document
+	listed.columns(f)
+	d.line(3, "# FILL IN the type and the format of each date, time and decimal, and then take the # off these lines.", "")
+	for line := range strings.Lines(listed.String()) {
+		d.line(3, "# "+strings.TrimSuffix(line[len("  ")*3:], "\n"), "")
+	}
 }
 
 func (d *document) columns(f *findings) {
