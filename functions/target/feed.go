@@ -3,6 +3,7 @@ package target
 import (
 	"context"
 
+	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
@@ -16,6 +17,9 @@ func (g Conversion) findRestart(ctx context.Context, job *convert.Job) error {
 	restart := r.Given.Restart
 	if restart.By == "" {
 		note, err := g.Ledger.Feed(ctx, r.Load.Table)
+		if err == nil {
+			err = g.Recall(ctx, &note)
+		}
 		if err != nil {
 			return err
 		}
@@ -23,6 +27,17 @@ func (g Conversion) findRestart(ctx context.Context, job *convert.Job) error {
 	}
 	job.Floor, r.Load.Feed = restart.Floor, &ledger.FeedLoad{Run: restart.By}
 	return nil
+}
+
+// Recall fills in an empty note of Debezium's feed, which may have been lost with the work area.
+func (g Conversion) Recall(ctx context.Context, note *ledger.Feed) error {
+	if g.RecallFeed == nil || g.Settings.Feed.Kind != config.Debezium || note.Restart.By != "" || note.SnapshotOf != "" || note.SpanOf != "" {
+		return nil
+	}
+	kept, err := g.RecallFeed(ctx)
+	kept.Table = note.Table
+	*note = kept
+	return err
 }
 
 // noteFeed keeps what a file shows of its feed. A restart has removed the rows of all files before it, so

@@ -56,6 +56,8 @@ type Conversion struct {
 	Settings config.Loading
 	// Rehearsal says that nothing may be written.
 	Rehearsal bool
+	// RecallFeed, unless nil, gives what the target has kept of a change feed.
+	RecallFeed func(context.Context) (ledger.Feed, error)
 }
 
 // KeepRejects calls read, and stores the rows that it rejects in the work area.

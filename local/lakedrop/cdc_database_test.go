@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -44,6 +45,13 @@ func TestChangeFeedsIntoDatabases(t *testing.T) {
 			s, has = intoDatabase(t, db, "truncated", debezium, idAndV)
 			truncateOfDebezium(s, func(want ...string) { t.Helper(); has("id, v", want...) })
 
+			for name, restart := range map[string]func(*cdcSite, func(...string)){"snapshot": secondSnapshot, "rewound": logThatStartsAgain, "forgotten": feedAfterALostWorkArea} {
+				s, has = intoDatabase(t, db, name, debezium, byID)
+				restart(s, func(want ...string) { t.Helper(); has("id, v", want...) })
+			}
+
+			overtakenInADatabase(t, db)
+
 			s, has = intoDatabase(t, db, "kept", debezium, byID)
 			for at, v := range []string{"small", "large", "__debezium_unavailable_value", "__debezium_unavailable_value"} {
 				s.drop(fmt.Sprint(at, ".json"), lines(change("u", int64(at+1), 1, v)))
@@ -51,5 +59,29 @@ func TestChangeFeedsIntoDatabases(t *testing.T) {
 			s.runs()
 			has("id, v", "1|large")
 		})
+	}
+}
+
+func TestAKeyThatADatabaseHoldsTwiceBlocksItsFile(t *testing.T) {
+	db := testenv.PostgreSQL(t, "-c", "fsync=off")
+	for i, c := range []struct{ more, value string }{
+		{"", "b"},
+		{"", "__debezium_unavailable_value"},
+		{"CREATE UNIQUE INDEX ON %s (id, seq)", "b"},
+		{"CREATE UNIQUE INDEX ON %s (id) WHERE seq > 5", "b"},
+		{"CREATE UNIQUE INDEX ON %s (id, (seq + 1))", "b"},
+		{"DELETE FROM %s WHERE seq = 9; ALTER TABLE %[1]s ADD PRIMARY KEY (id); CREATE TABLE heir () INHERITS (%[1]s); INSERT INTO heir VALUES (1, 9, 'z')", "b"},
+	} {
+		table := fmt.Sprint("twice", i)
+		// One of the two rows is older than the file's, and the other newer.
+		if _, err := db.Query(t.Context(), fmt.Sprintf("CREATE TABLE %s (id int, seq int, v text); INSERT INTO %[1]s VALUES (1, 1, 'a'), (1, 9, 'z');"+
+			strings.Replace(c.more, "%s", "%[1]s", 1), table)); err != nil {
+			t.Fatal(err)
+		}
+		s, has := intoDatabase(t, db, table, "", "mode: merge, keys: [id], sequence_by: seq")
+		s.drop("a.csv", "id,seq,v\n1,5,"+c.value+"\n")
+		out, notes := runHere(t, exitFailed, "run", "-c", filepath.Join(s.dir, "lakedrop.yaml"))
+		wantText(t, out+notes, "keys twice")
+		has("seq, v", "1|a", "9|z")
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -42,11 +43,13 @@ func TestWithoutASchemaDebeziumsCountsAndBytesAreNotTakenAsTheyStand(t *testing.
 	for values, says := range map[string]string{
 		`"price":"B1s="`: "base64", `"price":"AeJA"`: "base64", `"n":{"scale":1,"value":"Bw=="}`: "base64",
 		`"order_date":19000`: "a date or a time", `"hired":19800`: "a date or a time", `"placed":1529507596945104`: "a date or a time",
+		`"geb":-9000`: "a date or a time", `"hired":3650`: "a date or a time", `"retires":40000`: "a date or a time", `"ends":2932896`: "a date or a time",
+		`"geb":-2208988800000`: "a date or a time", `"ends":253402300799000000`: "a date or a time",
 	} {
 		newCDCSite(t, debezium, byID).sends(ledger.Reject, says, "a.json", row(values))
 	}
 	s := newCDCSite(t, debezium, byID)
-	s.loads("a.json", row(`"name":"Anna","code":"ABCD","quantity":19000,"price":"12.50","user_id":1529507596945104`))
+	s.loads("a.json", row(`"name":"Anna","code":"ABCD","quantity":19000,"year":2024,"n":7,"views":900000,"price":"12.50","user_id":1529507596945104`))
 
 	const declared = byID + `, columns: [{name: id, type: long}, {name: day, type: date, format: epoch_days}, {name: price, type: "decimal(12,2)"%s}]`
 	s = newCDCSite(t, debezium, fmt.Sprintf(declared, ""))
@@ -142,13 +145,70 @@ func TestATruncateWaitsForARestart(t *testing.T) {
 	truncateOfDebezium(s, func(want ...string) { t.Helper(); s.has("id v", want...) })
 }
 
-func TestASecondSnapshotWaitsForARestart(t *testing.T) {
-	s := newCDCSite(t, debezium, byID)
+func secondSnapshot(s *cdcSite, has func(want ...string)) {
 	s.loads("a.json", lines(change("r", 1, 1, "a"), change("r", 1, 2, "a"), change("u", 2, 1, "old")))
 	s.startsAgain("second full load", "b.json", lines(change("c", 3, 7, "gone"), change("r", 20, 1, "b")))
 	id := s.startsAgain("second full load", "c.json", lines(change("r", 20, 3, "b").on(21), change("c", 19, 4, "open").on(22)))
 	s.do("replay", id, "--restart")
-	s.has("id v", "1|b", "3|b", "4|open")
+	has("1|b", "3|b", "4|open")
+}
+
+// logThatStartsAgain also has a deletion and a kept value to be forgotten, and a file of the new run that comes before the restart.
+func logThatStartsAgain(s *cdcSite, has func(want ...string)) {
+	s.loads("a.json", lines(change("c", 50, 1, "a"), change("d", 51, 2, ""), change("c", 52, 3, "a")))
+	s.loads("b.json", lines(change("u", 53, 3, "__debezium_unavailable_value")))
+	id := s.startsAgain("positions start again", "c.json", lines(change("c", 1, 2, "b").on(100)))
+	s.drop("d.json", lines(change("c", 2, 3, "c").on(101)))
+	s.do("run")
+	for range 2 {
+		s.do("replay", id, "--restart")
+		has("2|b", "3|c")
+	}
+	s.loads("e.json", lines(change("d", 3, 2, "").on(102), change("c", 4, 1, "d").on(103)))
+	has("1|d", "3|c")
+}
+
+func feedAfterALostWorkArea(s *cdcSite, has func(want ...string)) {
+	lose := func() {
+		if err := os.RemoveAll(filepath.Join(s.dir, ".lakedrop")); err != nil {
+			s.t.Fatal(err)
+		}
+	}
+	s.loads("a.json", lines(change("r", 1, 1, "a")))
+	s.loads("b.json", lines(change("u", 2, 1, "b")))
+	lose()
+	s.loads("c.json", lines(change("r", 1, 2, "a")))
+	lose()
+	s.do("replay", s.startsAgain("second full load", "d.json", lines(change("r", 20, 3, "c"))), "--restart")
+	lose()
+	s.loads("e.json", lines(change("c", 5, 9, "gone"), change("r", 20, 4, "c"), change("c", 30, 5, "d")))
+	has("3|c", "4|c", "5|d")
+	lose()
+	s.startsAgain("positions start again", "f.json", lines(change("c", 25, 6, "e").on(100)))
+}
+
+func TestASecondSnapshotWaitsForARestart(t *testing.T) {
+	for _, story := range []func(*cdcSite, func(...string)){secondSnapshot, logThatStartsAgain, feedAfterALostWorkArea} {
+		s := newCDCSite(t, debezium, byID)
+		story(s, func(want ...string) { t.Helper(); s.has("id v", want...) })
+	}
+}
+
+func TestAFileOfDeletionsLacksNoColumn(t *testing.T) {
+	s := newCDCSite(t, debezium, byID)
+	s.loads("a.json", lines(change("c", 1, 1, "a"), change("c", 2, 2, "a")))
+	if e := s.loads("b.json", lines(event{op: "d", at: 3, before: `{"id":1}`})); len(e.Warnings) > 0 {
+		t.Errorf("it warns: %q", e.Warnings)
+	}
+	wantText(t, fmt.Sprint(s.loads("c.json", lines(event{op: "u", at: 4, after: `{"id":2}`})).Warnings), "left null")
+}
+
+func TestInitListsTheColumnsThatItLeavesUndeclared(t *testing.T) {
+	t.Chdir(t.TempDir())
+	putFile(t, "events.json", lines(event{op: "c", at: 1, after: `{"id":1,"day":19000}`}))
+	runHere(t, 0, "init", "events.json", "--keys", "id")
+	wantText(t, fileText(t, "lakedrop.yaml"), "# columns:", "#   - {name: id, type: long", "#   - {name: day, type: date")
+	runHere(t, exitRejected, "run")
 }
 
 func TestALogThatStartsAgainWaitsForARestartWhichCanBeUndone(t *testing.T) {

@@ -27,8 +27,10 @@ type changes struct {
 	always *rules.Set
 	// unlessDeletions is the question of a file that lacks columns, which is asked once upserts says that a row needs them.
 	unlessDeletions *question.Question
-	upserts         atomic.Bool
-	keeping         *keeping
+	// missing are those of which it is then only warned.
+	missing []string
+	upserts atomic.Bool
+	keeping *keeping
 	// hasGaps says that the file is of records which may each leave keys out.
 	hasGaps atomic.Bool
 }
@@ -228,6 +230,7 @@ func (l *load) describeChanges(report input.Report, rows *tally) error {
 		return nil
 	}
 	described := l.changes.Changes
+	described.Beyond, described.Derived = l.beyond(), l.derived()
 	inFile := l.among(func(i int) bool { return l.plan.Columns[i].Source >= 0 || i < len(report.Seen) && report.Seen[i] })
 	if rows.described {
 		described.Keeps = slices.Clone(rows.changes.Keeps)

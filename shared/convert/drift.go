@@ -116,8 +116,10 @@ func (l *load) judgeReport(report input.Report, goodRows int64) error {
 			return err
 		}
 	}
-	if c := l.changes; c != nil && c.unlessDeletions != nil && c.upserts.Load() {
-		return c.unlessDeletions
+	if c := l.changes; c != nil && c.upserts.Load() {
+		if l.warnOfMissing(c.missing); c.unlessDeletions != nil {
+			return c.unlessDeletions
+		}
 	}
 	if err := l.judgeUnknown(l.match.withoutOverridden(report.Unknown), false); err != nil {
 		return err
@@ -185,10 +187,18 @@ func (l *load) judgeAbsent(brought []string, present func(i int) bool) (lacking 
 		return nil, input.Refuse("the file lacks columns (%s) that say which rows it replaces or deletes, whatever missing_columns says: %s", input.QuoteAll(deciding), renamed)
 	case len(lacking) > 0 && rejects:
 		return nil, input.Refuse("the file lacks columns (%s), and missing_columns is reject: %s", input.QuoteAll(namesOf(lacking)), renamed)
-	case len(optional) > 0:
-		l.match.warn("columns missing from the file, " + l.fateOfMissing() + ": " + input.QuoteAll(optional))
+	case len(optional) > 0 && l.changes != nil:
+		l.changes.missing = optional // Only its rows can show that it has more than deletions.
+	default:
+		l.warnOfMissing(optional)
 	}
 	return lacking, nil
+}
+
+func (l *load) warnOfMissing(columns []string) {
+	if len(columns) > 0 {
+		l.match.warn("columns missing from the file, " + l.fateOfMissing() + ": " + input.QuoteAll(columns))
+	}
 }
 
 // needsToDelete reports whether a file without the column would have its deletions taken for updates. Records

@@ -205,8 +205,52 @@ func (k *keeping) mark(kept *column.Vector, rows []input.Row, actions []int64) (
 
 // clears reports whether a column that no record of a JSON file has is left to absent_keys, and not simply kept as one that the file lacks.
 func (l *load) clears(f schema.Field) bool {
-	if !l.changes.hasGaps.Load() || !l.fills(f) {
-		return false
+	return l.fills(f) && l.ofLacking() != staged.Keep
+}
+
+// ofLacking is what the rows say of one of the flow's columns that none of them has.
+func (l *load) ofLacking() byte {
+	switch {
+	case !l.changes.hasGaps.Load():
+	case l.Settings.AbsentKeys == config.NullAbsentKeys:
+		return staged.Given
+	case l.changes.keeping.leftOut == staged.Absent && !l.Decided.Has(question.MissingColumns):
+		return staged.Absent
 	}
-	return l.Settings.AbsentKeys == config.NullAbsentKeys || l.changes.keeping.leftOut == staged.Absent && !l.Decided.Has(question.MissingColumns)
+	return staged.Keep
+}
+
+// beyond is ofLacking for a column that the table has yet to get. A file whose new columns are left out may have had it.
+func (l *load) beyond() byte {
+	if l.match.mode == config.IgnoreNewColumns || l.match.mode == config.RescueNewColumns {
+		return staged.Given
+	}
+	return l.ofLacking()
+}
+
+// derived gives the place 0 to a column that is made from none of the table's, since any row could have had that.
+func (l *load) derived() map[string]int {
+	all, sources := map[string]int{}, l.changes.keeping.sources
+	for i, from := range sources {
+		switch name := l.layout.Fields[i].Name; {
+		case slices.Equal(from, []int{i}), l.changes.identifies(name):
+		case len(from) == 0 || slices.Max(from) >= len(sources):
+			all[name] = 0
+		default:
+			all[name] = from[0]
+		}
+	}
+	return all
+}
+
+// Resolve gives an earlier file's word on a column as today's settings have it, where that was left open.
+func Resolve(word byte, absentKeys config.AbsentKeys, accepted bool) byte {
+	switch {
+	case word != staged.Absent:
+	case absentKeys == config.NullAbsentKeys:
+		return staged.Given
+	case absentKeys == config.KeepAbsentKeys, accepted:
+		return staged.Keep
+	}
+	return word
 }

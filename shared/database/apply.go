@@ -3,6 +3,7 @@ package database
 import (
 	"database/sql"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -40,12 +41,50 @@ func (m *merger) tally(table string) (found, error) {
 		return counts.Scan(&rows, &lines, &f.outranked)
 	})
 	if err == nil && rows > lines {
-		err = fmt.Errorf("the table holds one of the file's keys twice, and lakedrop does not guess which row is meant: "+
-			"add to keys (%v) the column that tells them apart, or delete the surplus rows", m.Keys)
+		err = m.keyTwice()
 	}
 	f.wins = rows - f.outranked
 	m.did.Outranked += f.outranked
 	return f, err
+}
+
+func (m *merger) keyTwice() error {
+	return fmt.Errorf("the table holds one of the file's keys twice, and lakedrop does not guess which row is meant: "+
+		"add to keys (%v) the column that tells them apart, or delete the surplus rows", m.Keys)
+}
+
+// refuseKeysTwice is for the merges in which one of a key's rows can settle a line, so that find never meets the other.
+func (m *merger) refuseKeysTwice() error {
+	if m.tx.Editing.Listing == nil && len(m.keeps) == 0 && !m.state.Kept {
+		return nil
+	}
+	unique, err := m.keysAreUnique()
+	if unique || err != nil {
+		return err
+	}
+	var surplus int64
+	err = m.tx.scan("SELECT count(*) - count(DISTINCT s.line_number) FROM "+m.joined(), func(rows *sql.Rows) error { return rows.Scan(&surplus) })
+	if surplus > 0 {
+		return m.keyTwice()
+	}
+	return err
+}
+
+// keysAreUnique reports whether an index is known to see to that.
+func (m *merger) keysAreUnique() (bool, error) {
+	if m.tx.Editing.Unique == "" {
+		return false, nil
+	}
+	ofKeys := map[int64]bool{}
+	err := m.table.query(m.ctx, func(rows *sql.Rows) error {
+		var index int64
+		var column string
+		err := rows.Scan(&index, &column)
+		soFar, seen := ofKeys[index]
+		ofKeys[index] = (soFar || !seen) && slices.ContainsFunc(m.keyAt, func(i int) bool { return m.name(i) == m.tx.Quote(column) })
+		return err
+	}, m.tx.Editing.Unique, m.table.schema, m.table.name)
+	return slices.Contains(slices.Collect(maps.Values(ofKeys)), true), err
 }
 
 // wins is the condition that a row of the stage has an action, and takes the place of the table's.

@@ -35,6 +35,9 @@ type state struct {
 	Kept    bool      `json:"kept,omitempty"`
 	Under   string    `json:"under,omitempty"`
 	Pruned  time.Time `json:"pruned,omitzero"`
+	// Lacked has, for each column so far, the highest sequence of a file that lacked it. Top is that for any further column.
+	Lacked map[string][]byte `json:"lacked,omitempty"`
+	Top    []byte            `json:"top,omitempty"`
 }
 
 // readState also reports whether the owner has deleted all the table's lines, which makes its changes void.

@@ -12,8 +12,9 @@ import (
 // pruneEvery is how often the deletions are searched for those that no longer count.
 const pruneEvery = time.Hour
 
-// forgetKeys empties the table's part of lakedrop_deletes and lakedrop_kept.
+// forgetKeys empties the table's part of lakedrop_deletes and lakedrop_kept, and forgets which columns files have lacked.
 func (e *Edit) forgetKeys() error {
+	e.state.Lacked, e.state.Top = nil, nil
 	for own, used := range map[string]*bool{deletesTable: &e.state.Deleted, keptTable: &e.state.Kept} {
 		if !*used {
 			continue

@@ -1,9 +1,7 @@
 package database
 
 import (
-	"database/sql"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/internal/staged"
@@ -18,22 +16,9 @@ func (m *merger) refuseRowsBeforeKept() error {
 	if !m.state.Kept || len(m.sequence) == 0 || m.Forced {
 		return nil
 	}
-	var early []uint64
-	err := m.tx.scan("SELECT s.key_hash, s.sequence_bytes FROM "+m.withMemory(keptTable)+" AND s.sequence_bytes < t.sequence_bytes", func(rows *sql.Rows) error {
-		var key, sequence sql.RawBytes
-		err := rows.Scan(&key, &sequence)
-		if err == nil && len(early) < mostTracked {
-			early = append(early, markOf(key, sequence))
-		}
-		return err
-	})
-	if len(early) == 0 || err != nil {
-		return err
-	}
-	seen, err := m.newerMarks(func(Change) (bool, bool, error) { return true, true, nil })
-	if early = slices.DeleteFunc(early, seen.has); len(early) > 0 && err == nil {
-		m.refuse("%d of its rows fall before a change that has been applied and has kept a value, which might have been theirs: "+
-			"have today's values of its keys sent as a new file, and dismiss this one", len(early))
+	rows, err := m.countUnseen(m.withMemory(keptTable)+" AND s.sequence_bytes < t.sequence_bytes", nil)
+	if rows > 0 {
+		m.refuse("%d of its rows fall before a change that has been applied and has kept a value, which might have been theirs: %s", rows, sendAfresh)
 	}
 	return err
 }

@@ -52,6 +52,8 @@ type merger struct {
 	repeats, doubts bool
 	// deletes says that some row does.
 	deletes bool
+	// bottom starts the lowest sequence of its rows, and top the highest of its upserts.
+	bottom, top []byte
 }
 
 // Merge applies the rows, unless it meets a refusal or an error.
@@ -67,7 +69,10 @@ func (e *Edit) Merge(merge Merge) (_ Merged, err error) {
 	if m.sequence, err = t.identify("sequence_by", merge.SequenceBy, m.fields); err != nil {
 		return m.did, err
 	}
-	steps := []func() error{m.reviewMemory, m.fillStage, m.pickWinners, m.refuseDoubtfulTies, m.refuseRowsBeforeKept, m.heedDeletions, m.rememberKept, m.fillKept, m.deleteRows, m.upsertRows, m.rememberDeletions}
+	steps := []func() error{
+		m.reviewMemory, m.fillStage, m.refuseKeysTwice, m.clearRevived, m.pickWinners, m.refuseDoubtfulTies, m.refuseRowsBeforeKept, m.refuseRowsBeforeLacking,
+		m.heedDeletions, m.rememberKept, m.fillKept, m.deleteRows, m.upsertRows, m.rememberDeletions, m.rememberLacking,
+	}
 	for _, step := range steps {
 		if err := e.run(func(*transaction) error { return step() }); err != nil || m.did.Absent != "" {
 			return m.did, err
@@ -160,6 +165,11 @@ func (m *merger) analyze(table string, columns ...string) (err error) {
 
 // ranked is what follows FROM for some of the stage's rows, with their place among those of their key: 1 is the newest.
 func (m *merger) ranked(list, where string) string {
+	return fmt.Sprintf("(SELECT %s, row_number() OVER (%s) AS place FROM %s %s) AS ranked", list, m.newestFirst(), m.stage, where)
+}
+
+// newestFirst is the window of each key's rows on the stage.
+func (m *merger) newestFirst() string {
 	by := []string{keyField.Name}
 	if slices.ContainsFunc(m.keys, identifying.normalised) {
 		by = nil
@@ -167,8 +177,7 @@ func (m *merger) ranked(list, where string) string {
 			by = append(by, m.exact(i, valueAt(i)))
 		}
 	}
-	return fmt.Sprintf("(SELECT %s, row_number() OVER (PARTITION BY %s ORDER BY sequence_bytes DESC, line_number DESC) AS place FROM %s %s) AS ranked",
-		list, strings.Join(by, ", "), m.stage, where)
+	return "PARTITION BY " + strings.Join(by, ", ") + " ORDER BY sequence_bytes DESC, line_number DESC"
 }
 
 // pickWinners leaves one row of each key that counts. The others stay, for the values that it keeps.

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"fmt"
@@ -168,6 +169,12 @@ func (s *stager) convert() {
 		hash := xxh3.Hash128(s.key).Bytes()
 		mark := markOf(hash[:], s.order)
 		s.line++
+		if start := s.order[:min(len(s.order), topLength)]; s.line == 1 || bytes.Compare(start, s.bottom) < 0 {
+			s.bottom = append(s.bottom[:0], start...)
+		}
+		if action == staged.Upsert {
+			s.top = higher(s.top, s.order)
+		}
 		lines.Ints, ties.Ints = append(lines.Ints, s.line), append(ties.Ints, s.newer.tie(mark))
 		keys.AppendBytes(hash[:])
 		orders.AppendBytes(s.order)

@@ -82,6 +82,9 @@ func (c *Change) Snapshot() *Snapshot {
 // Version is the version that the change will have if this try lands.
 func (c *Change) Version() int64 { return c.on.version + 1 }
 
+// Columns counts those that the table will have.
+func (c *Change) Columns() int { return len(c.columns) }
+
 func (c *Change) empty() bool {
 	return len(c.txns)+len(c.adds)+len(c.removes)+len(c.restores) == 0 && c.metadata == c.on.metadata
 }

@@ -33,11 +33,16 @@ type Merge struct {
 	// Outranks, unless nil, says whether the table's rows of an origin win where sequences are equal.
 	// It is called from any goroutine.
 	Outranks func(origin string) (bool, error)
+	// Past lets a late change give its values to rows from before their columns.
+	Past Past
 	// Remember, unless zero, is how long the table's marks are kept.
 	Remember time.Duration
 	// Once makes the merge fail with ErrConflict where it would have to do the work of an earlier try again.
 	Once bool
 }
+
+// Past tells which columns the merges so far could speak of.
+type Past = merge.Past
 
 // Merged is what a merge does.
 type Merged struct {
@@ -106,7 +111,7 @@ func (c *Change) mergeJob(ctx context.Context, m Merge) (merge.Job, error) {
 	}
 	job := merge.Job{
 		Table: data, StagedFor: m.Layout.Fields, Keeps: m.Keeps, History: m.History, Incidental: m.Incidental,
-		Arrival: m.Arrival, Outranks: m.Outranks, Apart: c.feedsChanges(),
+		Arrival: m.Arrival, Outranks: m.Outranks, Apart: c.feedsChanges(), Derived: m.Derived, Past: m.Past,
 	}
 	if job.Keys, job.Sequence, err = mergeFields(data.Layout.Fields, m.Changes); err != nil {
 		return job, c.on.log.refusal(err)

@@ -15,6 +15,10 @@ type Changes struct {
 	Lacks []string `json:"lacks,omitempty"`
 	// Keeps are the other columns that some staged row does not give.
 	Keeps []string `json:"keeps,omitempty"`
+	// Beyond is what the rows say of a column that the table gets later, in the words of a staged row.
+	Beyond byte `json:"beyond,omitempty"`
+	// Derived has the columns that are not simply read from the file, each with the first place among those that it is made from.
+	Derived map[string]int `json:"derived,omitempty"`
 	// Restart says that the rows replace all that the table has, and that what it remembers is forgotten.
 	Restart bool `json:"restart,omitempty"`
 	// History says that every version of a row is kept. A change in the Incidental columns opens none.

@@ -30,6 +30,9 @@ func (f Flow) screenFeed(ctx context.Context, c File, result convert.Result) err
 	}
 	var asked *question.Question
 	err = f.Ledger.ChangeFeed(ctx, r.Load.Table, func(note *ledger.Feed) (bool, error) {
+		if err := c.Recall(ctx, note); err != nil {
+			return false, err
+		}
 		if restart := r.Given.Restart; restart.By == r.ID && note.Restart.By != r.ID {
 			before := *note
 			before.Before = nil
@@ -196,10 +199,16 @@ func (s sighting) enter() (changed bool) {
 		}
 		note.Loads[s.path()], changed = part, true
 	}
-	if position := s.shown.Snapshot.Position; position != "" && position != note.Snapshot {
-		note.Snapshot, note.SnapshotOf, changed = position, id, true
+	before := *note
+	enterLog(note, id, s.shown.Snapshot.Position, s.shown.Span)
+	return changed || note.Snapshot != before.Snapshot || note.Span != before.Span || note.Restart.By == id
+}
+
+func enterLog(note *ledger.Feed, id ledger.ID, snapshot string, shown schema.Span) {
+	if snapshot != "" && snapshot != note.Snapshot {
+		note.Snapshot, note.SnapshotOf = snapshot, id
 	}
-	span := note.Span.Join(s.shown.Span)
+	span := note.Span.Join(shown)
 	if span.Rewinds(span) {
 		// It has been accepted, and the next file is held against where it has left off.
 		span = schema.Span{Earliest: span.Latest, Latest: span.Latest, Furthest: span.Latest}
@@ -207,6 +216,33 @@ func (s sighting) enter() (changed bool) {
 	if span.Furthest != note.Span.Furthest {
 		note.SpanOf = id
 	}
-	changed, note.Span = changed || span != note.Span || note.Restart.By == id, span
-	return changed
+	note.Span = span
+}
+
+// Shown is what a target keeps of one of Debezium's files, so that the feed's note outlasts the work area.
+type Shown struct {
+	// Floor is nil unless the file has started the feed again.
+	Floor    *schema.Floor `json:"floor,omitempty"`
+	Snapshot string        `json:"snapshot,omitempty"`
+	Latest   schema.Point  `json:"latest,omitzero"`
+}
+
+// ShownBy is zero for a file of no such feed.
+func ShownBy(r *ledger.Record) (s Shown) {
+	if feed := r.Load.Feed; feed != nil {
+		s.Snapshot, s.Latest = feed.Snapshot.Position, feed.Latest
+	}
+	if floor := r.Given.Restart.Floor; r.Load.Merge.Restart && floor.Since.IsZero() {
+		s.Floor = &floor
+	}
+	return s
+}
+
+// After gives a note as the file has left it.
+func (s Shown) After(note ledger.Feed, id ledger.ID) ledger.Feed {
+	if s.Floor != nil {
+		note = ledger.Feed{Restart: ledger.Restart{By: id, Floor: *s.Floor}}
+	}
+	enterLog(&note, id, s.Snapshot, schema.Span{Earliest: s.Latest, Latest: s.Latest, Furthest: s.Latest})
+	return note
 }

@@ -38,6 +38,8 @@ type standing struct {
 	// Horizon and Lapsed are as in a keyed.Newest.
 	Horizon ledger.Order `json:"horizon,omitzero"`
 	Lapsed  bool         `json:"lapsed,omitempty"`
+	// Feeds has the note of each flow that reads Debezium's files.
+	Feeds map[string]ledger.Feed `json:"feeds,omitempty"`
 }
 
 type snapshot struct {

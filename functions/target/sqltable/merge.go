@@ -2,9 +2,11 @@ package sqltable
 
 import (
 	"context"
+	"maps"
 	"time"
 
 	"github.com/lakedrop/lakedrop/functions/target"
+	"github.com/lakedrop/lakedrop/functions/target/keyed"
 	"github.com/lakedrop/lakedrop/shared/database"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/question"
@@ -43,6 +45,11 @@ func (e *editor) merge(did *fact) (err error) {
 	}
 	if len(merge.SequenceBy) == 0 {
 		after.Horizon = after.Order
+	}
+	if shown := keyed.ShownBy(r); shown != (keyed.Shown{}) {
+		after.Feeds = map[string]ledger.Feed{}
+		maps.Copy(after.Feeds, e.before.Feeds)
+		after.Feeds[e.Name] = shown.After(after.Feeds[e.Name], r.ID)
 	}
 	if merge.Restart {
 		err = e.edit.Clear()

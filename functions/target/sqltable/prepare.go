@@ -34,7 +34,11 @@ func (t *Target) newLoading(ctx context.Context, r *ledger.Record) (*loading, er
 		return nil, target.Refuse("reload is for Delta tables: %s", way)
 	}
 	table, err := t.open(ctx, r)
-	return &loading{Conversion: target.Conversion{Env: t.Env, Record: r, Settings: t.Loading()}, target: t, table: table, lasts: map[string]ledger.Key{}}, err
+	recall := func(ctx context.Context) (ledger.Feed, error) {
+		s, err := t.standing(ctx, table)
+		return s.Feeds[t.Name], err
+	}
+	return &loading{Conversion: target.Conversion{Env: t.Env, Record: r, Settings: t.Loading(), RecallFeed: recall}, target: t, table: table, lasts: map[string]ledger.Key{}}, err
 }
 
 // rehearsal returns another reading of the same attempt, which writes nothing.

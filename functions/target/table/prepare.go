@@ -9,6 +9,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/functions/target/table/journal"
+	"github.com/lakedrop/lakedrop/functions/target/table/merging"
 	"github.com/lakedrop/lakedrop/functions/target/table/mode"
 	"github.com/lakedrop/lakedrop/functions/target/table/txn"
 	"github.com/lakedrop/lakedrop/shared/config"
@@ -32,7 +33,8 @@ type conversion struct {
 }
 
 func (t *Target) newConversion(r *ledger.Record) *conversion {
-	return &conversion{File: mode.File{Conversion: target.Conversion{Env: t.Env.Env, Record: r, Settings: t.Table.Loading}}, env: t.Env, mode: t.mode(r.Load.Mode)}
+	g := target.Conversion{Env: t.Env.Env, Record: r, Settings: t.Table.Loading, RecallFeed: merging.Mode{Env: t.Env}.RecallFeed}
+	return &conversion{File: mode.File{Conversion: g}, env: t.Env, mode: t.mode(r.Load.Mode)}
 }
 
 // Prepare writes the file's good rows as data files, and its rejected rows to the work area.

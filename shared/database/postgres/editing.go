@@ -37,4 +37,9 @@ var editing = sqldb.Editing{
 	Digest:    "bytea",
 	Indexed: `SELECT a.attname FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[0]
 		WHERE i.indrelid = to_regclass(quote_ident($1) || '.' || quote_ident($2))`,
+	// An index does not reach into the tables that inherit from its own, unless they are partitions.
+	Unique: `SELECT i.indexrelid::bigint, a.attname FROM pg_index i JOIN pg_class c ON c.oid = i.indrelid
+		JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = ANY (i.indkey)
+		WHERE i.indrelid = to_regclass(quote_ident($1) || '.' || quote_ident($2)) AND i.indisunique AND i.indisvalid
+		AND i.indpred IS NULL AND i.indexprs IS NULL AND (c.relkind = 'p' OR NOT c.relhassubclass)`,
 }

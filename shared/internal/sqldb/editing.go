@@ -39,6 +39,8 @@ type Editing struct {
 	KeyType func(kind schema.Kind, columns int, lookUp LookUp) (string, error)
 	// Indexed is a query for the first column of each index of the table with a schema and a name.
 	Indexed string
+	// Unique, if set, is one for the number and each column of the indexes that are unique over all of the table's rows.
+	Unique string
 }
 
 // Assign spells the list of a SET.

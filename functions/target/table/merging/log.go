@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/lakedrop/lakedrop/functions/target/keyed"
 	"github.com/lakedrop/lakedrop/functions/target/table/txn"
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/ledger"
@@ -42,6 +43,12 @@ type event struct {
 	// By says by which columns deletions are remembered. They have been for all files from the Horizon on.
 	By      string       `json:"by,omitempty"`
 	Horizon ledger.Order `json:"horizon,omitzero"`
+	// Its rows say Beyond of any column past the first Columns. Narrowest is as in a delta.Past, with this merge.
+	Columns   int  `json:"columns,omitempty"`
+	Beyond    byte `json:"beyond,omitempty"`
+	Narrowest int  `json:"narrowest,omitempty"`
+	// Feed is what it has shown of Debezium's.
+	Feed keyed.Shown `json:"feed,omitzero"`
 }
 
 func (e event) appID(prefix string) (string, error) {
@@ -226,23 +233,32 @@ func (l log) newestSince(before newest, counts func(merge) (bool, error)) (n new
 	return n, nil
 }
 
-// outranks tells whether an arrival that has been merged is newer than a file.
-func (l log) outranks(file ledger.Order) func(origin string) (bool, error) {
+// origins gives the last event of an arrival that has been merged, or nil. It may be called from any goroutine.
+func (l log) origins() func(origin string) (*event, error) {
 	var known sync.Map
-	return func(origin string) (bool, error) {
+	return func(origin string) (*event, error) {
 		answer, _ := known.Load(origin)
-		if newer, found := answer.(bool); found {
-			return newer, nil
+		if e, found := answer.(*event); found {
+			return e, nil
 		}
 		for _, member := range l.family() {
 			for _, own := range member.of(ledger.ID(origin)) {
 				e, err := own.event()
-				newer := l.Valued(e.Order).Compare(file) > 0
-				known.Store(origin, newer)
-				return newer, err
+				e.Order = l.Valued(e.Order)
+				known.Store(origin, &e)
+				return &e, err
 			}
 		}
-		known.Store(origin, false)
-		return false, nil
+		known.Store(origin, (*event)(nil))
+		return nil, nil
+	}
+}
+
+// outranks tells whether an arrival that has been merged is newer than a file.
+func (l log) outranks(file ledger.Order) func(origin string) (bool, error) {
+	eventOf := l.origins()
+	return func(origin string) (bool, error) {
+		e, err := eventOf(origin)
+		return e != nil && e.Order.Compare(file) > 0, err
 	}
 }

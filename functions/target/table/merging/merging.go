@@ -144,7 +144,7 @@ func (m Mode) planMerge(ctx context.Context, c *delta.Change, r *ledger.Record, 
 // commitMerge merges a file to which nothing objects, and notes that in the log.
 func (l log) commitMerge(ctx context.Context, c *delta.Change, r *ledger.Record, newest newest, once bool) (e ledger.Entry, err error) {
 	m, load := l.Mode, r.Load
-	did := event{Order: load.Write.Order, Behind: newest.isAfter(load.Write.Order), Restart: load.Merge.Restart, By: l.markedBy(r)}
+	did := event{Order: load.Write.Order, Behind: newest.isAfter(load.Write.Order), Restart: load.Merge.Restart, By: l.markedBy(r), Feed: keyed.ShownBy(r)}
 	if did.Horizon, err = l.horizon(newest, did.By); err != nil {
 		return e, err
 	}
@@ -155,6 +155,9 @@ func (l log) commitMerge(ctx context.Context, c *delta.Change, r *ledger.Record,
 	if did.Behind {
 		changes.Outranks = l.outranks(did.Order)
 	}
+	if changes.Past, err = l.past(r); err != nil {
+		return e, err
+	}
 	merged, err := c.Merge(ctx, changes)
 	if err != nil {
 		return e, m.explain(r, err)
@@ -163,6 +166,7 @@ func (l log) commitMerge(ctx context.Context, c *delta.Change, r *ledger.Record,
 		c.Discard()
 		return *refusal, nil
 	}
+	did.noteColumns(r, changes.Past, c.Columns())
 	did.Unchanged, did.Marked = merged.Unchanged, merged.Marked
 	did.Inserted, did.Updated, did.Deleted, did.Absent, did.Outranked = merged.Inserted, merged.Updated, merged.Deleted, merged.Absent, merged.Outranked
 	own, err := did.appID(m.ofAttempt(txn.MergePrefix, r.Key))

@@ -19,10 +19,10 @@ type evidence struct {
 	values int64
 	// base64 counts those that could be, and padded those of them that plainly are.
 	base64, padded int64
-	// counts are whole numbers of over three digits, and instants those that are a time from 1973 to 2096 in some unit.
+	// counts are whole numbers of over three digits, and instants those that, in some unit, are a time over three years from 1970.
 	wholes, counts, instants int64
 	selfScaled               int64
-	// days are those that, as a count of days, are a date from 2000 to 2039.
+	// days are those that, as a count of days, are a date from 1870 to 2106, or the first or the last that a database has.
 	days int64
 }
 
@@ -54,10 +54,11 @@ func (e *evidence) see(text []byte) {
 		if e.wholes++; n >= 1000 {
 			e.counts++
 		}
-		if text[0] != '-' && n >= 10957 && n < 25567 {
+		// SQL Server's start in 1753, and MySQL's in 1000.
+		if n < 36525 || text[0] != '-' && n < 50000 || slices.Contains([]string{"-79257", "-354285", "-719162", "2932896"}, string(inner)) {
 			e.days++
 		}
-		if n >= 1e11 && n < 4e12 || n >= 1e14 && n < 4e15 || n >= 1e17 && n < 4e18 {
+		if n >= 1e11 {
 			e.instants++
 		}
 	}
@@ -69,7 +70,7 @@ func (r *Reader) doubt(found []input.Found) {
 		timeName   = regexp.MustCompile(`(date|time|timestamp|(^|_)(day|dob|birthday|born|dt|ts|at|on|created|updated|modified|deleted|since|until|due|expires|expiry|from|to))$|^(date|time)_`)
 		amountName = regexp.MustCompile(`(^|_)(amount|price|total|cost|balance|salary|fee|tax|rate|discount|weight)(_|$)`)
 		countName  = regexp.MustCompile(`(^|_)(id|no|number|key|code|bytes|size|phone|ean|gtin)$`)
-		sizeName   = regexp.MustCompile(`(^|_)(quantity|qty|count|num|cents|score|points|zip|zipcode|postcode|port|version)(_|$)`)
+		sizeName   = regexp.MustCompile(`(^|_)(quantity|qty|count|num|cents|score|points|zip|zipcode|postcode|port|version|year)(_|$)`)
 	)
 	var doubts []string
 	for i, f := range found {
@@ -85,8 +86,8 @@ func (r *Reader) doubt(found []input.Found) {
 		case all.values == 0:
 		case all.selfScaled == all.values, all.base64 == all.values && (all.padded > 0 || amountName.MatchString(name) && !f.Type.Numeric()):
 			doubts = append(doubts, input.Quote(f.Name)+" looks like a decimal or bytes in base64")
-		case all.wholes == all.values && all.counts > 0 && timeName.MatchString(name), all.instants == all.values && !countName.MatchString(name),
-			all.days == all.values && !countName.MatchString(name) && !amountName.MatchString(name) && !sizeName.MatchString(name):
+		case all.wholes == all.values && all.counts > 0 && timeName.MatchString(name), all.wholes == all.values && 2*all.instants >= all.values && !countName.MatchString(name),
+			all.days == all.values && all.counts > 0 && !countName.MatchString(name) && !amountName.MatchString(name) && !sizeName.MatchString(name):
 			doubts = append(doubts, input.Quote(f.Name)+" looks like a date or a time as a count")
 		}
 	}

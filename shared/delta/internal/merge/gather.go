@@ -51,6 +51,8 @@ type event struct {
 	repeats bool
 	// unsure names a column that it has left out, and that had a value.
 	unsure string
+	// widened says that it keeps columns which the table has got since, so that its mark has to speak of them all.
+	widened bool
 }
 
 func (e *event) deletes() bool { return e.action == staged.Delete }

@@ -48,7 +48,7 @@ type mark struct {
 	hash, check uint64
 	sequence    []byte
 	flags       int64
-	// kept has a staged.Keep at the place of each column that it did not give, and ends with the last.
+	// kept has a staged.Keep at the place of each column that it did not give, and ends with the last, unless it has been widened.
 	kept   []byte
 	origin string
 	commit int64

@@ -115,6 +115,9 @@ func (m *merger) scanKeys(ctx context.Context, each func(keyRow) error) error {
 				r.of = int(actions.Ints[row])
 			}
 			m.spell(&r, &k, row)
+			if r.of == staged.Delete {
+				m.unmarked.Add(r.row)
+			}
 			if len(m.Sequence) > 0 && (m.floor == nil || bytes.Compare(r.sequence, m.floor) < 0) {
 				m.floor = k.appendSequence(nil, row, 1)
 			}
@@ -227,6 +230,7 @@ func (m *merger) count(ctx context.Context, x *index) error {
 			m.Inserted++
 		}
 		if e.action == staged.Delete && !e.stale && m.Memory != nil {
+			m.unmarked.Remove(e.row)
 			if err := m.marks.add(ctx, mark{hash: e.hash, check: checkOf(x.key(e)), sequence: x.sequence(e), flags: deletion, origin: m.Arrival}); err != nil {
 				return err
 			}

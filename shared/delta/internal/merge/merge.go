@@ -35,6 +35,9 @@ type Job struct {
 	Keys, Sequence []schema.Field
 	// Lacks are the columns that no row gives, and Keeps those that some do not.
 	Lacks, Keeps schema.Names
+	// Derived is as in schema.Changes.
+	Derived map[string]int
+	Past    Past
 	// History keeps every version of a row. A change in the Incidental columns opens none.
 	History    bool
 	Incidental schema.Names
@@ -83,6 +86,9 @@ type merger struct {
 	// inserts and updates are the staged rows that go into the table.
 	inserts, updates *rewrite.Rows
 	marks            *markWriter
+	// unmarked are the staged deletions that have no mark yet, and overtaken says that a match has met errOvertaken.
+	unmarked  *rewrite.Rows
+	overtaken bool
 	// floor is the first column of the file's lowest sequence. Nothing below it can matter, but for the rows that it leaves.
 	floor []byte
 }
@@ -111,7 +117,13 @@ func (t *target) originOf(row uint32) string {
 func Run(ctx context.Context, job Job) (_ Result, err error) {
 	m := newMerger(job)
 	defer func() { err = errors.Join(err, m.marks.abort()) }()
-	if err = m.run(ctx); err == nil && m.Unsure == "" {
+	if err = m.run(ctx); errors.Is(err, errOvertaken) {
+		err, m = m.marks.abort(), newMerger(job)
+		if m.overtaken = true; err == nil {
+			err = m.run(ctx)
+		}
+	}
+	if err == nil && m.Unsure == "" {
 		m.Marks, err = m.marks.publish()
 	}
 	m.noteMatches()
@@ -131,7 +143,7 @@ func Probe(ctx context.Context, job Job) (map[string]Match, error) {
 }
 
 func newMerger(job Job) *merger {
-	m := &merger{Job: job, Result: Result{Matches: map[string]Match{}}, inserts: roaring.New(), updates: roaring.New()}
+	m := &merger{Job: job, Result: Result{Matches: map[string]Match{}}, inserts: roaring.New(), updates: roaring.New(), unmarked: roaring.New()}
 	m.marks = &markWriter{table: job.Table, about: MarkFile{Origin: job.Arrival}}
 	if job.Snapshot != nil {
 		m.floor = appendSequencePart(nil, job.Snapshot, 0)
@@ -158,6 +170,9 @@ func (m *merger) run(ctx context.Context) (err error) {
 		}
 	}
 	if err := m.match(ctx, rows); err != nil {
+		return err
+	}
+	if err := m.afterMatch(ctx); err != nil {
 		return err
 	}
 	out, err := newOutput(ctx, m.Job, false)

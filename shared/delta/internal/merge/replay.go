@@ -26,6 +26,8 @@ type replay struct {
 	null    [][]byte
 	// identity are the keys and then the sequence. carried are the columns that some change keeps.
 	identity, carried []int
+	// later are those that came after some change.
+	later []int
 	// compared are the others that tell a history's versions apart.
 	compared []int
 	// read are those that are read of the table's rows, and patched those that a staged row gets from the replay.
@@ -43,7 +45,7 @@ type replay struct {
 
 // replays reports whether matching the keys is not enough.
 func (m *merger) replays() bool {
-	return m.History || len(m.Lacks)+len(m.Keeps) > 0 || m.Table.Tracking != nil || len(keptIn(m.Memory.reaching(m.floor))) > 0
+	return m.History || m.overtaken || len(m.Lacks)+len(m.Keeps) > 0 || m.Table.Tracking != nil || len(keptIn(m.Memory.reaching(m.floor))) > 0
 }
 
 func keptIn(files []MarkFile) (places []int) {
@@ -65,7 +67,8 @@ func (m *merger) newReplay() *replay {
 		r.rowID = len(m.Table.Layout.Fields)
 	}
 	// Only a row that has kept a value can get another from a late change, and so have to be written again.
-	mended := keptIn(m.Memory.reaching(m.floor))
+	r.later = m.laterColumns()
+	mended := append(keptIn(m.Memory.reaching(m.floor)), r.later...)
 	for place, node := range column.NewBatch(r.columns).Columns {
 		node.AppendNull(0)
 		r.null = append(r.null, column.View([]*column.Node{node}).PackRow(nil, 0))

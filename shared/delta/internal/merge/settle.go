@@ -154,6 +154,9 @@ func (r *replay) recallRow(ctx context.Context, stored []*event, marks []*mark) 
 func (r *replay) lineUp(sent []*event) (line []*event, _ error) {
 	g := &r.group
 	for _, e := range g.old {
+		if err := r.widen(e); err != nil {
+			return nil, err
+		}
 		_, tied := slices.BinarySearchFunc(sent, e, func(a, b *event) int { return bytes.Compare(a.sequence, b.sequence) })
 		if !tied || r.Outranks == nil || len(r.Sequence) == 0 || e.from == implied {
 			continue
@@ -287,11 +290,13 @@ func (r *replay) remember(ctx context.Context, key keyOf, e *event, rowOrigin st
 	k := mark{hash: key.hash, sequence: e.sequence, kept: e.kept, origin: e.origin}
 	if e.deletes() {
 		k.flags = deletion
+	} else if e.widened {
+		k.kept = r.padded(e.kept)
 	}
 	switch was := e.mark; {
 	case was != nil && was.flags&deletion == k.flags && was.origin == k.origin && bytes.Equal(was.kept, k.kept):
 		return nil
-	case was == nil && rowOrigin == e.origin && len(e.kept) == 0:
+	case was == nil && rowOrigin == e.origin && len(k.kept) == 0:
 		return nil
 	case bytes.Compare(e.sequence, r.floor) < 0:
 		k.flags |= presumed

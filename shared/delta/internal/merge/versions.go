@@ -85,6 +85,7 @@ func (r *replay) settleVersions(ctx context.Context, key keyOf, line []*event) e
 	var open *event
 	for _, e := range line {
 		opens := !e.deletes() && (open == nil || !r.same(open, e))
+		r.Unsure = cmp.Or(r.Unsure, e.unsure)
 		if e.from == fromFile {
 			r.countVersion(e, open, opens)
 		}
@@ -112,7 +113,6 @@ func (r *replay) settleVersions(ctx context.Context, key keyOf, line []*event) e
 }
 
 func (r *replay) countVersion(e, open *event, opens bool) {
-	r.Unsure = cmp.Or(r.Unsure, e.unsure)
 	switch {
 	case e.deletes() && !e.repeats && (open != nil || e.stored != nil):
 		r.Deleted++

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lakedrop/lakedrop/local/testkit/emulator"
+	"github.com/lakedrop/lakedrop/shared/ledger"
+	"github.com/lakedrop/lakedrop/shared/question"
+)
+
+const bySeq = `keys: [id], sequence_by: seq, delete_when: "v = 'gone'"`
+
+// Of these files only the middle two have the column x.
+var (
+	beforeX  = "id,seq,v\n1,1,a\n2,1,a\n3,1,a\n4,1,a\n5,1,a\n"
+	aroundX  = []string{"id,seq,v,x\n1,2,b,one\n2,2,b,two\n3,2,b,three\n5,2,b,five\n", "id,seq,v,x\n1,3,c,uno\n4,3,c,four\n5,4,tie,five\n", withoutX}
+	withoutX = "id,seq,v\n1,4,d\n2,4,d\n3,4,gone\n3,5,d\n4,4,d\n"
+)
+
+func TestAColumnThatAnOvertakenFileAddsIsKept(t *testing.T) {
+	for mode, columns := range map[string]string{"merge": "id seq v x", "history": "id seq v x _valid_to"} {
+		var inOrder []string
+		for _, order := range [][]int{{0, 1, 2}, {2, 0, 1}, {2, 1, 0}, {0, 2, 1}} {
+			s := newCDCSite(t, "", "mode: "+mode+", "+bySeq)
+			s.loads("first.csv", beforeX)
+			for _, i := range order {
+				s.loads(fmt.Sprintf("%c.csv", 'a'+i), aroundX[i])
+			}
+			if inOrder == nil {
+				inOrder = s.rows(columns)
+			}
+			s.has(columns, inOrder...)
+			if mode == "merge" {
+				s.has("id x", "1|uno", "2|two", "3|~", "4|four", "5|five")
+			}
+		}
+	}
+}
+
+func TestAnOvertakenFileGivesNoValueThatTheNewerRowHasDecided(t *testing.T) {
+	const newer, older = `{"id":1,"seq":3,"v":"c"}`, `{"id":1,"seq":2,"v":"b","x":"old"}`
+	for answer, want := range map[string]string{"null": "1|c|~", "keep": "1|c|old"} {
+		s := newCDCSite(t, "", "mode: merge, "+bySeq)
+		s.loads("b.jsonl", newer)
+		asked := s.sends(ledger.Reject, string(question.AbsentKeys), "a.jsonl", older)
+		s.configure("", "table: {url: ./lake, mode: merge, "+bySeq+", absent_keys: '"+answer+"'}", "")
+		s.do("replay", string(asked.ID))
+		s.has("id v x", want)
+	}
+
+	// A column that is made from the newer row's own values is not the older file's to give.
+	const declared = "mode: merge, " + bySeq + ", columns: [{name: id, type: long}, {name: seq, type: long}, {name: v, type: string}%s]"
+	s := newCDCSite(t, "", fmt.Sprintf(declared, ""))
+	s.loads("b.csv", "id,seq,v\n1,3,c\n")
+	s.configure("", "table: {url: ./lake, "+fmt.Sprintf(declared,
+		", {name: x, type: string}, {name: big_v, type: string, expr: 'upper(v)'}, {name: big_x, type: string, expr: 'upper(x)'}")+"}", "")
+	s.loads("a.csv", "id,seq,v,x\n1,2,b,old\n")
+	s.has("v x big_v big_x", "c|old|~|OLD")
+}
+
+// overtakenInADatabase has a change refused that a row without its column has overtaken.
+func overtakenInADatabase(t *testing.T, db *emulator.Database) {
+	const rows = "id, v, coalesce(x, '~')"
+	for i, order := range [][]int{{0, 1, 2}, {2, 0}, {0, 2, 1}} {
+		s, has := intoDatabase(t, db, fmt.Sprint("overtaken", i), "", "mode: merge, "+bySeq)
+		s.loads("first.csv", beforeX)
+		var refused ledger.Entry
+		for at, file := range order {
+			if name := fmt.Sprintf("%c.csv", 'a'+file); at > slices.Index(order, 2) {
+				refused = s.sends(ledger.Reject, "lacked column x", name, aroundX[file])
+			} else {
+				s.loads(name, aroundX[file])
+			}
+		}
+		if i == 0 {
+			// Neither a change that comes again, nor a late one with the same value, could alter a row.
+			s.loads("again.csv", aroundX[0], "2,3,late,two\n")
+			has(rows, strings.Fields("1|d|uno 2|d|two 3|d|~ 4|d|four 5|tie|five")...)
+		} else if i == 1 {
+			s.do("replay", string(refused.ID), "--force")
+			has(rows, strings.Fields("1|d|~ 2|d|~ 3|d|~ 4|d|~ 5|b|five")...)
+		}
+	}
+}
