@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -80,7 +79,7 @@ func parseAlteration(types, renames []string) (a delta.Alteration, _ error) {
 }
 
 func (a *app) alter(ctx context.Context, table *upkeep.Table, wanted delta.Alteration, options upkeep.AlterOptions) error {
-	defer debug.SetGCPercent(debug.SetGCPercent(rewriteGCPercent))
+	defer paceForRewrite()()
 	done, err := table.Alter(ctx, wanted, options)
 	if missing, found := errors.AsType[*delta.NoColumnError](err); found {
 		return unknown("column", missing.Path, missing.Paths)

@@ -2,16 +2,16 @@ package main
 
 import (
 	"os"
-	"regexp"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lakedrop/lakedrop/local/internal/starter"
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
-var spanForm = regexp.MustCompile(`^([^=]+)=(\d{1,8})-(\d{1,8})(?:\.(\d{1,2}))?(s?)$`)
+var spanForm = lazy.Compile(`^([^=]+)=(\d{1,8})-(\d{1,8})(?:\.(\d{1,2}))?(s?)$`)
 
 // deliveryFlags declares the flags for workbooks, archives, OpenPGP and fixed width. The function
 // that it returns completes the format, once the flags are parsed.

@@ -1,17 +1,17 @@
 package main
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // settingName finds the settings that have a flag in a reason or a warning.
-var settingName = regexp.MustCompile(`\b(format\.(type|delimiter|encoding|header|header_rows|skip_rows|skip_footer|trim|null_values|` +
+var settingName = lazy.Compile(`\b(format\.(type|delimiter|encoding|header|header_rows|skip_rows|skip_footer|trim|null_values|` +
 	`quote|escape|comment|line_end|short_rows|excel_text|true_values|false_values|sub_microsecond|records|sheets?|lines|positions|members|trailer|decrypt|` +
 	`decimal_mark|thousands_mark|date_order|timezone)|(table\.)?(new_columns|partition_by)|table\.types)\b`)
 
@@ -83,7 +83,7 @@ func flagFor(key string) string {
 func flagHints(texts ...string) []string {
 	var hints []string
 	for _, text := range texts {
-		for _, setting := range settingName.FindAllString(text, -1) {
+		for _, setting := range settingName().FindAllString(text, -1) {
 			flag := flagFor(setting)
 			if flag == "--header" || flag == "--trim" {
 				flag += "=true or " + flag + "=false"

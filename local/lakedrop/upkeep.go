@@ -11,11 +11,18 @@ import (
 	"github.com/lakedrop/lakedrop/functions/upkeep"
 	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/shared/delta"
+	"github.com/lakedrop/lakedrop/shared/firstgc"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 // rewriteGCPercent is high since opening many small files makes much short-lived garbage. heapLimit still bounds it.
 const rewriteGCPercent = 250
+
+func paceForRewrite() (restore func()) {
+	firstgc.Restore()
+	usual := debug.SetGCPercent(rewriteGCPercent)
+	return func() { debug.SetGCPercent(usual) }
+}
 
 func (a *app) compactCommand() *cobra.Command {
 	var dryRun bool
@@ -73,7 +80,7 @@ func (a *app) upkeepCommand(do func(context.Context, *upkeep.Table) error) *cobr
 }
 
 func (a *app) compact(ctx context.Context, table *upkeep.Table, dryRun bool) error {
-	defer debug.SetGCPercent(debug.SetGCPercent(rewriteGCPercent))
+	defer paceForRewrite()()
 	done, err := table.Compact(ctx, dryRun)
 	switch {
 	case err != nil && done.Commits == 0:

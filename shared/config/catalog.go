@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -48,11 +48,11 @@ const (
 
 var (
 	catalogTypes = []string{string(Glue), string(Unity), string(IcebergREST)}
-	notInName    = regexp.MustCompile(`[^a-z0-9_]`)
+	notInName    = lazy.Compile(`[^a-z0-9_]`)
 	// glueName is what Athena can query, and a policy can name.
-	glueName    = regexp.MustCompile(`^[a-z0-9_-]{1,240}$`)
-	glueAccount = regexp.MustCompile(`^(\d{12})?$`)
-	glueRegion  = regexp.MustCompile(`^[a-z0-9-]*$`)
+	glueName    = lazy.Compile(`^[a-z0-9_-]{1,240}$`)
+	glueAccount = lazy.Compile(`^(\d{12})?$`)
+	glueRegion  = lazy.Compile(`^[a-z0-9-]*$`)
 )
 
 // TableName gives a flow's table a name that a Hive metastore and Glue accept.

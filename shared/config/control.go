@@ -5,6 +5,8 @@ import (
 	"path"
 	"regexp"
 	"strings"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // Control describes the file that a sender puts beside each data file, to say that it is whole.
@@ -17,7 +19,7 @@ type Control struct {
 }
 
 // controlForm has text round one field, so that a control file's name leads back to its data.
-var controlForm = regexp.MustCompile(`^([^{}/\\]*)\{\{\s*\.(Stem|Name)\s*\}\}([^{}/\\]*)$`)
+var controlForm = lazy.Compile(`^([^{}/\\]*)\{\{\s*\.(Stem|Name)\s*\}\}([^{}/\\]*)$`)
 
 // controlNames leads from a data file to its control file, and back.
 type controlNames struct {

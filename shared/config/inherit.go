@@ -2,11 +2,12 @@ package config
 
 import (
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 // takesFlowName holds the keys of a flow in whose values {flow} stands for its name.
 var takesFlowName = []string{"url", "webhook", "event_grid", "schema_file", "table"}
 
-var catalogNameKey = regexp.MustCompile(`\.catalog(\[\d+\])?\.(name|schema)$`)
+var catalogNameKey = lazy.Compile(`\.catalog(\[\d+\])?\.(name|schema)$`)
 
 // displaced holds, for a key that a flow sets, the keys beside it that are then not inherited. A
 // receiver's headers and key are its secrets, as a catalog's token is, so they never pass to another.

@@ -3,12 +3,12 @@ package config
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"text/template"
 	"time"
 	"unicode"
 
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -19,10 +19,10 @@ const (
 )
 
 var (
-	absoluteForm = regexp.MustCompile(`^(/|[A-Za-z]:(/|$))`)
+	absoluteForm = lazy.Compile(`^(/|[A-Za-z]:(/|$))`)
 	// missingField finds the name in the template's error, from .Record.name or from recordField.
-	missingField = regexp.MustCompile(`(?:map has no entry for key|the record has no field) (".*")$`)
-	templateWord = regexp.MustCompile("[\\pL\\pN_]+|\"[^\"]*\"|`[^`]*`")
+	missingField = lazy.Compile(`(?:map has no entry for key|the record has no field) (".*")$`)
+	templateWord = lazy.Compile("[\\pL\\pN_]+|\"[^\"]*\"|`[^`]*`")
 )
 
 // NameData is what a copy's name template sees.
@@ -117,7 +117,7 @@ func (c *Copy) tryName() error {
 	data := NameData{Path: "in/" + text + ".csv", Name: text + ".csv", Stem: text, Ext: ".csv", Flow: text, ID: text}
 	if c.Input == "records" {
 		data.Record = map[string]string{}
-		for _, word := range templateWord.FindAllString(c.Name, -1) {
+		for _, word := range templateWord().FindAllString(c.Name, -1) {
 			data.Record[strings.Trim(word, "\"`")] = text
 		}
 	}

@@ -4,9 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // ReferenceKind says where the value of a ${…} comes from.
@@ -45,16 +46,16 @@ func Environment(r Reference) (string, error) {
 }
 
 var (
-	reference    = regexp.MustCompile(`\$?\$\{[^}]*\}?`)
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	awsSecret    = regexp.MustCompile(`^[\w/+=.@:-]+$`)
-	azureSecret  = regexp.MustCompile(`^https://[\w.-]+/secrets/[A-Za-z0-9-]+(/[0-9a-fA-F]*)?$`)
+	reference    = lazy.Compile(`\$?\$\{[^}]*\}?`)
+	variableName = lazy.Compile(`^[A-Za-z_]\w*$`)
+	awsSecret    = lazy.Compile(`^[\w/+=.@:-]+$`)
+	azureSecret  = lazy.Compile(`^https://[\w.-]+/secrets/[A-Za-z0-9-]+(/[0-9a-fA-F]*)?$`)
 )
 
 // expand replaces each ${…}, and reports whether all had values. It runs after parsing, so a value cannot add keys.
 func (d *decoder) expand(key, text string) (_ string, whole bool) {
 	whole = true
-	return reference.ReplaceAllStringFunc(text, func(found string) string {
+	return reference().ReplaceAllStringFunc(text, func(found string) string {
 		if strings.HasPrefix(found, "$$") {
 			return found[1:]
 		}

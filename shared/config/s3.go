@@ -2,16 +2,16 @@ package config
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"time"
 
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 var (
 	encryptions = []string{"AES256", "aws:kms"}
-	roleForm    = regexp.MustCompile(`^arn:[\w-]+:iam::[^:]*:role/[\w+=.@/-]+$`)
+	roleForm    = lazy.Compile(`^arn:[\w-]+:iam::[^:]*:role/[\w+=.@/-]+$`)
 )
 
 func (c *checker) checkStallAfter(key string, s store.Settings) {

@@ -3,17 +3,18 @@ package config
 import (
 	"fmt"
 	"reflect"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/goccy/go-yaml/ast"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 var (
-	daysForm    = regexp.MustCompile(`^(\d+(?:\.\d+)?)d(.*)$`)
-	minutesForm = regexp.MustCompile(`^[\d.]+m$`)
+	daysForm    = lazy.Compile(`^(\d+(?:\.\d+)?)d(.*)$`)
+	minutesForm = lazy.Compile(`^[\d.]+m$`)
 )
 
 // decodeScalar goes by the text that the file holds, whatever type YAML would give it.

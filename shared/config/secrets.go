@@ -2,9 +2,10 @@ package config
 
 import (
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // secretKeys end the keys whose values let whoever has them in. A header of notify is one too, but for a few.
@@ -12,7 +13,7 @@ var (
 	secretKeys   = []string{".password", ".secret_access_key", ".hash_key", ".decrypt.key", ".decrypt.passphrase", "notify.key", ".token", ".client_secret"}
 	plainHeaders = []string{"accept", "content-type", "user-agent"}
 	// urlToken is a part of a URL's path that nobody could guess, as Slack's and Teams' webhooks have.
-	urlToken = regexp.MustCompile(`[A-Za-z0-9_-]{20,}`)
+	urlToken = lazy.Compile(`[A-Za-z0-9_-]{20,}`)
 )
 
 // WrittenSecret is a secret whose text stands in the configuration file, and not in a variable.
@@ -34,7 +35,7 @@ func (d *decoder) noteSecret(key, written string) {
 }
 
 func holdsSecret(key, written string) bool {
-	plain := reference.ReplaceAllStringFunc(written, func(found string) string {
+	plain := reference().ReplaceAllStringFunc(written, func(found string) string {
 		if strings.HasPrefix(found, "$$") {
 			return found
 		}

@@ -3,11 +3,12 @@ package config
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // Each of a flow's outputs becomes a flow of its own, named FLOW.OUTPUT, which gets its files from that one.
@@ -15,7 +16,7 @@ import (
 const outputsKey = "outputs"
 
 var (
-	outputNameForm = regexp.MustCompile(`^[A-Za-z0-9][\w-]*$`)
+	outputNameForm = lazy.Compile(`^[A-Za-z0-9][\w-]*$`)
 	// ofTheFile are the keys that stay with the flow, and ofATarget those that it only hands to its outputs.
 	ofTheFile = []string{"source", "archive", "notify", "expect", "file_mode", "copy", outputsKey}
 	ofATarget = []string{"table", "database", "copy", "catalog"}

@@ -3,15 +3,16 @@ package config
 import (
 	"fmt"
 	"math/big"
-	"regexp"
 	"strings"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // Threshold is the most rejected rows that a file may have and still be loaded: a share such as
 // "2.5%", or a row count such as "10". Empty means 100%.
 type Threshold string
 
-var thresholdForm = regexp.MustCompile(`^(\d{1,18}|\d{1,3}(\.\d{1,18})? ?%)$`)
+var thresholdForm = lazy.Compile(`^(\d{1,18}|\d{1,3}(\.\d{1,18})? ?%)$`)
 
 // Validate says what is wrong with the threshold, if anything.
 func (t Threshold) Validate() error {

@@ -2,12 +2,12 @@ package config
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/internal/interval"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // Upkeep says how a table is kept. Compact and Vacuum ask the timer for that work.
@@ -26,7 +26,7 @@ type propertyValue struct {
 }
 
 func matching(pattern, example string) propertyValue {
-	return propertyValue{regexp.MustCompile("^(" + pattern + ")$").MatchString, example}
+	return propertyValue{lazy.Compile("^(" + pattern + ")$").MatchString, example}
 }
 
 var (

@@ -1,16 +1,17 @@
 package config
 
 import (
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 const longestZone = 32
 
 var (
 	zoneAreas = []string{"Europe/", "America/", "Asia/", "Africa/", "Australia/", "Pacific/", "Atlantic/", "Indian/"}
-	zoneWord  = regexp.MustCompile(`[A-Za-z]+`)
+	zoneWord  = lazy.Compile(`[A-Za-z]+`)
 )
 
 func isZone(name string) bool {
@@ -34,7 +35,7 @@ func nearestZone(name string) string {
 	if len(name) > longestZone {
 		return ""
 	}
-	tidy := zoneWord.ReplaceAllStringFunc(strings.ReplaceAll(name, " ", "_"), func(word string) string {
+	tidy := zoneWord().ReplaceAllStringFunc(strings.ReplaceAll(name, " ", "_"), func(word string) string {
 		return strings.ToUpper(word[:1]) + strings.ToLower(word[1:])
 	})
 	candidates := []string{strings.ToUpper(name), tidy}

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -50,7 +50,7 @@ type logFile struct {
 }
 
 // versioned also matches the hidden checksums that Hadoop keeps on a local disk.
-var versioned = regexp.MustCompile(`^\.?(\d{20})\.[^/]+$`)
+var versioned = lazy.Compile(`^\.?(\d{20})\.[^/]+$`)
 
 // filesFrom lists the log's files in the order of their versions, up to the entry that enough accepts.
 func (l log) filesFrom(ctx context.Context, first int64, enough func(entry logFile) bool) (files []logFile, err error) {

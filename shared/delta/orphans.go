@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/lakedrop/lakedrop/shared/delta/internal/merge"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -21,7 +21,7 @@ import (
 const youngestOrphan = 24 * time.Hour
 
 // ownName matches the names of lakedrop's data files. Spark's and delta-rs's have -c000 or .c000 after the UUID.
-var ownName = regexp.MustCompile(`^part-\d{5,}-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(\.snappy|\.zstd|\.gz)?\.parquet$`)
+var ownName = lazy.Compile(`^part-\d{5,}-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(\.snappy|\.zstd|\.gz)?\.parquet$`)
 
 // needed is the files that a vacuum must leave, as hashes: a collision only spares a file.
 type needed map[uint64]struct{}

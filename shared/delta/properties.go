@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/internal/interval"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -103,13 +103,13 @@ func (p columnPath) within(parents []columnPath) bool {
 	})
 }
 
-var columnListToken = regexp.MustCompile("`(?:[^`]|``)*`|[^`,.\\s]+|,")
+var columnListToken = lazy.Compile("`(?:[^`]|``)*`|[^`,.\\s]+|,")
 
 // parseColumnList reads a list such as a, b.c, `d.e`.
 func parseColumnList(text string) []columnPath {
 	var list []columnPath
 	var path columnPath
-	for _, token := range append(columnListToken.FindAllString(text, -1), ",") {
+	for _, token := range append(columnListToken().FindAllString(text, -1), ",") {
 		switch {
 		case token[0] == '`':
 			path = append(path, strings.ReplaceAll(token[1:len(token)-1], "``", "`"))

@@ -6,12 +6,12 @@ import (
 	"math"
 	"math/big"
 	"math/bits"
-	"regexp"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/lakedrop/lakedrop/shared/column"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -88,7 +88,7 @@ func numberAt(v *column.Vector, i int32) (n number) {
 	return n
 }
 
-var decimalForm = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
+var decimalForm = lazy.Compile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
 
 // readNumber takes digits with a point and an exponent.
 func readNumber(text []byte) (n number, ok bool) {
@@ -105,7 +105,7 @@ func readNumber(text []byte) (n number, ok bool) {
 			point = true
 		case i == 0 && (c == '-' || c == '+'):
 			n.negative = c == '-'
-		case len(text) > longest || !decimalForm.Match(text):
+		case len(text) > longest || !decimalForm().Match(text):
 			return n, false
 		default:
 			n.big, ok = new(big.Rat).SetString(string(bytes.TrimPrefix(text, []byte("+"))))

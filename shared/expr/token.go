@@ -2,13 +2,13 @@ package expr
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // Error says what is wrong with an expression, and where.
@@ -41,7 +41,7 @@ const (
 	symbolToken
 )
 
-var tokenForm = regexp.MustCompile(`(?s)\A(?:` +
+var tokenForm = lazy.Compile(`(?s)\A(?:` +
 	`((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?[\pL\d_]*)` +
 	`|[rR]'([^']*)'` +
 	`|([\pL_][\pL\pN_]*)` +
@@ -65,7 +65,7 @@ func tokenize(sql string) ([]token, error) {
 	pass := func(bytes int) { at, sql = at+utf8.RuneCountInString(sql[:bytes]), sql[bytes:] }
 	for sql = strings.TrimRightFunc(sql, unicode.IsSpace); sql != ""; {
 		pass(len(sql) - len(strings.TrimLeftFunc(sql, unicode.IsSpace)))
-		match := tokenForm.FindStringSubmatchIndex(sql)
+		match := tokenForm().FindStringSubmatchIndex(sql)
 		if match == nil && strings.ContainsAny(sql[:1], "'\"`") {
 			return nil, errorAt(at, "a quotation is not closed")
 		} else if match == nil {
@@ -90,12 +90,12 @@ func tokenize(sql string) ([]token, error) {
 }
 
 var (
-	escapeForm = regexp.MustCompile(`(?s)''|\\u[[:xdigit:]]{4}|\\.`)
+	escapeForm = lazy.Compile(`(?s)''|\\u[[:xdigit:]]{4}|\\.`)
 	escapes    = map[string]string{`''`: `'`, `\'`: `'`, `\"`: `"`, `\\`: `\`, `\n`: "\n", `\r`: "\r", `\t`: "\t", `\0`: "\x00", `\%`: `\%`, `\_`: `\_`}
 )
 
 func (t *token) unescape() {
-	t.text = escapeForm.ReplaceAllStringFunc(t.text, func(escape string) string {
+	t.text = escapeForm().ReplaceAllStringFunc(t.text, func(escape string) string {
 		if text, found := escapes[escape]; found {
 			return text
 		}

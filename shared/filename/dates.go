@@ -4,10 +4,11 @@ package filename
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 const (
@@ -20,12 +21,12 @@ const (
 
 // spelling is one way to write a date. Each of its orders names the groups before the time of day.
 type spelling struct {
-	pattern *regexp.Regexp
+	pattern lazy.Regexp
 	orders  []string
 }
 
 func spell(date string, orders ...string) spelling {
-	return spelling{regexp.MustCompile(`(?:^|\D)(` + date + `)(?:\D|$)`), orders}
+	return spelling{lazy.Compile(`(?:^|\D)(` + date + `)(?:\D|$)`), orders}
 }
 
 // spellings are tried in turn. A week counts as its year's, and a month without a day as its first.
@@ -55,7 +56,7 @@ func Date(name string) Dated {
 	name = strings.ToLower(name)
 	for _, s := range spellings {
 		for from := 0; from < len(name); {
-			at := s.pattern.FindStringSubmatchIndex(name[from:])
+			at := s.pattern().FindStringSubmatchIndex(name[from:])
 			if at == nil {
 				break
 			}

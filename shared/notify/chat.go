@@ -2,7 +2,6 @@ package notify
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/internal/quoted"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
@@ -26,7 +26,7 @@ const (
 
 var (
 	markup = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "'", "@", "@"+gap, "://", ":"+gap+"//", "](", "]"+gap+"(")
-	ending = regexp.MustCompile(`\.[\pL\pN]+`)
+	ending = lazy.Compile(`\.[\pL\pN]+`)
 )
 
 // chatMessage is the body that Slack's incoming webhooks take.
@@ -103,7 +103,7 @@ func quote(text string) string {
 		}
 	}
 	// Even within code, a bare example.com becomes a link. The name orders.csv does not, and stays whole.
-	return "`" + ending.ReplaceAllStringFunc(markup.Replace(string(runes)), func(found string) string {
+	return "`" + ending().ReplaceAllStringFunc(markup.Replace(string(runes)), func(found string) string {
 		if _, isDomain := publicsuffix.PublicSuffix("a" + strings.ToLower(found)); isDomain || strings.ContainsFunc(found, notASCII) {
 			return gap + found
 		}

@@ -3,9 +3,10 @@ package schema
 import (
 	"iter"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // Retype is a change of one type. It is stored in records.
@@ -19,7 +20,7 @@ type Retype struct {
 // String spells the change as alter's --type takes it.
 func (r Retype) String() string { return r.Path + "=" + r.To.String() }
 
-var plainWord = regexp.MustCompile(`^[\pL\pN_./:=@-]+$`)
+var plainWord = lazy.Compile(`^[\pL\pN_./:=@-]+$`)
 
 // AlterCommand spells, for a shell, the command that makes some changes to a table.
 func AlterCommand(table string, changes []Retype) string {

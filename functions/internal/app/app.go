@@ -14,6 +14,7 @@ import (
 	"github.com/lakedrop/lakedrop/functions/dispatch"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/event"
+	_ "github.com/lakedrop/lakedrop/shared/firstgc" // It shortens a cold start.
 	"github.com/lakedrop/lakedrop/shared/flow"
 	"github.com/lakedrop/lakedrop/shared/metrics"
 	"github.com/lakedrop/lakedrop/shared/secret"

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,20 +13,21 @@ import (
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 var (
 	// History keeps a reason as text only. One that a setting can mend names that setting.
-	namesSetting = regexp.MustCompile(`\b(format|source|table|reject|copy)\.[a-z]|new_columns|missing_columns|max_shrink|take_over|` +
+	namesSetting = lazy.Compile(`\b(format|source|table|reject|copy)\.[a-z]|new_columns|missing_columns|max_shrink|take_over|` +
 		`(give|make|declare) the columns?\b|make it a |column's (format|from)|leave it out of the table`)
 	// A reason that asks for the file again is not the setting's fault, even if it names one, unless it says to set it.
-	needsNewFile = regexp.MustCompile(`file is empty|cut short|damaged|checksum|is broken|never closed|past the limit|send (it|the file) again`)
-	saysToSet    = regexp.MustCompile(`\bset format\.[a-z]`)
-	saysToResend = regexp.MustCompile(`^have (?:all of )?(?:it|the file) sent(?: again)?(.*)`)
-	namesCommand = regexp.MustCompile(`\b(undo|replay|dismiss)\b`)
-	breaksRule   = regexp.MustCompile(`\b(minimum|maximum|allowed|pattern|required)\b`)
+	needsNewFile = lazy.Compile(`file is empty|cut short|damaged|checksum|is broken|never closed|past the limit|send (it|the file) again`)
+	saysToSet    = lazy.Compile(`\bset format\.[a-z]`)
+	saysToResend = lazy.Compile(`^have (?:all of )?(?:it|the file) sent(?: again)?(.*)`)
+	namesCommand = lazy.Compile(`\b(undo|replay|dismiss)\b`)
+	breaksRule   = lazy.Compile(`\b(minimum|maximum|allowed|pattern|required)\b`)
 )
 
 // Speller spells commands with the flags that lead them to the same configuration and flow.

@@ -3,11 +3,11 @@ package report
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
@@ -18,11 +18,11 @@ const (
 )
 
 var (
-	position = regexp.MustCompile(`\b(line|row|record) \d+`)
+	position = lazy.Compile(`\b(line|row|record) \d+`)
 	// particular is a word that differs from file to file: a count, a date, an id or a path.
-	particular = regexp.MustCompile(`\S*(\d|/|\\)\S*`)
+	particular = lazy.Compile(`\S*(\d|/|\\)\S*`)
 	// commonestCause is how the reason of a file with rejected rows ends.
-	commonestCause = regexp.MustCompile(`(?s); in (\d+) (?:row|case)s?, (.*)`)
+	commonestCause = lazy.Compile(`(?s); in (\d+) (?:row|case)s?, (.*)`)
 )
 
 // pattern is the same for the reasons that different files give for one fault.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lakedrop/lakedrop/local/internal/term"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 )
 
@@ -28,7 +28,7 @@ const (
 )
 
 // folders is the part of a path or URL that all files have in common, and that a search should not find.
-var folders = regexp.MustCompile(`(^|\s)(/|\w+://|[A-Z]:\\)\S*[/\\]`)
+var folders = lazy.Compile(`(^|\s)(/|\w+://|[A-Z]:\\)\S*[/\\]`)
 
 // name tells a file from the others of its flow: it is its path below the source.
 func (s *Status) name(url string) string {

@@ -5,12 +5,14 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 var (
 	// dateInName has the year first, as only then is the order certain.
-	dateInName = regexp.MustCompile(`(?:^|\D)((?:19|20)\d\d([-_.]?)\d\d[-_.]?\d\d)(?:\D|$|\d{4,6}(?:\D|$))`)
-	digitRun   = regexp.MustCompile(`\d+`)
+	dateInName = lazy.Compile(`(?:^|\D)((?:19|20)\d\d([-_.]?)\d\d[-_.]?\d\d)(?:\D|$|\d{4,6}(?:\D|$))`)
+	digitRun   = lazy.Compile(`\d+`)
 )
 
 // datedName is how to take a column from the date in a file's name.
@@ -20,7 +22,7 @@ const dateGroup = "file_date"
 
 // findDate reports whether the name holds a date. Its other numbers may differ from file to file too.
 func findDate(name string) (datedName, bool) {
-	at := dateInName.FindStringSubmatchIndex(name)
+	at := dateInName().FindStringSubmatchIndex(name)
 	if at == nil || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return datedName{}, false
 	}

@@ -9,10 +9,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -27,9 +27,9 @@ const (
 )
 
 var (
-	notInName = regexp.MustCompile(`[^a-z0-9]+`)
+	notInName = lazy.Compile(`[^a-z0-9]+`)
 	// Tomorrow's file has another date or number in its name, and belongs to the same flow.
-	serial = regexp.MustCompile(`^[\d_]*_|_[\d_]*$|\d{4}[\d_]*$`)
+	serial = lazy.Compile(`^[\d_]*_|_[\d_]*$|\d{4}[\d_]*$`)
 )
 
 // places says where a new flow's files are.

@@ -3,21 +3,21 @@ package starter
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/question"
 )
 
 const commentColumn = 34
 
 var (
-	plainScalar = regexp.MustCompile(`^(\pL|_|\./)[\pL\pN_./-]*$`)
-	yamlWord    = regexp.MustCompile(`^(?i:null|true|false|yes|no|on|off|y|n)$`)
+	plainScalar = lazy.Compile(`^(\pL|_|\./)[\pL\pN_./-]*$`)
+	yamlWord    = lazy.Compile(`^(?i:null|true|false|yes|no|on|off|y|n)$`)
 )
 
 // quote spells text as a YAML value that the configuration reads back as it is.

@@ -2,18 +2,18 @@ package starter
 
 import (
 	"fmt"
-	"regexp"
 
 	"github.com/lakedrop/lakedrop/shared/convert"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
 // A sample of whole numbers cannot show that a later value has cents, or a zero in front. Its name may.
 var (
-	moneyName = regexp.MustCompile(`(^|_)(price|amount|amt|cost|fee|balance|revenue|salary|wage|tax|vat|discount|payment|debit|credit|subtotal|profit|budget|` +
+	moneyName = lazy.Compile(`(^|_)(price|amount|amt|cost|fee|balance|revenue|salary|wage|tax|vat|discount|payment|debit|credit|subtotal|profit|budget|` +
 		`usd|eur|gbp|chf|preis|betrag|prix|montant|precio|importe)s?(_|$)|^(order_|grand_|net_|gross_|invoice_)?total$`)
-	notMoneyName = regexp.MustCompile(`(^|_)(id|no|nr|number|count|code|type|year|days|cents|minor|centre|center|card|score)(_|$)`)
-	codeName     = regexp.MustCompile(`(^|_)(zip|zipcode|postcode|postal|plz|phone|telephone|tel|mobile|fax|code|sku|ean|upc|gtin|isbn|barcode|ssn|fips|pin|routing|blz)(_|$)|` +
+	notMoneyName = lazy.Compile(`(^|_)(id|no|nr|number|count|code|type|year|days|cents|minor|centre|center|card|score)(_|$)`)
+	codeName     = lazy.Compile(`(^|_)(zip|zipcode|postcode|postal|plz|phone|telephone|tel|mobile|fax|code|sku|ean|upc|gtin|isbn|barcode|ssn|fips|pin|routing|blz)(_|$)|` +
 		`(^|_)(account|acct|card)(_no|_nr|_num|_number)?$`)
 )
 

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/netip"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/internal/sqldb"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // typeT spells the row t of pg_type as a [pgType]. Its parts are looked up one by one, since the
@@ -93,8 +93,8 @@ var (
 		"text": sqldb.Text, "character varying": sqldb.Text, "character": sqldb.Text, "json": sqldb.JSON, "jsonb": sqldb.JSON, "uuid": sqldb.UUID,
 		"timestamp with time zone": sqldb.Instant, "timestamp without time zone": sqldb.DateTime, "time without time zone": sqldb.TimeOfDay,
 	}
-	moneyDigits = regexp.MustCompile(`0([.,])(0+)`)
-	zonedClock  = regexp.MustCompile(`^([\d:.]+)` + sqldb.OffsetForm + `$`)
+	moneyDigits = lazy.Compile(`0([.,])(0+)`)
+	zonedClock  = lazy.Compile(`^([\d:.]+)` + sqldb.OffsetForm + `$`)
 )
 
 const (
@@ -157,7 +157,7 @@ func zonedTime(c sqldb.Column) func(string) string {
 	}
 }
 
-var maskedNetwork = regexp.MustCompile(`/\d+$`)
+var maskedNetwork = lazy.Compile(`/\d+$`)
 
 // networkFault refuses 10.1, from which the server would guess a mask.
 func networkFault(text string) string {

@@ -2,8 +2,9 @@ package postgres
 
 import (
 	"math/big"
-	"regexp"
 	"strings"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // Lengths of time, in microseconds.
@@ -37,12 +38,12 @@ var units = func() map[string]unit {
 const amount = `[+-]?(?:\d{1,15}(?:\.\d{1,12})?|\.\d{1,12})`
 
 var (
-	isoForm = regexp.MustCompile(strings.ReplaceAll(`^P(?:(N)Y)?(?:(N)M)?(?:(N)W)?(?:(N)D)?(?:T(?:(N)H)?(?:(N)M)?(?:(N)S)?)?$`, "N", amount))
+	isoForm = lazy.Compile(strings.ReplaceAll(`^P(?:(N)Y)?(?:(N)M)?(?:(N)W)?(?:(N)D)?(?:T(?:(N)H)?(?:(N)M)?(?:(N)S)?)?$`, "N", amount))
 	// ownForm is how the server writes an interval, which any column that keeps microseconds holds.
-	ownForm  = regexp.MustCompile(`^(?:[+-]?\d+ (?:year|mon|day)s? ?)*(?:[+-]?\d+:\d\d:\d\d(?:\.\d{1,6})?)?$`)
+	ownForm  = lazy.Compile(`^(?:[+-]?\d+ (?:year|mon|day)s? ?)*(?:[+-]?\d+:\d\d:\d\d(?:\.\d{1,6})?)?$`)
 	isoUnits = []string{"y", "mon", "w", "d", "h", "m", "s"}
 	// term is an amount with its unit, SQL's years-months, or a clock after any number of days.
-	term = regexp.MustCompile(`^(?:(` + amount + `) *([a-z]+)|([+-]?\d{1,9})-(\d\d?)|(?:([+-]?\d{1,9}) +)?([+-]?\d{1,10}):(\d\d)(?::(\d\d(?:\.\d{1,12})?))?)([ ,]*)`)
+	term = lazy.Compile(`^(?:(` + amount + `) *([a-z]+)|([+-]?\d{1,9})-(\d\d?)|(?:([+-]?\d{1,9}) +)?([+-]?\d{1,10}):(\d\d)(?::(\d\d(?:\.\d{1,12})?))?)([ ,]*)`)
 )
 
 const (

@@ -4,9 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // The settings that are read by name alone.
@@ -20,18 +21,18 @@ const (
 )
 
 var (
-	locating = regexp.MustCompile(`^(fs\.defaultFS|dfs\.nameservices|dfs\.ha\.namenodes\..+|dfs\.namenode\.(rpc|https?)-address(\..+)?)$`)
+	locating = lazy.Compile(`^(fs\.defaultFS|dfs\.nameservices|dfs\.ha\.namenodes\..+|dfs\.namenode\.(rpc|https?)-address(\..+)?)$`)
 
 	forms = map[string]struct {
-		form *regexp.Regexp
+		form lazy.Regexp
 		want string
 	}{
-		authentication: {regexp.MustCompile(`(?i)^(simple|kerberos)$`), "simple or kerberos"},
-		webPrincipal:   {regexp.MustCompile(`^(\*|[^/]+/[^/]+)$`), "a principal such as HTTP/_HOST@EXAMPLE.COM"},
-		httpPolicy:     {regexp.MustCompile(`(?i)^(HTTP_ONLY|HTTPS_ONLY|HTTP_AND_HTTPS)$`), "HTTP_ONLY, HTTPS_ONLY or HTTP_AND_HTTPS"},
-		replication:    {regexp.MustCompile(`^[1-9]\d{0,2}$`), "a number of copies"},
-		blockSize:      {regexp.MustCompile(`(?i)^[1-9]\d{0,11}[kmg]?$`), "a size such as 134217728 or 128m"},
-		umask:          {regexp.MustCompile(`^0?[0-7]{1,3}$`), "octal, such as 022"},
+		authentication: {lazy.Compile(`(?i)^(simple|kerberos)$`), "simple or kerberos"},
+		webPrincipal:   {lazy.Compile(`^(\*|[^/]+/[^/]+)$`), "a principal such as HTTP/_HOST@EXAMPLE.COM"},
+		httpPolicy:     {lazy.Compile(`(?i)^(HTTP_ONLY|HTTPS_ONLY|HTTP_AND_HTTPS)$`), "HTTP_ONLY, HTTPS_ONLY or HTTP_AND_HTTPS"},
+		replication:    {lazy.Compile(`^[1-9]\d{0,2}$`), "a number of copies"},
+		blockSize:      {lazy.Compile(`(?i)^[1-9]\d{0,11}[kmg]?$`), "a size such as 134217728 or 128m"},
+		umask:          {lazy.Compile(`^0?[0-7]{1,3}$`), "octal, such as 022"},
 	}
 )
 

@@ -97,12 +97,12 @@ func (b *backend) Copy(ctx context.Context, from, version, to string) error {
 		return err
 	}
 	temp := linkName(from, version, to)
+	d := &draft{ctx: ctx, fs: &b.fs, key: to, temp: temp}
 	if _, err := os.Lstat(pathOf(temp)); err != nil {
-		if err := b.link(from, version, temp); err != nil {
-			return err
+		if err := d.link(from, version); err != nil {
+			return cmp.Or(d.folders.Wait(), err)
 		}
 	}
-	d := &draft{ctx: ctx, fs: &b.fs, key: to, temp: temp}
 	if version != "" {
 		// A link that has gone is not a changed source: Publish reports it.
 		if linked, err := tree.Stat(&b.fs, temp); err == nil && linked.Version != version {
@@ -124,7 +124,7 @@ func linkName(from, version, to string) string {
 	return dir + ".lakedrop-" + uuid.NewSHA1(uuid.Nil, []byte(from+"\x00"+version+"\x00"+to)).String() + ".tmp"
 }
 
-func (b *backend) link(from, version, temp string) error {
+func (d *draft) link(from, version string) error {
 	info, err := os.Lstat(pathOf(from))
 	if err != nil {
 		return tree.Missing(absent(err))
@@ -133,10 +133,10 @@ func (b *backend) link(from, version, temp string) error {
 	if _, links := identify(from, info); !info.Mode().IsRegular() || links > 1 {
 		return errors.ErrUnsupported
 	}
-	if version != "" && b.fs.Describe(from, info).Version != version {
+	if version != "" && d.fs.Describe(from, info).Version != version {
 		return store.ErrChanged
 	}
-	if err := inFolder(temp, func() error { return os.Link(pathOf(from), pathOf(temp)) }); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := d.inFolder(d.temp, func() error { return os.Link(pathOf(from), pathOf(d.temp)) }); err != nil && !errors.Is(err, fs.ErrExist) {
 		// Streaming works where links do not, and otherwise meets the same fault and reports it.
 		return errors.ErrUnsupported
 	}

@@ -6,9 +6,12 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/internal/tree"
@@ -28,6 +31,8 @@ type draft struct {
 	unsynced int
 	// syncing gives the result of the sync that is under way. A failure is reported only once, so none may be dropped.
 	syncing chan error
+	// folders syncs the names of those that were made for the draft, side by side and while it is written.
+	folders errgroup.Group
 	failed  error
 	ended   bool
 }
@@ -41,7 +46,7 @@ func (b *backend) newDraft(ctx context.Context, key, temp string, mode store.Mod
 		return nil, err
 	}
 	d := &draft{ctx: ctx, fs: &b.fs, key: key, temp: temp, mode: mode}
-	return d, tree.Denied(inFolder(temp, func() (err error) {
+	return d, tree.Denied(d.inFolder(temp, func() (err error) {
 		d.file, err = os.OpenFile(pathOf(temp), os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, draftBits(mode))
 		return err
 	}))
@@ -88,12 +93,16 @@ func (d *draft) Publish(ctx context.Context, when store.Condition) error {
 	}
 	d.ended = err == nil
 	// A caller who meets the file acts on it too, and its writer may have died before this fsync.
-	if err == nil || errors.Is(err, store.ErrExists) {
+	if (err == nil || errors.Is(err, store.ErrExists)) && !d.fleeting() {
 		dir, _ := tree.Split(d.key)
 		err = cmp.Or(syncFolder(dir), err)
 	}
 	return errors.Join(tree.Denied(err), d.Discard(ctx))
 }
+
+// fleeting reports whether the final name is itself in a folder of temporary files, as a probe's is.
+// Nothing there is of use after a power cut.
+func (d *draft) fleeting() bool { return path.Base(path.Dir(d.key)) == store.TempDir }
 
 // flush makes the bytes durable, those too that another program wrote after Seal.
 func (d *draft) flush(ctx context.Context) error {
@@ -106,14 +115,16 @@ func (d *draft) flush(ctx context.Context) error {
 	if d.file == nil {
 		return syncPath(d.temp, syncFlag)
 	}
-	d.failed = d.file.Sync()
+	if !d.fleeting() {
+		d.failed = d.file.Sync()
+	}
 	_, err := d.Seal(ctx)
 	return err
 }
 
 func (d *draft) rename(ctx context.Context, when store.Condition) error {
 	if when.Absent {
-		return inFolder(d.key, func() error {
+		return d.place(func() error {
 			err := d.fs.RenameNew(d.temp, d.key)
 			if errors.Is(err, fs.ErrExist) {
 				return store.ErrExists
@@ -122,7 +133,7 @@ func (d *draft) rename(ctx context.Context, when store.Condition) error {
 		})
 	}
 	if when.Version == "" {
-		return inFolder(d.key, func() error { return d.fs.Rename(d.temp, d.key) })
+		return d.place(func() error { return d.fs.Rename(d.temp, d.key) })
 	}
 	// Inodes are reused and the kernel's clock is coarse, so a version could otherwise come back.
 	if err := os.Chtimes(pathOf(d.temp), time.Time{}, time.Now()); err != nil {
@@ -139,7 +150,17 @@ func (d *draft) rename(ctx context.Context, when store.Condition) error {
 	if err := tree.Holds(d.fs, d.key, when.Version); err != nil {
 		return err
 	}
-	return d.fs.Rename(d.temp, d.key)
+	return d.place(func() error { return d.fs.Rename(d.temp, d.key) })
+}
+
+// place gives the draft its final name, once the way there is durable.
+func (d *draft) place(rename func() error) error {
+	return d.inFolder(d.key, func() error {
+		if err := d.folders.Wait(); err != nil {
+			return err
+		}
+		return rename()
+	})
 }
 
 func (d *draft) Discard(ctx context.Context) error {
@@ -148,6 +169,7 @@ func (d *draft) Discard(ctx context.Context) error {
 	}
 	d.ended = true
 	_, _ = d.Seal(ctx) // The bytes are not wanted.
+	_ = d.folders.Wait()
 	return tree.RemoveTemp(d.fs, d.temp)
 }
 
@@ -170,20 +192,18 @@ func lockBeside(ctx context.Context, key string) (unlock func(), err error) {
 }
 
 // inFolder runs a step that creates key, making the folder only if the step misses it.
-func inFolder(key string, step func() error) error {
+func (d *draft) inFolder(key string, step func() error) error {
 	err := step()
 	dir, _ := tree.Split(key)
 	if dir == "" || !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	dir = strings.TrimSuffix(dir, "/")
-	if err := inFolder(dir, func() error { return os.Mkdir(pathOf(dir), 0o777) }); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := d.inFolder(dir, func() error { return os.Mkdir(pathOf(dir), 0o777) }); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	parent, _ := tree.Split(dir)
-	if err := syncFolder(parent); err != nil {
-		return err
-	}
+	d.folders.Go(func() error { return syncFolder(parent) })
 	return step()
 }
 

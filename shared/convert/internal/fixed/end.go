@@ -2,7 +2,6 @@ package fixed
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/convert/internal/json"
 	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/question"
 )
 
@@ -40,7 +40,7 @@ func (r *reader) Next(c *input.Chunk, size input.Size) error {
 }
 
 // labelled parts a word at the start of a line from the digits that touch it, as in TRL000002.
-var labelled = regexp.MustCompile(`^\s*(\pL+(?: \pL+)*)[ :]*(\d*)`)
+var labelled = lazy.Compile(`^\s*(\pL+(?: \pL+)*)[ :]*(\d*)`)
 
 // records gives those of a chunk from start on.
 func (r *reader) records(c *input.Chunk, start int) (records []grid.Record) {
@@ -54,7 +54,7 @@ func (r *reader) records(c *input.Chunk, start int) (records []grid.Record) {
 			continue
 		}
 		s.Bytes = append(s.Bytes[:0], row.Raw...)
-		texts, parts := []string{string(row.Raw)}, labelled.FindSubmatch(row.Raw)
+		texts, parts := []string{string(row.Raw)}, labelled().FindSubmatch(row.Raw)
 		if fits := s.split(row, 0, cells, 1).Problem == ""; fits {
 			texts = nil
 			for _, cell := range cells {

@@ -2,11 +2,11 @@ package grid
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 
 	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/value"
 )
@@ -76,7 +76,7 @@ func (t *Table) SkipTo(line int64) string {
 func (t *Table) looksLikeValue(text string) bool { return text != "" && !t.CouldBeName(text) }
 
 // unitLike is a unit as headers give them: in brackets, as a sign, or as a few letters for each of something.
-var unitLike = regexp.MustCompile(`^([(\[].+[)\]]|\p{Sc}|%|\pL{1,3}/\pL{1,3})$`)
+var unitLike = lazy.Compile(`^([(\[].+[)\]]|\p{Sc}|%|\pL{1,3}/\pL{1,3})$`)
 
 // textAboveValues reports whether the first row looks like more of the header: names, units or a rule.
 // One word where a number belongs is more likely a bad value, which a known column rejects by itself.
