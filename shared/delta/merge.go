@@ -195,6 +195,11 @@ func (c *Change) planMerge(ctx context.Context, job merge.Job, m Merge) (*mergeP
 	for _, f := range slices.Concat(result.Files, result.UpdateFiles) {
 		c.scratch.wrote(f.Key)
 	}
+	for _, made := range result.Copies {
+		for _, f := range made.Outputs {
+			c.scratch.wrote(f.Key)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -234,7 +239,13 @@ func (c *Change) planRows(ctx context.Context, plan *mergePlan, job merge.Job, r
 			return err
 		}
 		f.fed = true
-		plan.removes, jobs = append(plan.removes, f), append(jobs, rewrite.Job{Picks: []rewrite.Pick{{Source: source, Without: leaving}}})
+		plan.removes = append(plan.removes, f)
+		rest := rewrite.Job{Picks: []rewrite.Pick{{Source: source, Without: leaving}}}
+		if made, found := result.Copies[key]; found && made.Without.Equals(leaving) {
+			plan.take(rest, made.Outputs)
+		} else {
+			jobs = append(jobs, rest)
+		}
 		plan.updated, plan.deleted = plan.updated+int64(match.Updated.GetCardinality()), plan.deleted+int64(match.Deleted.GetCardinality())
 		feed(source, match.Updated, rewrite.Preimage)
 		feed(source, match.Deleted, rewrite.Delete)

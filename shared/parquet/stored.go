@@ -36,6 +36,8 @@ type Stored struct {
 	sources   []*node
 	filler    filler
 	slab      slab
+	// spare has lent its memory, until the last row.
+	spare *spare
 	// early says that slab holds rows which Next has yet to hand out.
 	early bool
 }
@@ -92,8 +94,12 @@ func (s *Stored) open(ctx context.Context, folder store.Folder, object store.Obj
 	for i, leaf := range shape.Leaves {
 		s.filler.feeds[i].asIs = s.filler.feeds[i].storesAsIs(leaf)
 	}
-	if s.rows, err = newRowReader(f, s.sources, storedAhead); err != nil || object.Size > storedWhole {
+	if s.rows, err = newRowReader(f, s.sources, storedAhead); err != nil {
 		return err
+	}
+	s.slab.leaves, s.spare = make([]values, len(f.leaves)), spares.Get().(*spare)
+	if s.spare.swap(s.rows, &s.slab); object.Size > storedWhole {
+		return nil
 	}
 	// Small files are opened side by side but read in turn, so their decoding is done here.
 	s.early = true
@@ -162,6 +168,9 @@ func (s *Stored) Next(ctx context.Context, batch *column.Batch) error {
 	if err != nil {
 		return s.fault(err)
 	}
+	if s.rows.ended() {
+		s.Close()
+	}
 	for i, constant := range s.constants {
 		v := batch.Columns[i].Leaves[0]
 		v.Reset()
@@ -170,6 +179,15 @@ func (s *Stored) Next(ctx context.Context, batch *column.Batch) error {
 		}
 	}
 	return nil
+}
+
+// Close lets the next file have this one's memory. It is of use only where reading stops before the last row.
+func (s *Stored) Close() {
+	if s.spare != nil {
+		s.spare.swap(s.rows, &s.slab)
+		spares.Put(s.spare)
+		s.spare = nil
+	}
 }
 
 func (s *Stored) next(ctx context.Context, batch *column.Batch) error {

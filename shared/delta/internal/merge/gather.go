@@ -3,6 +3,7 @@ package merge
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -59,6 +60,7 @@ func (e *event) deletes() bool { return e.action == staged.Delete }
 
 // survey is what a first look at the change file's keys has found.
 type survey struct {
+	rows    int64
 	seen    filter
 	extents []extent
 	// few is nil if the keys do not fit in memory.
@@ -66,7 +68,7 @@ type survey struct {
 }
 
 func (m *merger) survey(ctx context.Context, rows int64) (*survey, error) {
-	s := &survey{seen: newFilter(int(min(rows, m.budget()/16)), filterBits), extents: make([]extent, len(m.Keys))}
+	s := &survey{rows: rows, seen: newFilter(int(min(rows, m.budget()/16)), filterBits), extents: make([]extent, len(m.Keys))}
 	if rows < m.budget()/4/int64(entryCost+len(m.Keys)*partCost) {
 		s.few = newIndex(int(rows))
 	}
@@ -105,6 +107,10 @@ func (r *replay) gather(ctx context.Context, s *survey) error {
 		err = r.Table.Each(ctx, len(r.targets), func(ctx context.Context, i int) error { return r.gatherTarget(ctx, s, i) })
 	}
 	if err == nil {
+		err = r.copyAhead(ctx)
+	}
+	r.forecast = nil
+	if err == nil {
 		err = r.scanMarks(ctx, s.seen, func(k mark) error {
 			upper, lower := halves(k.hash)
 			r.packed = k.appendTo(appendNumbers(r.packed[:0], lower, fromMark))
@@ -127,6 +133,8 @@ type speller struct {
 	comparing     *column.Batch
 	e             event
 	value, record []byte
+	// digest stands for the values that the file gives and a history compares, in the row that was spelled last.
+	digest uint64
 }
 
 func (r *replay) newSpeller(places []int) *speller {
@@ -155,10 +163,12 @@ func (s *speller) spell(row int, places []int) (upper uint64) {
 	e := &s.e
 	e.key, e.sequence = s.appendKey(e.key[:0], row), s.appendSequence(e.sequence[:0], row, len(s.Sequence))
 	var digest []byte
+	s.digest = 0
 	if len(s.compared) > 0 {
 		s.value = s.comparing.PackRow(s.value[:0], row)
-		sum := xxh3.Hash128(s.value).Bytes()
-		digest = sum[:]
+		sum := xxh3.Hash128(s.value)
+		spelled := sum.Bytes()
+		digest, s.digest = spelled[:], sum.Lo
 	}
 	upper, lower := halves(s.hashes[row])
 	s.record = appendNumbers(s.record[:0], lower, uint64(e.from), uint64(e.action), uint64(e.row), uint64(e.target))
@@ -166,7 +176,11 @@ func (s *speller) spell(row int, places []int) (upper uint64) {
 	for _, place := range places {
 		s.value = s.single[place].PackRow(s.value[:0], row)
 		s.record = appendParts(s.record, s.value)
+		if s.given[place] {
+			s.digest = mix(s.digest, xxh3.Hash(s.value))
+		}
 	}
+	s.digest |= 1
 	return upper
 }
 
@@ -214,6 +228,7 @@ func (r *replay) gatherFile(ctx context.Context) error {
 			}
 			s.e.from, s.e.action, s.e.row, s.e.kept = fromFile, int(actions.Ints[row]), first+uint32(row), trimmed(kept)
 			upper := s.spell(row, r.carried)
+			r.forecast.add(s.hashes[row], s.e.action, s.digest)
 			if err := r.events.add(ctx, upper, s.record); err != nil {
 				return err
 			}
@@ -236,31 +251,69 @@ func trimmed(kept []byte) []byte {
 	return kept
 }
 
-// gatherTarget reads more than the keys only of a data file that has a row which matters.
+var errEnough = errors.New("the rest of the file is not needed now")
+
+// gatherTarget reads more than the keys only of a data file that has a row which matters. It stops at a row that is sure to leave, for copyAhead to go on.
 func (r *replay) gatherTarget(ctx context.Context, found *survey, i int) error {
-	wanted, err := r.findRows(ctx, found, i)
-	if err != nil || wanted.IsEmpty() {
+	t := &r.targets[i]
+	inOrder, err := r.findRows(ctx, found, t)
+	if err != nil || t.wanted.IsEmpty() {
 		return err
 	}
-	s := r.newSpeller(r.read)
-	var rows []int
-	return r.Table.Scan(ctx, r.targets[i].Source, r.fieldsAt(r.read), func(reader *rewrite.Reader, b *column.Batch) (err error) {
-		if rows = rewrite.Within(rows[:0], wanted, reader.First, b.Rows); len(rows) == 0 {
-			return nil
+	err = r.Table.Scan(ctx, t.Source, r.fieldsAt(r.read), func(reader *rewrite.Reader, b *column.Batch) error {
+		closing, err := r.gatherRows(ctx, i, reader, b)
+		if inOrder && len(closing) > 0 {
+			t.closing = roaring.BitmapOf(closing...)
 		}
-		s.start(b)
-		r.events.Lock()
-		defer r.events.Unlock()
-		for n := 0; n < len(rows) && err == nil; n++ {
-			s.e.from, s.e.target, s.e.row = fromTable, i, reader.First+uint32(rows[n])
-			if r.History {
-				s.e.until = appendEnd(s.e.until[:0], s.single[r.to].Leaves[0], rows[n])
-			}
-			upper := s.spell(rows[n], r.read)
-			err = r.events.add(ctx, upper, s.record)
+		if err == nil && (t.closing != nil || t.wanted.IsEmpty()) {
+			return errEnough
 		}
 		return err
 	})
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
+}
+
+// gatherRows makes events of the wanted rows of a batch. It names those that the change file closes, if all of it is later than they are.
+func (r *replay) gatherRows(ctx context.Context, i int, reader *rewrite.Reader, b *column.Batch) (closing []uint32, err error) {
+	t := &r.targets[i]
+	rows := rewrite.Within(nil, t.wanted, reader.First, b.Rows)
+	if len(rows) == 0 {
+		return nil, nil
+	}
+	t.wanted.RemoveRange(0, uint64(reader.First)+uint64(b.Rows))
+	s := r.spellers.Get().(*speller)
+	defer r.spellers.Put(s)
+	s.start(named(b, r.fieldsAt(r.read)))
+	r.events.Lock()
+	defer r.events.Unlock()
+	for n := 0; n < len(rows) && err == nil; n++ {
+		s.e.from, s.e.target, s.e.row = fromTable, i, reader.First+uint32(rows[n])
+		if r.History {
+			s.e.until = appendEnd(s.e.until[:0], s.single[r.to].Leaves[0], rows[n])
+		}
+		upper := s.spell(rows[n], r.read)
+		if digest, sent := r.forecast[s.hashes[rows[n]]]; sent && digest != s.digest {
+			closing = append(closing, s.e.row)
+		}
+		err = r.events.add(ctx, upper, s.record)
+	}
+	return closing, err
+}
+
+// named gives some of a batch's columns, in the order of the fields.
+func named(b *column.Batch, fields []schema.Field) *column.Batch {
+	byName := make(map[string]*column.Node, len(b.Columns))
+	for _, node := range b.Columns {
+		byName[node.Name] = node
+	}
+	nodes := make([]*column.Node, len(fields))
+	for i, f := range fields {
+		nodes[i] = byName[f.Name]
+	}
+	return &column.Batch{Columns: nodes, Rows: b.Rows}
 }
 
 func appendEnd(out []byte, validTo *column.Vector, row int) []byte {
@@ -270,18 +323,19 @@ func appendEnd(out []byte, validTo *column.Vector, row int) []byte {
 	return appendSequencePart(out, validTo, row)
 }
 
-// findRows leaves out the versions that had ended before the change file begins.
-func (r *replay) findRows(ctx context.Context, s *survey, i int) (*rewrite.Rows, error) {
-	wanted, k, fields := roaring.New(), keyed{keys: len(r.Keys)}, r.Keys
+// findRows leaves out the versions that had ended before the change file begins. inOrder says that the others are current, and began before it.
+func (r *replay) findRows(ctx context.Context, s *survey, t *target) (inOrder bool, _ error) {
+	k, fields := keyed{keys: len(r.Keys)}, r.Keys
 	if r.History {
-		fields = append(slices.Clip(fields), r.columns[r.to])
+		fields = append(slices.Clip(fields), r.columns[r.to], r.columns[r.from])
 	}
+	t.wanted, inOrder = roaring.New(), r.History
 	var spelled []byte
-	return wanted, r.Table.Scan(ctx, r.targets[i].Source, fields, func(reader *rewrite.Reader, b *column.Batch) error {
+	err := r.Table.Scan(ctx, t.Source, fields, func(reader *rewrite.Reader, b *column.Batch) error {
 		k.load(b)
 		for row, hash := range k.hashes {
 			at := reader.First + uint32(row)
-			if r.Snapshot == nil && !s.seen.mayHave(hash) || k.null[row] || reader.Hidden.Contains(at) {
+			if r.Snapshot == nil && !s.seen.mayHave(hash) || k.null[row] || r.forecast.lacks(hash) || reader.Hidden.Contains(at) {
 				continue
 			}
 			if r.History {
@@ -289,13 +343,18 @@ func (r *replay) findRows(ctx context.Context, s *survey, i int) (*rewrite.Rows,
 					continue
 				}
 			}
-			if r.Snapshot == nil && s.few != nil {
+			if r.Snapshot == nil && s.few != nil && r.forecast == nil {
 				if spelled = k.appendKey(spelled[:0], row); *s.few.slot(hash, spelled) == 0 {
 					continue
 				}
 			}
-			wanted.Add(at)
+			t.wanted.Add(at)
+			if inOrder {
+				spelled = appendSequencePart(spelled[:0], b.Leaves[k.keys+1], row)
+				inOrder = b.Leaves[k.keys].DefAt(row) == 0 && bytes.Compare(spelled, r.floor) < 0
+			}
 		}
 		return nil
 	})
+	return inOrder, err
 }

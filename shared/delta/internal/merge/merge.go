@@ -64,6 +64,8 @@ type Result struct {
 	// Files hold the inserted and the updated rows, unless UpdateFiles hold the latter apart.
 	Files, UpdateFiles []schema.DataFile
 	Marks              []MarkFile
+	// Copies, by the data file's key, were made on the way. One is of use if it lacks just the rows that leave.
+	Copies map[string]Copy
 	Counts
 	// Unsure names a column with a value that a record has left out. Nothing is then written.
 	Unsure string
@@ -99,6 +101,8 @@ type target struct {
 	Match
 	// outranking caches the rows whose origin wins a tie.
 	outranking *rewrite.Rows
+	// wanted are the rows that a replay has yet to gather, and closing, unless nil, those that it expects to leave.
+	wanted, closing *rewrite.Rows
 }
 
 // originOf names where a row came from.
@@ -143,7 +147,8 @@ func Probe(ctx context.Context, job Job) (map[string]Match, error) {
 }
 
 func newMerger(job Job) *merger {
-	m := &merger{Job: job, Result: Result{Matches: map[string]Match{}}, inserts: roaring.New(), updates: roaring.New(), unmarked: roaring.New()}
+	m := &merger{Job: job, inserts: roaring.New(), updates: roaring.New(), unmarked: roaring.New()}
+	m.Matches, m.Copies = map[string]Match{}, map[string]Copy{}
 	m.marks = &markWriter{table: job.Table, about: MarkFile{Origin: job.Arrival}}
 	if job.Snapshot != nil {
 		m.floor = appendSequencePart(nil, job.Snapshot, 0)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/delta/internal/rewrite"
@@ -35,6 +36,11 @@ type replay struct {
 	// The validity of a history's row, and the id of a tracked one, are -1 if there is none.
 	from, to, current, rowID int
 
+	forecast forecast
+	// given marks the carried columns that the file does not lack.
+	given []bool
+	// spellers has idle ones for the table's rows.
+	spellers        sync.Pool
 	events, patches *sorter
 	out             *output
 	group           group
@@ -74,6 +80,7 @@ func (m *merger) newReplay() *replay {
 		r.null = append(r.null, column.View([]*column.Node{node}).PackRow(nil, 0))
 		identifies, dates := slices.Contains(r.identity, place), place == r.from || place == r.to || place == r.current
 		carried := !identifies && !dates && (m.Lacks.Has(node.Name) || m.Keeps.Has(node.Name) || slices.Contains(mended, place))
+		r.given = append(r.given, carried && !m.Lacks.Has(node.Name))
 		if carried {
 			r.carried = append(r.carried, place)
 		} else if m.History && !identifies && !dates && place < len(m.Table.Layout.Fields) && !m.Incidental.Has(node.Name) {
@@ -99,6 +106,7 @@ func (r *replay) fieldsAt(places []int) (fields []schema.Field) {
 
 func (m *merger) replay(ctx context.Context, s *survey) (err error) {
 	r := m.newReplay()
+	r.forecast, r.spellers.New = r.newForecast(s.rows), func() any { return r.newSpeller(r.read) }
 	defer r.events.discard(ctx)
 	defer r.patches.discard(ctx)
 	if err := r.gather(ctx, s); err != nil {

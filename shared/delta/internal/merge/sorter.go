@@ -65,6 +65,10 @@ type block struct {
 func (s *sorter) add(ctx context.Context, key uint64, parts ...[]byte) error {
 	start := len(s.data)
 	for _, part := range parts {
+		if len(part) > cap(s.data)-len(s.data) {
+			// Growing by a quarter, as append does, would copy it all four times.
+			s.data = slices.Grow(s.data, max(len(part), min(len(s.data), s.memory-len(s.data))))
+		}
 		s.data = append(s.data, part...)
 	}
 	if s.items = append(s.items, item{key, uint32(start), uint32(len(s.data))}); len(s.data)+itemCost*len(s.items) < s.memory {

@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"golang.org/x/sync/errgroup"
@@ -48,7 +47,14 @@ type Job struct {
 	Picks []Pick
 	// Change, unless empty, makes them change files with rows of that kind.
 	Change string
+	// Sift, unless nil, is shown each batch that is read, with the partition columns too, and names more of its rows to leave.
+	Sift func(*Reader, *column.Batch) ([]uint32, error)
 }
+
+// jobKind is what decides the columns that a job reads and writes.
+type jobKind struct{ changes, sifts bool }
+
+func (j Job) kind() jobKind { return jobKind{changes: j.Change != "", sifts: j.Sift != nil} }
 
 // Output is a file that a job has written.
 type Output struct {
@@ -59,10 +65,27 @@ type Output struct {
 // Copy runs the jobs, and returns the files of each. After an error it returns those that remain, too.
 func (t Table) Copy(ctx context.Context, jobs []Job) ([][]Output, error) {
 	outputs := make([][]Output, len(jobs))
-	// One job's batches serve the next. Those of change files have other columns.
-	batches := map[bool]*sync.Pool{false: {}, true: {}}
+	// One job's copier serves the next of its kind.
+	idle := map[jobKind]chan *copier{}
+	for _, job := range jobs {
+		if idle[job.kind()] == nil {
+			idle[job.kind()] = make(chan *copier, len(jobs))
+		}
+	}
 	err := t.Each(ctx, len(jobs), func(ctx context.Context, i int) (err error) {
-		outputs[i], err = t.copy(ctx, jobs[i], batches[jobs[i].Change != ""])
+		var c *copier
+		kind := jobs[i].kind()
+		select {
+		case c = <-idle[kind]:
+			c.writer.Again()
+		default:
+			if c, err = t.newCopier(ctx, kind); err != nil {
+				return err
+			}
+		}
+		if outputs[i], err = c.copy(ctx, jobs[i]); err == nil {
+			idle[kind] <- c
+		}
 		return err
 	})
 	return outputs, err
@@ -78,58 +101,64 @@ func (t Table) stored() schema.Layout {
 	return layout
 }
 
-// copier is one job under way. One goroutine reads and another writes, and they pass parts to and fro.
+// copier does one job at a time. One goroutine reads and another writes, and they pass parts to and fro.
 type copier struct {
 	Table
-	job        Job
-	free, full chan *datafile.Part
-	// part collects rows, and batch holds those that were read last.
-	part  *datafile.Part
-	batch *column.Batch
-	left  []int
-	runs  []Run
+	writer *datafile.Writer
+	// shape stays empty, and batch holds the rows that were read last.
+	shape, batch *column.Batch
+	free, full   chan *datafile.Part
+	left         []int
+
+	job Job
+	// part collects rows.
+	part *datafile.Part
+	runs []Run
 }
 
-func (t Table) copy(ctx context.Context, job Job, batches *sync.Pool) (_ []Output, err error) {
-	layout, first := t.stored(), job.Picks[0]
-	c := &copier{Table: t, job: job, free: make(chan *datafile.Part, 3), full: make(chan *datafile.Part, 3)}
-	dir, partition := t.placeOf(first.DataFile)
-	if job.Change != "" {
-		dir, layout.Stats = changeFolder+dir, [][]string{}
+func (t Table) newCopier(ctx context.Context, kind jobKind) (*copier, error) {
+	layout := t.stored()
+	if kind.changes {
+		layout.Stats = [][]string{}
 		layout.Fields = append(slices.Clip(layout.Fields), schema.Field{Name: changeColumn, Type: schema.Type{Kind: schema.String}, Nullable: true})
 	} else {
 		layout = t.Tracking.Extend(layout)
 	}
-	own := make([]*column.Batch, 1+cap(c.free))
-	for i := range own {
-		if own[i], _ = batches.Get().(*column.Batch); own[i] == nil {
-			own[i] = column.NewBatch(layout.Fields)
-		}
-		own[i].Reset()
-		defer batches.Put(own[i])
-	}
-	c.batch = own[0]
 	writer, err := datafile.New(ctx, t.Folder, layout, datafile.Options{Workers: 2, Memory: taskMemory})
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, writer.Abort()) }()
-	writer.Pin(dir, partition)
-	for _, batch := range own[1:] {
-		part := writer.NewPart()
-		part.Batch = batch
-		c.free <- part
+	read := slices.Clip(layout.Fields)
+	for _, f := range t.Layout.Fields {
+		if kind.sifts && schema.Index(layout.Fields, f.Name) < 0 {
+			read = append(read, f)
+		}
 	}
+	c := &copier{Table: t, writer: writer, shape: column.NewBatch(read), batch: column.NewBatch(read), free: make(chan *datafile.Part, 3)}
+	for range cap(c.free) {
+		c.free <- writer.NewPart()
+	}
+	return c, nil
+}
+
+func (c *copier) copy(ctx context.Context, job Job) (_ []Output, err error) {
+	c.job, c.part, c.runs, c.full = job, nil, nil, make(chan *datafile.Part, cap(c.free))
+	dir, partition := c.placeOf(job.Picks[0].DataFile)
+	if job.Change != "" {
+		dir = changeFolder + dir
+	}
+	defer func() { err = errors.Join(err, c.writer.Abort()) }()
+	c.writer.Pin(dir, partition)
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer close(c.full)
-		return panics.Catch(func() error { return c.read(running, column.NewBatch(layout.Fields)) })
+		return panics.Catch(func() error { return c.read(running) })
 	})
-	group.Go(func() error { return panics.Catch(func() error { return c.write(writer) }) })
+	group.Go(func() error { return panics.Catch(c.write) })
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	files, err := writer.Publish()
+	files, err := c.writer.Publish()
 	return share(c.runs, files), err
 }
 
@@ -142,9 +171,9 @@ func folderOf(key string) string {
 	return dir
 }
 
-func (c *copier) write(writer *datafile.Writer) error {
+func (c *copier) write() error {
 	for part := range c.full {
-		if err := writer.Append(part); err != nil {
+		if err := c.writer.Append(part); err != nil {
 			return err
 		}
 		c.free <- part
@@ -159,7 +188,7 @@ type opening struct {
 	err    error
 }
 
-func (c *copier) read(ctx context.Context, shape *column.Batch) error {
+func (c *copier) read(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	var ahead []*opening
 	defer func() {
@@ -175,7 +204,7 @@ func (c *copier) read(ctx context.Context, shape *column.Batch) error {
 			go func() {
 				defer close(o.done)
 				o.err = panics.Catch(func() (err error) {
-					o.reader, err = c.Open(ctx, next.Source, shape)
+					o.reader, err = c.Open(ctx, next.Source, c.shape)
 					return err
 				})
 			}()
@@ -198,6 +227,7 @@ func (c *copier) read(ctx context.Context, shape *column.Batch) error {
 
 // take passes on the picked rows of one file.
 func (c *copier) take(ctx context.Context, pick Pick, r *Reader) error {
+	defer r.stored.Close()
 	kept := roaring.New()
 	kept.AddRange(0, uint64(r.stored.Rows()))
 	kept.AndNot(r.Hidden)
@@ -210,7 +240,6 @@ func (c *copier) take(ctx context.Context, pick Pick, r *Reader) error {
 	if kept.IsEmpty() {
 		return nil
 	}
-	c.countRuns(pick.Runs, kept)
 	leftOut := roaring.Flip(kept, 0, uint64(r.stored.Rows()))
 	for last := kept.Maximum(); r.next <= last; {
 		if c.part == nil {
@@ -223,6 +252,13 @@ func (c *copier) take(ctx context.Context, pick Pick, r *Reader) error {
 		if more, err := r.Next(ctx, c.batch); !more {
 			return cmp.Or(err, io.ErrUnexpectedEOF)
 		}
+		if c.job.Sift != nil {
+			more, err := c.job.Sift(r, c.batch)
+			if err != nil {
+				return err
+			}
+			leftOut.AddMany(more)
+		}
 		c.left = Within(c.left[:0], leftOut, r.First, c.batch.Rows)
 		c.label(c.batch)
 		appendExcept(c.part.Batch, c.batch, c.left)
@@ -231,6 +267,8 @@ func (c *copier) take(ctx context.Context, pick Pick, r *Reader) error {
 			c.part = nil
 		}
 	}
+	kept.AndNot(leftOut)
+	c.countRuns(pick.Runs, kept)
 	return nil
 }
 

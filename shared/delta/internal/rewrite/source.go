@@ -124,6 +124,7 @@ func (t Table) Scan(ctx context.Context, source Source, fields []schema.Field, e
 	if err != nil {
 		return err
 	}
+	defer r.stored.Close()
 	for {
 		if more, err := r.Next(ctx, batch); !more {
 			return err
