@@ -27,21 +27,20 @@ func (l *load) copyIn(ctx context.Context, verbatim input.Verbatim, decoder inpu
 	out := &lateDraft{ctx: ctx, folder: l.Out, file: schema.DataFile{Key: "part-00000-" + uuid.NewString() + ".parquet"}}
 	defer func() { err = afterCleanUp(err, errors.Join(checker.Abort(), out.discard())) }()
 
-	both, ended := errgroup.WithContext(ctx)
-	copier, possible := verbatim.Copier(ended, l.layout, out, l.copiesAlongside())
+	copier, possible := verbatim.Copier(l.layout, out, l.copiesAlongside())
 	if !possible {
 		return Result{}, errRewrite
 	}
 	rows := l.newTally(func(Reject) error { return errRewrite })
-	watch := rows.watch
-	rows.watch = func(batch *column.Batch) {
-		copier.Add(batch)
-		if watch != nil {
-			watch(batch)
+	err = l.decodeAndCopy(ctx, copier, func(ctx context.Context) error {
+		watch := rows.watch
+		rows.watch = func(batch *column.Batch) {
+			copier.Add(ctx, batch)
+			if watch != nil {
+				watch(batch)
+			}
 		}
-	}
-	err = l.decodeAndCopy(ended, both, copier, func() error {
-		if err := l.convertRows(ended, decoder, checker, rows); err != nil {
+		if err := l.convertRows(ctx, decoder, checker, rows); err != nil {
 			return err
 		}
 		if err := l.checkPass(rows); err != nil {
@@ -60,7 +59,7 @@ func (l *load) copyIn(ctx context.Context, verbatim input.Verbatim, decoder inpu
 	if l.Keep != nil && !l.Keep(result) {
 		return result, nil
 	}
-	if err := copier.End(); err != nil {
+	if err := copier.End(ctx); err != nil {
 		return Result{}, err
 	}
 	out.file.Rows = rows.good
@@ -71,12 +70,17 @@ func (l *load) copyIn(ctx context.Context, verbatim input.Verbatim, decoder inpu
 // copiesAlongside reports whether the file is large enough to be read twice at a time.
 func (l *load) copiesAlongside() bool { return l.file.Object.Size >= 4<<20 }
 
-// decodeAndCopy decodes a file that is read by ranges, and writes its bytes to w, which gives their hash.
-// ctx is that of both, so that neither outlasts the other's failure.
-func (l *load) decodeAndCopy(ctx context.Context, both *errgroup.Group, w io.Writer, decode func() error) error {
+// decodeAndCopy decodes a file that is read by ranges, and reads its bytes in order, for their hash and for a copier, if there is one.
+// Neither outlasts the other's failure.
+func (l *load) decodeAndCopy(ctx context.Context, copier input.Copier, decode func(context.Context) error) error {
+	both, ctx := errgroup.WithContext(ctx)
+	w := io.Discard
+	if copier != nil {
+		w = toCopier{ctx, copier}
+	}
 	copyAll := func() error { return panics.Catch(func() error { return l.file.CopyTo(ctx, w) }) }
 	both.Go(func() error {
-		if err := panics.Catch(decode); err != nil || l.copiesAlongside() {
+		if err := panics.Catch(func() error { return decode(ctx) }); err != nil || l.copiesAlongside() {
 			return err
 		}
 		return copyAll()
@@ -86,6 +90,13 @@ func (l *load) decodeAndCopy(ctx context.Context, both *errgroup.Group, w io.Wri
 	}
 	return both.Wait()
 }
+
+type toCopier struct {
+	ctx    context.Context
+	copier input.Copier
+}
+
+func (w toCopier) Write(p []byte) (int, error) { return len(p), w.copier.Write(w.ctx, p) }
 
 // lateDraft is a data file that costs no request until it has bytes.
 type lateDraft struct {

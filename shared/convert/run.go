@@ -18,7 +18,6 @@ import (
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/value"
-	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -178,8 +177,7 @@ func (l *load) run(ctx context.Context) (Result, error) {
 		if _, byRanges := l.reader.(input.Verbatim); !byRanges || l.file.Hash() != "" {
 			return l.convertRows(ctx, decoder, writer, rows)
 		}
-		both, ctx := errgroup.WithContext(ctx)
-		return l.decodeAndCopy(ctx, both, io.Discard, func() error { return l.convertRows(ctx, decoder, writer, rows) })
+		return l.decodeAndCopy(ctx, nil, func(ctx context.Context) error { return l.convertRows(ctx, decoder, writer, rows) })
 	})
 }
 

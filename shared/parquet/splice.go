@@ -19,14 +19,12 @@ import (
 // splice copies a file whose table has more columns. Each row group keeps its pages, and is followed by
 // those of the other columns. Page indexes and Bloom filters, which hold offsets, are left out.
 type splice struct {
-	ctx  context.Context
 	file *opened
 	// chunks takes each row group's other columns from Add to Write.
 	chunks chan []byte
 
 	// These are Add's.
 	extra   *datafile.Extra
-	tally   *tally
 	filling int
 	filled  int64
 	err     error
@@ -38,12 +36,17 @@ type splice struct {
 }
 
 // whole is the Copier of a file that has all the table's columns.
-type whole struct{ io.Writer }
+type whole struct{ out io.Writer }
 
-func (whole) Add(*column.Batch) {}
-func (whole) End() error        { return nil }
+func (whole) Add(context.Context, *column.Batch) {}
+func (whole) End(context.Context) error          { return nil }
 
-func (r *reader) Copier(ctx context.Context, layout schema.Layout, out io.Writer, alongside bool) (input.Copier, bool) {
+func (w whole) Write(_ context.Context, stored []byte) error {
+	_, err := w.out.Write(stored)
+	return err
+}
+
+func (r *reader) Copier(layout schema.Layout, out io.Writer, alongside bool) (input.Copier, bool) {
 	added := layout.Fields[len(r.file.columns):]
 	if len(added) == 0 {
 		return whole{out}, true
@@ -56,7 +59,7 @@ func (r *reader) Copier(ctx context.Context, layout schema.Layout, out io.Writer
 	if alongside {
 		ahead = 2
 	}
-	r.splice = &splice{ctx: ctx, file: r.file, chunks: make(chan []byte, ahead), extra: extra, tally: newTally(column.NewBatch(added)), out: out}
+	r.splice = &splice{file: r.file, chunks: make(chan []byte, ahead), extra: extra, out: out}
 	return r.splice, true
 }
 
@@ -76,13 +79,12 @@ func (f *opened) groupsInOrder() bool {
 var errAncient = errors.New("a value needs the footer to name its calendar")
 
 // Add relies on a batch never having rows of two groups.
-func (s *splice) Add(batch *column.Batch) {
+func (s *splice) Add(ctx context.Context, batch *column.Batch) {
 	if s.err != nil || batch.Rows == 0 {
 		return
 	}
 	added := column.View(batch.Columns[len(s.file.columns):])
 	added.Rows = batch.Rows
-	s.tally.add(added)
 	s.filled, s.err = s.filled+int64(batch.Rows), s.extra.Add(added)
 	if slices.ContainsFunc(added.Leaves, isAncient) {
 		s.err = errAncient
@@ -93,19 +95,19 @@ func (s *splice) Add(batch *column.Batch) {
 	select {
 	case s.chunks <- s.extra.EndGroup():
 		s.filling, s.filled = s.filling+1, 0
-	case <-s.ctx.Done():
-		s.err = s.ctx.Err()
+	case <-ctx.Done():
+		s.err = ctx.Err()
 	}
 }
 
 func (s *splice) complete() bool { return s.err == nil && s.filling == len(s.file.meta.RowGroups) }
 
-func (s *splice) Write(stored []byte) (int, error) {
+func (s *splice) Write(ctx context.Context, stored []byte) error {
 	first := s.read
 	s.read += int64(len(stored))
 	if first == 0 && len(stored) > 0 {
 		if err := s.put([]byte(magic)); err != nil {
-			return 0, err
+			return err
 		}
 	}
 	for len(s.shifts) < len(s.file.meta.RowGroups) {
@@ -114,7 +116,7 @@ func (s *splice) Write(stored []byte) (int, error) {
 			break
 		}
 		if err := s.put(stored[max(start, first)-first : min(end, s.read)-first]); err != nil {
-			return 0, err
+			return err
 		}
 		if end > s.read {
 			break
@@ -123,13 +125,13 @@ func (s *splice) Write(stored []byte) (int, error) {
 		select {
 		case chunks := <-s.chunks:
 			if err := s.put(chunks); err != nil {
-				return 0, err
+				return err
 			}
-		case <-s.ctx.Done():
-			return 0, s.ctx.Err()
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
-	return len(stored), nil
+	return nil
 }
 
 func (s *splice) put(data []byte) error {
@@ -139,7 +141,7 @@ func (s *splice) put(data []byte) error {
 }
 
 // End writes the file's own footer, with the other columns in it.
-func (s *splice) End() error {
+func (s *splice) End(ctx context.Context) error {
 	stored, _ := s.file.source.held(s.file.dataEnd, s.file.source.object.Size-trailer)
 	meta, err := metadata.NewFileMetaData(stored, nil)
 	extra, extraErr := metadata.NewFileMetaData(s.extra.Footer(), nil)
@@ -175,7 +177,7 @@ func (s *splice) End() error {
 		group.FileOffset, group.TotalCompressedSize = new(start+s.shifts[g]), new(size+*added.TotalCompressedSize)
 		group.TotalByteSize += added.TotalByteSize
 	}
-	footer, err := meta.Serialize(context.WithoutCancel(s.ctx))
+	footer, err := meta.Serialize(ctx)
 	if err != nil {
 		return err
 	}

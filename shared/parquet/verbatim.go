@@ -45,7 +45,7 @@ func (r *reader) Verbatim(layout schema.Layout) (stats string, ok bool) {
 		if !r.splice.complete() {
 			return "", false
 		}
-		all.leaves = append(all.leaves, r.splice.tally.leaves...)
+		all.leaves = append(all.leaves, r.splice.extra.Stats()...)
 	}
 	return datafile.LogStats(layout, r.file.meta.NumRows, all.leaves), true
 }

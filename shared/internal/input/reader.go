@@ -38,16 +38,16 @@ type Verbatim interface {
 	// Verbatim gives the log's statistics once all is decoded, if the file is a valid data file of the layout.
 	Verbatim(layout schema.Layout) (stats string, ok bool)
 	// Copier follows Fits. alongside says that its Write runs beside its Add, and not after the last.
-	Copier(ctx context.Context, layout schema.Layout, out io.Writer, alongside bool) (_ Copier, ok bool)
+	Copier(layout schema.Layout, out io.Writer, alongside bool) (_ Copier, ok bool)
 }
 
 // Copier makes a data file of a Verbatim's bytes, and of the table's columns that those lack.
 type Copier interface {
 	// Add takes the finished rows, in order, and Write the stored bytes.
-	Add(*column.Batch)
-	io.Writer
+	Add(ctx context.Context, rows *column.Batch)
+	Write(ctx context.Context, stored []byte) error
 	// End follows both, if Verbatim has agreed.
-	End() error
+	End(ctx context.Context) error
 }
 
 // Size is how large a chunk should be at most, unless one record is larger.

@@ -12,47 +12,39 @@ import (
 const extraDictionary = 256
 
 // Extra encodes columns that are to join the row groups of another writer's file.
-type Extra struct {
-	plan    *plan
-	encoder *encoder
-	group   group
-	file    file
-}
+type Extra struct{ single }
 
 // NewExtra starts on those columns.
 func NewExtra(fields []schema.Field, codecName string) (*Extra, error) {
-	p, err := newPlan(schema.Layout{Fields: fields})
-	if err != nil {
-		return nil, err
-	}
-	c, err := newCodec(codecName, 1)
-	return &Extra{plan: p, encoder: newEncoder(c), file: startFile(p)}, err
+	s, err := newSingle(fields, codecName)
+	return &Extra{s}, err
 }
 
 // Add appends rows to the open row group.
-func (x *Extra) Add(rows *column.Batch) error {
-	if err := checkShape(rows); err != nil {
-		return err
-	}
-	x.group.grow(x.plan, rows.Rows)
-	for i := range x.plan.leaves {
-		l := &x.plan.leaves[i]
-		if err := x.group.chunks[i].add(x.encoder, l, rows.Leaves[l.index], extraDictionary); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+func (x *Extra) Add(rows *column.Batch) error { return x.add(rows, extraDictionary) }
 
 // EndGroup gives the row group's column chunks, one after the other.
 func (x *Extra) EndGroup() []byte {
 	x.file.queue = nil
-	x.file.add(x.encoder, x.plan, &x.group)
+	x.endGroup()
 	return slices.Concat(x.file.queue...)
+}
+
+// Stats describes the row groups that have ended.
+func (x *Extra) Stats() []LeafStats {
+	stats := make([]LeafStats, len(x.file.summaries))
+	for _, l := range x.plan.leaves {
+		s := x.file.summaries[l.index]
+		if stats[l.index].Nulls = s.nulls; s.hasValue && !s.hasNaN {
+			stats[l.index].Bounds = s.least.vector(l.t)
+			stats[l.index].Bounds.AppendValue(s.greatest.vector(l.t), 0)
+		}
+	}
+	return stats
 }
 
 // Footer gives the FileMetaData of a file that would have only these columns.
 func (x *Extra) Footer() []byte {
-	footer := x.encoder.footer(x.plan, x.file.Rows, x.file.rowGroups)
+	footer := x.footer()
 	return bytes.Clone(footer[:len(footer)-4-len(magic)])
 }

@@ -23,22 +23,18 @@ const (
 
 // Stream writes Go values as the rows of one Parquet file that is no data file, such as a checkpoint.
 type Stream struct {
-	out     io.Writer
-	plan    *plan
-	encoder *encoder
-	batch   *column.Batch
-	slots   *slot
-	group   group
-	file    file
+	single
+	out   io.Writer
+	batch *column.Batch
+	slots *slot
 }
 
 // NewStream starts a file of those columns.
-func NewStream(out io.Writer, fields []schema.Field) (*Stream, error) {
-	p, err := newPlan(schema.Layout{Fields: fields})
-	if err != nil {
+func NewStream(out io.Writer, fields []schema.Field) (s *Stream, err error) {
+	s = &Stream{out: out, batch: column.NewBatch(fields)}
+	if s.single, err = newSingle(fields, "snappy"); err != nil {
 		return nil, err
 	}
-	s := &Stream{out: out, plan: p, encoder: newEncoder(codec{id: codecSnappy}), batch: column.NewBatch(fields), file: startFile(p)}
 	s.slots, err = newSlot(&column.Node{Field: schema.Field{Type: schema.Type{Kind: schema.Struct}}, Children: s.batch.Columns})
 	return s, err
 }
@@ -62,28 +58,17 @@ func (s *Stream) Close() error {
 	if err := s.flush(0); err != nil {
 		return err
 	}
-	_, err := s.out.Write(s.encoder.footer(s.plan, s.file.Rows, s.file.rowGroups))
+	_, err := s.out.Write(s.footer())
 	return err
 }
 
 // flush turns the batch into pages, and writes the row group if it has at least that size.
 func (s *Stream) flush(least int64) error {
-	if s.batch.Rows > 0 {
-		s.group.grow(s.plan, s.batch.Rows)
-		for i := range s.plan.leaves {
-			l := &s.plan.leaves[i]
-			made, err := s.encoder.plainPage(l, s.batch.Leaves[l.index])
-			if err != nil {
-				return err
-			}
-			s.group.chunks[i].addPlain(s.encoder, l, made)
-		}
-		s.batch.Reset()
+	err := s.add(s.batch, 0)
+	if s.batch.Reset(); err != nil || s.group.memory() < least {
+		return err
 	}
-	if s.group.memory() < least {
-		return nil
-	}
-	s.file.add(s.encoder, s.plan, &s.group)
+	s.endGroup()
 	return s.file.writeTo(s.out, s.encoder, s.file.Size)
 }
 
