@@ -7,6 +7,8 @@ import (
 	"io"
 	"net"
 	"os/exec"
+	"path"
+	"path/filepath"
 	"strings"
 	"time"
 )
@@ -20,15 +22,7 @@ func (b *bench) coldStart() (lines []line, err error) {
 	}
 	defer silent.Close()
 	address := silent.Addr().String()
-	for _, imports := range []string{"duckdb, deltalake", "duckdb"} {
-		spent, err := b.untilReady(func() *exec.Cmd {
-			return exec.CommandContext(b.ctx, b.python, "-c", "import "+imports+"\n"+`print('"ready"', flush=True)`)
-		})
-		if err != nil {
-			return nil, err
-		}
-		lines = append(lines, line{what: "python: import " + imports, cost: spent})
-	}
+	var trials []trial
 	for _, function := range []struct {
 		pkg, root string
 		env       []string
@@ -42,53 +36,72 @@ func (b *bench) coldStart() (lines []line, err error) {
 			"AZURE_STORAGE_CONNECTION_STRING=AccountName=bench;AccountKey=YmVuY2g=;BlobEndpoint=http://" + address + "/bench",
 		}},
 	} {
-		spent, err := b.startFunction(function.pkg, function.root, function.env)
+		t, err := b.functionStart(function.pkg, function.root, function.env)
 		if err != nil {
 			return nil, err
 		}
-		note := fmt.Sprintf("1/%.0f of both imports, 1/%.0f of DuckDB's", float64(lines[0].wall)/float64(spent.wall), float64(lines[1].wall)/float64(spent.wall))
-		lines = append(lines, line{what: function.pkg, cost: spent, note: note})
+		trials = append(trials, t)
+	}
+	if lines, err = b.inTurns(trials...); err != nil {
+		return nil, err
+	}
+	for _, imports := range []string{"duckdb, deltalake", "duckdb"} {
+		costs := make([]cost, b.runs)
+		for i := range costs {
+			if costs[i], err = untilReady(exec.CommandContext(b.ctx, b.python, "-c", "import "+imports+"\n"+`print('"ready"', flush=True)`)); err != nil {
+				return nil, err
+			}
+		}
+		lines = append(lines, line{what: "python: import " + imports, cost: typical(costs)})
+	}
+	both, duckDB := lines[len(lines)-2].wall, lines[len(lines)-1].wall
+	for i := range trials {
+		lines[i].note = fmt.Sprintf("1/%.0f of both imports, 1/%.0f of DuckDB's", float64(both)/float64(lines[i].wall), float64(duckDB)/float64(lines[i].wall))
 	}
 	return lines, nil
 }
 
-func (b *bench) startFunction(pkg, root string, env []string) (spent cost, err error) {
-	program, err := b.build(pkg)
+// functionStart builds a function's program. That of an earlier build lies beside its command.
+func (b *bench) functionStart(pkg, root string, env []string) (t trial, err error) {
+	own, err := b.build(pkg)
 	if err != nil {
-		return cost{}, err
+		return t, err
 	}
-	err = b.inSite(tableFlow(root, orders), func(s site) (err error) {
-		spent, err = b.untilReady(func() *exec.Cmd {
+	earlier, err := filepath.Abs(filepath.Join(filepath.Dir(b.earlier), path.Base(pkg)))
+	if err != nil {
+		return t, err
+	}
+	err = b.inKeptSite(tableFlow(root, orders), func(s site) error {
+		t = trial{pkg, func(build *bench) (cost, error) {
+			program := own
+			if build != b {
+				program = earlier
+			}
 			cmd := exec.CommandContext(b.ctx, program)
 			cmd.Dir, cmd.Env = s.dir, env
-			return cmd
-		})
-		return err
+			return untilReady(cmd)
+		}}
+		return nil
 	})
-	return spent, err
+	return t, err
 }
 
-func (b *bench) untilReady(command func() *exec.Cmd) (cost, error) {
-	var costs []cost
-	for range b.runs {
-		cmd := command()
-		stdout, err := cmd.StdoutPipe()
-		cmd.Stderr = cmd.Stdout
-		start := time.Now()
-		if err := errors.Join(err, cmd.Start()); err != nil {
-			return cost{}, err
-		}
-		notReady := awaitReady(stdout)
-		wall := time.Since(start)
-		_ = cmd.Process.Kill() // It may have ended by itself.
-		_ = cmd.Wait()
-		if notReady != nil {
-			return cost{}, fmt.Errorf("%s: %w", cmd.Path, notReady)
-		}
-		state := cmd.ProcessState
-		costs = append(costs, cost{wall: wall, cpu: state.UserTime() + state.SystemTime(), peak: peakMemory(state)})
+func untilReady(cmd *exec.Cmd) (cost, error) {
+	stdout, err := cmd.StdoutPipe()
+	cmd.Stderr = cmd.Stdout
+	start := time.Now()
+	if err := errors.Join(err, cmd.Start()); err != nil {
+		return cost{}, err
 	}
-	return typical(costs), nil
+	notReady := awaitReady(stdout)
+	wall := time.Since(start)
+	_ = cmd.Process.Kill() // It may have ended by itself.
+	_ = cmd.Wait()
+	if notReady != nil {
+		return cost{}, fmt.Errorf("%s: %w", cmd.Path, notReady)
+	}
+	state := cmd.ProcessState
+	return cost{wall: wall, cpu: state.UserTime() + state.SystemTime(), peak: peakMemory(state)}, nil
 }
 
 func awaitReady(output io.Reader) error {

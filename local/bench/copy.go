@@ -6,16 +6,21 @@ import (
 	"strings"
 )
 
+// copyPiece is the length of the text that the copied file repeats.
+const copyPiece = 1000
+
 // largeCopy shows that a copy flow streams.
 func (b *bench) largeCopy() ([]line, error) {
-	const piece = 1000
-	size := (b.scaled(2e9) + piece - 1) / piece * piece
-	l := line{what: fmt.Sprintf("one file of %s MB", megabytes(int64(size)))}
-	err := b.inSite(copyFlow("./delivered"), func(s site) (err error) {
-		if err := repeat(s.path("landing", "large.bin"), "", strings.Repeat("x", piece), size); err != nil {
+	size := (b.scaled(2e9) + copyPiece - 1) / copyPiece * copyPiece
+	return b.inTurns(trial{fmt.Sprintf("one file of %s MB", megabytes(int64(size))), func(build *bench) (cost, error) { return build.copyOnce(size) }})
+}
+
+func (b *bench) copyOnce(size int) (spent cost, err error) {
+	err = b.inSite(copyFlow("./delivered"), func(s site) (err error) {
+		if err := repeat(s.path("landing", "large.bin"), "", strings.Repeat("x", copyPiece), size); err != nil {
 			return err
 		}
-		if l.cost, err = s.run(expected{outcome: "processed", files: 1}); err != nil {
+		if spent, err = s.run(expected{outcome: "processed", files: 1}); err != nil {
 			return err
 		}
 		info, err := os.Stat(s.path("delivered", "large.bin"))
@@ -24,5 +29,5 @@ func (b *bench) largeCopy() ([]line, error) {
 		}
 		return err
 	})
-	return []line{l}, err
+	return spent, err
 }

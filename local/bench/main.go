@@ -80,7 +80,7 @@ func main() {
 	flag.StringVar(&b.python, "python", installedPython("speed"), "a Python that has the peers, and tpchgen-cli beside it")
 	flag.StringVar(&b.inputs, "inputs", "", "a `folder` on that disk, which keeps the shapes' files for the next run")
 	peers := flag.String("peers", "duckdb,polars,chdb,datafusion", "programs to compare with, also polars+delta-rs, dlt and spark; empty for none")
-	flag.StringVar(&b.earlier, "earlier", "", "an earlier build of lakedrop to compare with, as a `path`")
+	flag.StringVar(&b.earlier, "earlier", "", "an earlier build of lakedrop to compare with, as a `path`; cold-start takes the programs lambda and azure from beside it")
 	chart := flag.String("svg", "", "write a bar chart of the shapes to this `file`")
 	flag.Usage = usage
 	flag.Parse()

@@ -150,8 +150,7 @@ func (s site) load(input string, good, rows int) (result, error) {
 const earlierBuild = "earlier build"
 
 func (s site) loadWithEarlier(input string, good, rows int) (result, error) {
-	old := *s.bench
-	old.lakedrop, s.bench = s.earlier, &old
+	s.bench = s.asEarlier()
 	r, err := s.load(input, good, rows)
 	r.program = earlierBuild
 	return r, err
