@@ -19,15 +19,15 @@ import (
 
 // syncEvery is how much a draft gathers before it is synced in the background, so that the sync
 // at its end is short. Only starting the write-back would leave it all in the device's cache.
-const syncEvery = 2 << 20
+const syncEvery = 4 << 20
 
 type draft struct {
 	ctx       context.Context
 	fs        *fileSystem
 	key, temp string
 	mode      store.Mode
-	// file is nil once the draft is sealed.
-	file     *os.File
+	// Its file is nil once the draft is sealed.
+	output
 	unsynced int
 	// syncing gives the result of the sync that is under way. A failure is reported only once, so none may be dropped.
 	syncing chan error
@@ -58,7 +58,7 @@ func (d *draft) Write(p []byte) (n int, err error) {
 	}
 	d.failed = cmp.Or(d.failed, d.ctx.Err())
 	if d.failed == nil {
-		n, d.failed = d.file.Write(p)
+		n, d.failed = d.output.Write(p)
 	}
 	if d.unsynced += n; d.unsynced >= syncEvery && (d.syncing == nil || len(d.syncing) > 0) {
 		d.awaitSync()
@@ -78,7 +78,7 @@ func (d *draft) awaitSync() {
 func (d *draft) Seal(context.Context) (string, error) {
 	if d.file != nil {
 		d.awaitSync()
-		d.failed, d.file = errors.Join(d.failed, d.file.Close()), nil
+		d.failed, d.file = errors.Join(d.failed, d.drain(), d.file.Close()), nil
 	}
 	return d.temp, d.failed
 }
@@ -115,7 +115,7 @@ func (d *draft) flush(ctx context.Context) error {
 	if d.file == nil {
 		return syncPath(d.temp, syncFlag)
 	}
-	if !d.fleeting() {
+	if d.failed = d.drain(); d.failed == nil && !d.fleeting() {
 		d.failed = d.file.Sync()
 	}
 	_, err := d.Seal(ctx)

@@ -176,7 +176,7 @@ func TestFailedWriteOrRenameLeavesTheTargetAlone(t *testing.T) {
 	putErr := f.Put(ctx, "dir/file", make([]byte, 5<<20), store.Condition{})
 	draft, err := f.Create(ctx, "dir/file", store.DraftOptions{})
 	must(t, err)
-	_, writeErr := draft.Write(make([]byte, 5<<20))
+	_, writeErr := draft.Write(make([]byte, 16<<20)) // More than may wait in memory.
 	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
 	if publishErr := draft.Publish(ctx, store.Condition{}); putErr == nil || writeErr == nil || publishErr == nil {
 		t.Errorf("errors: Put %v, Write %v, Publish %v", putErr, writeErr, publishErr)
