@@ -12,28 +12,43 @@ func (v *Vector) TextExtremes() (least, greatest int) {
 		return 0, 0
 	}
 	low, high := v.BytesAt(0), v.BytesAt(0)
-	lowStart, highStart, start := firstWord(low), firstWord(low), uint32(0)
+	lowKey, highKey, start := sortKey(low), sortKey(low), uint32(0)
+	first, count := settled(lowKey, highKey)
 	for i, end := range v.Ends {
 		text := v.Bytes[start:end]
 		start = end
-		// The first bytes settle most comparisons without a call, and all of short strings.
-		w := firstWord(text)
-		if w <= lowStart && (w < lowStart || len(text) != len(low) || len(text) > 8) && bytes.Compare(text, low) < 0 {
-			least, low, lowStart = i, text, w
+		// One branch, which is seldom missed, serves even a column whose few values include both bounds.
+		key := sortKey(text)
+		if key-first < count {
+			continue
 		}
-		if w >= highStart && (w > highStart || len(text) != len(high) || len(text) > 8) && bytes.Compare(text, high) > 0 {
-			greatest, high, highStart = i, text, w
+		switch {
+		case key <= lowKey && bytes.Compare(text, low) < 0:
+			least, low, lowKey = i, text, key
+		case key >= highKey && bytes.Compare(text, high) > 0:
+			greatest, high, highKey = i, text, key
+		default:
+			continue
 		}
+		first, count = settled(lowKey, highKey)
 	}
 	return least, greatest
 }
 
-// firstWord has up to eight bytes of a text, and then zeros, as a number that sorts as they do.
-func firstWord(text []byte) uint64 {
-	if cap(text) >= 8 {
-		return binary.BigEndian.Uint64(text[:8]) &^ (math.MaxUint64 >> (8 * uint(len(text))))
+// longKey is the last byte of the key of a text that is not all in it.
+const longKey = 8
+
+// sortKey has up to seven bytes of a text, zeros, and then its length, as a number that sorts as texts do.
+func sortKey(text []byte) uint64 {
+	size := uint64(min(len(text), longKey))
+	if cap(text) < 8 {
+		text = append(make([]byte, 0, 8), text...)
 	}
-	var padded [8]byte
-	copy(padded[:], text)
-	return binary.BigEndian.Uint64(padded[:])
+	return binary.BigEndian.Uint64(text[:8])&^(math.MaxUint64>>(8*size)|0xff) | size
+}
+
+// settled gives the keys that show a text to be within two bounds.
+func settled(low, high uint64) (first, count uint64) {
+	first, end := low+(low&longKey)/longKey, high+1-(high&longKey)/longKey
+	return first, max(end, first) - first
 }
