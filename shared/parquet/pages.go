@@ -246,7 +246,7 @@ func (p *pages) unpack(packed []byte, levels, size int, compressed bool) ([]byte
 		return nil, input.Refuse("the pages of this Parquet file need more than the limit of %d MiB to be read side by side; write it with smaller pages or row groups", maxOpenPages>>20)
 	}
 	if cap(p.room) < size+slack || cap(p.room) > 4*size+spareRoom {
-		p.room = make([]byte, size+size/16+slack)
+		p.room = roomFor(size + slack)
 	}
 	p.room = p.room[:size]
 	if !compressed {

@@ -96,6 +96,9 @@ func (s *source) window(start, end, step int64) window {
 	return window{source: s, next: start, end: end, step: step}
 }
 
+// roomFor is a little larger than asked, since the next page is likely to be about as large.
+func roomFor(size int) []byte { return make([]byte, size+size/16) }
+
 // peek returns the bytes ahead: n or more, unless the chunk ends sooner. They last until the next call.
 func (w *window) peek(ctx context.Context, n int) ([]byte, error) {
 	more := min(max(int64(n-len(w.ahead)), w.step), w.end-w.next)
@@ -103,7 +106,9 @@ func (w *window) peek(ctx context.Context, n int) ([]byte, error) {
 		return w.ahead, nil
 	}
 	size := len(w.ahead) + int(more)
-	w.room = slices.Grow(w.room[:0], size)
+	if cap(w.room) < size {
+		w.room = roomFor(size)
+	}
 	grown := w.room[:size]
 	if err := w.source.fetch(ctx, grown[copy(grown, w.ahead):], w.next); err != nil {
 		return nil, err

@@ -88,6 +88,9 @@ func orderedExtremes[T cmp.Ordered](all []T) (least, greatest int) {
 	}
 	low, high := all[0], all[0]
 	for i, v := range all {
+		if v >= low && v <= high {
+			continue
+		}
 		if cmp.Less(v, low) {
 			least, low = i, v
 		} else if v > high {
