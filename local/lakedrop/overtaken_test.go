@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -37,6 +38,60 @@ func TestAColumnThatAnOvertakenFileAddsIsKept(t *testing.T) {
 				s.has("id x", "1|uno", "2|two", "3|~", "4|four", "5|five")
 			}
 		}
+	}
+}
+
+func TestFilesWithAndWithoutLaterColumnsEndAsTheirChangesDo(t *testing.T) {
+	for _, seed := range []uint64{0, 1, 2, 3, 4, 5, 6, 7, 110} {
+		random := rand.New(rand.NewPCG(seed, 1))
+		// The bits of a file's number say whether it has x and y. Each change goes to any of them.
+		files := []string{"id,seq,v", "id,seq,v,x", "id,seq,v,y", "id,seq,v,x,y", "id,seq,v"}
+		rows := map[int][3]string{}
+		for seq := range 30 {
+			id, file := random.IntN(4), seq
+			if seq >= len(files) {
+				file = random.IntN(len(files))
+			}
+			row, known := rows[id]
+			if !known {
+				row = [3]string{"", "~", "~"}
+			}
+			if row[0] = fmt.Sprint("v", seq); seq >= len(files) && random.IntN(5) == 0 {
+				row[0] = "gone"
+			}
+			files[file] += fmt.Sprintf("\n%d,%d,%s", id, seq, row[0])
+			for i := range 2 {
+				if file>>i&1 == 1 {
+					row[1+i] = fmt.Sprint("of", seq)
+					files[file] += "," + row[1+i]
+				}
+			}
+			if rows[id] = row; row[0] == "gone" {
+				delete(rows, id)
+			}
+		}
+		var want []string
+		for id, row := range rows {
+			want = append(want, fmt.Sprint(id, "|", strings.Join(row[:], "|")))
+		}
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			history := seed%2 == 1
+			s := newCDCSite(t, "", map[bool]string{false: "mode: merge, ", true: "mode: history, "}[history]+bySeq)
+			s.loads("first.csv", files[4]+"\n")
+			for _, i := range random.Perm(4) {
+				s.loads(fmt.Sprintf("%c.csv", 'a'+i), files[i]+"\n")
+			}
+			got := s.rows("id v x y")
+			if history {
+				got = nil
+				for _, row := range s.rows("_is_current id v x y") {
+					if current, is := strings.CutPrefix(row, "true|"); is {
+						got = append(got, current)
+					}
+				}
+			}
+			sameRows(t, got, want)
+		})
 	}
 }
 

@@ -68,7 +68,7 @@ func (m *merger) afterMatch(ctx context.Context) error {
 }
 
 // widen gives one of the table's events its word on the columns that have come since.
-// A mark has the last word on as many as it is long, and a value that is there has been given.
+// A mark has the last word on as many as it is long, and a value in its own row has been given.
 func (r *replay) widen(e *event) error {
 	if len(r.later) == 0 || e.from == implied || e.deletes() {
 		return nil
@@ -80,7 +80,7 @@ func (r *replay) widen(e *event) error {
 	said := len(e.kept)
 	e.kept, e.widened = r.padded(e.kept), beyond == staged.Keep
 	for _, place := range r.later {
-		if place >= said && r.isBeyond(place, columns) && bytes.Equal(e.values[place], r.null[place]) {
+		if place >= said && r.isBeyond(place, columns) && (e.from == fromMark || bytes.Equal(e.values[place], r.null[place])) {
 			e.kept[place] = beyond
 		}
 	}
