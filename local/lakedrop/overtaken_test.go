@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -98,12 +99,17 @@ func TestFilesWithAndWithoutLaterColumnsEndAsTheirChangesDo(t *testing.T) {
 func TestAnOvertakenFileGivesNoValueThatTheNewerRowHasDecided(t *testing.T) {
 	const newer, older = `{"id":1,"seq":3,"v":"c"}`, `{"id":1,"seq":2,"v":"b","x":"old"}`
 	for answer, want := range map[string]string{"null": "1|c|~", "keep": "1|c|old"} {
-		s := newCDCSite(t, "", "mode: merge, "+bySeq)
-		s.loads("b.jsonl", newer)
-		asked := s.sends(ledger.Reject, string(question.AbsentKeys), "a.jsonl", older)
-		s.configure("", "table: {url: ./lake, mode: merge, "+bySeq+", absent_keys: '"+answer+"'}", "")
-		s.do("replay", string(asked.ID))
-		s.has("id v x", want)
+		// In the second case the table has the column from the start.
+		for _, first := range []string{`{"id":1,"seq":1,"v":"a"}`, `{"id":1,"seq":1,"v":"a","x":null}` + "\n" + `{"id":2,"seq":1,"v":"gone","x":"y"}`} {
+			s := newCDCSite(t, "", "mode: merge, "+bySeq)
+			s.loads("first.jsonl", first)
+			s.loads("b.jsonl", newer)
+			asked := s.sends(ledger.Reject, string(question.AbsentKeys), "a.jsonl", older)
+			s.sends(ledger.Reject, string(question.AbsentKeys), "c.jsonl", `{"id":3,"seq":1,"v":"a","x":"y"}`+"\n", `{"id":3,"seq":2,"v":"b"}`+"\n", `{"id":3,"seq":3,"v":"c"}`)
+			s.configure("", "table: {url: ./lake, mode: merge, "+bySeq+", absent_keys: '"+answer+"'}", "")
+			s.do("replay", string(asked.ID))
+			s.has("id v x", want)
+		}
 	}
 
 	// A column that is made from the newer row's own values is not the older file's to give.
@@ -118,6 +124,15 @@ func TestAnOvertakenFileGivesNoValueThatTheNewerRowHasDecided(t *testing.T) {
 
 // overtakenInADatabase has a change refused that a row without its column has overtaken.
 func overtakenInADatabase(t *testing.T, db *emulator.Database) {
+	s, has := intoDatabase(t, db, "left_out", "", "mode: merge, "+bySeq)
+	s.loads("b.jsonl", `{"id":1,"seq":3,"v":"c"}`+"\n", `{"id":2,"seq":3,"v":"c","x":"new"}`)
+	s.loads("harmless.jsonl", `{"id":2,"seq":2,"v":"b","x":"old"}`)
+	late := s.sends(ledger.Reject, "absent_keys: null", "a.jsonl", `{"id":1,"seq":2,"v":"b","x":"old"}`+"\n", `{"id":3,"seq":2,"v":"b","x":"old"}`)
+	config := filepath.Join(s.dir, "lakedrop.yaml")
+	putFile(t, config, strings.Replace(fileText(t, config), "mode: merge", "mode: merge, absent_keys: 'null'", 1))
+	s.do("replay", string(late.ID))
+	has("id, coalesce(x, '~')", "1|~", "2|new", "3|old")
+
 	const rows = "id, v, coalesce(x, '~')"
 	for i, order := range [][]int{{0, 1, 2}, {2, 0}, {0, 2, 1}} {
 		s, has := intoDatabase(t, db, fmt.Sprint("overtaken", i), "", "mode: merge, "+bySeq)

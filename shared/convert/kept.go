@@ -101,13 +101,8 @@ type keeping struct {
 }
 
 func (l *load) planKeeping() *keeping {
-	k := &keeping{plan: l.plan, leftOut: staged.Absent, sources: make([][]int, len(l.layout.Fields)), marked: make([]bool, len(l.layout.Fields))}
-	switch {
-	case l.Settings.AbsentKeys == config.KeepAbsentKeys:
-		k.leftOut = staged.Keep
-	case l.Settings.AbsentKeys == config.NullAbsentKeys, l.Decided.Has(question.AbsentKeys):
-		k.leftOut = staged.Given
-	}
+	k := &keeping{plan: l.plan, sources: make([][]int, len(l.layout.Fields)), marked: make([]bool, len(l.layout.Fields))}
+	k.leftOut = LeftOut(l.Settings.AbsentKeys, l.Decided.Has(question.AbsentKeys))
 	places := map[string]int{}
 	for place, target := range l.plan.Columns {
 		k.stored = append(k.stored, l.Settings.Declared(target.Field.Name).Stored())
@@ -243,14 +238,24 @@ func (l *load) derived() map[string]int {
 	return all
 }
 
-// Resolve gives an earlier file's word on a column as today's settings have it, where that was left open.
+// LeftOut is what it means that a record leaves out a key, in the words of a staged row.
+func LeftOut(absentKeys config.AbsentKeys, accepted bool) byte {
+	switch {
+	case absentKeys == config.KeepAbsentKeys:
+		return staged.Keep
+	case absentKeys == config.NullAbsentKeys, accepted:
+		return staged.Given
+	}
+	return staged.Absent
+}
+
+// Resolve gives an earlier file's word on a column that none of its records had, where that was left open. Accepted, it keeps the value.
 func Resolve(word byte, absentKeys config.AbsentKeys, accepted bool) byte {
 	switch {
 	case word != staged.Absent:
-	case absentKeys == config.NullAbsentKeys:
-		return staged.Given
-	case absentKeys == config.KeepAbsentKeys, accepted:
+		return word
+	case absentKeys == "" && accepted:
 		return staged.Keep
 	}
-	return word
+	return LeftOut(absentKeys, false)
 }

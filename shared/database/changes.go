@@ -38,6 +38,8 @@ type state struct {
 	// Lacked has, for each column so far, the highest sequence of a file that lacked it. Top is that for any further column.
 	Lacked map[string][]byte `json:"lacked,omitempty"`
 	Top    []byte            `json:"top,omitempty"`
+	// LeftOut is Lacked for the keys that records have left out, while nothing said what that means.
+	LeftOut map[string][]byte `json:"left_out,omitempty"`
 }
 
 // readState also reports whether the owner has deleted all the table's lines, which makes its changes void.

@@ -14,7 +14,7 @@ const pruneEvery = time.Hour
 
 // forgetKeys empties the table's part of lakedrop_deletes and lakedrop_kept, and forgets which columns files have lacked.
 func (e *Edit) forgetKeys() error {
-	e.state.Lacked, e.state.Top = nil, nil
+	e.state.Lacked, e.state.LeftOut, e.state.Top = nil, nil, nil
 	for own, used := range map[string]*bool{deletesTable: &e.state.Deleted, keptTable: &e.state.Kept} {
 		if !*used {
 			continue

@@ -35,21 +35,33 @@ func (m *merger) lackedUpTo(name string) []byte {
 // refuseRowsBeforeLacking refuses the changes that such a row has outranked, unless they have its value or have only been sent again.
 func (m *merger) refuseRowsBeforeLacking() error {
 	for i, f := range m.fields {
-		top := m.lackedUpTo(f.Name)
-		if first, derived := m.Derived[f.Name]; derived && first == 0 || m.Forced || len(m.sequence) == 0 || slices.Contains(m.keyAt, i) || slices.Contains(m.sequenceAt, i) ||
-			top == nil || bytes.Compare(m.bottom, top) > 0 {
+		if first, derived := m.Derived[f.Name]; derived && first == 0 || m.Forced || len(m.sequence) == 0 || slices.Contains(m.keyAt, i) || slices.Contains(m.sequenceAt, i) {
 			continue
 		}
-		same := fmt.Sprintf("%s OR %s IS NULL AND s.%s IS NULL", m.compare("t", "=", "s", i), m.ofTable("t", i), valueAt(i))
-		rows, err := m.countUnseen(m.joined()+" AND "+counts("s")+" AND "+m.outranks("t", "s")+" AND "+oneIf(same)+" = 0", top)
-		if rows > 0 {
-			m.refuse("%d of its rows fall before a change that has been applied and may have lacked column %s, whose value would then be theirs: %s", rows, f.Name, sendAfresh)
+		null, own := m.ofTable("t", i)+" IS NULL", "s."+valueAt(i)
+		differs := oneIf(m.compare("t", "=", "s", i)+" OR "+null+" AND "+own+" IS NULL") + " = 0"
+		refused, err := m.refuseOutranked(m.lackedUpTo(f.Name), differs, "lacked column "+f.Name, "")
+		if !refused && err == nil && m.Beyond != staged.Given {
+			refused, err = m.refuseOutranked(m.state.LeftOut[strings.ToLower(f.Name)], null+" AND "+own+" IS NOT NULL", "left out "+f.Name,
+				"set absent_keys: null and replay it, if records leave out what is null; or else ")
 		}
-		if rows > 0 || err != nil {
+		if refused || err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// refuseOutranked refuses the file for its outranked rows up to a sequence that meet a condition.
+func (m *merger) refuseOutranked(top []byte, condition, did, wayOut string) (bool, error) {
+	if top == nil || bytes.Compare(m.bottom, top) > 0 {
+		return false, nil
+	}
+	rows, err := m.countUnseen(m.joined()+" AND "+counts("s")+" AND "+m.outranks("t", "s")+" AND "+condition, top)
+	if rows > 0 {
+		m.refuse("%d of its rows fall before a change that has been applied and may have %s, whose value would then be theirs: %s", rows, did, wayOut+sendAfresh)
+	}
+	return rows > 0, err
 }
 
 const sendAfresh = "have today's values of its keys sent as a new file, and dismiss this one"
@@ -91,6 +103,12 @@ func (m *merger) rememberLacking() error {
 		if schema.Index(m.fields, name) < 0 {
 			s.Lacked[name] = higher(top, m.top)
 		}
+	}
+	for name := range m.leftOut {
+		if s.LeftOut == nil {
+			s.LeftOut = map[string][]byte{}
+		}
+		s.LeftOut[strings.ToLower(name)] = higher(s.LeftOut[strings.ToLower(name)], m.top)
 	}
 	if m.Beyond != staged.Given {
 		s.Top = higher(s.Top, m.top)

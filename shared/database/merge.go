@@ -54,12 +54,14 @@ type merger struct {
 	deletes bool
 	// bottom starts the lowest sequence of its rows, and top the highest of its upserts.
 	bottom, top []byte
+	// leftOut has the columns in which some row is staged.Absent.
+	leftOut map[string]bool
 }
 
 // Merge applies the rows, unless it meets a refusal or an error.
 func (e *Edit) Merge(merge Merge) (_ Merged, err error) {
 	t := e.table
-	m := &merger{Edit: e, Merge: merge, target: t.quoted(t.name), stage: t.server.Editing.Temporary + "lakedrop_stage"}
+	m := &merger{Edit: e, Merge: merge, leftOut: map[string]bool{}, target: t.quoted(t.name), stage: t.server.Editing.Temporary + "lakedrop_stage"}
 	e.verb = "applied"
 	m.fields = slices.DeleteFunc(schema.Nullable(merge.Rows.Layout.Fields), func(f schema.Field) bool { return slices.Contains(merge.Lacks, f.Name) })
 	m.keyAt, m.sequenceAt, m.keeps = m.places(merge.Keys), m.places(merge.SequenceBy), m.places(merge.Keeps)

@@ -185,7 +185,10 @@ func (s *stager) convert() {
 			s.marks = append(s.marks, mark)
 		}
 		for i, flag := range flags {
-			flag.Ints = append(flag.Ints, s.flagOf(row, action, s.flagged[i]))
+			word := s.flagOf(row, action, s.flagged[i])
+			if flag.Ints = append(flag.Ints, word); word == int64(staged.Absent) {
+				s.leftOut[s.fields[s.keeps[i]].Name] = true
+			}
 		}
 	}
 	s.sent.Rows = s.read.Rows

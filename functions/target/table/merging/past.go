@@ -23,6 +23,7 @@ func (l log) past(r *ledger.Record) (p delta.Past, _ error) {
 		}
 	}
 	eventOf, accepted := l.origins(), l.Answered(r, question.AbsentKeys)
+	p.Absent = convert.LeftOut(l.Table.AbsentKeys, accepted)
 	p.Of = func(origin string) (int, byte, error) {
 		e, err := eventOf(origin)
 		e = cmp.Or(e, &event{})

@@ -48,7 +48,7 @@ type mark struct {
 	hash, check uint64
 	sequence    []byte
 	flags       int64
-	// kept has a staged.Keep at the place of each column that it did not give, and ends with the last, unless it has been widened.
+	// kept has a staged.Keep or Absent at the place of each column that it did not give, and ends with the last, unless it has been widened.
 	kept   []byte
 	origin string
 	commit int64
@@ -176,7 +176,7 @@ func (w *markWriter) add(ctx context.Context, k mark) (err error) {
 		w.about.Top = append(w.about.Top[:0], top...)
 	}
 	for place, kept := range k.kept {
-		if kept == staged.Keep && !slices.Contains(w.about.Keeps, place) {
+		if kept != staged.Given && !slices.Contains(w.about.Keeps, place) {
 			w.about.Keeps = append(w.about.Keeps, place)
 		}
 	}

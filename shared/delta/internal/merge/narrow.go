@@ -18,6 +18,8 @@ type Past struct {
 	Narrowest int
 	// Of counts those at an origin's merge, and gives what its rows say of any further one. It is called from any goroutine.
 	Of func(origin string) (columns int, beyond byte, _ error)
+	// Absent is what it now means that a record has left out a key.
+	Absent byte
 }
 
 // errOvertaken ends a match of keys whose work a replay has to do again.
@@ -65,6 +67,15 @@ func (m *merger) afterMatch(ctx context.Context) error {
 		}
 		return m.marks.add(ctx, mark{hash: r.hash, check: checkOf(r.key), sequence: r.sequence, flags: deletion | presumed, origin: m.Arrival})
 	})
+}
+
+// resolve gives one of the table's events today's word on the keys that its record left out.
+func (r *replay) resolve(e *event) {
+	for place, word := range e.kept {
+		if word == staged.Absent {
+			e.kept[place] = r.Past.Absent
+		}
+	}
 }
 
 // widen gives one of the table's events its word on the columns that have come since.

@@ -154,6 +154,7 @@ func (r *replay) recallRow(ctx context.Context, stored []*event, marks []*mark) 
 func (r *replay) lineUp(sent []*event) (line []*event, _ error) {
 	g := &r.group
 	for _, e := range g.old {
+		r.resolve(e)
 		if err := r.widen(e); err != nil {
 			return nil, err
 		}
@@ -194,11 +195,9 @@ func (r *replay) fill(e, before *event) {
 			e.values[place] = before.values[place]
 		case word == staged.Keep && before != nil && before.from == fromFile && e.from != fromFile:
 			e.values[place] = r.null[place]
-		case word == staged.Absent:
-			e.kept[place] = staged.Given
-			if follows && !bytes.Equal(before.values[place], r.null[place]) {
-				e.unsure = cmp.Or(e.unsure, r.columns[place].Name)
-			}
+		case word == staged.Absent && follows && !bytes.Equal(before.values[place], r.null[place]):
+			// It hands the value on, so that the next one which leaves it out is unsure too.
+			e.values[place], e.unsure = before.values[place], cmp.Or(e.unsure, r.columns[place].Name)
 		}
 	}
 	e.kept = trimmed(e.kept)
@@ -233,7 +232,7 @@ func (r *replay) settleRow(ctx context.Context, key keyOf, line []*event) error 
 	for i := len(line) - 2; i >= 0 && err == nil; i-- {
 		e, gives := line[i], false
 		for place, word := range owed {
-			if word == staged.Keep && wordAt(e.kept, place) == staged.Given {
+			if word != staged.Given && wordAt(e.kept, place) == staged.Given {
 				owed[place], gives = staged.Given, true
 			}
 		}
