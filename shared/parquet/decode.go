@@ -86,6 +86,7 @@ func (d *decoder) note(s *slab, row int, m misfit) {
 
 // finish takes the rows with a misfit out of the batch.
 func (d *decoder) finish(s *slab, batch *column.Batch, rows *input.Rows) error {
+	rows.Good = slices.Grow(rows.Good, s.rows)
 	for i := range s.rows {
 		row := input.Row{ID: s.first + int64(i), Line: s.first + int64(i)}
 		if len(d.misfits) == 0 || d.misfits[i].feed == nil {

@@ -216,15 +216,12 @@ func (p *pages) frame(ctx context.Context) (header pageHeader, packed []byte, er
 	if length < 0 || header.value[headerUnpacked] < 0 || length > maxOpenPages {
 		return header, nil, errors.New("a page's size is impossible")
 	}
-	ahead, err := p.window.peek(ctx, length)
-	if err != nil {
+	if packed, err = p.window.take(ctx, length); err != nil {
 		return header, nil, err
 	}
-	if len(ahead) < length {
+	if len(packed) < length {
 		return header, nil, errors.New("a page is cut short")
 	}
-	packed = ahead[:length:length]
-	p.window.skip(length)
 	if header.isSet[headerCRC] && crc32.ChecksumIEEE(packed) != uint32(header.value[headerCRC]) {
 		return header, nil, errors.New("a page does not match its checksum")
 	}

@@ -15,6 +15,8 @@ type source struct {
 	folder      store.Folder
 	object      store.Object
 	tail, block span
+	// large is the room for a piece that is larger than its window, which all windows share.
+	large []byte
 }
 
 // span is a stretch of the file.
@@ -100,16 +102,32 @@ func (s *source) window(start, end, step int64) window {
 func roomFor(size int) []byte { return make([]byte, size+size/16) }
 
 // peek returns the bytes ahead: n or more, unless the chunk ends sooner. They last until the next call.
-func (w *window) peek(ctx context.Context, n int) ([]byte, error) {
+func (w *window) peek(ctx context.Context, n int) ([]byte, error) { return w.load(ctx, n, false) }
+
+// take cuts off n bytes, unless the chunk ends sooner. They last until the next call on any window of the source.
+func (w *window) take(ctx context.Context, n int) ([]byte, error) {
+	ahead, err := w.load(ctx, n, true)
+	if err != nil {
+		return nil, err
+	}
+	n = min(n, len(ahead))
+	w.skip(n)
+	return ahead[:n:n], nil
+}
+
+func (w *window) load(ctx context.Context, n int, taken bool) ([]byte, error) {
 	more := min(max(int64(n-len(w.ahead)), w.step), w.end-w.next)
 	if len(w.ahead) >= n || more == 0 {
 		return w.ahead, nil
 	}
-	size := len(w.ahead) + int(more)
-	if cap(w.room) < size {
-		w.room = roomFor(size)
+	size, room := len(w.ahead)+int(more), &w.room
+	if taken && more > w.step {
+		room = &w.source.large
 	}
-	grown := w.room[:size]
+	if cap(*room) < size {
+		*room = roomFor(size)
+	}
+	grown := (*room)[:size]
 	if err := w.source.fetch(ctx, grown[copy(grown, w.ahead):], w.next); err != nil {
 		return nil, err
 	}

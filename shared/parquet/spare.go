@@ -4,7 +4,7 @@ import "sync"
 
 // spare is the memory that reading a data file has grown. A table's files are alike, so it suits the next one.
 type spare struct {
-	block []byte
+	block, large []byte
 	// leaves is indexed like a file's.
 	leaves []spareLeaf
 }
@@ -21,7 +21,7 @@ func (m *spare) swap(r *rowReader, s *slab) {
 	if missing := len(s.leaves) - len(m.leaves); missing > 0 {
 		m.leaves = append(m.leaves, make([]spareLeaf, missing)...)
 	}
-	m.block, r.room = r.room, m.block
+	m.block, r.room, m.large, r.file.source.large = r.room, m.block, r.file.source.large, m.large
 	for _, c := range r.cursors {
 		l, taken := &m.leaves[c.leaf.first], &s.leaves[c.leaf.first]
 		c.ahead.reset()

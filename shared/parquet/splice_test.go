@@ -63,7 +63,7 @@ func TestOtherEnginesReadAFileThatHasGainedColumns(t *testing.T) {
 	}
 }
 
-func TestAPagesMemoryIsNotReusedWhileItsValuesAreNeeded(t *testing.T) {
+func TestValuesOutlastThePagesThatTheyCameFrom(t *testing.T) {
 	const groups, rows = 4, 20_000
 	var chunks []chunk
 	var want []string
