@@ -3,52 +3,79 @@ package column
 import (
 	"bytes"
 	"encoding/binary"
-	"math"
+	"math/bits"
 )
+
+// headSize is long enough to tell most addresses and paths apart.
+const headSize = 32
+
+// head has the first bytes of a text, zeros, and in its last byte the length up to headSize, as numbers that sort as texts do.
+// Equal heads mean equal texts, unless they are as long as that.
+type head struct{ a, b, c, d uint64 }
+
+// headMasks has one for each length.
+var headMasks = func() (masks [headSize + 1]head) {
+	ones := func(count int) uint64 { return ^(^uint64(0) >> (8 * max(count, 0))) }
+	for length := range masks {
+		masks[length] = head{ones(length), ones(length - 8), ones(length - 16), ones(length-24) &^ 0xff}
+	}
+	return masks
+}()
+
+func headOf(window *[headSize]byte, length uint32) head {
+	word, mask := binary.BigEndian, &headMasks[length]
+	return head{word.Uint64(window[:]) & mask.a, word.Uint64(window[8:]) & mask.b, word.Uint64(window[16:]) & mask.c, word.Uint64(window[24:])&mask.d | uint64(length)}
+}
+
+// below is 1 if h sorts before other, or if they are equal and orEqual is 1. Otherwise it is 0.
+func (h *head) below(other *head, orEqual uint64) uint64 {
+	_, borrow := bits.Sub64(h.d, other.d, orEqual)
+	_, borrow = bits.Sub64(h.c, other.c, borrow)
+	_, borrow = bits.Sub64(h.b, other.b, borrow)
+	_, borrow = bits.Sub64(h.a, other.a, borrow)
+	return borrow
+}
 
 // TextExtremes finds the first of a vector's least strings, and of its greatest.
 func (v *Vector) TextExtremes() (least, greatest int) {
 	if len(v.Ends) == 0 {
 		return 0, 0
 	}
-	low, high := v.BytesAt(0), v.BytesAt(0)
-	lowKey, highKey, start := sortKey(low), sortKey(low), uint32(0)
-	first, count := settled(lowKey, highKey)
-	for i, end := range v.Ends {
-		text := v.Bytes[start:end]
+	low, high := v.head(0), v.head(0)
+	for i := 1; ; i++ {
+		if i = v.between(i, &low, &high); i == len(v.Ends) {
+			return least, greatest
+		}
+		if text := v.BytesAt(i); bytes.Compare(text, v.BytesAt(least)) < 0 {
+			least, low = i, v.head(i)
+		} else if bytes.Compare(text, v.BytesAt(greatest)) > 0 {
+			greatest, high = i, v.head(i)
+		}
+	}
+}
+
+func (v *Vector) head(i int) head {
+	var window [headSize]byte
+	return headOf(&window, uint32(copy(window[:], v.BytesAt(i))))
+}
+
+// between passes over the strings from the i-th on, for as long as their heads lie between these two.
+func (v *Vector) between(i int, low, high *head) int {
+	data, start := v.Bytes[:cap(v.Bytes)], v.Ends[i-1]
+	for k, end := range v.Ends[i:] {
+		if int(start)+headSize > len(data) {
+			return i + k
+		}
+		window := (*[headSize]byte)(data[start : int(start)+headSize])
+		// A text of eight bytes or more is mostly settled by those.
+		if first := binary.BigEndian.Uint64(window[:]); end-start < 8 || first <= low.a || first >= high.a {
+			length := min(end-start, headSize)
+			h, whole := headOf(window, length), uint64(1-length/headSize)
+			if low.below(&h, whole)&h.below(high, whole) == 0 {
+				return i + k
+			}
+		}
 		start = end
-		// One branch, which is seldom missed, serves even a column whose few values include both bounds.
-		key := sortKey(text)
-		if key-first < count {
-			continue
-		}
-		switch {
-		case key <= lowKey && bytes.Compare(text, low) < 0:
-			least, low, lowKey = i, text, key
-		case key >= highKey && bytes.Compare(text, high) > 0:
-			greatest, high, highKey = i, text, key
-		default:
-			continue
-		}
-		first, count = settled(lowKey, highKey)
 	}
-	return least, greatest
-}
-
-// longKey is the last byte of the key of a text that is not all in it.
-const longKey = 8
-
-// sortKey has up to seven bytes of a text, zeros, and then its length, as a number that sorts as texts do.
-func sortKey(text []byte) uint64 {
-	size := uint64(min(len(text), longKey))
-	if cap(text) < 8 {
-		text = append(make([]byte, 0, 8), text...)
-	}
-	return binary.BigEndian.Uint64(text[:8])&^(math.MaxUint64>>(8*size)|0xff) | size
-}
-
-// settled gives the keys that show a text to be within two bounds.
-func settled(low, high uint64) (first, count uint64) {
-	first, end := low+(low&longKey)/longKey, high+1-(high&longKey)/longKey
-	return first, max(end, first) - first
+	return len(v.Ends)
 }

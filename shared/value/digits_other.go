@@ -6,4 +6,4 @@ package value
 
 func wholes([]int64, []byte, []Span, uint64) int { return 0 }
 
-func fixeds([]int64, []uint8, []byte, []Span, byte) int { return 0 }
+func quickFixeds([]int64, []int8, []byte, []Span, byte) int { return 0 }

@@ -37,7 +37,7 @@ func parseOne(t testing.TB, kind, text string) (*column.Vector, Problem) {
 	if (problem == "") != (v.Len() == 1) {
 		t.Fatalf("%s %q: problem %q with %d values", kind, text, problem, v.Len())
 	}
-	for _, beside := range []string{"123456789012345678901234", "123456789012345678901.5.", ""} {
+	for _, beside := range []string{"123456789012345678901234", "123456789012345678901.5.", "", strings.Repeat("1.", 20), strings.Repeat("7", 40)} {
 		inRun, span := v.Like(), Span{Start: uint32(len(beside)), End: uint32(len(beside) + len(text))}
 		taken := p.AppendRun(&inRun, []byte(beside+text+beside), []Span{span})
 		if taken != inRun.Len() || taken == 1 && (problem != "" || inRun.Text(0) != v.Text(0)) {
@@ -130,7 +130,13 @@ func TestNumbersAgreeWithBig(t *testing.T) {
 func TestQuotientIsTheNearestDouble(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 2))
 	for range 200_000 {
-		sum, places := r.Uint64N(powers[19])>>r.IntN(12), r.IntN(20)
+		sum, places := r.Uint64N(powers[19])>>r.IntN(12), r.IntN(mostPlaces+1)
+		if r.IntN(2) == 0 {
+			// The digits of a point half way between two doubles, or their neighbours.
+			half := new(big.Rat).SetFloat64(float64(sum) / tens[places])
+			half.Add(half, new(big.Rat).SetFloat64(math.Nextafter(float64(sum)/tens[places], 0))).Mul(half, new(big.Rat).SetFloat64(tens[places]/2))
+			sum = new(big.Int).Quo(half.Num(), half.Denom()).Uint64() + r.Uint64N(2)
+		}
 		want, _ := strconv.ParseFloat(strconv.FormatUint(sum, 10)+"e-"+strconv.Itoa(places), 64)
 		if got := quotient(sum, places); got != want {
 			t.Fatalf("%d / 10^%d: got %v, want %v", sum, places, got, want)
@@ -270,8 +276,11 @@ func TestLongRunsGiveWhatValuesOneByOneDo(t *testing.T) {
 			if round%5 >= 2 && r.IntN(8) > 0 {
 				text = append(append(text, '.'), digits()...)
 			}
+			if round%10 == 4 && r.IntN(3) > 0 {
+				text = fmt.Appendf(text, "%c%+0*d", "eE"[r.IntN(2)], 2+r.IntN(2), r.IntN(61)-30)
+			}
 			if len(text) > 0 && r.IntN(20) == 0 {
-				text[r.IntN(len(text))] = "./:-, \x00\xb0"[r.IntN(8)]
+				text[r.IntN(len(text))] = "./:-, \x00\xb0e+"[r.IntN(10)]
 			}
 			spans[i] = Span{Start: uint32(len(data)), End: uint32(len(data) + len(text))}
 			data = append(data, text...)

@@ -106,24 +106,30 @@ func quickScientific(text []byte, point byte) (sum uint64, places int, negative,
 	return sum, places, negative, ok
 }
 
-// quotient is the double nearest to sum / 10^places.
-func quotient(sum uint64, places int) float64 {
-	if sum < 1<<53 && places <= wordDigits {
-		// Both are exact as doubles, so the division is the only rounding.
-		return float64(int64(sum)) / float64(int64(powers[places]))
+// Below exactDouble every whole number is a double. So is each of tens.
+const exactDouble, mostPlaces = 1 << 53, 21
+
+var tens = func() (all [mostPlaces + 1]float64) {
+	for i := range all {
+		all[i] = math.Pow10(i)
 	}
-	return longQuotient(sum, places)
+	return all
+}()
+
+// quotient is the double nearest to sum / 10^places, for a sum of up to 19 digits.
+func quotient(sum uint64, places int) float64 {
+	high := float64(sum)
+	if sum < exactDouble {
+		return high / tens[places] // The division is the only rounding.
+	}
+	return longQuotient(high, float64(int64(sum-uint64(high))), tens[places])
 }
 
-// longQuotient divides to at least 62 bits, and lets the last one stand for any remainder.
-func longQuotient(sum uint64, places int) float64 {
-	up, down := bits.LeadingZeros64(sum), bits.LeadingZeros64(powers[places])
-	sum <<= up
-	q, remainder := bits.Div64(sum>>2, sum<<62, powers[places]<<down)
-	if remainder != 0 {
-		q |= 1
-	}
-	return float64(int64(q)) * math.Float64frombits(uint64(1023+down-up-62)<<52)
+// longQuotient divides high + low, and adds what the exact remainder comes to. That share is off by 2^-53 of
+// the last place at most, while a quotient that is no tie lies 1 / (2 * 5^places) of it from the nearest.
+func longQuotient(high, low, divisor float64) float64 {
+	first := high / divisor
+	return first + (math.FMA(-first, divisor, high)+low)/divisor
 }
 
 // quickDate reads the 2026-01-31 that text starts with. text has at least ten bytes.

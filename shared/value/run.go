@@ -3,7 +3,6 @@ package value
 import (
 	"encoding/binary"
 	"math"
-	"math/bits"
 	"slices"
 	"time"
 
@@ -93,124 +92,6 @@ func (p *Parser) integerRun(out []int64, data []byte, spans []Span) int {
 			return i
 		}
 		out[i] = int64(sum) ^ -int64(negative) + int64(negative)
-	}
-	return len(spans)
-}
-
-// shortFixed reads up to seven digits, and any fraction that leaves up to 19 in all, not counting a leading zero.
-func shortFixed(data []byte, start, end uint32, point byte) (sum uint64, places uint32, ok bool) {
-	if end < 24 || int(start)+8 > len(data) {
-		return 0, 0, false
-	}
-	w := binary.LittleEndian.Uint64(data[start:]) ^ zeros
-	whole := min(uint32(bits.TrailingZeros64(notDigits(w)))/8, end-start)
-	sum, places = eightDigits(w<<((64-8*whole)&63)), end-start-whole-1
-	if whole-1 >= 7 || whole == end-start {
-		return sum, 0, whole-1 < 7
-	}
-	if places-1 > wordDigits || whole+places > wordDigits+1 && sum > 0 || byte(w>>(8*whole&63))^'0' != point {
-		return 0, 0, false
-	}
-	low := lastDigits(data, end, places)
-	bad := notDigits(low)
-	sum = sum*powers[places] + eightDigits(low)
-	if places > 8 {
-		middle, high := lastDigits(data, end-8, places-8), lastDigits(data, end-16, max(places, 16)-16)
-		bad, sum = bad|notDigits(middle)|notDigits(high), sum+eightDigits(middle)*1e8+eightDigits(high)*1e16
-	}
-	return sum, places, bad == 0
-}
-
-// fixedRoom holds what fixeds reads.
-type fixedRoom struct {
-	numbers [128]int64
-	places  [128]uint8
-}
-
-// readFixed gives the first values without their points, and how many digits followed each.
-func (p *Parser) readFixed(data []byte, spans []Span) (numbers []int64, places []uint8) {
-	if p.fixed == nil {
-		p.fixed = new(fixedRoom)
-	}
-	room := p.fixed
-	count := fixeds(room.numbers[:], room.places[:], data, spans[:min(len(spans), len(room.numbers))], p.dialect.point)
-	return room.numbers[:count], room.places[:count]
-}
-
-func (p *Parser) decimalRun(out []int64, data []byte, spans []Span) int {
-	point, scale, most := p.dialect.point, uint32(p.typ.Scale), uint64(p.most)
-	numbers, decimals := p.readFixed(data, spans)
-	for i, number := range numbers {
-		if uint32(decimals[i]) > scale {
-			return i
-		}
-		factor := powers[scale-uint32(decimals[i])]
-		if high, unscaled := bits.Mul64(uint64(max(number, -number)), factor); high != 0 || unscaled > most {
-			return i
-		}
-		out[i] = number * int64(factor)
-	}
-	for i := len(numbers); i < len(spans); i++ {
-		s := spans[i]
-		if s.End == s.Start {
-			return i
-		}
-		negative := minus(data, s)
-		sum, places, ok := shortFixed(data, s.Start+negative, s.End, point)
-		if !ok || places > scale {
-			return i
-		}
-		high, unscaled := bits.Mul64(sum, powers[scale-places])
-		if high != 0 || unscaled > most {
-			return i
-		}
-		out[i] = int64(unscaled) ^ -int64(negative) + int64(negative)
-	}
-	return len(spans)
-}
-
-func (p *Parser) wideRun(v *column.Vector, data []byte, spans []Span) int {
-	point, scale, room := p.dialect.point, uint32(p.typ.Scale), uint32(p.typ.Precision-p.typ.Scale)
-	for i, s := range spans {
-		if s.End == s.Start {
-			return i
-		}
-		negative := minus(data, s)
-		sum, places, ok := shortFixed(data, s.Start+negative, s.End, point)
-		if !ok || scale-places >= uint32(len(powers)) || s.End-s.Start-negative-places-min(places, 1) > room {
-			return i
-		}
-		high, low := bits.Mul64(sum, powers[scale-places])
-		v.Wide = append(v.Wide, signed(high, low, negative == 1))
-	}
-	return len(spans)
-}
-
-func (p *Parser) doubleRun(out []float64, data []byte, spans []Span) int {
-	point := p.dialect.point
-	numbers, decimals := p.readFixed(data, spans)
-	for i, number := range numbers {
-		// Both are exact as doubles, so the division is the only rounding.
-		out[i] = float64(number) / float64(int64(powers[decimals[i]&15]))
-	}
-	for i := len(numbers); i < len(spans); i++ {
-		s := spans[i]
-		if s.End == s.Start {
-			return i
-		}
-		negative := minus(data, s)
-		sum, places, ok := shortFixed(data, s.Start+negative, s.End, point)
-		if !ok {
-			return i
-		}
-		// Among long numbers, whether the short way would do cannot be predicted.
-		var f float64
-		if s.End-s.Start > safeDigits {
-			f = longQuotient(sum, int(places))
-		} else {
-			f = quotient(sum, int(places))
-		}
-		out[i] = math.Float64frombits(math.Float64bits(f) | uint64(negative)<<63)
 	}
 	return len(spans)
 }

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// smallWrite is the size up to which pages are joined, to save system calls.
+	// smallWrite is a size below which a write is dear. Pages far below it are joined, to save system calls.
 	smallWrite = 64 << 10
 	// removeTime bounds the deletion of a file, which has to run even when the work's context has ended.
 	removeTime = 5 * time.Second
@@ -79,9 +79,9 @@ func (f *file) write(ctx context.Context, e *encoder, amount int64) (err error) 
 func (f *file) writeTo(out io.Writer, e *encoder, amount int64) error {
 	for amount > 0 && len(f.queue) > 0 {
 		data, count := f.queue[0], 1
-		if len(data) < smallWrite {
+		if len(data) < smallWrite/4 {
 			e.body = append(e.body[:0], data...)
-			for ; count < len(f.queue) && len(e.body)+len(f.queue[count]) <= 4*smallWrite; count++ {
+			for ; count < len(f.queue) && len(f.queue[count]) < smallWrite/4 && len(e.body) < 4*smallWrite; count++ {
 				e.body = append(e.body, f.queue[count]...)
 			}
 			data = e.body

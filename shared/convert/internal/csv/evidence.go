@@ -153,7 +153,7 @@ func isBarePath(text []byte) bool {
 
 // nextPlace finds text after the current record, if it matters, or gives the end of the chunk.
 func (s *rowSplitter) nextPlace(text string, matters bool) int {
-	if matters {
+	if matters && s.odd {
 		if found := bytes.Index(s.data[s.end:], []byte(text)); found >= 0 {
 			return s.end + found
 		}
@@ -175,11 +175,21 @@ func (s *rowSplitter) nextIsShort() bool {
 // each is as wide as the header, has numbers where the first has, and has no delimiter as prose would.
 func (s *rowSplitter) linesAreRows() bool {
 	delimiter := []byte(s.delimiter)
-	var first [][]byte
-	for line := range bytes.FieldsFuncSeq(s.raw(), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if s.reader.width < 2 || bytes.Count(line, delimiter) != s.reader.width-1 {
-			return false
+	var room [8][]byte
+	lines := room[:0]
+	for piece := range bytes.Lines(s.raw()) {
+		for line := range bytes.SplitSeq(bytes.TrimSuffix(piece, []byte{'\n'}), []byte{'\r'}) {
+			if len(line) == 0 {
+				continue
+			}
+			if s.reader.width < 2 || bytes.Count(line, delimiter) != s.reader.width-1 {
+				return false
+			}
+			lines = append(lines, line)
 		}
+	}
+	var first [][]byte
+	for _, line := range lines {
 		fields := bytes.Split(line, delimiter)
 		if first == nil {
 			first = fields

@@ -10,17 +10,17 @@ import (
 // blockSize is the bytes that one word of marks stands for.
 const blockSize = 64
 
-// markAll gives a bit for each byte of data that is a quote, a CR or LF of a line end, or the start
-// of a delimiter, and is not escaped. hidden reports whether a CR or LF is text.
-func (s *syntax) markAll(marks []uint64, data []byte) (_ []uint64, hidden bool) {
-	whole := len(data) / blockSize
-	marks = slices.Grow(marks[:0], whole+1)[:whole+1]
-	markBlocks(marks[:whole], data, s.delimiter[0], s.quote)
-	var tail [blockSize]byte
+// markAll sets a bit for each byte of the data that is a quote, a CR or LF of a line end, or the start
+// of a delimiter, and is not escaped.
+func (s *splitter) markAll() {
+	data, whole, hidden := s.data, max(len(s.data)-1, 0)/blockSize, false
+	marks := slices.Grow(s.marks[:0], whole+1)[:whole+1]
+	var tail [blockSize + 1]byte
 	rest := copy(tail[:], data[whole*blockSize:])
-	markBlocks(marks[whole:], tail[:], s.delimiter[0], s.quote)
+	s.odd = markBlocks(marks[whole:], tail[:], s.delimiter[0], s.quote)
+	s.odd = whole > 0 && markBlocks(marks[:whole], data, s.delimiter[0], s.quote) || s.odd
 	marks[whole] &= 1<<rest - 1
-	if s.escape {
+	if s.escape && s.odd {
 		hidden = s.unmarkEscaped(marks, data)
 	}
 	if s.lineEnd != anyEnd {
@@ -29,7 +29,7 @@ func (s *syntax) markAll(marks []uint64, data []byte) (_ []uint64, hidden bool) 
 	if len(s.delimiter) > 1 {
 		unmarkOthers(marks, data, s.delimiter)
 	}
-	return marks, hidden
+	s.marks, s.hidden = marks, hidden
 }
 
 func unmark(marks []uint64, at int) { marks[at/blockSize] &^= 1 << (at % blockSize) }

@@ -2,11 +2,18 @@ package csv
 
 import "golang.org/x/sys/cpu"
 
-// markBlocks is markWords in SSE2, which every amd64 processor has.
-// data must hold len(marks) whole blocks.
-//
 //go:noescape
-func markBlocks(marks []uint64, data []byte, delimiter, quote byte)
+func markAVX2(marks []uint64, data []byte, delimiter, quote byte) (odd bool)
+
+// markBlocks is markWords, and also says whether the blocks may hold a backslash or the start of a
+// formula. data must have a byte more than the blocks.
+func markBlocks(marks []uint64, data []byte, delimiter, quote byte) (odd bool) {
+	if !cpu.X86.HasAVX2 {
+		markWords(marks, data, delimiter, quote)
+		return true
+	}
+	return markAVX2(marks, data[:len(marks)*blockSize+1:len(data)], delimiter, quote)
+}
 
 // listBlocks is listWords without a branch for each mark, whose number cannot be predicted.
 //

@@ -1,57 +1,59 @@
 #include "textflag.h"
 
-// SPREAD fills a vector with the byte in AX.
-#define SPREAD(vector) \
-	IMULL  $0x01010101, AX; \
-	MOVQ   AX, vector;      \
-	PSHUFD $0, vector, vector
+#define SPREAD(from, vector) \
+	MOVL         from, AX; \
+	VMOVD        AX, X15;  \
+	VPBROADCASTB X15, vector
 
-// MARK gives a bit for each of 16 bytes that equals one of X0 to X3.
-#define MARK(offset, bits) \
-	MOVOU    offset(SI), X4; \
-	MOVO     X4, X5;         \
-	MOVO     X4, X6;         \
-	MOVO     X4, X7;         \
-	PCMPEQB  X0, X4;         \
-	PCMPEQB  X1, X5;         \
-	PCMPEQB  X2, X6;         \
-	PCMPEQB  X3, X7;         \
-	POR      X5, X4;         \
-	POR      X7, X6;         \
-	POR      X6, X4;         \
-	PMOVMSKB X4, bits
+// MARK gives a bit for each of 32 bytes that equals one of Y0 to Y3, and notes in Y7 any that is odd.
+#define MARK(offset, to) \
+	VMOVDQU   offset(SI), Y8;        \
+	VPCMPEQB  Y8, Y0, Y9;            \
+	VPCMPEQB  Y8, Y1, Y10;           \
+	VPCMPEQB  Y8, Y2, Y11;           \
+	VPCMPEQB  Y8, Y3, Y12;           \
+	VPOR      Y9, Y10, Y9;           \
+	VPOR      Y11, Y12, Y11;         \
+	VPOR      Y9, Y11, Y9;           \
+	VPMOVMSKB Y9, AX;                \
+	MOVL      AX, to(DI);            \
+	VPCMPEQB  Y8, Y4, Y9;            \
+	VPCMPEQB  Y8, Y5, Y10;           \
+	VPCMPEQB  offset+1(SI), Y6, Y11; \
+	VPAND     Y10, Y11, Y10;         \
+	VPOR      Y9, Y10, Y9;           \
+	VPOR      Y9, Y7, Y7
 
-// func markBlocks(marks []uint64, data []byte, delimiter, quote byte)
-TEXT ·markBlocks(SB), NOSPLIT, $0-50
+// func markAVX2(marks []uint64, data []byte, delimiter, quote byte) (odd bool)
+TEXT ·markAVX2(SB), NOSPLIT, $0-57
 	MOVQ    marks_base+0(FP), DI
 	MOVQ    marks_len+8(FP), CX
 	MOVQ    data_base+24(FP), SI
-	MOVBLZX delimiter+48(FP), AX
-	SPREAD(X0)
-	MOVBLZX quote+49(FP), AX
-	SPREAD(X1)
-	MOVL    $0x0a, AX // LF
-	SPREAD(X2)
-	MOVL    $0x0d, AX // CR
-	SPREAD(X3)
+	MOVBLZX delimiter+48(FP), BX
+	SPREAD(BX, Y0)
+	MOVBLZX quote+49(FP), BX
+	SPREAD(BX, Y1)
+	SPREAD($0x0a, Y2) // LF
+	SPREAD($0x0d, Y3) // CR
+	SPREAD($0x5c, Y4) // A backslash
+	SPREAD($0x3d, Y5) // An equals sign
+	SPREAD($0x22, Y6) // A double quote
+	VPXOR   Y7, Y7, Y7
 	TESTQ   CX, CX
 	JZ      done
 
 block:
-	MARK(0, AX)
-	MARK(16, BX)
-	MARK(32, DX)
-	MARK(48, R8)
-	MOVW AX, 0(DI)
-	MOVW BX, 2(DI)
-	MOVW DX, 4(DI)
-	MOVW R8, 6(DI)
+	MARK(0, 0)
+	MARK(32, 4)
 	ADDQ $64, SI
 	ADDQ $8, DI
 	DECQ CX
 	JNZ  block
 
 done:
+	VPTEST Y7, Y7
+	SETNE  odd+56(FP)
+	VZEROUPPER
 	RET
 
 // PLACE writes the lowest mark of AX and clears it. Past the last one it writes what nobody reads.

@@ -27,6 +27,8 @@ type splitter struct {
 	places, room []uint32
 	// hidden means that the data has a CR or LF without a mark, which counts as a line all the same.
 	hidden bool
+	// odd is false only if the data has no backslash, and no equals sign before a double quote.
+	odd bool
 	// at is where the next record starts, on nextLine.
 	at       int
 	nextLine int64
@@ -50,7 +52,7 @@ type splitter struct {
 
 func (s *splitter) reset(data []byte, line int64) {
 	s.data, s.at, s.nextLine, s.skipped, s.err = data, 0, line, 0, nil
-	s.marks, s.hidden = s.markAll(s.marks, data)
+	s.markAll()
 	s.block, s.places, s.strays = 0, nil, nil
 	s.unescaped = s.unescaped[:0]
 }

@@ -166,13 +166,13 @@ func TestSplitAndCutAgreeWithNaive(t *testing.T) {
 }
 
 func TestMarksAreTheSameOnEveryProcessor(t *testing.T) {
-	r, data := rand.New(rand.NewPCG(3, 4)), make([]byte, 500*blockSize)
+	r, data := rand.New(rand.NewPCG(3, 4)), make([]byte, 500*blockSize+1)
 	for i := range data {
 		data[i] = byte(r.Uint32())
 	}
 	for delimiter, quote := range map[byte]byte{',': '"', '\t': noQuote, 0: '\'', 0xc2: '"'} {
 		want, portable, native := make([]uint64, 500), make([]uint64, 500), make([]uint64, 500)
-		for i, c := range data {
+		for i, c := range data[:500*blockSize] {
 			if c == delimiter || c == quote || isLineEnd(c) {
 				want[i/blockSize] |= 1 << (i % blockSize)
 			}
@@ -180,6 +180,19 @@ func TestMarksAreTheSameOnEveryProcessor(t *testing.T) {
 		markWords(portable, data, delimiter, quote)
 		if markBlocks(native, data, delimiter, quote); !slices.Equal(portable, want) || !slices.Equal(native, want) {
 			t.Errorf("wrong marks for %q", delimiter)
+		}
+	}
+}
+
+func TestNoBackslashOrFormulaEscapesNotice(t *testing.T) {
+	for _, text := range []string{`\`, `="`} {
+		for size := range 3 * blockSize {
+			for at := range size + 1 {
+				s := splitter{syntax: syntax{delimiter: ",", quote: noQuote}}
+				if s.reset([]byte(strings.Repeat("a", at)+text+strings.Repeat("a", size-at)), 1); !s.odd {
+					t.Fatalf("missed %s at %d of %d", text, at, size)
+				}
+			}
 		}
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	simdutf8 "github.com/segmentio/asm/utf8"
+
 	"github.com/lakedrop/lakedrop/shared/internal/charset"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/question"
@@ -203,7 +205,7 @@ func CountLines(data []byte) int {
 
 // check refuses data, which starts on line, unless it is UTF-8.
 func (t *Text) check(data []byte, line int64) error {
-	if utf8.Valid(data) {
+	if simdutf8.Valid(data) {
 		return nil
 	}
 	at := 0
