@@ -32,7 +32,7 @@ func Settled(ctx context.Context, f *flow.Flow, key ledger.Key) error {
 		if err := finish(ctx, f, *marker.Settlement); err != nil {
 			return err
 		}
-		return f.Ledger.Unmark(ctx, ref)
+		return unmark(ctx, f, ref)
 	})
 }
 

@@ -4,7 +4,9 @@ package deltalog
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"sync"
 
 	"github.com/lakedrop/lakedrop/functions/publish"
 	"github.com/lakedrop/lakedrop/functions/target"
@@ -30,11 +32,15 @@ func Staged(ctx context.Context, f *flow.Flow, key ledger.Key) error {
 	}
 	return f.Guard(ctx, step, key.ID, marker.Source.URL(), func() error {
 		q := queue{flow: f, own: key}
-		own, err := q.unfinished(ctx, key)
+		own, err := q.unfinished(ctx, key, marker.Carried())
 		if own == nil {
 			return err
 		}
-		return kinds.For(f, own).Apply(ctx, own, q)
+		if f.JustAppends() && own.Kind == ledger.KindTable && own.Load.Mode == ledger.Append {
+			q.settled = new(settled)
+		}
+		err = kinds.For(f, own).Apply(ctx, own, q)
+		return errors.Join(err, q.unmarkSettled(ctx))
 	})
 }
 
@@ -51,18 +57,27 @@ func staged(key ledger.Key) ledger.Ref { return ledger.Ref{Stage: ledger.Staged,
 type queue struct {
 	flow *flow.Flow
 	own  ledger.Key
+	// settled, unless nil, gathers the attempts whose markers are deleted together. That is for a turn which lists them only once.
+	settled *settled
+}
+
+type settled struct {
+	mu   sync.Mutex
+	keys []ledger.Key
 }
 
 // unfinished returns the record of a staged attempt. If that has ended, it deletes the marker and
-// returns nil: an attempt that history calls superseded must not be committed after all.
-func (q queue) unfinished(ctx context.Context, key ledger.Key) (*ledger.Record, error) {
+// returns nil: an attempt that history calls superseded must not be committed after all. It reads the
+// record unless it is given.
+func (q queue) unfinished(ctx context.Context, key ledger.Key, record *ledger.Record) (_ *ledger.Record, err error) {
 	f := q.flow
 	if record := f.Ledger.Cache().Unfinished(key); record != nil && kinds.For(f, record).Stage() == ledger.Staged {
 		return record, nil
 	}
-	record, err := f.Ledger.Record(ctx, key)
-	if err != nil {
-		return nil, err
+	if record == nil {
+		if record, err = f.Ledger.Record(ctx, key); err != nil {
+			return nil, err
+		}
 	}
 	ended, err := f.Ledger.History(ctx, key)
 	if err != nil {
@@ -92,7 +107,7 @@ func (q queue) Waiting(ctx context.Context) ([]*ledger.Record, error) {
 	others := make([]*ledger.Record, len(keys))
 	// A record that cannot be read is left to its own event.
 	f.Warn(ctx, "a waiting file is left out of the commit", f.Each(len(keys), func(i int) (err error) {
-		others[i], err = q.unfinished(ctx, keys[i])
+		others[i], err = q.unfinished(ctx, keys[i], nil)
 		return err
 	}))
 	return slices.DeleteFunc(others, func(r *ledger.Record) bool { return r == nil }), nil
@@ -105,7 +120,29 @@ func (q queue) Settle(ctx context.Context, r *ledger.Record, e ledger.Entry) err
 		return err
 	}
 	f.Report(ctx, flow.Event{Step: step, Key: r.Key, Source: e.Source, Settled: &e})
-	return f.Ledger.Unmark(ctx, staged(r.Key))
+	if q.settled == nil {
+		return f.Ledger.Unmark(ctx, staged(r.Key))
+	}
+	q.settled.mu.Lock()
+	defer q.settled.mu.Unlock()
+	q.settled.keys = append(q.settled.keys, r.Key)
+	return nil
+}
+
+// unmarkSettled deletes the markers that Settle has left.
+func (q queue) unmarkSettled(ctx context.Context) error {
+	if q.settled == nil {
+		return nil
+	}
+	if err := q.flow.UnmarkAll(ctx, ledger.Staged, q.settled.keys); err != nil {
+		return err
+	}
+	for _, key := range q.settled.keys {
+		if key != q.own {
+			q.flow.Ledger.Cache().TakenAlong(key)
+		}
+	}
+	return nil
 }
 
 // Wake implements target.Queue.

@@ -133,6 +133,15 @@ func (t Task) run(ctx context.Context) error {
 	}
 }
 
+// Batch calls handle, which gives Handle the events of one call of a function, one after the other. They may then share requests.
+func Batch(ctx context.Context, fn Function, handle func(context.Context)) {
+	if fn == Archive {
+		archive.Together(ctx, handle)
+	} else {
+		handle(ctx)
+	}
+}
+
 // Handle does what an event asks of a function. An error means that the event should come again.
 // One that belongs to no flow, or to another function, is logged and dropped.
 func Handle(ctx context.Context, set *flow.Set, fn Function, ev event.Event) error {

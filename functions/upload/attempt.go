@@ -30,6 +30,8 @@ type attempt struct {
 	whole *ledger.Record
 	// ready, if set, is called once it is known what the attempt reads.
 	ready func() error
+	// presumed says that nobody has looked whether the arrival has records.
+	presumed bool
 }
 
 func newAttempt(f *flow.Flow, file ledger.File, earlier []*ledger.Record) attempt {
@@ -109,6 +111,9 @@ func (a attempt) prepare(ctx context.Context) error {
 	standing, applied, err := target.EnvOf(a.flow).Store(ctx, a.record, prepared)
 	if err != nil || applied {
 		return err
+	}
+	if a.presumed && standing.Nonce != a.record.Nonce {
+		return errNotFresh
 	}
 	return resume(ctx, a.flow, standing)
 }

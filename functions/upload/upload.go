@@ -32,7 +32,7 @@ func Created(ctx context.Context, f *flow.Flow, key string, closed event.Closed)
 	if f.HasManifests() && !f.Matcher.IsManifest(key) {
 		return partCreated(ctx, f, source, key)
 	}
-	object, found, err := source.Find(ctx, key)
+	ctx, object, found, err := look(ctx, f, source, key)
 	if !found {
 		return f.Fail(ctx, step, "", source.URL(key), err)
 	}
@@ -104,7 +104,7 @@ func takeFromSource(ctx context.Context, f *flow.Flow, file ledger.File) (ledger
 	}
 	var current ledger.Key
 	failure := f.Guard(ctx, step, file.ID(), file.URL(), func() error {
-		current, err = advance(ctx, f, ledger.Move{Source: file}, ledger.Given{}, f.Archive != nil)
+		current, err = advanceFresh(ctx, f, source, file)
 		if unlessBusy(err) == nil {
 			return clearUp(ctx, f, file.ID())
 		}
@@ -179,6 +179,9 @@ func resume(ctx context.Context, f *flow.Flow, r *ledger.Record) error {
 	to := kinds.For(f, r)
 	if to.Stage() == ledger.Listed {
 		return to.Apply(ctx, r, alone{f.Ledger})
+	}
+	if to.Stage() == ledger.Staged && f.JustAppends() {
+		return f.Ledger.MarkWithRecord(ctx, r)
 	}
 	return f.Ledger.Mark(ctx, ledger.Ref{Stage: to.Stage(), Key: r.Key}, r.Source)
 }

@@ -90,8 +90,9 @@ func (w *world) raise(kind event.Kind, key string) {
 
 func (w *world) handle(d delivery) {
 	d.tries++
-	in := w.start(string(d.to), d.event.At.Key, func(ctx context.Context, set *flow.Set) error {
-		return dispatch.Handle(ctx, set, d.to, d.event)
+	in := w.start(string(d.to), d.event.At.Key, func(ctx context.Context, set *flow.Set) (err error) {
+		dispatch.Batch(ctx, d.to, func(ctx context.Context) { err = dispatch.Handle(ctx, set, d.to, d.event) })
+		return err
 	})
 	in.cause = &d
 }
@@ -132,7 +133,13 @@ func (w *world) someProcess() *process {
 	w.seen["cold start"]++
 	p := &process{settings: w.settings}
 	p.ctx, p.stop = context.WithCancel(context.Background())
-	open := func(context.Context, store.Location, store.Settings) (store.Backend, error) { return &client{w}, nil }
+	peeks := w.seen["cold start"]%3 != 0
+	open := func(context.Context, store.Location, store.Settings) (store.Backend, error) {
+		if peeks {
+			return peekingClient{&client{w}}, nil
+		}
+		return &client{w}, nil
+	}
 	p.set = must(flow.Open(p.ctx, w.settings.config(), flow.Options{
 		Openers: store.Openers{store.S3: open}, Notifier: receiver{w}, Workers: 1, Requests: 1,
 		// A few read the parts of a delivery themselves, as a local run does.

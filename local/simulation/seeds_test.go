@@ -35,7 +35,7 @@ var exercised = []string{
 	"lost marker in listed", "lost marker in staged", "lost marker in settled",
 
 	"two flows in one table", "send to a third flow", "rename",
-	"overwrite", "overwritten while it waited", "resend", "same version again", "remove", "source changed during a read", "hidden file", "consume", "occupy",
+	"overwrite", "overwritten while it waited", "resend", "same version again", "remove", "source changed during a read", "source peeked at", "hidden file", "consume", "occupy",
 	"engine creates", "engine appends", "engine adds a column", "engine adds a constraint", "engine sets or drops NOT NULL",
 	"engine compacts", "engine cleans the log", "engine vacuums", "engine abandons a file",
 	"verified files", "timer checks recent commits",

@@ -63,6 +63,28 @@ func (c *client) Read(ctx context.Context, key string, o store.ReadOptions) (io.
 	return io.NopCloser(body), nil
 }
 
+// peekingClient can describe and read a file in one request, as S3 does.
+type peekingClient struct{ *client }
+
+func (c peekingClient) Peek(ctx context.Context, key string, limit int64) (object store.Object, data []byte, err error) {
+	request := &call{op: "read", key: key}
+	request.run = func() (err error) {
+		if object, err = c.store.Stat(ctx, key); err != nil {
+			return err
+		} else if request.fault == cutBody {
+			return io.ErrUnexpectedEOF
+		}
+		c.sawRead(request.by, key)
+		c.seen["source peeked at"]++
+		data = must(io.ReadAll(must(c.store.Read(ctx, key, store.ReadOptions{Length: limit}))))
+		return nil
+	}
+	if err := c.ask(ctx, request); err != nil {
+		return store.Object{}, nil, err
+	}
+	return object, data, nil
+}
+
 // secondPart holds no bytes. It fails a read whose object has changed since it began.
 type secondPart struct {
 	*client

@@ -13,12 +13,16 @@ import (
 
 const (
 	cacheTime = 5 * time.Minute
-	// cacheBytes bounds the memory, of which each fact takes about factBytes besides its blob.
+	// cacheBytes and hintBytes bound the memory, of which each fact takes about factBytes besides its blob.
 	cacheBytes = 8 << 20
+	hintBytes  = 256 << 10
 	factBytes  = 200
 	// surveyKeys is one page of a listing.
 	surveyKeys = 1000
 	listedAt   = "listed at"
+	takenAlong = "taken along"
+	// clockMargin covers a modification time that is cut to seconds, and a second between the store's clock and ours.
+	clockMargin = 2 * time.Second
 )
 
 // Cache is what a process has just learned of a work area, by writing to it or by listing it. A
@@ -29,8 +33,10 @@ const (
 // look that has to come after another, as archive's at history does after its marker.
 type Cache struct {
 	ledger *Ledger
-	// least is the number of arrivals for which a listing is cheaper than a look for each. Zero remembers nothing.
+	// least is the number of arrivals for which a listing is cheaper than a look for each. Zero remembers no blob.
 	least int
+	// room is how many bytes it may take.
+	room int
 
 	mu    sync.Mutex
 	facts map[subject]fact
@@ -45,25 +51,30 @@ type fact struct {
 	at   time.Time
 }
 
-// Cache returns the ledger's memory, which stays empty unless [Cache.Enable] is called.
+// Cache returns the ledger's memory, which stays empty unless [Cache.Enable] or [Cache.EnableHints] is called.
 func (l *Ledger) Cache() *Cache { return l.cache }
 
 // Enable is for a process that runs all of a file's steps itself. It is called before any of them.
 // least is the smallest batch of arrivals that is worth a [Cache.Survey].
-func (c *Cache) Enable(least int) { c.least, c.facts = least, map[subject]fact{} }
+func (c *Cache) Enable(least int) { c.least, c.room, c.facts = least, cacheBytes, map[subject]fact{} }
 
-func (c *Cache) note(s subject, value any) {
-	if c.least == 0 {
+// EnableHints is Enable for a deployed function. It keeps no blobs, since another instance is likely to take the next step.
+func (c *Cache) EnableHints() { c.room, c.facts = hintBytes, map[subject]fact{} }
+
+func (c *Cache) note(s subject, value any) { c.noteAt(s, value, time.Now()) }
+
+func (c *Cache) noteAt(s subject, value any, at time.Time) {
+	if c.room == 0 || c.least == 0 && value != nil {
 		return
 	}
-	f := fact{at: time.Now()}
+	f := fact{at: at}
 	if value != nil {
 		f.data, _ = json.Marshal(value) // It has just been stored in this form.
 	}
 	c.take(s)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.bytes > cacheBytes {
+	if c.bytes > c.room {
 		// Those that were asked for are gone, so these are mostly too old by the time that anybody would.
 		clear(c.facts)
 		c.bytes = 0
@@ -141,8 +152,14 @@ func (c *Cache) survey(ctx context.Context, kind string, unseen map[string]bool)
 	}
 }
 
+// TakenAlong notes that an attempt has been settled with another, so that its own event needs no look at its staged marker.
+func (c *Cache) TakenAlong(key Key) { c.note(subject{takenAlong, key.fileName()}, nil) }
+
 // Marker is [Ledger.Marker] for the handler that the marker wakes.
 func (c *Cache) Marker(ctx context.Context, ref Ref) (*Marker, error) {
+	if ref.Stage == Staged && c.absent(takenAlong, ref.fileName()) {
+		return nil, nil
+	}
 	if marker := cached[Marker](c, string(ref.Stage), ref.fileName()); marker != nil {
 		return marker, nil
 	}
@@ -173,7 +190,18 @@ func (c *Cache) Namesakes(ctx context.Context, source string) (Namesakes, error)
 	return c.ledger.Namesakes(ctx, source)
 }
 
-// ListedAt returns when this process put the arrival's listed marker, or else the present.
+// Uploaded notes when a file had surely appeared, in a store that dates a file by the end of its upload.
+func (c *Cache) Uploaded(file File) {
+	at := file.Modified.Add(clockMargin)
+	if lately := time.Now().Add(-cacheTime / 2); at.Before(lately) {
+		at = lately
+	}
+	if !file.DatedByStart {
+		c.noteAt(subject{listedAt, string(file.ID())}, nil, at)
+	}
+}
+
+// ListedAt returns when this process put the arrival's listed marker, or when it had been uploaded, or else the present.
 func (c *Cache) ListedAt(id ID) time.Time {
 	if f, known := c.take(subject{listedAt, string(id)}); known {
 		return f.at

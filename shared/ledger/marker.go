@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -58,6 +59,8 @@ type Marker struct {
 	Tries int       `json:"tries,omitempty"`
 	// Part is set for a part of a delivery.
 	Part *PartCall `json:"part,omitempty"`
+	// Record may be a copy of the attempt's, in a staged marker. A record never changes while its attempt is under way.
+	Record json.RawMessage `json:"record,omitempty"`
 	// Settlement is set in a settled marker.
 	Settlement *Settlement `json:"settlement,omitempty"`
 }
@@ -75,11 +78,33 @@ func (l *Ledger) Mark(ctx context.Context, ref Ref, source File) error {
 	return l.PutMarker(ctx, ref, Marker{Source: source, Since: time.Now().UTC()})
 }
 
+// largestCarried keeps markers small.
+const largestCarried = 32 << 10
+
+// MarkWithRecord puts the staged marker of a record that stands. It carries a small record, so that one read gives both.
+func (l *Ledger) MarkWithRecord(ctx context.Context, r *Record) error {
+	m := Marker{Source: r.Source, Since: time.Now().UTC()}
+	if data, err := json.Marshal(r); err == nil && len(data) <= largestCarried {
+		m.Record = data
+	}
+	return l.PutMarker(ctx, Ref{Stage: Staged, Key: r.Key}, m)
+}
+
+// Carried returns the marker's copy of the record. Without one that it can read it returns nil, and the record itself will tell why.
+func (m *Marker) Carried() *Record {
+	r := new(Record)
+	if json.Unmarshal(m.Record, r) != nil {
+		return nil
+	}
+	return r
+}
+
 // PutMarker writes a marker, which raises its event anew if it was there already.
 func (l *Ledger) PutMarker(ctx context.Context, ref Ref, m Marker) error {
 	if ref.Stage == Listed {
 		l.cache.note(subject{listedAt, string(ref.ID)}, nil)
 	}
+	l.cache.take(subject{takenAlong, ref.fileName()})
 	return l.putMarker(ctx, ref, m, store.Condition{})
 }
 
@@ -124,6 +149,16 @@ func (l *Ledger) Marker(ctx context.Context, ref Ref) (*Marker, error) {
 func (l *Ledger) Unmark(ctx context.Context, ref Ref) error {
 	l.cache.take(subject{string(ref.Stage), ref.fileName()})
 	return l.folder(string(ref.Stage)).Delete(ctx, ref.fileName(), "")
+}
+
+// UnmarkAtOnce is Unmark in one request. It fails in a store that has no such request.
+func (l *Ledger) UnmarkAtOnce(ctx context.Context, stage Stage, keys []Key) error {
+	names := make([]string, len(keys))
+	for i, key := range keys {
+		names[i] = key.fileName()
+		l.cache.take(subject{string(stage), names[i]})
+	}
+	return l.folder(string(stage)).DeleteAll(ctx, names)
 }
 
 // Waiting is a marker as a listing shows it.

@@ -67,6 +67,9 @@ func (f Folder) Find(ctx context.Context, key string) (_ Object, found bool, _ e
 
 // Read streams an object.
 func (f Folder) Read(ctx context.Context, key string, o ReadOptions) (io.ReadCloser, error) {
+	if f.Holds(ctx, key, o.Version) {
+		return readHeld(ctx, o)
+	}
 	body, err := f.telling(func() (io.ReadCloser, error) { return f.backend.Read(ctx, f.at.Prefix()+key, o) })
 	return body, f.fail("read", key, err)
 }

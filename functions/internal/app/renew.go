@@ -24,10 +24,14 @@ func (f *flows) open(ctx context.Context, cfg *config.Config) (err error) {
 	}
 	// The stores outlive the call that opens them.
 	set, err := flow.Open(context.WithoutCancel(ctx), cfg, options)
-	if err == nil {
-		f.set.Store(set)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, own := range set.Flows {
+		own.Ledger.Cache().EnableHints()
+	}
+	f.set.Store(set)
+	return nil
 }
 
 func (f *flows) current(ctx context.Context) *flow.Set {

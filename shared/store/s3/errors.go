@@ -41,7 +41,7 @@ var rights = map[string]string{
 	"HeadObject": readRight, "GetObject": readRight, "ListObjectsV2": "s3:ListBucket",
 	"PutObject": putRight, "CreateMultipartUpload": putRight, "UploadPart": putRight, "CompleteMultipartUpload": putRight,
 	"UploadPartCopy": "s3:GetObject on the source, and " + putRight,
-	"DeleteObject":   "s3:DeleteObject and s3:GetObject", "AbortMultipartUpload": "s3:AbortMultipartUpload",
+	"DeleteObject":   "s3:DeleteObject and s3:GetObject", "DeleteObjects": "s3:DeleteObject", "AbortMultipartUpload": "s3:AbortMultipartUpload",
 }
 
 // denials are the codes whose cause is not a missing right.

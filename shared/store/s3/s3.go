@@ -29,6 +29,8 @@ type backend struct {
 	kmsKey     *string
 	// bucketSeen says that the bucket is known to exist, so that a bare 404 is about the key.
 	bucketSeen atomic.Bool
+	// noBulk says that the server has refused to delete several objects at once.
+	noBulk atomic.Bool
 }
 
 // describe cuts the time to whole seconds, which is all that HEAD reports.
@@ -79,9 +81,18 @@ func (b *backend) explainMissing(ctx context.Context, key string) error {
 }
 
 func (b *backend) Read(ctx context.Context, key string, o store.ReadOptions) (io.ReadCloser, error) {
-	return transfer.Read(ctx, o, func(ctx context.Context, version string, offset, length int64) (io.ReadCloser, store.Object, error) {
+	return transfer.Read(ctx, o, b.fetching(key))
+}
+
+// Peek implements store.Peeker.
+func (b *backend) Peek(ctx context.Context, key string, limit int64) (store.Object, []byte, error) {
+	return transfer.Peek(ctx, limit, b.fetching(key))
+}
+
+func (b *backend) fetching(key string) transfer.Fetch {
+	return func(ctx context.Context, version string, offset, length int64) (io.ReadCloser, store.Object, error) {
 		return b.fetch(ctx, key, version, offset, length)
-	})
+	}
 }
 
 func byteRange(offset, length int64) *string {

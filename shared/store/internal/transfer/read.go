@@ -46,6 +46,12 @@ func Read(ctx context.Context, o store.ReadOptions, fetch Fetch) (io.ReadCloser,
 	return r, nil
 }
 
+// Peek is [store.Peeker.Peek].
+func Peek(ctx context.Context, limit int64, fetch Fetch) (store.Object, []byte, error) {
+	data, object, err := load(ctx, fetch, "", 0, limit, nil)
+	return object, data, err
+}
+
 // load reads one range whole, into buffer if that is large enough.
 func load(ctx context.Context, fetch Fetch, version string, offset, length int64, buffer []byte) ([]byte, store.Object, error) {
 	ctx = stall.Call(ctx)
