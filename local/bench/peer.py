@@ -64,7 +64,7 @@ def is_json(job: Job) -> bool:
 def is_plain(job: Job) -> bool:
     """Says whether a job only converts, from CSV in the commonest spellings or from Parquet."""
     how = job["spelling"]
-    unusual = how["date"] or how["encoding"] or how["quoting"] in ("escaped", "unquoted")
+    unusual = how["delimiter"] or how["date"] or how["encoding"] or how["quoting"] in ("escaped", "unquoted")
     return not (unusual or is_json(job) or job["partition_by"] or job["bad_rows"] or job["shaped"] or job["inferred"] and not job["file_id"])
 
 

@@ -145,11 +145,12 @@ func overtakenInADatabase(t *testing.T, db *emulator.Database) {
 				s.loads(name, aroundX[file])
 			}
 		}
-		if i == 0 {
+		switch i {
+		case 0:
 			// Neither a change that comes again, nor a late one with the same value, could alter a row.
 			s.loads("again.csv", aroundX[0], "2,3,late,two\n")
 			has(rows, strings.Fields("1|d|uno 2|d|two 3|d|~ 4|d|four 5|tie|five")...)
-		} else if i == 1 {
+		case 1:
 			s.do("replay", string(refused.ID), "--force")
 			has(rows, strings.Fields("1|d|~ 2|d|~ 3|d|~ 4|d|~ 5|b|five")...)
 		}

@@ -259,7 +259,7 @@ func (l *load) alterations(rows *tally) (all []schema.Retype) {
 				add(schema.Retype{Path: c.column, From: *place.Type, To: t})
 			}
 			list := schema.Retype{Path: c.column, From: *place.Type, To: schema.Type{Kind: schema.Array, Elem: place.Type, ElemNullable: true}}
-			if json.NeedsArray(value.Problem(c.problem)) && l.Layout != nil && !schema.Names(slices.Concat(l.Settings.Keys, l.Settings.Sequence(), l.layout.PartitionBy)).Has(c.column) {
+			if json.NeedsArray(value.Problem(c.problem)) && l.Layout != nil && !slices.Concat(l.Settings.Keys, l.Settings.Sequence(), l.layout.PartitionBy).Has(c.column) {
 				add(list)
 			}
 		}

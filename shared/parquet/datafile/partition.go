@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
@@ -26,6 +28,8 @@ var ErrTooManyPartitions = errors.New("too many partitions")
 // partition is the rows that share their partition values; without partition columns, all rows.
 type partition struct {
 	values map[string]*string
+	// hash is its key's.
+	hash uint64
 	// planned counts its rows in a dry run.
 	planned int64
 	// dir is empty or ends in a slash.
@@ -56,7 +60,7 @@ func (w *Writer) partitionOf(part *Part, row int) (*partition, error) {
 		return nil, fmt.Errorf("%w: their values take more than %d MB, the limit for one file; choose a partition_by with shorter values",
 			ErrTooManyPartitions, maxPartitionBytes>>20)
 	}
-	p := &partition{}
+	p := &partition{hash: xxh3.Hash(key)}
 	if err := p.name(w.plan.partitions, part.Batch, row); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/column"
@@ -87,6 +88,7 @@ func (w *Writer) scatter(partitions []*partition) error {
 	if len(partitions) == 0 {
 		return nil
 	}
+	slices.SortFunc(partitions, func(a, b *partition) int { return cmp.Compare(a.hash, b.hash) })
 	for _, p := range partitions {
 		p.group.grow(w.plan, len(p.waiting))
 	}

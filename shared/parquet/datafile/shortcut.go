@@ -16,11 +16,12 @@ const (
 )
 
 // slack is, for each shortcut, the one part in so many by which its page may be larger than the full search's.
-var slack = [noShortcut]int{byStride: 4, byLength: 30, bare: 30}
+var slack = [noShortcut]int{byStride: 10, byLength: 30, bare: 30}
 
 // trial is what the last comparison with the full search has settled for the next pages of one kind.
 type trial struct {
 	shortcut  shortcut
+	stride    stride
 	pagesLeft int
 }
 
@@ -39,36 +40,54 @@ func (e *encoder) compressPage(l *leaf, indexed bool, v *column.Vector) []byte {
 	}
 	kind := pageKind{leaf: l.index, indexed: indexed}
 	if t := e.trials[kind]; t.pagesLeft > 0 {
-		e.trials[kind] = trial{shortcut: t.shortcut, pagesLeft: t.pagesLeft - 1}
-		if quick := e.take(t.shortcut, v); quick != nil {
+		t.pagesLeft--
+		e.trials[kind] = t
+		if quick := e.take(t, v); quick != nil {
 			return quick
 		}
 		return e.compress()
 	}
-	full, best := e.compress(), noShortcut
+	full, t := e.compress(), trial{pagesLeft: pagesPerTrial}
 	passes := func(s shortcut) bool {
-		quick := e.take(s, v)
+		t.shortcut = s
+		quick := e.take(t, v)
 		return quick != nil && len(quick) <= len(full)+len(full)/slack[s]
 	}
-	switch {
-	case !indexed && l.physical == typeInt64 && passes(byStride) && len(e.quick) < len(e.body):
-		best = byStride
-	case passes(bare):
-		best = bare
-	case !indexed && passes(byLength):
-		best = byLength
+	if !indexed {
+		t.stride = e.bestStride(l, v)
 	}
-	e.trials[kind] = trial{shortcut: best, pagesLeft: pagesPerTrial}
+	if !passes(byStride) && !passes(bare) && (indexed || !passes(byLength)) {
+		t.shortcut = noShortcut
+	}
+	e.trials[kind] = t
 	return full
 }
 
+// bestStride is zero unless the leaf has long numbers, and some stride makes this page smaller.
+func (e *encoder) bestStride(l *leaf, v *column.Vector) (best stride) {
+	const mostLow = 7
+	s := stride{width: 8}
+	if l.physical == typeFixed {
+		s = stride{width: fixedWidth(l.t.Precision), bigEndian: true}
+	} else if l.physical != typeInt64 {
+		return best
+	}
+	least := len(e.body)
+	for s.low = 1; s.low <= mostLow; s.low++ {
+		if quick := e.take(trial{stride: s}, v); quick != nil && len(quick) < least {
+			best, least = s, len(quick)
+		}
+	}
+	return best
+}
+
 // take gives nil for a page that the shortcut does not suit.
-func (e *encoder) take(s shortcut, v *column.Vector) (quick []byte) {
-	switch {
+func (e *encoder) take(t trial, v *column.Vector) (quick []byte) {
+	switch s := t.shortcut; {
 	case s == bare:
 		quick = bareSnappy(e.quick, e.body)
-	case s == byStride:
-		quick = strideSnappy(e.quick, e.body, v.Values())
+	case s == byStride && t.stride.width > 0:
+		quick = t.stride.snappy(e.quick, e.body, v.Values())
 	case s == byLength && len(v.Ends) > 0:
 		quick = lengthSnappy(e.quick, e.body, len(v.Ends), int(v.Ends[0]))
 	}

@@ -13,41 +13,46 @@ import (
 // sorting brings the rows of each partition together while a batch is still in the cache. Picking
 // them one by one from many batches would wait for memory at each.
 type sorting struct {
-	// order has the rows of one key after another, by the keys' first rows. ends says where those of each key end.
+	// order has the rows of one key after another, and ends says where those of each key end. The keys of
+	// every batch come roughly by their hashes, so that picking partitions in that order reads each batch from start to end.
 	order, ends []int32
 
-	// slots is an open hash table of places in firsts, plus one.
-	slots           []uint32
-	firsts, numbers []int32
+	// slots is an open hash table of the keys. rows counts a key's, and then is the place of its next in order.
+	slots []struct{ first, rows int32 }
+	// homes has each row's slot.
+	homes []uint32
 }
 
 func (s *sorting) sort(keys *column.Vector) {
 	rows := len(keys.Ends)
-	s.slots = grown(s.slots, 2<<bits.Len(uint(rows)))
+	width := bits.Len(uint(rows + rows/4))
+	s.slots = slices.Grow(s.slots[:0], 1<<width)[:1<<width]
 	clear(s.slots)
-	s.firsts, s.ends, s.numbers = s.firsts[:0], s.ends[:0], s.numbers[:0]
+	s.homes, s.ends = grown(s.homes, rows), s.ends[:0]
 	for row := range rows {
 		key := keys.BytesAt(row)
-		for at := xxh3.Hash(key); ; at++ {
-			slot := &s.slots[at&uint64(len(s.slots)-1)]
-			if *slot == 0 {
-				s.firsts, s.ends = append(s.firsts, int32(row)), append(s.ends, 0)
-				*slot = uint32(len(s.firsts))
+		for at := xxh3.Hash(key) >> (64 - width); ; at = (at + 1) & (1<<width - 1) {
+			slot := &s.slots[at]
+			if slot.rows == 0 {
+				slot.first = int32(row)
 			}
-			if n := int32(*slot - 1); bytes.Equal(key, keys.BytesAt(int(s.firsts[n]))) {
-				s.numbers, s.ends[n] = append(s.numbers, n), s.ends[n]+1
+			if bytes.Equal(key, keys.BytesAt(int(slot.first))) {
+				s.homes[row] = uint32(at)
+				slot.rows++
 				break
 			}
 		}
 	}
-	// Each count becomes a start, which placing the rows then moves on to the end.
-	var start int32
-	for n, count := range s.ends {
-		s.ends[n], start = start, start+count
+	var end int32
+	for i, slot := range s.slots {
+		if slot.rows > 0 {
+			s.slots[i].rows, end = end, end+slot.rows
+			s.ends = append(s.ends, end)
+		}
 	}
 	s.order = slices.Grow(s.order[:0], rows)[:rows]
-	for row, n := range s.numbers {
-		s.order[s.ends[n]] = int32(row)
-		s.ends[n]++
+	for row, at := range s.homes {
+		s.order[s.slots[at].rows] = int32(row)
+		s.slots[at].rows++
 	}
 }

@@ -10,54 +10,61 @@ import (
 // A snappy block is the plain size, then literals and copies. A literal's tag is its length less
 // one, times four; a short copy's is its length less four, times four, plus one, and then its offset.
 const (
-	valueSize = 8
-	minCopy   = 4
+	minCopy = 4
 	// longestShort is the longest literal whose length is in its tag.
 	longestShort = 60
+	// A short copy has up to longestCopy bytes, from less than reach bytes before.
+	longestCopy, reach = 11, 1 << 11
 )
 
-// strideSnappy compresses a page body that ends in count values of eight bytes, taking the high
-// bytes of each from the value before it. For ids, amounts and counts that finds most of what a
-// search would, in a tenth of the time.
-func strideSnappy(out, body []byte, count int) []byte {
-	// The levels and the first value have nothing before them.
-	head := len(body) - (count-1)*valueSize
-	if count < 2 || head > 1<<16 {
-		return nil
-	}
-	out = binary.AppendUvarint(out[:0], uint64(len(body)))
-	out = append(binary.LittleEndian.AppendUint16(append(out, 61<<2), uint16(head-1)), body[:head]...)
-	at := len(out)
-	out = slices.Grow(out, count*(1+valueSize))[:at+count*(1+valueSize)]
-
-	previous := binary.LittleEndian.Uint64(body[head-valueSize:])
-	for rest := body[head:]; len(rest) >= valueSize; rest = rest[valueSize:] {
-		value := binary.LittleEndian.Uint64(rest)
-		differs := value ^ previous
-		if differs>>(8*(valueSize-minCopy)) != 0 {
-			out[at] = (valueSize - 1) << 2
-			binary.LittleEndian.PutUint64(out[at+1:], value)
-			at, previous = at+1+valueSize, value
-			continue
-		}
-		// Sums find the highest byte that differs sooner than a bit scan does on some processors.
-		high := ((differs+0xffffff00)>>32 + (differs+0xffff0000)>>32 + (differs+0xff000000)>>32) & 3
-		binary.LittleEndian.PutUint64(out[at:], value<<8&strideSteps[high].mask|strideSteps[high].tags)
-		at, previous = at+int(high)+4, value
-	}
-	return out[:at]
+// stride describes numbers of 8 to 16 bytes, whose low bytes are spelled out. The others are copied
+// from a recent number that has the same. For ids, amounts and times that finds what a search
+// would, in a tenth of the time.
+type stride struct {
+	width, low int
+	bigEndian  bool
 }
 
-// strideSteps has, by the highest byte that differs, where a value's low bytes go, and the tags of
-// their literal and of the copy of the others.
-var strideSteps = func() (steps [4]struct{ mask, tags uint64 }) {
-	for high := range uint64(len(steps)) {
-		low := high + 1
-		copied := (valueSize-low-minCopy)<<2 | 1 | valueSize<<8
-		steps[high].mask, steps[high].tags = 1<<(8*low+8)-1, high<<2|copied<<(8*low+8)
+// snappy compresses a page body that ends in count such numbers.
+func (s stride) snappy(out, body []byte, count int) []byte {
+	// A step is a number's low bytes, and the high ones that follow. It may read two words past its start, and its high bytes'.
+	first, end := len(body)-count*s.width, len(body)-s.low-16
+	if s.bigEndian {
+		first += s.width - s.low
 	}
-	return steps
-}()
+	if first > 1<<16 || s.width-s.low < minCopy {
+		return nil
+	}
+	out = appendLiteral(binary.AppendUvarint(out[:0], uint64(len(body))), body[:first])
+	at := len(out)
+	out = slices.Grow(out, count*(1+s.width)+16)[:at+count*(1+s.width)+16]
+
+	word, high := binary.LittleEndian, s.width-s.low
+	mask, second := uint64(1)<<(8*min(high, 8))-1, max(high-8, 0)
+	var recent [256]struct {
+		a, b uint64
+		// gone is where it will be out of reach.
+		gone int
+	}
+	for ; first <= end; first += s.width {
+		highs := (*[16]byte)(body[first+s.low:])
+		a, b := word.Uint64(highs[:])&mask, word.Uint64(highs[second&7:])&mask
+		seen, step := &recent[(a+b<<1)*0x9e3779b97f4a7c15>>56], (*[17]byte)(out[at:])
+		*(*[16]byte)(step[1:]) = [16]byte(body[first:])
+		switch offset := first + reach - seen.gone; {
+		case seen.a != a || seen.b != b || offset >= reach:
+			step[0], at = byte(s.width-1)<<2, at+1+s.width
+		case high <= longestCopy:
+			word.PutUint16(step[1+s.low&7:], uint16(offset<<8|offset>>8<<5|(high-minCopy)<<2|1))
+			step[0], at = byte(s.low-1)<<2, at+s.low+3
+		default:
+			word.PutUint32(step[1+s.low&7:], uint32(offset<<8|(high-1)<<2|2))
+			step[0], at = byte(s.low-1)<<2, at+s.low+4
+		}
+		seen.a, seen.b, seen.gone = a, b, first+reach
+	}
+	return appendLiteral(out[:at], body[first:])
+}
 
 // lengthSnappy compresses a page body that ends in count strings of one short size, taking the
 // length of each from the one before. In ids and hashes a search finds little more. It gives nil for any other body.

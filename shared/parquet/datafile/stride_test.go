@@ -4,29 +4,32 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/klauspost/compress/snappy"
 	"github.com/lakedrop/lakedrop/shared/column"
 )
 
-func TestStrideSnappyIsSnappyOrNothing(t *testing.T) {
+func TestAStrideGivesSnappy(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
-		levels, count, width := random.IntN(300), random.IntN(200), random.IntN(65)
-		body, base := make([]byte, levels), random.Uint64()
+		levels, count, bits := random.IntN(300), 1+random.IntN(600), random.IntN(65)
+		s := stride{width: 8, low: 1 + random.IntN(4)}
+		if random.IntN(2) == 0 {
+			s = stride{width: 9 + random.IntN(8), low: 1 + random.IntN(5), bigEndian: true}
+		}
+		body, base := make([]byte, levels), random.Uint64()*uint64(random.IntN(2))
 		for range count {
-			body = binary.LittleEndian.AppendUint64(body, base^random.Uint64()>>(64-random.IntN(width+1)))
-		}
-		packed := strideSnappy(nil, body, count)
-		if packed == nil {
-			if count >= 2 {
-				t.Fatalf("gave up on %d values that differ in %d bits", count, width)
+			number := base ^ random.Uint64()>>(64-random.IntN(bits+1))
+			if s.bigEndian {
+				body = binary.BigEndian.AppendUint64(append(body, bytes.Repeat([]byte{byte(-random.IntN(2))}, s.width-8)...), number)
+			} else {
+				body = binary.LittleEndian.AppendUint64(body, number)
 			}
-			continue
 		}
-		if unpacked, err := snappy.DecodeStrict(nil, packed); err != nil || !bytes.Equal(unpacked, body) {
-			t.Fatalf("%d values of %d bits after %d bytes do not come back: %v", count, width, levels, err)
+		if unpacked, err := snappy.DecodeStrict(nil, s.snappy(nil, slices.Clip(body), count)); err != nil || !bytes.Equal(unpacked, body) {
+			t.Fatalf("%d values of %d bits after %d bytes do not come back by %+v: %v", count, bits, levels, s, err)
 		}
 	}
 }

@@ -1,7 +1,10 @@
 package csv
 
 import (
+	"slices"
+
 	"github.com/lakedrop/lakedrop/shared/convert/internal/grid"
+	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 )
 
@@ -42,7 +45,7 @@ func (s *rowSplitter) plainRows(b *grid.Block) {
 		if len(s.places) < 2*width {
 			s.morePlaces()
 		}
-		taken := s.plainFields(b.Cells[len(rows):], cap(rows))
+		taken, broken := s.plainFields(b.Cells[len(rows):], cap(rows))
 		if taken == 0 {
 			break
 		}
@@ -54,19 +57,40 @@ func (s *rowSplitter) plainRows(b *grid.Block) {
 		if data[next-1] != '\n' || end > plainTo || len(raw) > input.MaxField || string(raw) == string(s.header) || string(raw) == string(s.marked) {
 			break
 		}
+		s.line = s.nextLine
+		if broken {
+			if s.lastLineIsAsWide(end, taken) {
+				break
+			}
+			s.note(sawLinesInQuotes, nil)
+			s.nextLine += int64(unpack.CountLines(raw))
+		}
 		rows = rows[:len(rows)+1]
 		row := &rows[len(rows)-1]
-		row.ID, row.Line, row.Raw = s.nextLine, s.nextLine, raw
+		row.ID, row.Line, row.Raw = s.line, s.line, raw
 		s.at, s.nextLine, s.places = next, s.nextLine+1, s.places[taken:]
 	}
 	s.seen.rows += int64(len(rows) - len(b.Rows))
 	b.Rows = rows
 }
 
+// lastLineIsAsWide takes a record of several lines, with so many marks. Unless its last line has the fields of a row, its lines are no rows.
+func (s *rowSplitter) lastLineIsAsWide(end, marks int) bool {
+	fields := 1
+	for _, at := range slices.Backward(s.places[:marks]) {
+		if c := s.data[at]; c == s.delimiter[0] {
+			fields++
+		} else if c != s.quote && int(at) < end {
+			break
+		}
+	}
+	return fields == s.reader.width
+}
+
 // plainFields puts a record's cells in every stride-th place of out, and counts its marks up to the
-// one that ends the last field. It returns 0 for any other record than one of just so many fields on
-// one line, each either without quotes or quoted from end to end.
-func (s *splitter) plainFields(out []cell, stride int) (taken int) {
+// one that ends the last field. It returns 0 for any other record than one of just so many fields,
+// each either without quotes or quoted from end to end. broken means that a value has a line end.
+func (s *splitter) plainFields(out []cell, stride int) (taken int, broken bool) {
 	data, places, start := s.data, s.places, uint32(s.at)
 	delimiter, quote, step := s.delimiter[0], s.quote, uint32(len(s.delimiter))
 	for at := 0; uint(at) < uint(len(out)) && uint(taken) < uint(len(places)); at += stride {
@@ -75,36 +99,34 @@ func (s *splitter) plainFields(out []cell, stride int) (taken int) {
 		out[at] = cell{Start: start, End: end}
 		if data[end] != delimiter {
 			if data[end] == quote && end == start {
-				if taken = pastPlainQuotes(data, places, taken, delimiter, quote); taken == 0 {
-					return 0
+				if taken = pastPlainQuotes(data, places, taken, delimiter, quote, &broken); taken == 0 {
+					return 0, false
 				}
 				end = places[taken-1]
 				out[at] = cell{Start: start + 1, End: end - 1}
 			}
 			if data[end] != delimiter {
 				if at+stride < len(out) {
-					return 0
+					return 0, false
 				}
-				return taken
+				return taken, broken
 			}
 		}
 		start = end + step
 	}
-	return 0
+	return 0, false
 }
 
 // pastPlainQuotes goes from after an opening quote to after the mark that follows the closing one.
-// It returns 0 at a line end, or if text follows.
-func pastPlainQuotes(data []byte, places []uint32, taken int, delimiter, quote byte) int {
+// It returns 0 if text follows, and sets broken at a line end.
+func pastPlainQuotes(data []byte, places []uint32, taken int, delimiter, quote byte, broken *bool) int {
 	for ; taken+1 < len(places); taken++ {
 		at := places[taken]
-		if data[at] == delimiter {
-			continue
-		}
-		if taken++; data[at] != quote || places[taken] != at+1 {
-			return 0
-		}
-		if data[at+1] != quote {
+		if data[at] != quote {
+			*broken = *broken || data[at] != delimiter
+		} else if taken++; places[taken] != at+1 {
+			break
+		} else if data[at+1] != quote {
 			return taken + 1
 		}
 	}

@@ -19,10 +19,12 @@ type decoder struct {
 	// unnamed are the nameless columns that go nowhere and have had no value yet.
 	unnamed, unnamedUsed []int
 
-	// block holds the rows that are split but not converted, and faults the first bad value of each.
+	// block holds the rows that are split but not converted, and faults the first bad value of each that has one.
 	block  Block
 	faults []input.Fault
-	gaps   gaps
+	// faultOf has each row's place in faults, from 1.
+	faultOf [mostBlockRows]uint8
+	gaps    gaps
 }
 
 // NewDecoder makes a decoder for one worker.
@@ -105,18 +107,16 @@ func (d *decoder) convertBlock(batch *column.Batch, rows *input.Rows) {
 	for i := range d.fields {
 		d.convertColumn(&d.fields[i], batch.Columns[d.fields[i].target])
 	}
-	if len(d.faults) == 0 {
-		rows.Good = append(rows.Good, d.block.Rows...)
-	}
-	for i, fault := range d.faults {
-		fault.Row = d.block.Rows[i]
-		if fault.Problem == "" {
-			rows.Good = append(rows.Good, fault.Row)
-		} else {
-			fault.Spoiled = int32(batch.Rows + i + 1)
-			rows.Bad = append(rows.Bad, fault)
+	good := 0
+	for i := 0; len(d.faults) > 0 && i < len(d.block.Rows); i++ {
+		if d.faultOf[i] > 0 {
+			fault := d.faults[d.faultOf[i]-1]
+			fault.Row, fault.Spoiled = d.block.Rows[i], int32(batch.Rows+i+1)
+			rows.Good, rows.Bad = append(rows.Good, d.block.Rows[good:i]...), append(rows.Bad, fault)
+			good, d.faultOf[i] = i+1, 0
 		}
 	}
+	rows.Good = append(rows.Good, d.block.Rows[good:]...)
 	batch.Rows += len(d.block.Rows)
 }
 
@@ -154,13 +154,12 @@ func (d *decoder) convertColumn(f *field, node *column.Node) {
 		if problem == "" {
 			continue
 		}
-		if len(d.faults) == 0 {
-			d.faults = append(d.faults, make([]input.Fault, len(cells))...)
+		if d.faultOf[at] == 0 {
+			d.faults = append(d.faults, input.Fault{Column: node.Name, Value: text, Problem: problem})
+			d.faultOf[at] = uint8(len(d.faults))
 		}
-		if d.faults[at].Problem == "" {
-			d.faults[at] = input.Fault{Column: node.Name, Value: text, Problem: problem}
-		}
-		d.faults[at].Deciding = d.faults[at].Deciding || f.deciding
+		fault := &d.faults[d.faultOf[at]-1]
+		fault.Deciding = fault.Deciding || f.deciding
 	}
 }
 
