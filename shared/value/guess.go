@@ -40,9 +40,11 @@ type Guesser struct {
 
 	flow     *Dialect
 	dialects [asEither]*Dialect
-	plain    *Dialect
-	clock    clock
-	number   number
+	// times keep the layouts that each of those has read.
+	times  [asEither]Parser
+	plain  *Dialect
+	clock  clock
+	number number
 	// nullsOpen means that the flow has not said which texts are null.
 	nullsOpen bool
 }
@@ -60,6 +62,7 @@ func NewGuesser(d *Dialect, s *Spelling) *Guesser {
 			c.order = ""
 		}
 		g.dialects[reading] = flow.choosing(c)
+		g.times[reading].dialect = &Dialect{cut: d.cut}
 	}
 	return g
 }
@@ -74,7 +77,7 @@ func (g *Guesser) show(guess *Guess, text []byte, quoted bool) {
 	if len(guess.census.first) < judgedValues {
 		g.count(guess, text, quoted)
 	}
-	if guess.common.mixed() || g.setAside(guess, text, quoted) {
+	if guess.common.mixed() || g.isKnownTime(guess, text) || g.setAside(guess, text, quoted) {
 		return
 	}
 	before := guess.common.traits | guess.by[asSet].traits
@@ -85,11 +88,8 @@ func (g *Guesser) show(guess *Guess, text []byte, quoted bool) {
 }
 
 func (g *Guesser) read(guess *Guess, text []byte, quoted bool) {
-	if point := g.solePoint(guess); point != 0 && !quoted {
-		if s, ok := fixedShape(text, point); ok {
-			guess.common.join(s)
-			return
-		}
+	if point := g.solePoint(guess); point != 0 && !quoted && guess.common.joinFixed(text, point) {
+		return
 	}
 	if s, ok := g.commonShape(text); ok && (!quoted || s.traits&sawDate != 0) {
 		guess.common.join(s)
@@ -117,13 +117,13 @@ func (g *Guesser) Number(guess *Guess, text []byte) {
 	if guess.common.mixed() {
 		return
 	}
-	if s, ok := fixedShape(text, '.'); ok {
+	switch s, common := g.commonShape(text); {
+	case common:
 		guess.common.join(s)
-	} else if s, ok := g.commonShape(text); ok {
-		guess.common.join(s)
-	} else if g.number.parse(text, g.plain) {
+	case guess.common.joinFixed(text, '.'):
+	case g.number.parse(text, g.plain):
 		guess.common.join(g.number.shapeOf())
-	} else {
+	default:
 		guess.Other()
 	}
 	g.suspect(guess, text, false)
@@ -179,12 +179,12 @@ func (g *Guesser) observe(guess *Guess, text []byte, numbers bool) {
 		case reading != asSet && shapes[asSet].traits&sawNumber != 0 && d.point == g.dialects[asSet].point:
 			shapes[reading] = shapes[asSet]
 		default:
-			shapes[reading] = g.shapeIn(d, text, numbers)
+			shapes[reading] = g.shapeIn(d, &g.times[reading], text, numbers)
 		}
 		shapes[asEither].take(shapes[reading])
 	}
 	for reading := asFirst; reading <= asSecond && shapes[asEither].mixed() && !guess.by[asEither].mixed(); reading++ {
-		shapes[asEither].take(g.shapeIn(g.dialects[reading], text, numbers))
+		shapes[asEither].take(g.shapeIn(g.dialects[reading], nil, text, numbers))
 	}
 	alive, read := false, false
 	for reading, s := range shapes {
@@ -199,7 +199,7 @@ func (g *Guesser) observe(guess *Guess, text []byte, numbers bool) {
 		keepLeast(&guess.either[second.traits&sawFraction/sawFraction], text)
 	}
 	// Only a value that would be the example is worth another look.
-	if read && shapes[asSet].mixed() && (guess.example == nil || bytes.Compare(text, guess.example) < 0) && g.shapeIn(g.dialects[asSet], text, numbers).mixed() {
+	if read && shapes[asSet].mixed() && (guess.example == nil || bytes.Compare(text, guess.example) < 0) && g.shapeIn(g.dialects[asSet], nil, text, numbers).mixed() {
 		keepLeast(&guess.example, text)
 	}
 }
@@ -220,7 +220,8 @@ func keepLeast(kept *[]byte, text []byte) {
 	}
 }
 
-func (g *Guesser) shapeIn(d *Dialect, text []byte, numbers bool) shape {
+// shapeIn describes a value in one dialect. Unless times is nil, it learns the layout of a date or a time.
+func (g *Guesser) shapeIn(d *Dialect, times *Parser, text []byte, numbers bool) shape {
 	if n := &g.number; numbers && n.parse(text, d) {
 		s := g.numberShape(text)
 		if s.traits == sawNumber && d.spelling.groupsFree && triples.Match(text) {
@@ -234,7 +235,8 @@ func (g *Guesser) shapeIn(d *Dialect, text []byte, numbers bool) shape {
 	if _, found := nonFinite(text); found && numbers {
 		return shape{traits: sawNumber | sawNonFinite}
 	}
-	m, problem := readMoment(text, d, notDate)
+	c := newCursor(text, d)
+	m, problem := c.moment(d, notDate)
 	if problem != "" && numbers {
 		return g.amountShape(d, text)
 	}
@@ -245,20 +247,26 @@ func (g *Guesser) shapeIn(d *Dialect, text []byte, numbers bool) shape {
 	if problem != "" {
 		return shape{traits: sawText}
 	}
+	if times != nil {
+		times.learn(text, &m, &c.written)
+	}
+	return shape{traits: g.timeTraits(localTime{micros: local, offset: m.offset, timed: m.timed, zoned: m.zoned}, m.swappable && m.day <= 12 && m.day != m.month)}
+}
+
+func (g *Guesser) timeTraits(r localTime, eitherDay bool) traits {
 	date := sawDate
-	if m.swappable && m.day <= 12 && m.day != m.month {
+	if eitherDay {
 		date |= sawEitherDay
 	}
-	_, problem = g.clock.settle(local-int64(m.offset)*microsInSecond, m.zoned)
-	switch {
-	case m.timed && problem == "":
-		return shape{traits: date | sawTime}
-	case m.timed:
-		return shape{traits: sawText}
+	switch _, problem := g.clock.settle(r.micros-int64(r.offset)*microsInSecond, r.zoned); {
+	case r.timed && problem == "":
+		return date | sawTime
+	case r.timed:
+		return sawText
 	case problem != "":
-		return shape{traits: date | sawNoMidnight}
+		return date | sawNoMidnight
 	}
-	return shape{traits: date}
+	return date
 }
 
 // triples are how addresses and telephone numbers are written too.

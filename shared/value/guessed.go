@@ -66,7 +66,12 @@ func surelyKept(text []byte, point byte) bool {
 		return true
 	}
 	sum, places, _, ok := quickFixed(text, point)
-	if !ok || sum >= 1<<62 {
+	return ok && nearestDoubleKeeps(sum, places)
+}
+
+// nearestDoubleKeeps is that test for sum / 10^places.
+func nearestDoubleKeeps(sum uint64, places int) bool {
+	if sum >= 1<<62 {
 		return false
 	}
 	// How far the double lies from the number, in units of its last digit. The sum is high and a small rest.

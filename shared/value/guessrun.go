@@ -1,12 +1,18 @@
 package value
 
-import "time"
+import (
+	"bytes"
+	"time"
+)
 
 // Run observes the first values of a column for as long as they are spelled like those before, and
 // counts them. The one that stops it is for Text, which makes the same of any of them, only more slowly.
 func (g *Guesser) Run(guess *Guess, data []byte, spans []Span) int {
 	if len(guess.census.first) < judgedValues || g.dialects[asSet].valueLikeNulls {
 		return 0
+	}
+	if guess.by[asEither].traits&sawDate != 0 {
+		return runOf(data, spans, func(text []byte) bool { return g.isKnownTime(guess, text) })
 	}
 	inUTC := g.clock.zone == time.UTC
 	switch guess.common.traits {
@@ -50,11 +56,43 @@ func runOf(data []byte, spans []Span, fits func(text []byte) bool) int {
 	return len(spans)
 }
 
-// wholeRun takes whole numbers without a sign or a leading zero.
+// isKnownTime reports whether a value has a layout that the readings know, and would add nothing to the guess.
+func (g *Guesser) isKnownTime(guess *Guess, text []byte) bool {
+	either := guess.by[asEither].traits
+	if either&sawDate == 0 || guess.by[asSet].traits&sawText != 0 && (guess.example == nil || bytes.Compare(text, guess.example) < 0) {
+		return false
+	}
+	var shown traits
+	var order swapping
+	for reading := range g.times {
+		by := guess.by[reading].traits
+		if by&sawText != 0 {
+			continue
+		}
+		// The readings differ only in the order of day and month.
+		if shown == 0 || order.swappable {
+			local, swapped, ok := g.times[reading].recall(text)
+			if !ok {
+				return false
+			}
+			shown, order = g.timeTraits(local, swapped.otherDay), swapped
+		}
+		if shown&^(by&either) != 0 || by&(sawBoolean|sawNumber|sawAmount|sawTriples) != 0 {
+			return false
+		}
+	}
+	return shown != 0
+}
+
+// wholeRun takes whole numbers without a plus or a leading zero.
 func (s *shape) wholeRun(data []byte, spans []Span) int {
 	for i, span := range spans {
-		count := span.End - span.Start
-		if count-1 >= safeDigits || span.End < 16 || data[span.Start] == '0' && count > 1 {
+		if span.End == span.Start || span.End < 16 {
+			return i
+		}
+		start := span.Start + minus(data, span)
+		count := span.End - start
+		if count == 0 || span.End-span.Start > safeDigits || data[start] == '0' && count > 1 {
 			return i
 		}
 		bad := notDigits(lastDigits(data, span.End, count))
@@ -71,11 +109,9 @@ func (s *shape) wholeRun(data []byte, spans []Span) int {
 
 func (s *shape) fixedRun(data []byte, spans []Span, point byte) int {
 	for i, span := range spans {
-		found, ok := fixedShape(data[span.Start:span.End], point)
-		if !ok {
+		if !s.joinFixed(data[span.Start:span.End], point) && s.wholeRun(data, spans[i:i+1]) == 0 {
 			return i
 		}
-		s.join(found)
 	}
 	return len(spans)
 }

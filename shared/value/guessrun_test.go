@@ -1,6 +1,7 @@
 package value
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"reflect"
 	"testing"
@@ -11,14 +12,17 @@ func TestRunsGuessWhatValuesOneByOneDo(t *testing.T) {
 	pools := [][]string{
 		{"1", "0", "987654", "123456789012"}, {"12.5", "-0.25", "1234.50", "3"}, {"1.250", "12.000"}, {"true", "No"},
 		{"2026-01-31", "2026-03-29"}, {"2026-01-31 10:00:00", "2026-01-31T10:00:00Z"},
+		{"31.01.2026", "28.02.2026"}, {"1/31/2026", "3/3/2026"}, {"01/02/2026", "03/04/2026"}, {"05/05/2026"}, {"3/28/2026 2:30:00 AM", "12/28/2026 11:30:00 PM"},
+		{"2026-01-31T10:00:00+01:00", "2026-06-30T10:00:00-08:00"}, {"31 Jan 2026", "28 Mar 2026"}, {"-73.97412109375001", "0.30000000000000004", "7"},
 	}
-	odd := []string{"007", "-5", "1234567890123456", "1234567x9012", "1.5", "0.123456789012345", "1,5", "1", "yes", "x", "2026-02-30", "2026-03-29 02:30:00", "2026-01-31"}
+	odd := []string{"007", "-5", "1234567890123456", "1234567x9012", "1.5", "0.123456789012345", "1,5", "1", "yes", "x", "2026-02-30", "2026-03-29 02:30:00", "2026-01-31",
+		"01.02.2026", "01.13.2026", "31.02.2026", "13/02/2026", "02/13/2026", "04/05/2026", "1/13/2026", "3/29/2026 2:30:00 AM", "0001-01-01T00:00:00+01:00", "-", "-0", "-07"}
 	berlin, err := time.LoadLocation("Europe/Berlin")
 	if err != nil {
 		t.Fatal(err)
 	}
 	r, inRuns := rand.New(rand.NewPCG(9, 9)), 0
-	for round := range 1500 {
+	for round := range 2800 {
 		dialect, pool := *Plain(), pools[round%len(pools)]
 		if r.IntN(2) == 0 {
 			dialect.zone = berlin
@@ -37,6 +41,11 @@ func TestRunsGuessWhatValuesOneByOneDo(t *testing.T) {
 		g := NewGuesser(&dialect, NewSpelling(Settings{}, nil))
 		for _, s := range spans {
 			g.Text(&want, data[s.Start:s.End])
+			for i := range g.times {
+				if known := g.times[i].layouts; known != nil {
+					*known = layouts{}
+				}
+			}
 		}
 		for i := 0; i < len(spans); i++ {
 			run := g.Run(&got, data, spans[i:])
@@ -50,5 +59,26 @@ func TestRunsGuessWhatValuesOneByOneDo(t *testing.T) {
 	}
 	if inRuns == 0 {
 		t.Error("no value was taken in a run")
+	}
+}
+
+func TestTheShortCutToANumbersShapeAgreesWithTheFullReader(t *testing.T) {
+	r, taken := rand.New(rand.NewPCG(7, 7)), 0
+	for range 50_000 {
+		text := fmt.Appendf(nil, "%.*f", r.IntN(20), r.NormFloat64()*tens[r.IntN(9)]/100)
+		if r.IntN(3) == 0 {
+			text[len(text)-1] = "019"[r.IntN(3)]
+		}
+		var got shape
+		var full number
+		if !got.joinFixed(text, '.') {
+			continue
+		}
+		if taken++; !full.parse(text, Plain()) || got != full.shapeOf() {
+			t.Fatalf("%s has the shape %+v, and %+v by the short cut", text, full.shapeOf(), got)
+		}
+	}
+	if taken < 25_000 {
+		t.Errorf("only %d numbers took the short cut", taken)
 	}
 }

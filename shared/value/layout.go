@@ -170,16 +170,19 @@ func (p *Parser) learn(text []byte, m *moment, w *written) {
 	}
 }
 
+// swapping is what the other order of day and month would make of a date.
+type swapping struct{ swappable, otherDay bool }
+
 // recall is readLocal for a value of a known layout. It leaves any other, and any that is wrong, to that.
-func (p *Parser) recall(text []byte) (r localTime, ok bool) {
+func (p *Parser) recall(text []byte) (r localTime, s swapping, ok bool) {
 	var o outline
 	var digits digitValues
-	if !o.part(text, &digits) {
-		return r, false
+	if p.layouts == nil || !o.part(text, &digits) {
+		return r, s, false
 	}
 	l, found := p.layouts.find(&o)
 	if !found {
-		return r, false
+		return r, s, false
 	}
 	pair := func(at int) int { return int(digits[l.places[at]&63])*10 + int(digits[l.places[at+1]&63]) }
 	year, month, day := pair(0)*100+pair(2), pair(4)+int(l.month), pair(6)+int(l.day)
@@ -207,6 +210,8 @@ func (p *Parser) recall(text []byte) (r localTime, ok bool) {
 	}
 	if ok && l.swappable {
 		p.noteValidOrder(month, day, l.monthFirst, l.dotted, text)
+		// The top bit spares a branch that cannot be predicted.
+		s = swapping{swappable: true, otherDay: (day-13)&-((day-month)*(day-month)) < 0}
 	}
-	return r, ok
+	return r, s, ok
 }

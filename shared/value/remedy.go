@@ -200,7 +200,7 @@ var swappedPatterns = map[string][]string{
 func (g *Guesser) timeCandidates() []candidate {
 	cutting := *g.dialects[asSet]
 	cutting.cut, cutting.lastYear = true, 0
-	candidates := []candidate{{Remedy: Remedy{Cut: true}, read: func(s specimen) shape { return g.shapeIn(&cutting, []byte(s.text), false) }}}
+	candidates := []candidate{{Remedy: Remedy{Cut: true}, read: func(s specimen) shape { return g.shapeIn(&cutting, nil, []byte(s.text), false) }}}
 	for i, format := range slices.Concat(usualPatterns(), swappedPatterns[cutting.order]) {
 		p, fits := pattern{steps: format, mismatch: notDate}, shape{traits: sawDate}
 		if strings.Contains(format, "%M") {

@@ -134,31 +134,28 @@ func (n *number) shapeOf() shape {
 	return s
 }
 
-// fixedShape is a short cut to shapeOf for a few digits on both sides of a point.
-func fixedShape(text []byte, point byte) (shape, bool) {
-	if len(text) > 0 && text[0] == '-' {
-		text = text[1:]
+// joinFixed is a short cut to joining shapeOf, for up to 19 digits on both sides of a point. It reports whether it could take that.
+func (s *shape) joinFixed(text []byte, point byte) bool {
+	sum, places, negative, ok := quickFixed(text, point)
+	digits := text
+	if negative {
+		digits = text[1:]
 	}
-	whole := 0
-	for whole < len(text) && isDigit(text[whole]) {
-		whole++
+	whole := len(digits) - places - 1
+	if !ok || places == 0 || whole == 0 || digits[0] == '0' && whole > 1 {
+		return false
 	}
-	if whole == 0 || whole+1 >= len(text) || len(text) > safeDigits+1 || text[whole] != point || text[0] == '0' && whole > 1 {
-		return shape{}, false
+	if len(digits) > safeDigits+1 && s.traits&sawLoss == 0 && !nearestDoubleKeeps(sum, places) {
+		return false
 	}
-	scale := 0
-	for i, c := range text[whole+1:] {
-		if !isDigit(c) {
-			return shape{}, false
-		}
-		if c != '0' {
-			scale = i + 1
-		}
+	for ; places > int(s.scale) && sum%10 == 0; places-- {
+		sum /= 10
 	}
-	if text[0] == '0' {
+	if digits[0] == '0' {
 		whole = 0
 	}
-	return shape{traits: sawNumber | sawFraction, whole: int32(whole), scale: int32(scale)}, true
+	s.traits, s.whole, s.scale = s.traits|sawNumber|sawFraction, max(s.whole, int32(whole)), max(s.scale, int32(places))
+	return true
 }
 
 // survivesDouble reports whether the nearest double, printed again, has the same digits.

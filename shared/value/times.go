@@ -58,7 +58,7 @@ func (p *Parser) readLocal(text []byte, misspelled Problem) (localTime, Problem)
 // quickLocal reads a known layout, or ISO 8601 in UTC or without an offset.
 func (p *Parser) quickLocal(text []byte) (r localTime, ok bool) {
 	if p.layouts != nil {
-		r, ok = p.recall(text)
+		r, _, ok = p.recall(text)
 	}
 	switch {
 	case ok || p.pattern != nil:
