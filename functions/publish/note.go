@@ -69,7 +69,7 @@ func Behind(ctx context.Context, f *flow.Flow) (ofOutputs []ledger.Unpublished, 
 		}
 		ofOutputs = append(ofOutputs, behind...)
 	}
-	if f.Table != nil && f.InboxURL() == "" && f.Parent == nil && !f.Publishes() {
+	if f.Table != nil && f.Table.URL != "" && f.InboxURL() == "" && f.Parent == nil && !f.Publishes() {
 		return stopped(ctx, f)
 	}
 	if !f.Publishes() {
