@@ -17,10 +17,9 @@ import (
 
 // export is the rows that a sender means as one delivery.
 type export struct {
-	// listed is when its last manifest was written.
-	listed time.Time
-	dir    string
-	parts  [][]row
+	begun time.Time
+	dir   string
+	parts [][]row
 	// manifests are all that name its parts.
 	manifests []*plainFile
 	// cut says that a part cannot be read, and overwritten that the next export has begun in its place.
@@ -106,7 +105,7 @@ func (m *partsModel) senderActs() {
 
 // begin plans the writes of an export, with its manifest last. Its last part has what looks like a number in a column of text.
 func (m *partsModel) begin(parts int, cut bool) {
-	e := &export{dir: fmt.Sprint("day", len(m.exports), "/"), cut: cut}
+	e := &export{begun: time.Now(), dir: fmt.Sprint("day", len(m.exports), "/"), cut: cut}
 	if m.sameNames {
 		m.clearFolder()
 		e.dir = "latest/"
@@ -122,13 +121,13 @@ func (m *partsModel) begin(parts int, cut bool) {
 			data = append(data, `1,2,"never closed`...)
 		}
 		e.parts, m.writes = append(e.parts, rows), append(m.writes, func() {
-			// A part that is this late would be taken for the next export's.
-			if m.named && m.sameNames && len(e.manifests) > 0 && time.Since(e.listed) > 10*time.Minute {
-				m.sendManifest(e, "write the manifest again", "")
-			}
 			m.put(key, data)
 			m.note("send a part", key, fmt.Sprint(rows))
 			m.raise(event.Created, key)
+			// Parts that lie so far apart could be of two exports, so the manifest waits until it is the last to be written.
+			if m.named && m.sameNames && len(e.manifests) > 0 && len(m.writes) == 0 && time.Since(e.begun) > 10*time.Minute {
+				m.sendManifest(e, "write the manifest again", "")
+			}
 		})
 	}
 	m.writes = append(m.writes, func() { m.sendManifest(e, "send a manifest", "") })
@@ -166,7 +165,7 @@ func (m *partsModel) sendManifest(e *export, what, prefix string) {
 			}
 		}()
 	}
-	e.manifests, e.listed = append(e.manifests, m.drop(what, name, text, e.parts)), time.Now()
+	e.manifests = append(e.manifests, m.drop(what, name, text, e.parts))
 }
 
 func (m *partsModel) repeatManifest() {

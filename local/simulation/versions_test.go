@@ -71,6 +71,8 @@ func versionsStory(w *world) {
 }
 
 func newVersionsModel(w *world, mode string) *versionsModel {
+	// Two files whose ids look like the numbers of their rows would be compared by their quantities, which do repeat.
+	w.lastRowID = w.newValue()
 	return &versionsModel{
 		world: w, mode: mode, logVersion: -1,
 		files: map[string][]ownedRow{}, adds: map[string]object{}, stacks: map[string][]*heldVersion{}, newest: map[string]*sentFile{},
