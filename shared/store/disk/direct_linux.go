@@ -2,6 +2,7 @@ package disk
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"slices"
 	"sync/atomic"
@@ -83,11 +84,20 @@ func (o *output) startDirect() {
 		var err error
 		for block := range o.full {
 			if err == nil {
-				_, err = o.file.Write(block)
+				err = o.writeBlock(block)
 			}
 			o.free <- written{block, err}
 		}
 	}()
+}
+
+// writeBlock goes back to the page cache, for good, if the file system has taken the flag and then refuses the write.
+func (o *output) writeBlock(block []byte) error {
+	n, err := o.file.Write(block)
+	if errors.Is(err, unix.EINVAL) && setFlags(o.file, 0) == nil {
+		_, err = o.file.Write(block[n:])
+	}
+	return err
 }
 
 // drain puts all that was written in the file.

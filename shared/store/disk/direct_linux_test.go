@@ -58,3 +58,22 @@ func TestAWriteThatFailsInTheBackgroundIsReported(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAFileSystemMayRefuseDirectWritesOnlyWhenTheyCome(t *testing.T) {
+	file, err := os.Create(filepath.Join(t.TempDir(), "draft"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	data := make([]byte, ringSize+3*blockSize+5)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+	// One byte ahead, no block is aligned as the file system wants it.
+	_, ahead := file.Write(data[:1])
+	out := output{file: file}
+	_, err = out.Write(data[1:])
+	if err = errors.Join(ahead, err, out.drain(), file.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := os.ReadFile(file.Name()); err != nil || !bytes.Equal(got, data) {
+		t.Errorf("a file of %d bytes came back with %d, or others: %v", len(data), len(got), err)
+	}
+}
