@@ -40,6 +40,8 @@ type deployment struct {
 
 	mu       sync.Mutex
 	requests []string
+	// meddle, unless nil, sees each request first, and may answer it.
+	meddle func(http.ResponseWriter, *http.Request) (answered bool)
 }
 
 // deploy has taken two files through, so that the instances are warm.
@@ -52,8 +54,11 @@ func deploy(t *testing.T) *deployment {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		d.mu.Lock()
 		d.requests = append(d.requests, r.Method+" "+r.URL.Path)
+		meddle := d.meddle
 		d.mu.Unlock()
-		bucket.ServeHTTP(w, r)
+		if meddle == nil || !meddle(w, r) {
+			bucket.ServeHTTP(w, r)
+		}
 	}))
 	t.Cleanup(server.Close)
 	config := filepath.Join(t.TempDir(), "lakedrop.yaml")
@@ -119,11 +124,14 @@ func (d *deployment) deliver(to dispatch.Function, prefix string) []string {
 func (d *deployment) drop(files int) {
 	for range files {
 		d.sent++
-		text := fmt.Sprintf("id\n%d\n", d.sent)
-		modified := map[string]string{"Last-Modified": time.Now().Add(-time.Hour).UTC().Format(http.TimeFormat)}
-		_, err := d.objects.PutObject("lake", fmt.Sprintf("in/%d.csv", d.sent), modified, strings.NewReader(text), int64(len(text)), nil)
-		d.must(err)
+		d.put(fmt.Sprintf("in/%d.csv", d.sent), fmt.Sprintf("id\n%d\n", d.sent), time.Now().Add(-time.Hour))
 	}
+}
+
+func (d *deployment) put(key, text string, at time.Time) {
+	modified := map[string]string{"Last-Modified": at.UTC().Format(http.TimeFormat)}
+	_, err := d.objects.PutObject("lake", key, modified, strings.NewReader(text), int64(len(text)), nil)
+	d.must(err)
 }
 
 // finish takes the staged files to the archive, and checks that each file so far has ended once.

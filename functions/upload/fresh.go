@@ -26,7 +26,7 @@ func look(ctx context.Context, f *flow.Flow, source store.Folder, key string) (_
 // That is the race of two uploads: the loser deletes its files, and here it then goes on from the records.
 func advanceFresh(ctx context.Context, f *flow.Flow, source store.Folder, file ledger.File) (ledger.Key, error) {
 	if source.Holds(ctx, file.Key, file.Version) {
-		f.Ledger.Cache().Uploaded(file)
+		f.Ledger.Cache().Uploaded(file, store.HeldAge(ctx))
 		if f.Archive != nil {
 			first := newAttempt(f, file, nil)
 			first.presumed = true

@@ -145,10 +145,12 @@ func (w *world) someProcess() *process {
 		// A few read the parts of a delivery themselves, as a local run does.
 		Spreads: w.seen["cold start"]%6 != 0,
 	}))
-	// Half of the processes remember what they write and list, as a local run does.
-	if w.seen["cold start"]%2 == 0 {
-		for _, f := range p.set.Flows {
+	// Half of the processes remember what they write and list, as a local run does, and the others keep a deployed function's hints.
+	for _, f := range p.set.Flows {
+		if w.seen["cold start"]%2 == 0 {
 			f.Ledger.Cache().Enable(1)
+		} else {
+			f.Ledger.Cache().EnableHints()
 		}
 	}
 	w.processes = append(w.processes, p)

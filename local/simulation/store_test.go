@@ -8,6 +8,7 @@ import (
 	"iter"
 	"strings"
 	"testing/iotest"
+	"time"
 
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -66,7 +67,7 @@ func (c *client) Read(ctx context.Context, key string, o store.ReadOptions) (io.
 // peekingClient can describe and read a file in one request, as S3 does.
 type peekingClient struct{ *client }
 
-func (c peekingClient) Peek(ctx context.Context, key string, limit int64) (object store.Object, data []byte, err error) {
+func (c peekingClient) Peek(ctx context.Context, key string, limit int64) (object store.Object, data []byte, now time.Time, err error) {
 	request := &call{op: "read", key: key}
 	request.run = func() (err error) {
 		if object, err = c.store.Stat(ctx, key); err != nil {
@@ -76,13 +77,14 @@ func (c peekingClient) Peek(ctx context.Context, key string, limit int64) (objec
 		}
 		c.sawRead(request.by, key)
 		c.seen["source peeked at"]++
+		now = time.Now()
 		data = must(io.ReadAll(must(c.store.Read(ctx, key, store.ReadOptions{Length: limit}))))
 		return nil
 	}
 	if err := c.ask(ctx, request); err != nil {
-		return store.Object{}, nil, err
+		return store.Object{}, nil, now, err
 	}
-	return object, data, nil
+	return object, data, now, nil
 }
 
 // secondPart holds no bytes. It fails a read whose object has changed since it began.

@@ -21,7 +21,7 @@ const (
 	surveyKeys = 1000
 	listedAt   = "listed at"
 	takenAlong = "taken along"
-	// clockMargin covers a modification time that is cut to seconds, and a second between the store's clock and ours.
+	// clockMargin covers a modification time that is cut to seconds, and a second between the clocks of the store's servers.
 	clockMargin = 2 * time.Second
 )
 
@@ -191,13 +191,10 @@ func (c *Cache) Namesakes(ctx context.Context, source string) (Namesakes, error)
 }
 
 // Uploaded notes when a file had surely appeared, in a store that dates a file by the end of its upload.
-func (c *Cache) Uploaded(file File) {
-	at := file.Modified.Add(clockMargin)
-	if lately := time.Now().Add(-cacheTime / 2); at.Before(lately) {
-		at = lately
-	}
+// age is by the store's clock, which may be far from ours.
+func (c *Cache) Uploaded(file File, age time.Duration) {
 	if !file.DatedByStart {
-		c.noteAt(subject{listedAt, string(file.ID())}, nil, at)
+		c.noteAt(subject{listedAt, string(file.ID())}, nil, time.Now().Add(clockMargin-min(age, cacheTime/2)))
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"testing"
+	"time"
 
 	"github.com/lakedrop/lakedrop/shared/store"
 	"github.com/lakedrop/lakedrop/shared/store/memory"
@@ -15,17 +16,17 @@ type peeking struct {
 	refusal error
 }
 
-func (p *peeking) Peek(ctx context.Context, key string, limit int64) (store.Object, []byte, error) {
+func (p *peeking) Peek(ctx context.Context, key string, limit int64) (store.Object, []byte, time.Time, error) {
 	object, err := p.Stat(ctx, key)
 	if err = errors.Join(err, p.refusal); err != nil {
-		return store.Object{}, nil, err
+		return store.Object{}, nil, time.Time{}, err
 	}
 	body, err := p.Read(ctx, key, store.ReadOptions{Length: limit})
 	if err != nil {
-		return object, nil, err
+		return object, nil, time.Time{}, err
 	}
 	data, err := io.ReadAll(body)
-	return object, data, err
+	return object, data, time.Time{}, err
 }
 
 func TestOnlyAWholeFileIsHeldAndOnlyForItsVersion(t *testing.T) {

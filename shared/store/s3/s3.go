@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
@@ -81,17 +82,20 @@ func (b *backend) explainMissing(ctx context.Context, key string) error {
 }
 
 func (b *backend) Read(ctx context.Context, key string, o store.ReadOptions) (io.ReadCloser, error) {
-	return transfer.Read(ctx, o, b.fetching(key))
+	return transfer.Read(ctx, o, b.fetching(key, nil))
 }
 
 // Peek implements store.Peeker.
-func (b *backend) Peek(ctx context.Context, key string, limit int64) (store.Object, []byte, error) {
-	return transfer.Peek(ctx, limit, b.fetching(key))
+func (b *backend) Peek(ctx context.Context, key string, limit int64) (store.Object, []byte, time.Time, error) {
+	var now time.Time
+	object, data, err := transfer.Peek(ctx, limit, b.fetching(key, &now))
+	return object, data, now, err
 }
 
-func (b *backend) fetching(key string) transfer.Fetch {
+// fetching puts the server's time of each answer in now, unless that is nil.
+func (b *backend) fetching(key string, now *time.Time) transfer.Fetch {
 	return func(ctx context.Context, version string, offset, length int64) (io.ReadCloser, store.Object, error) {
-		return b.fetch(ctx, key, version, offset, length)
+		return b.fetch(ctx, key, version, offset, length, now)
 	}
 }
 
@@ -99,7 +103,7 @@ func byteRange(offset, length int64) *string {
 	return aws.String(fmt.Sprintf("bytes=%d-%d", offset, offset+length-1))
 }
 
-func (b *backend) fetch(ctx context.Context, key, version string, offset, length int64) (io.ReadCloser, store.Object, error) {
+func (b *backend) fetch(ctx context.Context, key, version string, offset, length int64, now *time.Time) (io.ReadCloser, store.Object, error) {
 	etag, _ := splitVersion(version)
 	out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.bucket, Key: &key, IfMatch: etag, Range: byteRange(offset, length)})
 	if status(err) == http.StatusRequestedRangeNotSatisfiable {
@@ -111,6 +115,9 @@ func (b *backend) fetch(ctx context.Context, key, version string, offset, length
 	}
 	if err != nil {
 		return nil, store.Object{}, explainRead(err)
+	}
+	if now != nil {
+		*now, _ = awsmiddleware.GetServerTime(out.ResultMetadata)
 	}
 	first, last, size := int64(0), int64(0), aws.ToInt64(out.ContentLength)
 	if out.ContentRange != nil {
