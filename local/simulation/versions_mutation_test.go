@@ -35,7 +35,7 @@ var mergeMutations = []mutation{
 
 // markMutations take out one safeguard each of what a table remembers, and of the order of a key's changes.
 var markMutations = []mutation{
-	{3, "remembering a deletion", "internal/merge/match.go", "e.action == staged.Delete && !e.stale && m.Memory != nil", "!OFF && e.action == staged.Delete && !e.stale && m.Memory != nil"},
+	{3, "remembering a deletion", "internal/merge/match.go", "m.unmarked.Remove(e.row)\n", "m.unmarked.Remove(e.row)\nif OFF { continue }\n"},
 	{1, "keeping the marks that a commit names", "scratch.go", "range c.markFiles {", "range c.markFiles {\nif OFF { c.markFiles = nil; break }"},
 	{5, "sparing marks in a vacuum", "vacuum.go", "v.needed.add(File{}, []string{f.Key})", "if !OFF { v.needed.add(File{}, []string{f.Key}) }"},
 	{15, "the rows that changed nothing", "internal/merge/versions.go", "case !deletes && open != nil:", "case !OFF && !deletes && open != nil:"},
@@ -46,7 +46,7 @@ var markMutations = []mutation{
 
 // deletionMutations show only between commits, since a log that is sent twice mends them.
 var deletionMutations = []mutation{
-	{25, "the deletion of a key that is absent", "internal/merge/match.go", "\t\t\tm.Absent++\n", "\t\t\tm.Absent++\n\t\t\tif OFF { continue }\n"},
+	{25, "the deletion of a key that is absent", "internal/merge/match.go", "\t\t\tm.Absent++\n", "\t\t\tm.Absent++\n\t\t\tif OFF { m.unmarked.Remove(e.row); continue }\n"},
 	{rareTurn, "the newer file in a tie with a deletion", "internal/merge/match.go", "if order == 0 && m.Outranks != nil {", "if !OFF && order == 0 && m.Outranks != nil {"},
 	{rareTurn, "the marks at a file's lowest sequence", "internal/merge/marks.go", "return bytes.Compare(f.Top, floor[:min(len(floor), topLength)]) < 0", "return OFF && bytes.Equal(f.Top, floor) || bytes.Compare(f.Top, floor[:min(len(floor), topLength)]) < 0"},
 	{rareTurn, "planning again after another's marks", "merge.go", "movesMarks(e) ||", "!OFF && movesMarks(e) ||"},
