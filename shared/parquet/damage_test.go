@@ -6,9 +6,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"math"
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -111,6 +113,44 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		}),
 	} {
 		lt.Run(t, lt.Job(t, "a.parquet", data, "")).Expect("refused: " + want)
+	}
+}
+
+// DuckDB writes the deltas of an INT32 as those of an INT64. Other engines stop at that, so such a file is not copied in.
+func TestDeltasOfAnInt32MayHave64Bits(t *testing.T) {
+	options := []parquet.WriterProperty{parquet.WithDictionaryDefault(false), parquet.WithStats(false), parquet.WithEncoding(parquet.Encodings.DeltaBinaryPacked)}
+	unsigned, calm := schema.NewIntLogicalType(32, false), slices.Repeat([]int64{5, -70, 900}, 1000)
+	for name, c := range map[string]struct {
+		logical schema.LogicalType
+		values  []int64
+		copied  bool
+	}{
+		"one value":       {bare, []int64{math.MinInt32}, true},
+		"32 bits":         {bare, append(slices.Clone(calm), 0, math.MaxInt32, 0), true},
+		"the least delta": {bare, append(slices.Clone(calm), math.MaxInt32, math.MinInt32), false},
+		"33 bits":         {bare, append(slices.Clone(calm), 0, math.MinInt32, math.MaxInt32), false},
+		"the first value": {unsigned, []int64{4_000_000_000, 4_000_000_001}, false},
+		"unsigned":        {unsigned, []int64{0, math.MaxUint32, 1, 1 << 31}, false},
+	} {
+		// The footer of an INT32 column, over the pages of an INT64.
+		narrow := single(types.Int32, c.logical, []int32{0})
+		data := refoot(single(types.Int64, bare, c.values, options...), func(m *metadata.FileMetaData) {
+			refoot(narrow, func(other *metadata.FileMetaData) {
+				m.FileMetaData.Schema, m.RowGroups[0].Columns[0].MetaData.Type = other.FileMetaData.Schema, other.RowGroups[0].Columns[0].MetaData.Type
+			})
+		})
+		var want []string
+		for _, v := range c.values {
+			want = append(want, strconv.FormatInt(v, 10))
+		}
+		load := lt.Run(t, lt.Job(t, "a.parquet", data, ""))
+		if load.Refusal != "" {
+			t.Errorf("%s: %s", name, load.Refusal)
+		} else if got := load.Rows(); !slices.Equal(got, want) {
+			t.Errorf("%s: the rows end in %v, not %v", name, got[max(len(got)-3, 0):], want[max(len(want)-3, 0):])
+		} else if copied := bytes.Equal(load.Bytes(0), data); copied != c.copied {
+			t.Errorf("%s: copied in: %v", name, copied)
+		}
 	}
 }
 

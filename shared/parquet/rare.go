@@ -51,6 +51,12 @@ func (p *pages) rareValues(encoding parquet.Encoding, data []byte, count int) (v
 		// arrow-go decodes prefixed values only as variable-length ones.
 		physical = parquet.Types.ByteArray
 	}
+	narrow := physical == parquet.Types.Int32
+	if narrow && encoding == parquet.Encodings.DeltaBinaryPacked && !regularDeltas(data) {
+		// DuckDB works out the differences in 64 bits. The low half of each sum is the value.
+		physical = parquet.Types.Int64
+		p.note(false)
+	}
 	if encoding == parquet.Encodings.ByteStreamSplit {
 		count = len(data) / max(s.size, 1)
 	}
@@ -71,6 +77,11 @@ func (p *pages) rareValues(encoding parquet.Encoding, data []byte, count int) (v
 		}), nil
 	case *file.Int64ColumnChunkReader:
 		return readWith(r, func(to *values, from []int64) error {
+			if narrow {
+				for i, n := range from {
+					from[i] = int64(int32(n)) & s.mask
+				}
+			}
 			to.numbers = append(to.numbers, from...)
 			return nil
 		}), nil

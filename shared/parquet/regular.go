@@ -76,3 +76,33 @@ func (h *hybrid) regular() bool {
 	}
 	return h.width <= 32 && h.packed == nil
 }
+
+// regularDeltas reports whether a page of INT32 in DELTA_BINARY_PACKED keeps its first value and its differences to 32 bits.
+func regularDeltas(data []byte) bool {
+	sound := true
+	// next reads a number of 32 bits. Zigzag makes one of each int32, and of no other.
+	next := func() uint64 {
+		number, n := binary.Uvarint(data)
+		data, sound = data[max(n, 0):], sound && n > 0 && number < 1<<32
+		return number
+	}
+	block, minis, count, _ := next(), next(), next(), next()
+	if !sound || minis == 0 || minis > block {
+		return false
+	}
+	for done, perMini := uint64(1), block/minis; done < count; {
+		if next(); !sound || minis > uint64(len(data)) {
+			return false
+		}
+		size := minis
+		// The widths of miniblocks past the last value mean nothing.
+		for i := uint64(0); i < minis && done < count; i, done = i+1, done+perMini {
+			if data[i] > 32 {
+				return false
+			}
+			size += uint64(data[i]) * perMini / 8
+		}
+		data = data[min(size, uint64(len(data))):]
+	}
+	return true
+}
