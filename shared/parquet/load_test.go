@@ -109,7 +109,6 @@ func TestFileIsHeldAgainstTheTable(t *testing.T) {
 		"new columns refused": {"id:long", func(j *convert.Job) { j.Settings.NewColumns = config.RejectNewColumns }, []string{`refused: *"name"*`}},
 		"new members refused": {"id:long,name:string,pets:array<struct<age:long>>", func(j *convert.Job) { j.Settings.NewColumns = config.RejectNewColumns },
 			[]string{`refused: *"pets.element.toys"*`}},
-		"partitions": {peopleColumns, func(j *convert.Job) { j.Layout.PartitionBy = []string{"id"} }, peopleRows},
 		"lineage": {peopleColumns, func(j *convert.Job) { j.Settings.Lineage = true },
 			[]string{peopleRows[0] + "|a.parquet|1|*", peopleRows[1] + "|a.parquet|2|*", peopleRows[2] + "|a.parquet|3|*"}},
 	} {
@@ -120,6 +119,16 @@ func TestFileIsHeldAgainstTheTable(t *testing.T) {
 			}
 			lt.Run(t, job).Expect(c.want...)
 		})
+	}
+}
+
+func TestAFileIsSplitIntoPartitions(t *testing.T) {
+	job := lt.Job(t, "a.parquet", people(), peopleColumns)
+	job.Layout.PartitionBy = []string{"id"}
+	load := lt.Run(t, job)
+	// Partitions come in no particular order.
+	if got := slices.Sorted(strings.SplitSeq(load.Outcome(), "\n")); len(load.Files) != len(peopleRows) || !slices.Equal(got, peopleRows) {
+		t.Errorf("%d files hold %q", len(load.Files), got)
 	}
 }
 

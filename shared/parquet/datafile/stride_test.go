@@ -17,7 +17,8 @@ func TestAStrideGivesSnappy(t *testing.T) {
 		levels, count, bits := random.IntN(300), 1+random.IntN(600), random.IntN(65)
 		s := stride{width: 8, low: 1 + random.IntN(4)}
 		if random.IntN(2) == 0 {
-			s = stride{width: 9 + random.IntN(8), low: 1 + random.IntN(5), bigEndian: true}
+			s = stride{width: 9 + random.IntN(8), bigEndian: true}
+			s.low = 1 + random.IntN(min(7, s.width-minCopy))
 		}
 		body, base := make([]byte, levels), random.Uint64()*uint64(random.IntN(2))
 		for range count {
