@@ -5,6 +5,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	simdutf8 "github.com/segmentio/asm/utf8"
+
 	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
@@ -68,5 +70,5 @@ func (v *values) isText() bool {
 			return false
 		}
 	}
-	return utf8.Valid(v.bytes)
+	return simdutf8.Valid(v.bytes)
 }
