@@ -114,8 +114,12 @@ func (s site) raceMerges(sets ...changeSet) (lines []line, _ error) {
 	}
 	for _, set := range sets {
 		costs, names := make([][]cost, len(programs)), slices.Clone(programs)
-		for range s.runs {
+		for run := range s.runs {
 			for i, program := range programs {
+				// Spark gets another run only while it is near delta-rs.
+				if run > 0 && program == "spark" && farBehind(typical(costs[i]), typical(costs[i-1])) {
+					continue
+				}
 				err := s.inSite(set.kind.flow(), func(at site) error {
 					if err := linkTree(s.path("table"), at.path("table")); err != nil {
 						return err

@@ -92,10 +92,12 @@ func (b *bench) race(s shape) (_ race, err error) {
 	return all, nil
 }
 
-// outrun reports whether a peer is not worth another run: it cannot read the file, or takes half as long again as the fastest.
+// outrun reports whether a peer is not worth another run: it cannot read the file, or is far behind the fastest.
 func (r race) outrun(peer result) bool {
-	return peer.program == "" || peer.isPeer() && peer.wall > r.fastestPeer().wall*3/2
+	return peer.program == "" || peer.isPeer() && farBehind(peer.cost, r.fastestPeer().cost)
 }
+
+func farBehind(c, other cost) bool { return c.wall > other.wall*3/2 }
 
 // convert runs one program once, and checks that it wrote the good rows.
 func (b *bench) convert(program string, s shape, input string, good, rows int) (r result, err error) {
