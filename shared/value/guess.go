@@ -45,6 +45,7 @@ type Guesser struct {
 	plain  *Dialect
 	clock  clock
 	number number
+	fixed  fixedRoom
 	// nullsOpen means that the flow has not said which texts are null.
 	nullsOpen bool
 }

@@ -20,7 +20,7 @@ func (g *Guesser) Run(guess *Guess, data []byte, spans []Span) int {
 		return guess.common.wholeRun(data, spans)
 	case sawNumber | sawFraction:
 		if point := g.solePoint(guess); point != 0 {
-			return guess.common.fixedRun(data, spans, point)
+			return guess.common.fixedRun(&g.fixed, data, spans[:min(len(spans), mostInRun)], point)
 		}
 	case sawBoolean, sawBoolean | sawYes | sawNo:
 		shortest := len("true")
@@ -107,11 +107,19 @@ func (s *shape) wholeRun(data []byte, spans []Span) int {
 	return len(spans)
 }
 
-func (s *shape) fixedRun(data []byte, spans []Span, point byte) int {
-	for i, span := range spans {
-		if !s.joinFixed(data[span.Start:span.End], point) && s.wholeRun(data, spans[i:i+1]) == 0 {
+// fixedRun takes those, and numbers with a point, for a shape that has seen some.
+func (s *shape) fixedRun(room *fixedRoom, data []byte, spans []Span, point byte) int {
+	count := fixeds(room.numbers[:], room.places[:], data, spans, point)
+	for i, span := range spans[:count] {
+		digits, places := data[span.Start+minus(data, span):span.End], int(room.places[i])
+		whole := len(digits) - places - min(places, 1)
+		// Most values add nothing. The last test is for a leading zero, with no branch on the count of digits.
+		if whole <= int(s.whole) && places <= int(s.scale) && len(digits) <= safeDigits && int(digits[0]-'0')+int(uint32(whole-2)>>31) != 0 {
+			continue
+		}
+		if !s.joinDigits(digits, magnitude(room.numbers[i]), places) && s.wholeRun(data, spans[i:i+1]) == 0 {
 			return i
 		}
 	}
-	return len(spans)
+	return count
 }

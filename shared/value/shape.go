@@ -137,12 +137,16 @@ func (n *number) shapeOf() shape {
 // joinFixed is a short cut to joining shapeOf, for up to 19 digits on both sides of a point. It reports whether it could take that.
 func (s *shape) joinFixed(text []byte, point byte) bool {
 	sum, places, negative, ok := quickFixed(text, point)
-	digits := text
 	if negative {
-		digits = text[1:]
+		text = text[1:]
 	}
+	return ok && s.joinDigits(text, sum, places)
+}
+
+// joinDigits is joinFixed for a number without its sign, which has been read.
+func (s *shape) joinDigits(digits []byte, sum uint64, places int) bool {
 	whole := len(digits) - places - 1
-	if !ok || places == 0 || whole == 0 || digits[0] == '0' && whole > 1 {
+	if places == 0 || whole == 0 || digits[0] == '0' && whole > 1 {
 		return false
 	}
 	if len(digits) > safeDigits+1 && s.traits&sawLoss == 0 && !nearestDoubleKeeps(sum, places) {

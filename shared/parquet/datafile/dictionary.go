@@ -20,6 +20,7 @@ const (
 	hashed = math.MaxUint64
 	// A table starts roomy, since a collision among a few common values costs a missed branch in many rows.
 	firstSlotBits = 7
+	keysAtOnce    = 256
 )
 
 // key is a number, or a short string with its length in the last byte.
@@ -40,6 +41,14 @@ func newDictionary(like *column.Vector) *dictionary {
 	return &dictionary{values: like.Like(), slots: make([]uint32, 1<<firstSlotBits), shift: 64 - firstSlotBits}
 }
 
+// emptied keeps the room that it has grown to.
+func (d *dictionary) emptied() *dictionary {
+	d.values.Reset()
+	clear(d.slots)
+	d.keys, d.seen = d.keys[:0], 0
+	return d
+}
+
 func (d *dictionary) memory() int {
 	const overhead = 400
 	return overhead + d.values.Size() + 16*cap(d.keys) + 4*len(d.slots)
@@ -52,48 +61,36 @@ func (d *dictionary) number(e *encoder, v *column.Vector, limit int) bool {
 	d.seen += len(e.indexes)
 	// This many distinct values are expected among so many random draws from limit.
 	allowed := 1 + int(float64(limit)*-math.Expm1(-float64(d.seen)/float64(limit)))
-	for i := d.numberKnown(e.indexes, v, 0); i < len(e.indexes); i = d.numberKnown(e.indexes, v, i) {
-		if len(d.keys) >= allowed || d.values.Size() > maxDictionaryBytes {
-			return false
+	var room [keysAtOnce]key
+	for first := 0; first < len(e.indexes); first += keysAtOnce {
+		indexes := e.indexes[first:min(first+keysAtOnce, len(e.indexes))]
+		keys := room[:len(indexes)]
+		fillKeys(keys, v, first)
+		for i := 0; i < len(keys); i++ {
+			if i += d.atHome(indexes[i:], keys[i:], v.Storage == column.Bytes); i == len(keys) {
+				break
+			}
+			slot := d.slot(keys[i], v, first+i)
+			if indexes[i] = *slot - 1; *slot != 0 {
+				continue
+			}
+			if len(d.keys) >= allowed || d.values.Size() > maxDictionaryBytes {
+				return false
+			}
+			indexes[i] = uint32(len(d.keys))
+			d.values.AppendValue(v, first+i)
+			d.insert(slot, keys[i])
 		}
-		d.insert(v, i)
 	}
 	return true
 }
 
-// numberKnown fills indexes from start, and returns where it met a value that is not in the dictionary.
-func (d *dictionary) numberKnown(indexes []uint32, v *column.Vector, start int) int {
-	for i := start; i < len(indexes); i++ {
-		switch v.Storage {
-		case column.Ints:
-			i += d.integerRun(indexes[i:], v.Ints[i:])
-		case column.Bytes:
-			i += d.textRun(indexes[i:], v, i)
-		}
-		if i == len(indexes) {
-			break
-		}
-		k := keyOf(v, i)
-		for at := k.home(d.shift); ; at++ {
-			slot := d.slots[at&uint64(len(d.slots)-1)]
-			if slot == 0 {
-				return i
-			}
-			if d.keys[slot-1] == k && (v.Storage != column.Bytes || k.high != hashed || bytes.Equal(d.values.BytesAt(int(slot-1)), v.BytesAt(i))) {
-				indexes[i] = slot - 1
-				break
-			}
-		}
-	}
-	return len(indexes)
-}
-
-// integerRun numbers values for as long as each is in the first slot that it could be in, and counts them.
-func (d *dictionary) integerRun(indexes []uint32, values []int64) int {
-	slots, keys, shift := d.slots, d.keys, d.shift
-	for i, value := range values[:len(indexes)] {
-		place := slots[key{low: uint64(value)}.home(shift)] - 1
-		if place >= uint32(len(keys)) || keys[place].low != uint64(value) {
+// atHome numbers keys for as long as each is in the first slot that it could be in, and counts them.
+func (d *dictionary) atHome(indexes []uint32, keys []key, text bool) int {
+	slots, known, shift := d.slots, d.keys, d.shift
+	for i, k := range keys[:len(indexes)] {
+		place := slots[k.home(shift)] - 1
+		if place >= uint32(len(known)) || known[place] != k || text && k.high == hashed {
 			return i
 		}
 		indexes[i] = place
@@ -101,37 +98,25 @@ func (d *dictionary) integerRun(indexes []uint32, values []int64) int {
 	return len(indexes)
 }
 
-// textRun is integerRun for the short strings from the first.
-func (d *dictionary) textRun(indexes []uint32, v *column.Vector, first int) int {
-	slots, keys, shift, data := d.slots, d.keys, d.shift, v.Bytes[:cap(v.Bytes)]
-	var start uint32
-	if first > 0 {
-		start = v.Ends[first-1]
-	}
-	for i, end := range v.Ends[first:][:len(indexes)] {
-		if end-start > shortText || int(start)+16 > len(data) {
-			return i
+// slot gives that of v's i-th value, whose key is k, or the empty one that it would get.
+func (d *dictionary) slot(k key, v *column.Vector, i int) *uint32 {
+	for at := k.home(d.shift); ; at++ {
+		slot := &d.slots[at&uint64(len(d.slots)-1)]
+		if *slot == 0 || d.keys[*slot-1] == k && (v.Storage != column.Bytes || k.high != hashed || bytes.Equal(d.values.BytesAt(int(*slot-1)), v.BytesAt(i))) {
+			return slot
 		}
-		k := shortKey((*[16]byte)(data[start:]), end-start)
-		place := slots[k.home(shift)] - 1
-		if place >= uint32(len(keys)) || keys[place] != k {
-			return i
-		}
-		indexes[i], start = place, end
 	}
-	return len(indexes)
 }
 
-func (d *dictionary) insert(v *column.Vector, i int) {
-	d.values.AppendValue(v, i)
-	d.keys = append(d.keys, keyOf(v, i))
-	first := len(d.keys) - 1
-	if 4*len(d.keys) > len(d.slots) {
-		d.slots, d.shift, first = make([]uint32, 2*len(d.slots)), d.shift-1, 0
+func (d *dictionary) insert(slot *uint32, k key) {
+	d.keys = append(d.keys, k)
+	if *slot = uint32(len(d.keys)); 4*len(d.keys) <= len(d.slots) {
+		return
 	}
+	d.slots, d.shift = make([]uint32, 2*len(d.slots)), d.shift-1
 	mask := uint64(len(d.slots) - 1)
-	for place := first; place < len(d.keys); place++ {
-		at := d.keys[place].home(d.shift)
+	for place, k := range d.keys {
+		at := k.home(d.shift)
 		for d.slots[at&mask] != 0 {
 			at++
 		}
@@ -139,21 +124,39 @@ func (d *dictionary) insert(v *column.Vector, i int) {
 	}
 }
 
-func keyOf(v *column.Vector, i int) key {
+// fillKeys gives those of v's values from the first.
+func fillKeys(keys []key, v *column.Vector, first int) {
 	switch v.Storage {
 	case column.Ints:
-		return key{low: uint64(v.Ints[i])}
+		for i, value := range v.Ints[first:][:len(keys)] {
+			keys[i] = key{low: uint64(value)}
+		}
 	case column.Floats:
-		return key{low: math.Float64bits(v.Floats[i])}
+		for i, value := range v.Floats[first:][:len(keys)] {
+			keys[i] = key{low: math.Float64bits(value)}
+		}
 	case column.Wide:
-		return key{low: v.Wide[i].LowBits(), high: uint64(v.Wide[i].HighBits())}
+		for i, value := range v.Wide[first:][:len(keys)] {
+			keys[i] = key{low: value.LowBits(), high: uint64(value.HighBits())}
+		}
+	case column.Bytes:
+		data, start := v.Bytes[:cap(v.Bytes)], uint32(0)
+		if first > 0 {
+			start = v.Ends[first-1]
+		}
+		for i, end := range v.Ends[first:][:len(keys)] {
+			switch {
+			case end-start > shortText:
+				keys[i] = key{low: xxh3.Hash(data[start:end]), high: hashed}
+			case int(start)+16 <= len(data):
+				keys[i] = shortKey((*[16]byte)(data[start:]), end-start)
+			default:
+				var padded [16]byte
+				keys[i] = shortKey(&padded, uint32(copy(padded[:], data[start:end])))
+			}
+			start = end
+		}
 	}
-	text := v.BytesAt(i)
-	if len(text) > shortText {
-		return key{low: xxh3.Hash(text), high: hashed}
-	}
-	var padded [16]byte
-	return shortKey(&padded, uint32(copy(padded[:], text)))
 }
 
 // shortKey takes the first bytes of window, without a branch on how many.

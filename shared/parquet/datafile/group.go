@@ -54,7 +54,9 @@ type chunk struct {
 func (c *chunk) add(e *encoder, l *leaf, v *column.Vector, limit int) error {
 	if !c.plain && l.physical != typeBoolean {
 		if c.dictionary == nil {
-			c.dictionary = newDictionary(v)
+			if c.dictionary = l.spare.Swap(nil); c.dictionary == nil {
+				c.dictionary = newDictionary(v)
+			}
 		}
 		if c.dictionary.number(e, v, limit) {
 			made, err := e.indexedPage(l, v, len(c.dictionary.keys))
@@ -77,6 +79,7 @@ func (c *chunk) addPlain(e *encoder, l *leaf, made page) {
 func (c *chunk) closeDictionary(e *encoder, l *leaf) {
 	if c.dictionary != nil && c.indexedPages > 0 {
 		c.insert(0, e.dictionaryPage(l, &c.dictionary.values))
+		l.spare.Store(c.dictionary.emptied())
 	}
 	c.dictionary, c.plain = nil, true
 }

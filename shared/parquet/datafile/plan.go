@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/schema"
@@ -66,6 +67,8 @@ type leaf struct {
 	physical int
 	// levels turns a batch's definition levels into the file's, where required fields do not count.
 	levels []uint8
+	// spare is a dictionary that a finished chunk has left for the next.
+	spare *atomic.Pointer[dictionary]
 }
 
 type partitionColumn struct {
@@ -115,7 +118,7 @@ func (p *plan) add(node *column.Node, id int32, path []string, levels []uint8, d
 			return fmt.Errorf("there is no Parquet type for %s", node.Type)
 		}
 		p.elements = append(p.elements, self)
-		p.leaves = append(p.leaves, leaf{index: p.batchLeaves, t: node.Type, path: path, physical: physicalType(node.Type), levels: append(levels, def)})
+		p.leaves = append(p.leaves, leaf{index: p.batchLeaves, t: node.Type, path: path, physical: physicalType(node.Type), levels: append(levels, def), spare: new(atomic.Pointer[dictionary])})
 		p.batchLeaves++
 		return nil
 	}

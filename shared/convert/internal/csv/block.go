@@ -39,7 +39,8 @@ func (s *rowSplitter) plainRows(b *grid.Block) {
 	}
 	data, plainTo := s.data, min(s.nextBackslash, s.nextFormula)
 	for len(rows) < cap(rows) && s.at < len(data) {
-		if first := data[s.at]; first <= ' ' || first == s.delimiter[0] || first == '\\' || first == '#' || s.isComment(data[s.at:]) {
+		first := data[s.at]
+		if first <= ' ' || first == s.delimiter[0] || first == '\\' || first == '#' || s.isComment(data[s.at:]) {
 			break
 		}
 		if len(s.places) < 2*width {
@@ -54,7 +55,7 @@ func (s *rowSplitter) plainRows(b *grid.Block) {
 		if data[end] == '\r' && taken < len(s.places) && data[next] == '\n' {
 			next, taken = next+1, taken+1
 		}
-		if data[next-1] != '\n' || end > plainTo || len(raw) > input.MaxField || string(raw) == string(s.header) || string(raw) == string(s.marked) {
+		if data[next-1] != '\n' || end > plainTo || len(raw) > input.MaxField || isLine(raw, first, s.header) || isLine(raw, first, s.marked) {
 			break
 		}
 		s.line = s.nextLine
@@ -72,6 +73,11 @@ func (s *rowSplitter) plainRows(b *grid.Block) {
 	}
 	s.seen.rows += int64(len(rows) - len(b.Rows))
 	b.Rows = rows
+}
+
+// isLine looks at the first byte first, since whether a row is as long as the header cannot be predicted.
+func isLine(raw []byte, first byte, line []byte) bool {
+	return len(line) > 0 && line[0] == first && string(raw) == string(line)
 }
 
 // lastLineIsAsWide takes a record of several lines, with so many marks. Unless its last line has the fields of a row, its lines are no rows.
