@@ -20,9 +20,10 @@ var slack = [noShortcut]int{byStride: 10, byLength: 30, bare: 30}
 
 // trial is what the last comparison with the full search has settled for the next pages of one kind.
 type trial struct {
-	shortcut  shortcut
-	stride    stride
-	pagesLeft int
+	shortcut shortcut
+	stride   stride
+	// pages is how many it was settled for.
+	pages, pagesLeft int
 }
 
 // pageKind is a leaf's plain pages, or those that point into a dictionary.
@@ -34,7 +35,7 @@ type pageKind struct {
 // compressPage is compress for the data page of a vector. It takes a shortcut for as long as that
 // keeps near the full search, which is tried beside it now and then.
 func (e *encoder) compressPage(l *leaf, indexed bool, v *column.Vector) []byte {
-	const pagesPerTrial, leastValues = 32, 128
+	const leastPages, mostPages, leastValues = 32, 128, 128
 	if e.codec.id != codecSnappy || v.Values() < leastValues {
 		return e.compress()
 	}
@@ -47,7 +48,7 @@ func (e *encoder) compressPage(l *leaf, indexed bool, v *column.Vector) []byte {
 		}
 		return e.compress()
 	}
-	full, t := e.compress(), trial{pagesLeft: pagesPerTrial}
+	full, t := e.compress(), trial{pages: leastPages}
 	passes := func(s shortcut) bool {
 		t.shortcut = s
 		quick := e.take(t, v)
@@ -59,6 +60,11 @@ func (e *encoder) compressPage(l *leaf, indexed bool, v *column.Vector) []byte {
 	if !passes(byStride) && !passes(bare) && (indexed || !passes(byLength)) {
 		t.shortcut = noShortcut
 	}
+	// A verdict that is confirmed holds for longer.
+	if last := e.trials[kind]; last.pages > 0 && last.shortcut == t.shortcut {
+		t.pages = min(2*last.pages, mostPages)
+	}
+	t.pagesLeft = t.pages
 	e.trials[kind] = t
 	return full
 }
@@ -77,6 +83,10 @@ func (e *encoder) bestStride(l *leaf, v *column.Vector) (best stride) {
 		if quick := e.take(trial{stride: s}, v); quick != nil && len(quick) < least {
 			best, least = s, len(quick)
 		}
+	}
+	s = best
+	if s.steady = true; best.width == 8 && !best.bigEndian && len(e.take(trial{stride: s}, v)) <= least+least/100 {
+		return s
 	}
 	return best
 }

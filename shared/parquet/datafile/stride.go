@@ -23,6 +23,8 @@ const (
 type stride struct {
 	width, low int
 	bigEndian  bool
+	// steady looks only at the number before, which is quicker still. It is for those of 8 bytes.
+	steady bool
 }
 
 // snappy compresses a page body that ends in count such numbers.
@@ -38,6 +40,10 @@ func (s stride) snappy(out, body []byte, count int) []byte {
 	out = appendLiteral(binary.AppendUvarint(out[:0], uint64(len(body))), body[:first])
 	at := len(out)
 	out = slices.Grow(out, count*(1+s.width)+16)[:at+count*(1+s.width)+16]
+	if s.steady && first <= end {
+		steps := (end - first) / 8 * 8
+		return appendLiteral(out[:at+s.steadySteps(out[at:], body[first:first+steps])], body[first+steps:])
+	}
 
 	word, high := binary.LittleEndian, s.width-s.low
 	mask, second := uint64(1)<<(8*min(high, 8))-1, max(high-8, 0)
@@ -64,6 +70,24 @@ func (s stride) snappy(out, body []byte, count int) []byte {
 		seen.a, seen.b, seen.gone = a, b, first+reach
 	}
 	return appendLiteral(out[:at], body[first:])
+}
+
+// steadySteps spells whole numbers, and counts the bytes that it has written.
+func (s stride) steadySteps(out, numbers []byte) (at int) {
+	word, low := binary.LittleEndian, uint64(1)<<(8*s.low)-1
+	tags := uint64(s.low-1)<<2 | uint64(8<<8|(8-s.low-minCopy)<<2|1)<<(8*s.low+8)
+	for i, before := 0, uint64(0); i+8 <= len(numbers); i += 8 {
+		number, step := word.Uint64(numbers[i:i+8]), (*[9]byte)(out[at:])
+		if number^before <= low && i > 0 {
+			word.PutUint64(step[:], number&low<<8|tags)
+			at += s.low + 3
+		} else {
+			word.PutUint64(step[1:], number)
+			step[0], at = 7<<2, at+9
+		}
+		before = number
+	}
+	return at
 }
 
 // lengthSnappy compresses a page body that ends in count strings of one short size, taking the

@@ -15,7 +15,7 @@ func TestAStrideGivesSnappy(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
 		levels, count, bits := random.IntN(300), 1+random.IntN(600), random.IntN(65)
-		s := stride{width: 8, low: 1 + random.IntN(4)}
+		s := stride{width: 8, low: 1 + random.IntN(4), steady: random.IntN(2) == 0}
 		if random.IntN(2) == 0 {
 			s = stride{width: 9 + random.IntN(8), bigEndian: true}
 			s.low = 1 + random.IntN(min(7, s.width-minCopy))

@@ -74,7 +74,9 @@ func summarize(v *column.Vector) summary {
 	case column.Ints:
 		least, greatest := v.Ints[0], v.Ints[0]
 		for _, value := range v.Ints {
-			least, greatest = min(least, value), max(greatest, value)
+			if uint64(value-least) > uint64(greatest-least) {
+				least, greatest = min(least, value), max(greatest, value)
+			}
 		}
 		s.least.number, s.greatest.number = decimal128.FromI64(least), decimal128.FromI64(greatest)
 	case column.Floats:

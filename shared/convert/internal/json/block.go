@@ -346,7 +346,11 @@ func (d *decoder) convertCell(t *target, row int) {
 	}
 	d.bad.Problem = ""
 	d.reset(d.chunk.Data, int(start))
-	d.value(t, 0, 1)
+	if written := t.cells.forms[row]; written == bareForm || d.markup {
+		d.value(t, 0, 1)
+	} else {
+		d.text(t, 0, d.data[start+1:t.cells.spans[row].End], written == escapedForm)
+	}
 	if d.bad.Problem == "" {
 		return
 	}

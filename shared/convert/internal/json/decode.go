@@ -179,14 +179,7 @@ func (d *decoder) value(t *target, rep uint8, depth int) {
 	switch first := d.peek(); first {
 	case '"':
 		raw, escaped := d.str()
-		switch text, whole := d.unescape(raw, escaped); {
-		case !whole:
-			d.reject(t, raw, loneSurrogate)
-		case string(text) == input.Unavailable && d.sheet.note(t, input.Withheld):
-			d.null(t, rep)
-		default:
-			d.scalar(t, t.quoted, rep, text, raw)
-		}
+		d.text(t, rep, raw, escaped)
 	case '{', '[':
 		d.container(t, first, rep, depth)
 	case 'n':
@@ -195,6 +188,18 @@ func (d *decoder) value(t *target, rep uint8, depth int) {
 	default:
 		text := d.bare()
 		d.scalar(t, t.bare, rep, text, text)
+	}
+}
+
+// text stores what str has given.
+func (d *decoder) text(t *target, rep uint8, raw []byte, escaped bool) {
+	switch text, whole := d.unescape(raw, escaped); {
+	case !whole:
+		d.reject(t, raw, loneSurrogate)
+	case string(text) == input.Unavailable && d.sheet.note(t, input.Withheld):
+		d.null(t, rep)
+	default:
+		d.scalar(t, t.quoted, rep, text, raw)
 	}
 }
 
