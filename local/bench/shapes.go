@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -40,7 +41,7 @@ type maker func(out []byte, r *rand.Rand, row int) []byte
 
 var orders = shape{name: "orders", about: "2 million orders, 250 MB of CSV", file: "orders.csv", rows: fullRows, columns: orderColumns}
 
-var shapes = append([]shape{
+var shapes = slices.Concat([]shape{
 	orders,
 	{name: "inferred", about: "the orders as a first load, with no declared columns", file: "orders.csv", rows: fullRows, columns: orderColumns, inferred: true},
 	{name: "shaped", about: "the orders with three expressions and a skip_when", file: "orders.csv", rows: fullRows, columns: orderColumns, shaped: true},
@@ -67,7 +68,7 @@ var shapes = append([]shape{
 	{name: "sparse", about: "33 columns, of which half the values are absent", file: "sparse.csv", rows: fullRows * 3 / 8, spelling: isoMicros, columns: sparseColumns()},
 	{name: "readings", about: "16 columns of short doubles, some with exponents", file: "readings.csv", rows: eventRows, spelling: isoMicros, columns: readingColumns()},
 	{name: "tickets", about: "text of several lines, in several scripts", file: "tickets.csv", rows: fullRows * 2 / 5, spelling: isoMicros, columns: ticketColumns},
-}, untunedShapes...)
+}, exportShapes, untunedShapes)
 
 // extremeShapes are no ordinary inputs, and take long, so they run only by name.
 var extremeShapes = []shape{

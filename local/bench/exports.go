@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strconv"
+	"time"
+)
+
+// exportShapes are what other kinds of system send.
+var exportShapes = []shape{
+	{name: "ledger", about: "bookings with bars, CRLF, codes and signed amounts", file: "ledger.csv", rows: fullRows * 5 / 4, spelling: spelling{Delimiter: "|", CRLF: true}, columns: []column{
+		{"document", "string", code("DOC-%010d", 1e10)},
+		{"position", "integer", integer(12)},
+		{"booked_on", "date", moment(time.DateOnly)},
+		{"account", "string", code("%06d", 900)},
+		{"cost_centre", "string", sometimes(0.3, code("CC%04d", 250))},
+		{"currency", "string", oneOf("EUR EUR EUR USD GBP CHF")},
+		{"amount", "decimal(12,2)", normal(0, 4000, 2)},
+		{"tax", "decimal(12,2)", sometimes(0.4, normal(0, 300, 2))},
+		{"iban", "string", code("DE%020d", math.MaxInt64)},
+		{"reference", "string", code("Invoice %d", 1e7)},
+	}},
+	{name: "logs", about: "JSON Lines with escapes and nulls", file: "logs.jsonl", rows: fullRows / 2, spelling: isoMicros, columns: []column{
+		{"time", "timestamp", isoMicros.instant()},
+		{"level", "string", oneOf("info info info info debug warn error")},
+		{"trace", "string", code("%016x", math.MaxInt64)},
+		{"status", "integer", oneOf("200 200 200 204 301 404 500 null")},
+		{"seconds", "double", fraction(3, 4)},
+		{"text", "string", either(code(`GET "/v2/items/%d" was answered from the cache`, 1e8), code("cannot open C:\\spool\\%x.tmp\n\tat Reader.open\n\tat Job.run", 1e12))},
+	}},
+	{name: "ratings", about: "four narrow columns of numbers", file: "ratings.csv", rows: fullRows * 5, columns: []column{
+		{"member", "integer", integer(160_000)},
+		{"film", "integer", integer(60_000)},
+		{"rating", "double", oneOf("0.5 1.0 1.5 2.0 2.5 3.0 3.5 4.0 4.5 5.0")},
+		{"rated_at", "long", code("15%08d", 1e8)},
+	}},
+	{name: "trips", about: "taxi trips as a first load, with no declared columns", file: "trips.csv", rows: fullRows, inferred: true, columns: []column{
+		{"vendor", "integer", integer(2)},
+		{"picked_up", "timestamp", moment(time.DateTime)},
+		{"dropped_off", "timestamp", moment(time.DateTime)},
+		{"passengers", "integer", sometimes(0.05, integer(6))},
+		{"miles", "double", fraction(20, 2)},
+		{"longitude", "double", normal(-73.97, 0.04, 6)},
+		{"latitude", "double", normal(40.75, 0.03, 6)},
+		{"payment", "string", oneOf("card card card cash dispute")},
+		{"fare", "double", fraction(70, 1)},
+		{"tip", "double", either(oneOf("0"), fraction(12, 2))},
+		{"total", "double", fraction(90, 2)},
+	}},
+}
+
+// code spells a number below a bound.
+func code(format string, below int64) maker {
+	return func(out []byte, r *rand.Rand, _ int) []byte { return fmt.Appendf(out, format, r.Int64N(below)) }
+}
+
+func normal(mean, deviation float64, places int) maker {
+	return func(out []byte, r *rand.Rand, _ int) []byte {
+		return strconv.AppendFloat(out, mean+r.NormFloat64()*deviation, 'f', places, 64)
+	}
+}
+
+func either(makers ...maker) maker {
+	return func(out []byte, r *rand.Rand, row int) []byte { return makers[r.IntN(len(makers))](out, r, row) }
+}
