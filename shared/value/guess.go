@@ -115,7 +115,7 @@ func (g *Guesser) Number(guess *Guess, text []byte) {
 	if len(guess.census.first) < judgedValues {
 		g.count(guess, text, false)
 	}
-	if guess.common.mixed() {
+	if guess.common.mixed() || guess.common.traits&sawFraction != 0 && guess.common.joinFixed(text, '.') {
 		return
 	}
 	switch s, common := g.commonShape(text); {
@@ -131,7 +131,11 @@ func (g *Guesser) Number(guess *Guess, text []byte) {
 }
 
 // Boolean observes a JSON true or false.
-func (g *Guesser) Boolean(guess *Guess, text []byte) { g.show(guess, text, false) }
+func (g *Guesser) Boolean(guess *Guess, text []byte) {
+	if guess.common.traits&sawBoolean == 0 || len(guess.census.first) < judgedValues {
+		g.show(guess, text, false)
+	}
+}
 
 // Other observes a value that only a string can hold.
 func (guess *Guess) Other() { guess.common.traits |= sawText }

@@ -71,7 +71,7 @@ func surelyKept(text []byte, point byte) bool {
 
 // nearestDoubleKeeps is that test for sum / 10^places.
 func nearestDoubleKeeps(sum uint64, places int) bool {
-	if sum >= 1<<62 {
+	if sum >= 1<<62 || places >= len(powers) {
 		return false
 	}
 	// How far the double lies from the number, in units of its last digit. The sum is high and a small rest.

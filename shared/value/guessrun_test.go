@@ -2,8 +2,10 @@ package value
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"reflect"
+	"strconv"
 	"testing"
 	"time"
 )
@@ -60,6 +62,30 @@ func TestRunsGuessWhatValuesOneByOneDo(t *testing.T) {
 	}
 	if inRuns == 0 {
 		t.Error("no value was taken in a run")
+	}
+}
+
+func TestARunGivesAnyNumberTheShapeThatTheFullReaderDoes(t *testing.T) {
+	r, taken := rand.New(rand.NewPCG(8, 8)), 0
+	for range 100_000 {
+		text := strconv.FormatFloat(r.NormFloat64()*math.Pow(10, float64(r.IntN(34)-14)), 'f', r.IntN(36)-1, 64)
+		data := fmt.Appendf(nil, "%40s%40s", text, "")
+		got := shape{traits: sawNumber | sawFraction | sawLoss*traits(r.IntN(2)), whole: r.Int32N(9), scale: r.Int32N(9)}
+		want, full := got, number{}
+		if len(text) > 40 || got.fixedRun(new(fixedRoom), data, []Span{{Start: uint32(40 - len(text)), End: 40}}, '.') == 0 {
+			continue
+		}
+		parsed := full.parse([]byte(text), Plain())
+		// A lone zero counts as a digit in a run of whole numbers, as it does for one value.
+		if want.join(full.shapeOf()); text == "0" || text == "-0" {
+			want.whole = max(want.whole, 1)
+		}
+		if taken++; !parsed || got != want {
+			t.Fatalf("%s gives the shape %+v, and %+v in a run", text, want, got)
+		}
+	}
+	if taken < 25_000 {
+		t.Errorf("only %d numbers were taken in a run", taken)
 	}
 }
 
