@@ -89,10 +89,11 @@ type heading struct {
 	column *member
 }
 
-// sighting is a wanted key in the current record, and where its value starts.
+// sighting is a wanted key in the current record, and where its value is. That has no end unless it is a
+// plain scalar, which need not be scanned again.
 type sighting struct {
 	*heading
-	at int
+	at, end int
 }
 
 // survey goes over each record twice, since a line that proves broken must have no say in the types.
@@ -116,8 +117,14 @@ func (s *surveyor) survey(chunk *input.Chunk) error {
 				seen.column = s.member(&s.root, seen.name)
 			}
 			seen.column.records++
-			if s.err == nil && (s.markup || !seen.column.scalars.Settled()) {
-				s.value(&seen.column.outline, 1)
+			switch o := &seen.column.outline; {
+			case s.err != nil || !s.markup && o.scalars.Settled():
+			case seen.end == 0:
+				s.value(o, 1)
+			case s.data[seen.at] == '"':
+				s.text(o, s.data[seen.at+1:seen.end-1])
+			default:
+				s.literal(o, s.data[seen.at:seen.end])
 			}
 		}
 		s.at = end
@@ -136,11 +143,33 @@ func (s *surveyor) sight() {
 			}
 		}
 		last = h
+		s.peek()
+		seen := sighting{h, s.at, s.plainEnd()}
 		if h.wanted {
-			s.sightings = append(s.sightings, sighting{h, s.at})
+			s.sightings = append(s.sightings, seen)
 		}
-		s.skip(1)
+		if seen.end > 0 {
+			s.at = seen.end
+		} else {
+			s.skip(1)
+		}
 	}
+}
+
+// plainEnd is the end of the value ahead, if that is a string without escapes, a number or a literal, and otherwise 0.
+func (s *surveyor) plainEnd() int {
+	// As in gatherMembers, a value may be looked at past its line's end, which it cannot include.
+	data := s.chunk.Data
+	if s.at >= len(s.data) || s.at+quickKeySize > len(data) {
+		return 0
+	}
+	if data[s.at] != '"' {
+		return bareEnd(data, s.at)
+	}
+	if end := plainRun(data, s.at+1); end < len(s.data) && data[end] == '"' {
+		return end + 1
+	}
+	return 0
 }
 
 // findHeading reads a key that was not the expected one. It returns nil if the text is broken there.
@@ -179,23 +208,34 @@ func (s *surveyor) value(o *outline, depth int) {
 			s.value(o.element, depth+1)
 		}
 	case '"':
-		switch text, whole := s.unescape(s.str()); {
-		case !whole || s.dialect.IsNull(text):
-		case !s.markup:
-			s.guesser.String(&o.scalars, text)
-		case len(text) > 0:
-			s.guesser.Text(&o.scalars, text)
+		if text, whole := s.unescape(s.str()); whole {
+			s.text(o, text)
 		}
 	default:
-		switch text := s.bare(); {
-		case len(text) == 0 || text[0] == 'n' || s.dialect.IsNull(text):
-		case text[0] == 't' || text[0] == 'f':
-			s.guesser.Boolean(&o.scalars, text)
-		case text[len(text)-1] > '9':
-			s.guesser.Text(&o.scalars, text) // NaN or an infinity
-		default:
-			s.guesser.Number(&o.scalars, text)
-		}
+		s.literal(o, s.bare())
+	}
+}
+
+func (s *surveyor) text(o *outline, text []byte) {
+	switch {
+	case s.dialect.IsNull(text):
+	case !s.markup:
+		s.guesser.String(&o.scalars, text)
+	case len(text) > 0:
+		s.guesser.Text(&o.scalars, text)
+	}
+}
+
+// literal observes a number, or one of the words.
+func (s *surveyor) literal(o *outline, text []byte) {
+	switch {
+	case len(text) == 0 || text[0] == 'n' || s.dialect.IsNull(text):
+	case text[0] == 't' || text[0] == 'f':
+		s.guesser.Boolean(&o.scalars, text)
+	case text[len(text)-1] > '9':
+		s.guesser.Text(&o.scalars, text) // NaN or an infinity
+	default:
+		s.guesser.Number(&o.scalars, text)
 	}
 }
 
