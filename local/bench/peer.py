@@ -82,6 +82,8 @@ def with_duckdb(job: Job) -> tuple[str, Callable[[], object]]:
     how, columns = job["spelling"], ", ".join(f"'{c['name']}': '{duckdb_type(c['type'])}'" for c in job["columns"])
     if job["source"].endswith(".parquet"):
         rows = "read_parquet($source)"
+    elif is_json(job) and job["inferred"]:
+        rows = "read_json($source)"
     elif is_json(job):
         rows = f"read_json($source, format = '{'array' if job['source'].endswith('.json') else 'newline_delimited'}', columns = {{{columns}}})"
     elif job["inferred"]:
@@ -126,7 +128,7 @@ def scan(job: Job) -> "polars.LazyFrame":
     if job["source"].endswith(".parquet"):
         return pl.scan_parquet(job["source"])
     if job["inferred"]:
-        return pl.scan_csv(job["source"], try_parse_dates=True)
+        return pl.scan_ndjson(job["source"]) if is_json(job) else pl.scan_csv(job["source"], try_parse_dates=True)
     types = {
         "long": pl.Int64, "integer": pl.Int32, "double": pl.Float64, "decimal(12,2)": pl.Decimal(12, 2),
         "boolean": pl.Boolean, "string": pl.String, "date": pl.String, "timestamp": pl.String, "array<string>": pl.List(pl.String),

@@ -18,14 +18,14 @@ var untunedShapes = []shape{
 		{"balance", "decimal(12,2)", normal(200, 900, 2)},
 		{"active", "boolean", oneOf("true true true false")},
 	}},
-	{name: "ticks", about: "trades in the order of their times, in gzip", file: "ticks.csv.gz", rows: fullRows * 2, columns: []column{
+	{name: "ticks", about: "trades in the order of their times, in gzip", file: "ticks.csv.gz", rows: fullRows * 2, spelling: isoMicros, columns: []column{
 		{"traded_at", "timestamp", func(out []byte, r *rand.Rand, row int) []byte {
-			return time.UnixMilli(1.78e12+int64(7*row+r.IntN(7))).UTC().AppendFormat(out, "2006-01-02 15:04:05.000")
+			return time.UnixMicro(1.78e15+int64(7000*row+r.IntN(7000))).UTC().AppendFormat(out, isoMicros.timeLayout)
 		}},
 		{"trade", "long", serial},
 		{"symbol", "string", code("S%03X", 500)},
 		{"side", "string", oneOf("buy sell")},
-		{"price", "decimal(12,4)", normal(150, 30, 4)},
+		{"price", "decimal(12,2)", normal(150, 30, 2)},
 		{"size", "integer", either(oneOf("100 100 200 500"), integer(5000))},
 		{"venue", "string", oneOf("XNYS XNAS BATS ARCX")},
 	}},
