@@ -3,7 +3,7 @@ package datafile
 import (
 	"cmp"
 	"math"
-	"slices"
+	"math/bits"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -82,13 +82,31 @@ func summarize(v *column.Vector) summary {
 	case column.Floats:
 		s.least.float, s.greatest.float, s.hasNaN = floatExtremes(v.Floats)
 	case column.Wide:
-		s.least.number, s.greatest.number = slices.MinFunc(v.Wide, decimal128.Num.Cmp), slices.MaxFunc(v.Wide, decimal128.Num.Cmp)
+		s.least.number, s.greatest.number = wideExtremes(v.Wide)
 	case column.Bytes:
 		first, last := v.TextExtremes()
 		least, greatest := v.BytesAt(first), v.BytesAt(last)
 		s.least.text, s.greatest.text = string(least[:min(len(least), keptBytes)]), string(greatest[:min(len(greatest), keptBytes)])
 	}
 	return s
+}
+
+func wideExtremes(values []decimal128.Num) (least, greatest decimal128.Num) {
+	// The high half decides with the borrow of the low one, so that there is no branch on a sign.
+	less := func(a, b decimal128.Num) bool {
+		_, borrow := bits.Sub64(a.LowBits(), b.LowBits(), 0)
+		_, borrow = bits.Sub64(uint64(a.HighBits())^1<<63, uint64(b.HighBits())^1<<63, borrow)
+		return borrow != 0
+	}
+	least, greatest = values[0], values[0]
+	for _, value := range values {
+		if less(value, least) {
+			least = value
+		} else if less(greatest, value) {
+			greatest = value
+		}
+	}
+	return least, greatest
 }
 
 func floatExtremes(values []float64) (least, greatest float64, hasNaN bool) {
