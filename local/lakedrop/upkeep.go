@@ -11,7 +11,7 @@ import (
 	"github.com/lakedrop/lakedrop/functions/upkeep"
 	"github.com/lakedrop/lakedrop/local/internal/term"
 	"github.com/lakedrop/lakedrop/shared/delta"
-	"github.com/lakedrop/lakedrop/shared/firstgc"
+	"github.com/lakedrop/lakedrop/shared/heapfloor"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -19,7 +19,7 @@ import (
 const rewriteGCPercent = 250
 
 func paceForRewrite() (restore func()) {
-	firstgc.Restore()
+	heapfloor.Leave()
 	usual := debug.SetGCPercent(rewriteGCPercent)
 	return func() { debug.SetGCPercent(usual) }
 }

@@ -81,11 +81,14 @@ func (l *Ledger) Mark(ctx context.Context, ref Ref, source File) error {
 // largestCarried keeps markers small.
 const largestCarried = 32 << 10
 
-// MarkWithRecord puts the staged marker of a record that stands. It carries a small record, so that one read gives both.
+// MarkWithRecord puts the staged marker of a record that stands. It carries a small record, so that one read gives both,
+// unless this process remembers the record and takes the next step itself.
 func (l *Ledger) MarkWithRecord(ctx context.Context, r *Record) error {
 	m := Marker{Source: r.Source, Since: time.Now().UTC()}
-	if data, err := json.Marshal(r); err == nil && len(data) <= largestCarried {
-		m.Record = data
+	if l.cache.least == 0 {
+		if data, err := json.Marshal(r); err == nil && len(data) <= largestCarried {
+			m.Record = data
+		}
 	}
 	return l.PutMarker(ctx, Ref{Stage: Staged, Key: r.Key}, m)
 }

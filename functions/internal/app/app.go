@@ -14,8 +14,8 @@ import (
 	"github.com/lakedrop/lakedrop/functions/dispatch"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/event"
-	_ "github.com/lakedrop/lakedrop/shared/firstgc" // It shortens a cold start.
 	"github.com/lakedrop/lakedrop/shared/flow"
+	_ "github.com/lakedrop/lakedrop/shared/heapfloor" // It shortens a cold start.
 	"github.com/lakedrop/lakedrop/shared/metrics"
 	"github.com/lakedrop/lakedrop/shared/secret"
 	"github.com/lakedrop/lakedrop/shared/store"

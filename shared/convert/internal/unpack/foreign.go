@@ -2,7 +2,7 @@ package unpack
 
 import (
 	"context"
-	"fmt"
+	"encoding/hex"
 	"regexp"
 	"strings"
 	"sync"
@@ -71,7 +71,7 @@ type signature struct {
 
 // identify gives a signature without a what for what may be text.
 func identify(start []byte) signature {
-	spelled := fmt.Appendf(nil, "%x", start[:min(len(start), sniffSize)])
+	spelled := hex.AppendEncode(nil, start[:min(len(start), sniffSize)])
 	for _, s := range foreign() {
 		if s.pattern.Match(spelled) {
 			return s
@@ -84,19 +84,29 @@ func identify(start []byte) signature {
 	return found
 }
 
+func mayBeMarkup(start []byte) bool {
+	what := identify(start).what
+	return what == "" || strings.HasPrefix(what, declaredXML)
+}
+
 // RefuseForeign refuses a file that starts like a workbook, an archive, a PDF or the like, saying
 // what it is. For any other start it returns nil.
 func RefuseForeign(start []byte) error {
-	if s := identify(start); s.what != "" {
-		return input.Refuse("the file is %s: %s", s.what, s.advice)
+	return identify(start).refusal()
+}
+
+func (s signature) refusal() error {
+	if s.what == "" {
+		return nil
 	}
-	return nil
+	return input.Refuse("the file is %s: %s", s.what, s.advice)
 }
 
 // RefuseForeign is the function of that name for this file's content. It does not advise a setting
 // that is made already.
 func (s *Source) RefuseForeign(start []byte) error {
-	switch found := identify(start); {
+	found := identify(start)
+	switch {
 	case found.kind == Encrypted && s.Format.Decrypt != nil:
 		return input.Refuse("the file is encrypted twice, or compressed after it was encrypted: encrypt it once, as the last step")
 	case (found.kind == ZipArchive || found.kind == TarArchive) && s.parent != nil:
@@ -105,7 +115,7 @@ func (s *Source) RefuseForeign(start []byte) error {
 		// The first line is no header then, and a value or a title may well be markup.
 		return nil
 	}
-	return RefuseForeign(start)
+	return found.refusal()
 }
 
 // Sniff says what the content is. name is the file's.

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	simdutf8 "github.com/segmentio/asm/utf8"
@@ -54,7 +53,7 @@ func (t *Text) start(s *Source, markup bool) error {
 		return err
 	}
 	encoding, foreign := cmp.Or(s.Format.Encoding, "utf-8"), s.RefuseForeign(start)
-	if what := identify(start).what; markup && (what == "" || strings.HasPrefix(what, declaredXML)) {
+	if markup && mayBeMarkup(start) {
 		encoding, foreign = s.markupEncoding(start)
 	}
 	if err := cmp.Or(foreign, s.CheckSigned()); err != nil {
