@@ -21,8 +21,8 @@ func identify(_ string, info fs.FileInfo) (inode uint64, links int) {
 	return stat.Ino, int(stat.Nlink)
 }
 
-// syncFolder accepts that some network file systems have no such call.
-func syncFolder(dir string) error {
+// syncFolderNow accepts that some network file systems have no such call.
+func syncFolderNow(dir string) error {
 	err := syncPath(dir, os.O_RDONLY)
 	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
 		return nil

@@ -64,8 +64,8 @@ func tryLock(dir string) (io.Closer, error) {
 	return lock, err
 }
 
-// syncFolder has no counterpart on Windows, where the file system's journal orders changes of names.
-func syncFolder(string) error { return nil }
+// syncFolderNow has no counterpart on Windows, where the file system's journal orders changes of names.
+func syncFolderNow(string) error { return nil }
 
 // accounts is empty: owners are not reported on Windows.
 type accounts struct{}
