@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
-	"encoding/xml"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 )
@@ -59,17 +57,12 @@ func TestJSONLinesHoldTheSameOrders(t *testing.T) {
 	}
 }
 
-func TestBarsAreInProportion(t *testing.T) {
-	r := race{shape: "a<b", results: []result{
-		{program: "lakedrop", cost: cost{wall: time.Second}}, {program: "slow", cost: cost{wall: 4 * time.Second}}, {program: "fast", cost: cost{wall: 2 * time.Second}},
+func TestSpeedIsAgainstTheFastestPeer(t *testing.T) {
+	r := race{results: []result{
+		{program: "lakedrop", cost: cost{wall: time.Second}}, {program: "slow", cost: cost{wall: 4 * time.Second}},
+		{program: "fast", cost: cost{wall: 2 * time.Second}}, {program: earlierBuild, cost: cost{wall: time.Second}},
 	}}
-	var svg struct {
-		Rects []struct {
-			Width string `xml:"width,attr"`
-		} `xml:"rect"`
-	}
-	err := xml.NewDecoder(strings.NewReader(chart([]race{r}))).Decode(&svg)
-	if err != nil || len(svg.Rects) != 4 || svg.Rects[1].Width != "110" || svg.Rects[2].Width != "440" || r.fastestPeer().program != "fast" {
-		t.Errorf("got %v, %v, and %s as the fastest peer", svg.Rects, err, r.fastestPeer().program)
+	if r.fastestPeer().program != "fast" || r.speed() != 2 {
+		t.Errorf("got %v× against %s", r.speed(), r.fastestPeer().program)
 	}
 }

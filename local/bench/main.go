@@ -81,7 +81,6 @@ func main() {
 	flag.StringVar(&b.inputs, "inputs", "", "a `folder` on that disk, which keeps the shapes' files for the next run")
 	peers := flag.String("peers", "duckdb,polars,chdb,datafusion", "programs to compare with, also polars+delta-rs, dlt and spark; empty for none")
 	flag.StringVar(&b.earlier, "earlier", "", "an earlier build of lakedrop to compare with, as a `path`; cold-start takes the programs lambda and azure from beside it")
-	chart := flag.String("svg", "", "write a bar chart of the shapes to this `file`")
 	flag.Usage = usage
 	flag.Parse()
 	b.peers = strings.FieldsFunc(*peers, func(c rune) bool { return c == ',' })
@@ -96,7 +95,7 @@ func main() {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(2)
 	}
-	if err := b.run(chosenShapes, chosenScenarios, *chart); err != nil {
+	if err := b.run(chosenShapes, chosenScenarios); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
@@ -148,7 +147,7 @@ func choose(names []string) (chosenShapes []shape, chosenScenarios []scenario, e
 	return chosenShapes, chosenScenarios, nil
 }
 
-func (b *bench) run(chosenShapes []shape, chosenScenarios []scenario, chart string) (err error) {
+func (b *bench) run(chosenShapes []shape, chosenScenarios []scenario) (err error) {
 	var stop context.CancelFunc
 	b.ctx, stop = signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
@@ -168,7 +167,7 @@ func (b *bench) run(chosenShapes []shape, chosenScenarios []scenario, chart stri
 		}
 		races = append(races, result)
 	}
-	if err := b.reportRaces(races, chart); err != nil {
+	if err := b.reportRaces(races); err != nil {
 		return err
 	}
 	for _, s := range chosenScenarios {

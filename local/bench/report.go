@@ -39,7 +39,7 @@ func printLines(name string, lines []line) error {
 	return printTable(rows)
 }
 
-func (b *bench) reportRaces(races []race, chartPath string) error {
+func (b *bench) reportRaces(races []race) error {
 	if len(races) == 0 {
 		return nil
 	}
@@ -64,8 +64,5 @@ func (b *bench) reportRaces(races []race, chartPath string) error {
 	fmt.Printf("\nGeometric mean of %d shapes: %.2f×. The worst is %s, at %.2f×.", len(races), math.Exp(logarithms/float64(len(races))), worst.shape, worst.speed())
 	fmt.Printf("\nMedian times and highest peak of %d runs. Speed and size are relative to the fastest peer.\n"+
 		"lakedrop's time is the whole run, with fsync, commit and archive; a peer's is the conversion alone, after its imports.\n", b.runs)
-	if chartPath == "" {
-		return nil
-	}
-	return os.WriteFile(chartPath, []byte(chart(races)), 0o666)
+	return nil
 }
