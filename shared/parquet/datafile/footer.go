@@ -159,15 +159,19 @@ func (t thriftWriter) encodingStats(c *chunk) {
 // statistics writes a Statistics.
 func (t thriftWriter) statistics(l *leaf, s summary) {
 	least, greatest, bounded := s.bounds(l.t)
+	var low, high string
+	if bounded {
+		low, high = least.plain(l), greatest.plain(l)
+	}
 	// Old readers know only these two fields, which they compare as signed.
 	if bounded && l.physical != typeByteArray && l.physical != typeFixed {
-		t.text(1, greatest.plain(l))
-		t.text(2, least.plain(l))
+		t.text(1, high)
+		t.text(2, low)
 	}
 	t.i64(3, s.nulls)
 	if bounded {
-		t.text(5, greatest.plain(l))
-		t.text(6, least.plain(l))
+		t.text(5, high)
+		t.text(6, low)
 		t.boolean(7, greatest.text == s.greatest.text)
 		t.boolean(8, least.text == s.least.text)
 	}
