@@ -57,8 +57,8 @@ func BenchmarkStatus(b *testing.B) {
 			}
 			forget := func() error { return os.RemoveAll(work.Join("v1/totals").String()) }
 			keep := func() error { return nil }
-			measure("first", forget, "100,000 processed", "status")
-			measure("again", keep, "100,000 processed", "status")
+			measure("first", forget, "100,000 files", "status")
+			measure("again", keep, "100,000 files", "status")
 			measure("history", keep, "the newest 30", "history", "--date", "today")
 		})
 	}
