@@ -101,7 +101,7 @@ func (h *heldRejects) add(r Reject) error {
 }
 
 func (h *heldRejects) closeBlock() {
-	h.blocks, h.open = append(h.blocks, bytes.Clone(s2.Encode(nil, h.open))), h.open[:0]
+	h.blocks, h.open = append(h.blocks, bytes.Clone(s2.EncodeSnappy(nil, h.open))), h.open[:0]
 }
 
 func (h *heldRejects) release(report func(Reject) error) (err error) {

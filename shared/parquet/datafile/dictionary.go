@@ -49,9 +49,10 @@ func (d *dictionary) emptied() *dictionary {
 	return d
 }
 
+// memory counts what its values need, and not the room that an earlier row group has left, which would fill this one at once.
 func (d *dictionary) memory() int {
-	const overhead = 400
-	return overhead + d.values.Size() + 16*cap(d.keys) + 4*len(d.slots)
+	const overhead, keyAndSlots = 400 + 4<<firstSlotBits, 40
+	return overhead + d.values.Size() + keyAndSlots*len(d.keys)
 }
 
 // number sets e.indexes to the places of v's values, adding those that are new. It returns false

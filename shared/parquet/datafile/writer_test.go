@@ -281,6 +281,26 @@ func TestFilesRollAndDictionariesAreChosenByColumn(t *testing.T) {
 	}
 }
 
+func TestADictionaryThatIsUsedAgainLeavesRowGroupsAsLarge(t *testing.T) {
+	folder, dir := diskFolder(t)
+	w, r := must(New(t.Context(), folder, schema.Layout{Fields: fieldsOf("n:long")}, Options{Memory: 4 << 20})), seeded()
+	for range 200 {
+		part := w.NewPart()
+		for range 1000 {
+			part.Batch.Leaves[0].Ints = append(part.Batch.Leaves[0].Ints, r.Int64N(30_000))
+			part.Batch.EndRow()
+		}
+		if err := w.Append(part); err != nil {
+			t.Fatal(err)
+		}
+	}
+	reader := must(parquetfile.OpenParquetFile(filepath.Join(dir, must(w.Publish())[0].Key), false))
+	defer reader.Close()
+	if first, second := reader.MetaData().RowGroup(0).NumRows(), reader.MetaData().RowGroup(1).NumRows(); second < first*3/4 {
+		t.Errorf("a row group of %d rows follows one of %d", second, first)
+	}
+}
+
 func TestPartitionColumnsAreKeptIfTheTableAsks(t *testing.T) {
 	folder, dir := diskFolder(t)
 	layout := byKey
