@@ -72,6 +72,7 @@ func (f fault) appliesTo(c *call) bool {
 // ask is the only part of the world that runs on a handler's goroutine.
 func (w *world) ask(ctx context.Context, c *call) error {
 	c.ctx, c.by, c.answer = ctx, ctx.Value(invocationKey{}).(*invocation), make(chan error, 1)
+	w.ids.worksFor(c.by)
 	if c.by.process.dead.Load() {
 		return errKilled
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -98,7 +99,7 @@ func simulate(t *testing.T, seed uint64, story func(*world)) report {
 func inWorld(t *testing.T, seed uint64, play func(*world)) (result report) {
 	synctest.Test(t, func(*testing.T) {
 		w := &world{
-			rng: rand.New(rand.NewPCG(seed, 0)), ids: &idSource{seed: seed}, store: newBucket(),
+			rng: rand.New(rand.NewPCG(seed, 0)), ids: newIDSource(seed), store: newBucket(),
 			weather: calm, faultFor: func(*call) fault { return none }, onWrite: func(string) {},
 			truth: newTruth(), report: report{seen: map[string]int{}, allowed: allowances{}},
 		}
@@ -117,25 +118,49 @@ func inWorld(t *testing.T, seed uint64, play func(*world)) (result report) {
 	return result
 }
 
-// idSource starts afresh at each step, so that what a dying process still draws changes nothing.
+// idSource starts afresh at each step, so that what a dying process still draws changes nothing. Each
+// invocation has a stream of its own, since a look at the log that several share wakes them in one step.
 type idSource struct {
-	mu     sync.Mutex
-	seed   uint64
-	stream rand.PCG
+	mu         sync.Mutex
+	seed, step uint64
+	// owners has, by goroutine, the invocation for which it last called the store.
+	owners  map[string]int
+	streams map[int]*rand.PCG
+}
+
+func newIDSource(seed uint64) *idSource {
+	return &idSource{seed: seed, owners: map[string]int{}, streams: map[int]*rand.PCG{}}
+}
+
+func goroutine() string {
+	var start [32]byte
+	name, _, _ := bytes.Cut(start[:runtime.Stack(start[:], false)], []byte(" ["))
+	return string(name)
+}
+
+func (s *idSource) worksFor(in *invocation) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.owners[goroutine()] = in.id
 }
 
 func (s *idSource) restart(step int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.stream.Seed(s.seed, uint64(step)*0x9e3779b97f4a7c15)
+	s.step = uint64(step)
+	clear(s.streams)
 }
 
 func (s *idSource) Read(p []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	owner := s.owners[goroutine()]
+	if s.streams[owner] == nil {
+		s.streams[owner] = rand.NewPCG(s.seed^uint64(owner)<<32, s.step*0x9e3779b97f4a7c15)
+	}
 	var word [8]byte
 	for rest := p; len(rest) > 0; rest = rest[copy(rest, word[:]):] {
-		binary.LittleEndian.PutUint64(word[:], s.stream.Uint64())
+		binary.LittleEndian.PutUint64(word[:], s.streams[owner].Uint64())
 	}
 	return len(p), nil
 }
