@@ -2,8 +2,11 @@ package column
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"math/bits"
+
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 )
 
 // headSize is long enough to tell most addresses and paths apart.
@@ -36,11 +39,71 @@ func (h *head) below(other *head, orEqual uint64) uint64 {
 	return borrow
 }
 
-// TextExtremes finds the first of a vector's least strings, and of its greatest.
-func (v *Vector) TextExtremes() (least, greatest int) {
-	if len(v.Ends) == 0 {
+// Extremes finds the first of a vector's least values, and of its greatest. NaN is the least.
+func (v *Vector) Extremes() (least, greatest int) {
+	switch {
+	case v.Values() == 0:
 		return 0, 0
+	case v.Storage == Ints:
+		return intExtremes(v.Ints)
+	case v.Storage == Floats:
+		return floatExtremes(v.Floats)
+	case v.Storage == Wide:
+		return wideExtremes(v.Wide)
 	}
+	return v.textExtremes()
+}
+
+func intExtremes(values []int64) (least, greatest int) {
+	low, span := values[0], uint64(0)
+	for i, value := range values {
+		if uint64(value-low) <= span {
+			continue
+		}
+		if value < low {
+			least = i
+		} else {
+			greatest = i
+		}
+		low = values[least]
+		span = uint64(values[greatest] - low)
+	}
+	return least, greatest
+}
+
+func floatExtremes(values []float64) (least, greatest int) {
+	low, high := values[0], values[0]
+	for i, value := range values {
+		switch {
+		case value >= low && value <= high:
+		case cmp.Less(value, low):
+			least, low = i, value
+		case cmp.Less(high, value):
+			greatest, high = i, value
+		}
+	}
+	return least, greatest
+}
+
+func wideExtremes(values []decimal128.Num) (least, greatest int) {
+	// The high half decides with the borrow of the low one, so that there is no branch on a sign.
+	less := func(a, b decimal128.Num) bool {
+		_, borrow := bits.Sub64(a.LowBits(), b.LowBits(), 0)
+		_, borrow = bits.Sub64(uint64(a.HighBits())^1<<63, uint64(b.HighBits())^1<<63, borrow)
+		return borrow != 0
+	}
+	low, high := values[0], values[0]
+	for i, value := range values {
+		if less(value, low) {
+			least, low = i, value
+		} else if less(high, value) {
+			greatest, high = i, value
+		}
+	}
+	return least, greatest
+}
+
+func (v *Vector) textExtremes() (least, greatest int) {
 	low, high := v.head(0), v.head(0)
 	for i := 1; ; i++ {
 		if i = v.between(i, &low, &high); i == len(v.Ends) {

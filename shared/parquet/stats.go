@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math"
 	"strings"
@@ -55,49 +54,10 @@ func (t *tally) widen(leaf int, nulls int64, more *column.Vector) {
 
 func appendExtremes(to, from *column.Vector) {
 	if from.Values() > 0 {
-		least, greatest := extremes(from)
+		least, greatest := from.Extremes()
 		to.AppendValue(from, least)
 		to.AppendValue(from, greatest)
 	}
-}
-
-// extremes finds the first of a vector's least values, and of its greatest. NaN is the least.
-func extremes(v *column.Vector) (least, greatest int) {
-	switch v.Storage {
-	case column.Ints:
-		return orderedExtremes(v.Ints)
-	case column.Floats:
-		return orderedExtremes(v.Floats)
-	}
-	if v.Storage == column.Bytes {
-		return v.TextExtremes()
-	}
-	for i, n := range v.Wide {
-		if n.Less(v.Wide[least]) {
-			least = i
-		} else if v.Wide[greatest].Less(n) {
-			greatest = i
-		}
-	}
-	return least, greatest
-}
-
-func orderedExtremes[T cmp.Ordered](all []T) (least, greatest int) {
-	if len(all) == 0 {
-		return 0, 0
-	}
-	low, high := all[0], all[0]
-	for i, v := range all {
-		if v >= low && v <= high {
-			continue
-		}
-		if cmp.Less(v, low) {
-			least, low = i, v
-		} else if v > high {
-			greatest, high = i, v
-		}
-	}
-	return least, greatest
 }
 
 // footerNulls is the number of a leaf's nulls by the footer, or -1 if that is not to be trusted.
@@ -154,7 +114,7 @@ func (f *opened) footerBounds(to *column.Vector, feed *feed) bool {
 				return false
 			}
 		}
-		if least, _ := extremes(&pair); least != 0 {
+		if least, _ := pair.Extremes(); least != 0 {
 			return false
 		}
 		appendExtremes(to, &pair)
@@ -190,6 +150,6 @@ func (f *opened) footerBelies(feed *feed, read datafile.LeafStats) bool {
 	}
 	count := claimed.Values()
 	appendExtremes(&claimed, read.Bounds)
-	least, greatest := extremes(&claimed)
+	least, greatest := claimed.Extremes()
 	return max(least, greatest) >= count
 }

@@ -3,7 +3,6 @@ package datafile
 import (
 	"cmp"
 	"math"
-	"math/bits"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -70,57 +69,23 @@ func summarize(v *column.Vector) summary {
 	if !s.hasValue {
 		return s
 	}
-	switch v.Storage {
-	case column.Ints:
-		least, greatest := v.Ints[0], v.Ints[0]
-		for _, value := range v.Ints {
-			if uint64(value-least) > uint64(greatest-least) {
-				least, greatest = min(least, value), max(greatest, value)
-			}
-		}
-		s.least.number, s.greatest.number = decimal128.FromI64(least), decimal128.FromI64(greatest)
-	case column.Floats:
-		s.least.float, s.greatest.float, s.hasNaN = floatExtremes(v.Floats)
-	case column.Wide:
-		s.least.number, s.greatest.number = wideExtremes(v.Wide)
-	case column.Bytes:
-		first, last := v.TextExtremes()
-		least, greatest := v.BytesAt(first), v.BytesAt(last)
-		s.least.text, s.greatest.text = string(least[:min(len(least), keptBytes)]), string(greatest[:min(len(greatest), keptBytes)])
-	}
+	least, greatest := v.Extremes()
+	s.least, s.greatest = scalarAt(v, least), scalarAt(v, greatest)
+	s.hasNaN = math.IsNaN(s.least.float)
 	return s
 }
 
-func wideExtremes(values []decimal128.Num) (least, greatest decimal128.Num) {
-	// The high half decides with the borrow of the low one, so that there is no branch on a sign.
-	less := func(a, b decimal128.Num) bool {
-		_, borrow := bits.Sub64(a.LowBits(), b.LowBits(), 0)
-		_, borrow = bits.Sub64(uint64(a.HighBits())^1<<63, uint64(b.HighBits())^1<<63, borrow)
-		return borrow != 0
+func scalarAt(v *column.Vector, i int) scalar {
+	switch v.Storage {
+	case column.Ints:
+		return scalar{number: decimal128.FromI64(v.Ints[i])}
+	case column.Floats:
+		return scalar{float: v.Floats[i]}
+	case column.Wide:
+		return scalar{number: v.Wide[i]}
 	}
-	least, greatest = values[0], values[0]
-	for _, value := range values {
-		if less(value, least) {
-			least = value
-		} else if less(greatest, value) {
-			greatest = value
-		}
-	}
-	return least, greatest
-}
-
-func floatExtremes(values []float64) (least, greatest float64, hasNaN bool) {
-	least, greatest = values[0], values[0]
-	for _, value := range values {
-		switch {
-		case value >= least && value <= greatest:
-		case math.IsNaN(value):
-			return 0, 0, true
-		default:
-			least, greatest = min(least, value), max(greatest, value)
-		}
-	}
-	return least, greatest, false
+	text := v.BytesAt(i)
+	return scalar{text: string(text[:min(len(text), keptBytes)])}
 }
 
 func (s *summary) merge(other summary) {
