@@ -277,8 +277,11 @@ func (l *load) convertRows(ctx context.Context, first input.Decoder, writer *dat
 	if len(l.shaping.steps) > 0 {
 		size.Rows = min(size.Rows, shapedRows)
 	}
-	// One goroutine more than cores keeps them busy while another waits for the store.
-	workers := l.Workers + 1
+	workers := l.Workers
+	if l.usesNetwork() {
+		// One more keeps the cores busy while another waits. With no such waits, the system would take the core from one that the others then wait for.
+		workers++
+	}
 	for workers > 1 && input.Slots(workers)*workerCost*size.Bytes > int(l.Memory/3) {
 		workers--
 	}
@@ -310,6 +313,10 @@ func (l *load) convertRows(ctx context.Context, first input.Decoder, writer *dat
 		return err
 	}
 	return l.judgeRows(ctx, report, rows)
+}
+
+func (l *load) usesNetwork() bool {
+	return l.sends() || l.file.Folder.Location().Scheme != store.Disk || l.Out != nil && l.Out.Location().Scheme != store.Disk
 }
 
 // judgeRows refuses a file, asks or warns, for what only all its rows can show.
