@@ -40,7 +40,7 @@ func openParquet(ctx context.Context, source *unpack.Source, _ *input.Names) (_ 
 		}
 	}
 	zone := source.Format.Timezone
-	reader, unpacked, err := parquet.Open(ctx, file.Folder, file.Object, zone == "" || zone == "UTC")
+	reader, unpacked, err := parquet.Open(ctx, file.Folder, file.Object, zone == "" || zone == "UTC", file.Workers)
 	if err != nil {
 		return nil, nameOtherFormat(err)
 	}

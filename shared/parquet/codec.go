@@ -11,8 +11,10 @@ import (
 
 var errPageSize = errors.New("a page does not unpack to its stated size")
 
-// unpacker decompresses pages, never into more room than the page's header stated.
+// unpacker decompresses pages on one goroutine, never into more room than the page's header stated.
 type unpacker struct {
+	// large is the room for a stored page that is larger than its column's window.
+	large []byte
 	// zstd is ours because arrow-go's is shared by the whole process, and unpacks without bound.
 	zstd *zstd.Decoder
 }

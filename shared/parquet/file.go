@@ -33,12 +33,11 @@ var (
 
 // opened is a Parquet file whose footer has been read and found sound.
 type opened struct {
-	source   source
-	meta     *metadata.FileMetaData
-	columns  []*node
-	leaves   []*node
-	dataEnd  int64
-	unpacker unpacker
+	source  source
+	meta    *metadata.FileMetaData
+	columns []*node
+	leaves  []*node
+	dataEnd int64
 }
 
 // guard turns whatever goes wrong in decoding into a refusal, arrow-go's panics included, unless

@@ -23,7 +23,7 @@ func Head(ctx context.Context, folder store.Folder, object store.Object, fields 
 	if err != nil {
 		return nil, err
 	}
-	reader, err := newRowReader(f, sources, headAhead)
+	reader, err := newRowReader(f, sources, headAhead, 1)
 	if err != nil {
 		return nil, err
 	}

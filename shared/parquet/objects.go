@@ -36,7 +36,7 @@ func EachObject(ctx context.Context, folder store.Folder, object store.Object, w
 			columns = append(columns, c)
 		}
 	}
-	reader, err := newRowReader(f, columns, objectsAhead)
+	reader, err := newRowReader(f, columns, objectsAhead, 1)
 	var text []byte
 	for s := new(slab); err == nil && !reader.ended(); batch.Reset() {
 		if err := reader.read(ctx, s, readStep, storedBytes); err != nil {

@@ -36,6 +36,8 @@ type pages struct {
 	storage storage
 	codec   compress.Compression
 	window  window
+	// unpacker is that of the goroutine which reads the next page.
+	unpacker *unpacker
 	// unpackedSize is that of the whole chunk, by the footer.
 	unpackedSize int64
 	// left counts the values that the footer promises and no page has given yet.
@@ -79,7 +81,7 @@ func (p *pages) read(ctx context.Context) (page, error) {
 		return page{}, nil
 	}
 	p.left -= int64(count)
-	p.rows.openPages -= p.open
+	p.rows.openPages.Add(-int64(p.open))
 	p.open = header.value[headerUnpacked]
 	next, levels, encoding := page{entries: count}, p.levelsV1, header.detail.value[v1Encoding]
 	if kind == typeDataPageV2 {
@@ -216,7 +218,7 @@ func (p *pages) frame(ctx context.Context) (header pageHeader, packed []byte, er
 	if length < 0 || header.value[headerUnpacked] < 0 || length > maxOpenPages {
 		return header, nil, errors.New("a page's size is impossible")
 	}
-	if packed, err = p.window.take(ctx, length); err != nil {
+	if packed, err = p.window.take(ctx, length, &p.unpacker.large); err != nil {
 		return header, nil, err
 	}
 	if len(packed) < length {
@@ -239,7 +241,7 @@ func (p *pages) unpack(packed []byte, levels, size int, compressed bool) ([]byte
 	if int64(size) > max(p.unpackedSize, anyPage) {
 		return nil, errPageSize
 	}
-	if p.rows.openPages += size; p.rows.openPages > maxOpenPages {
+	if p.rows.openPages.Add(int64(size)) > maxOpenPages {
 		return nil, input.Refuse("the pages of this Parquet file need more than the limit of %d MiB to be read side by side; write it with smaller pages or row groups", maxOpenPages>>20)
 	}
 	if cap(p.room) < size+slack || cap(p.room) > 4*size+spareRoom {
@@ -250,7 +252,11 @@ func (p *pages) unpack(packed []byte, levels, size int, compressed bool) ([]byte
 		return append(p.room[:0], packed...), nil
 	}
 	copy(p.room, packed[:levels])
-	return p.room, p.rows.file.unpacker.unpack(p.codec, p.room[levels:size:size], packed[levels:])
+	return p.room, p.unpacker.unpack(p.codec, p.room[levels:size:size], packed[levels:])
 }
 
-func (p *pages) note(regular bool) { p.rows.irregular = p.rows.irregular || !regular }
+func (p *pages) note(regular bool) {
+	if !regular {
+		p.rows.irregular.Store(true)
+	}
+}

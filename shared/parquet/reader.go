@@ -16,6 +16,8 @@ const (
 	smallFile = 4 << 20
 	// loadAhead is how many stored bytes a load holds at a time.
 	loadAhead = 16 << 20
+	// maxUnpackers bounds the memory for stored pages.
+	maxUnpackers = 4
 )
 
 // reader is one pass over a file. It keeps the context of Open, since Next takes none.
@@ -23,6 +25,7 @@ type reader struct {
 	ctx context.Context
 	// utc means that the flow's times are in UTC.
 	utc      bool
+	workers  int
 	file     *opened
 	rows     *rowReader
 	decoders []*decoder
@@ -31,7 +34,7 @@ type reader struct {
 }
 
 // Open starts a pass over an input file. unpacked is about how large its values are in memory.
-func Open(ctx context.Context, folder store.Folder, object store.Object, utc bool) (_ input.Reader, unpacked int64, _ error) {
+func Open(ctx context.Context, folder store.Folder, object store.Object, utc bool, workers int) (_ input.Reader, unpacked int64, _ error) {
 	f, err := openInput(ctx, folder, object, smallFile)
 	if err != nil {
 		return nil, 0, err
@@ -41,7 +44,7 @@ func Open(ctx context.Context, folder store.Folder, object store.Object, utc boo
 	}
 	// Encodings can leave a file's values far larger than its pages.
 	unpacked = max(f.unpackedSize(), min(f.meta.NumRows, 1<<18)*int64(len(f.leaves))*8)
-	return &reader{ctx: ctx, utc: utc, file: f}, unpacked, nil
+	return &reader{ctx: ctx, utc: utc, workers: min(workers, maxUnpackers), file: f}, unpacked, nil
 }
 
 // unpackedSize is what the footer says that all pages unpack to.
@@ -111,7 +114,7 @@ func renameMembers(n *node, t *schema.Type) error {
 func (r *reader) NewDecoder(plan *input.Plan) (input.Decoder, error) {
 	d, err := newDecoder(r.file, plan, r.utc)
 	if err == nil && r.rows == nil {
-		r.rows, err = newRowReader(r.file, distinct(d.sources), loadAhead)
+		r.rows, err = newRowReader(r.file, distinct(d.sources), loadAhead, r.workers)
 		err = cmp.Or(err, r.rows.applyLimits())
 	}
 	if err != nil {

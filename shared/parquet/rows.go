@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -34,23 +35,25 @@ type rowReader struct {
 	// readAhead is how many stored bytes to hold at a time.
 	readAhead int64
 	room      []byte
+	// unpackers has one for each goroutine that may read pages. The first is the caller's.
+	unpackers []unpacker
 
 	// nextGroup follows the row group that cursors are reading, of which left rows remain.
 	nextGroup int
 	cursors   []*cursor
 	left      int64
 	// openPages is the size of the pages that the cursors hold.
-	openPages    int
+	openPages    atomic.Int64
 	done, weight int64
 	// maxWeight is zero unless the limits on input apply.
 	maxWeight int64
 	// irregular says that a page could be read although it was not as a writer leaves one.
-	irregular bool
+	irregular atomic.Bool
 }
 
 // newRowReader reads every leaf of the given columns; nil ones are skipped.
-func newRowReader(f *opened, columns []*node, readAhead int64) (*rowReader, error) {
-	r := &rowReader{file: f, readAhead: readAhead}
+func newRowReader(f *opened, columns []*node, readAhead int64, workers int) (*rowReader, error) {
+	r := &rowReader{file: f, readAhead: readAhead, unpackers: make([]unpacker, workers)}
 	if f.source.folder.Location().Scheme == store.Disk {
 		r.readAhead = min(readAhead, diskAhead)
 	}
@@ -60,7 +63,7 @@ func newRowReader(f *opened, columns []*node, readAhead int64) (*rowReader, erro
 		}
 	}
 	for _, leaf := range r.leaves {
-		r.cursors = append(r.cursors, &cursor{pages: pages{rows: r, leaf: leaf, path: f.meta.Schema.Column(leaf.first).Path(), storage: f.storageOf(leaf)}})
+		r.cursors = append(r.cursors, &cursor{pages: pages{rows: r, leaf: leaf, path: f.meta.Schema.Column(leaf.first).Path(), storage: f.storageOf(leaf), unpacker: &r.unpackers[0]}})
 	}
 	return r, f.checkCodecs(r.leaves)
 }
@@ -119,7 +122,7 @@ func (c *cursor) blame(err error) error {
 
 func (r *rowReader) openGroup(ctx context.Context) error {
 	f, g := r.file, r.nextGroup
-	r.openPages = 0
+	r.openPages.Store(0)
 	if r.left = f.meta.RowGroups[g].NumRows; r.left == 0 || len(r.leaves) == 0 {
 		return nil
 	}
@@ -154,7 +157,10 @@ func (r *rowReader) openGroup(ctx context.Context) error {
 	for _, c := range r.cursors {
 		c.share = float64(max(c.unpackedSize, 1)) / unpacked
 	}
-	return nil
+	if len(r.unpackers) == 1 || unpacked < largeGroup {
+		return nil
+	}
+	return r.readFirstPages(ctx)
 }
 
 // holdSmall fetches the chunks of the first leaves with one request, if several are small and lie together.

@@ -15,8 +15,6 @@ type source struct {
 	folder      store.Folder
 	object      store.Object
 	tail, block span
-	// large is the room for a piece that is larger than its window, which all windows share.
-	large []byte
 }
 
 // span is a stretch of the file.
@@ -102,11 +100,11 @@ func (s *source) window(start, end, step int64) window {
 func roomFor(size int) []byte { return make([]byte, size+size/16) }
 
 // peek returns the bytes ahead: n or more, unless the chunk ends sooner. They last until the next call.
-func (w *window) peek(ctx context.Context, n int) ([]byte, error) { return w.load(ctx, n, false) }
+func (w *window) peek(ctx context.Context, n int) ([]byte, error) { return w.load(ctx, n, &w.room) }
 
-// take cuts off n bytes, unless the chunk ends sooner. They last until the next call on any window of the source.
-func (w *window) take(ctx context.Context, n int) ([]byte, error) {
-	ahead, err := w.load(ctx, n, true)
+// take cuts off n bytes, unless the chunk ends sooner. They last until the next call, or lie in large if they are more than a step.
+func (w *window) take(ctx context.Context, n int, large *[]byte) ([]byte, error) {
+	ahead, err := w.load(ctx, n, large)
 	if err != nil {
 		return nil, err
 	}
@@ -115,14 +113,14 @@ func (w *window) take(ctx context.Context, n int) ([]byte, error) {
 	return ahead[:n:n], nil
 }
 
-func (w *window) load(ctx context.Context, n int, taken bool) ([]byte, error) {
+func (w *window) load(ctx context.Context, n int, large *[]byte) ([]byte, error) {
 	more := min(max(int64(n-len(w.ahead)), w.step), w.end-w.next)
 	if len(w.ahead) >= n || more == 0 {
 		return w.ahead, nil
 	}
 	size, room := len(w.ahead)+int(more), &w.room
-	if taken && more > w.step {
-		room = &w.source.large
+	if more > w.step {
+		room = large
 	}
 	if cap(*room) < size {
 		*room = roomFor(size)

@@ -21,7 +21,7 @@ func (m *spare) swap(r *rowReader, s *slab) {
 	if missing := len(s.leaves) - len(m.leaves); missing > 0 {
 		m.leaves = append(m.leaves, make([]spareLeaf, missing)...)
 	}
-	m.block, r.room, m.large, r.file.source.large = r.room, m.block, r.file.source.large, m.large
+	m.block, r.room, m.large, r.unpackers[0].large = r.room, m.block, r.unpackers[0].large, m.large
 	for _, c := range r.cursors {
 		l, taken := &m.leaves[c.leaf.first], &s.leaves[c.leaf.first]
 		c.ahead.reset()

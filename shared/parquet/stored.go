@@ -94,7 +94,7 @@ func (s *Stored) open(ctx context.Context, folder store.Folder, object store.Obj
 	for i, leaf := range shape.Leaves {
 		s.filler.feeds[i].asIs = s.filler.feeds[i].storesAsIs(leaf)
 	}
-	if s.rows, err = newRowReader(f, s.sources, storedAhead); err != nil {
+	if s.rows, err = newRowReader(f, s.sources, storedAhead, 1); err != nil {
 		return err
 	}
 	s.slab.leaves, s.spare = make([]values, len(f.leaves)), spares.Get().(*spare)

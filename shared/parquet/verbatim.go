@@ -25,7 +25,7 @@ func (r *reader) Fits(layout schema.Layout) bool {
 // Verbatim gives statistics of the values that were read, not the footer's.
 func (r *reader) Verbatim(layout schema.Layout) (stats string, ok bool) {
 	head := r.file.source.window(0, int64(len(magic)), 0)
-	if start, err := head.peek(r.ctx, len(magic)); err != nil || string(start) != magic || r.rows.irregular {
+	if start, err := head.peek(r.ctx, len(magic)); err != nil || string(start) != magic || r.rows.irregular.Load() {
 		return "", false
 	}
 	if slices.ContainsFunc(r.decoders, func(d *decoder) bool { return d.ancient }) {

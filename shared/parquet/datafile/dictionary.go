@@ -63,8 +63,12 @@ func (d *dictionary) number(e *encoder, v *column.Vector, limit int) bool {
 	// This many distinct values are expected among so many random draws from limit.
 	allowed := 1 + int(float64(limit)*-math.Expm1(-float64(d.seen)/float64(limit)))
 	var room [keysAtOnce]key
-	for first := 0; first < len(e.indexes); first += keysAtOnce {
-		indexes := e.indexes[first:min(first+keysAtOnce, len(e.indexes))]
+	count := len(e.indexes)
+	if repeatsText(v) {
+		count = 1
+	}
+	for first := 0; first < count; first += keysAtOnce {
+		indexes := e.indexes[first:min(first+keysAtOnce, count)]
 		keys := room[:len(indexes)]
 		fillKeys(keys, v, first)
 		for i := 0; i < len(keys); i++ {
@@ -83,7 +87,20 @@ func (d *dictionary) number(e *encoder, v *column.Vector, limit int) bool {
 			d.insert(slot, keys[i])
 		}
 	}
+	for ; count < len(e.indexes); count *= 2 {
+		copy(e.indexes[count:], e.indexes[:count])
+	}
 	return true
+}
+
+// repeatsText reports whether a vector has one string over and over, as a column that names the file has.
+func repeatsText(v *column.Vector) bool {
+	for i, end := range v.Ends {
+		if end != uint32(i+1)*v.Ends[0] {
+			return false
+		}
+	}
+	return len(v.Ends) > 0 && bytes.HasPrefix(v.Bytes, v.Bytes[v.Ends[0]:])
 }
 
 // atHome numbers keys for as long as each is in the first slot that it could be in, and counts them.
