@@ -8,8 +8,9 @@ import (
 	"sync/atomic"
 )
 
-// largeGroup is the unpacked size from which a row group's first pages are worth several goroutines.
-const largeGroup = 1 << 20
+// A row group's first pages are read side by side if it unpacks to a size between these. A larger one may hold
+// a row that is past the limit, which is to be refused before all of it is unpacked.
+const leastSideBySide, mostSideBySide = 1 << 20, 64 << 20
 
 // readFirstPages reads each column up to its first page of data, side by side. No row can be decoded before
 // all have one, and some writers put a column's whole chunk in it. The error is that of the first column that has one.

@@ -157,7 +157,7 @@ func (r *rowReader) openGroup(ctx context.Context) error {
 	for _, c := range r.cursors {
 		c.share = float64(max(c.unpackedSize, 1)) / unpacked
 	}
-	if len(r.unpackers) == 1 || unpacked < largeGroup {
+	if len(r.unpackers) == 1 || unpacked < leastSideBySide || unpacked > mostSideBySide {
 		return nil
 	}
 	return r.readFirstPages(ctx)
