@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"regexp"
 	"strconv"
 	"time"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // With nothing set, assume the Consumption plan, whose defaults are the smallest.
@@ -51,7 +52,7 @@ func readHost() (host, error) {
 	return h, err
 }
 
-var timeSpan = regexp.MustCompile(`^(?:(\d{1,4})\.)?(\d\d?):(\d\d):(\d\d)$`)
+var timeSpan = lazy.Compile(`^(?:(\d{1,4})\.)?(\d\d?):(\d\d):(\d\d)$`)
 
 // parseTimeLimit reads .NET's [days.]hours:minutes:seconds, or -1 for no limit.
 func parseTimeLimit(text string) (time.Duration, error) {

@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/filename"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/question"
 )
@@ -18,9 +18,9 @@ import (
 // This file keeps the mended parts of a rejected delivery from passing for all of it.
 
 var (
-	upToPartNumber = regexp.MustCompile(`(?i)^.*?part(?:-[mr])?[-_. ]?\d+`)
+	upToPartNumber = lazy.Compile(`(?i)^.*?part(?:-[mr])?[-_. ]?\d+`)
 	// runID is what Spark and Databricks put into the names of each run.
-	runID = regexp.MustCompile(`(?i)(?:tid-\d+-)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}.*`)
+	runID = lazy.Compile(`(?i)(?:tid-\d+-)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}.*`)
 )
 
 // mayLackParts reports whether an attempt would load a delivery of which nothing says how many parts it has.
@@ -113,8 +113,8 @@ func lacking(some, all []ledger.Move) (names []string) {
 // placeOf is what stays of a part's name when it is written again: all up to its number, unless a date follows.
 func placeOf(part ledger.Move) string {
 	dir, name := path.Split(part.Source.Key)
-	name = runID.ReplaceAllLiteralString(name, "") + path.Ext(name)
-	if start := upToPartNumber.FindString(name); start != "" && filename.Date(name).Rest == "" {
+	name = runID().ReplaceAllLiteralString(name, "") + path.Ext(name)
+	if start := upToPartNumber().FindString(name); start != "" && filename.Date(name).Rest == "" {
 		return dir + start
 	}
 	return part.Source.Key

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/lakedrop/lakedrop/functions/target"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/ledger"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -155,7 +155,7 @@ func (c *check) countedTwice(ctx context.Context) error {
 	return err
 }
 
-var idInName = regexp.MustCompile(`\.(\d{8}-[0-9a-f]{20})`)
+var idInName = lazy.Compile(`\.(\d{8}-[0-9a-f]{20})`)
 
 // archive notes the loaded files that reload could not read. Users may expire them by their own rules.
 func (c *check) archive(ctx context.Context) error {
@@ -169,7 +169,7 @@ func (c *check) archive(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if ids := idInName.FindAllStringSubmatch(path.Base(object.Key), -1); ids != nil && !strings.HasSuffix(object.Key, ledger.RejectsSuffix) {
+			if ids := idInName().FindAllStringSubmatch(path.Base(object.Key), -1); ids != nil && !strings.HasSuffix(object.Key, ledger.RejectsSuffix) {
 				there[xxh3.HashString(ids[len(ids)-1][1])] = true
 			}
 		}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,12 +10,13 @@ import (
 	"github.com/lakedrop/lakedrop/functions/target/kinds"
 	"github.com/lakedrop/lakedrop/local/internal/catalog"
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 var (
-	schemaForm  = regexp.MustCompile(`^\w*$`)
-	accountForm = regexp.MustCompile(`^[a-z0-9]*$`)
+	schemaForm  = lazy.Compile(`^\w*$`)
+	accountForm = lazy.Compile(`^[a-z0-9]*$`)
 )
 
 type sqlFlags struct {

@@ -4,19 +4,19 @@ import (
 	"maps"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/internal/listline"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 var (
 	// A flow's name is a folder of the work area, on any store and system.
-	flowNameForm  = regexp.MustCompile(`^[A-Za-z0-9]([\w.-]{0,62}\w)?$`)
-	windowsDevice = regexp.MustCompile(`(?i)^(con|prn|aux|nul|com\d|lpt\d)(\.|$)`)
-	halfURL       = regexp.MustCompile(`(?i)^(file|s3a?|abfss?|az|gs|sftp|hdfs)(:|//)`)
+	flowNameForm  = lazy.Compile(`^[A-Za-z0-9]([\w.-]{0,62}\w)?$`)
+	windowsDevice = lazy.Compile(`(?i)^(con|prn|aux|nul|com\d|lpt\d)(\.|$)`)
+	halfURL       = lazy.Compile(`(?i)^(file|s3a?|abfss?|az|gs|sftp|hdfs)(:|//)`)
 )
 
 // checkConfig checks each setting, and makes paths and URLs absolute. Of the entries of stores that lack a value it takes only the URL.

@@ -2,12 +2,13 @@ package config
 
 import (
 	"bytes"
-	"regexp"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // oddSpace finds a space that YAML takes for a letter, where it wants a plain one: in the indentation,
 // or round a key. Text copied from a web page or a chat has them.
-var oddSpace = regexp.MustCompile(`^[ -]*[\x{a0}\x{2000}-\x{200b}\x{202f}\x{3000}]|(^[ -]*|[{,] *)[\w.-]+(: *)?[\x{a0}\x{2000}-\x{200b}\x{202f}\x{3000}]|^[^"'#]*[{,] *[\x{a0}\x{202f}]`)
+var oddSpace = lazy.Compile(`^[ -]*[\x{a0}\x{2000}-\x{200b}\x{202f}\x{3000}]|(^[ -]*|[{,] *)[\w.-]+(: *)?[\x{a0}\x{2000}-\x{200b}\x{202f}\x{3000}]|^[^"'#]*[{,] *[\x{a0}\x{202f}]`)
 
 // blameOddSpace gives the true cause of a fault in a file that has such a space.
 func blameOddSpace(data []byte, fault *Error) *Error {

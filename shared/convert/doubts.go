@@ -3,13 +3,13 @@ package convert
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/value"
@@ -18,7 +18,7 @@ import (
 // This file asks, or warns, where a new column may not get the type that it was meant to have. A
 // string would let every bad value in from then on.
 
-var timeName = regexp.MustCompile(`(^|_)(date|datum|datetime|timestamp|dob|at)$|^(date_|day$)`)
+var timeName = lazy.Compile(`(^|_)(date|datum|datetime|timestamp|dob|at)$|^(date_|day$)`)
 
 // doubtType gives what there is to say of a new column.
 func doubtType(name string, found value.Inferred, decided question.Decided) (questions []*question.Question, warnings []string) {

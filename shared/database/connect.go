@@ -4,11 +4,11 @@ import (
 	"context"
 	"database/sql/driver"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/internal/dburl"
 	"github.com/lakedrop/lakedrop/shared/internal/sqldb"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -39,8 +39,8 @@ type connector struct {
 
 // Two of the drivers give these as text alone.
 var (
-	untrustedServer = regexp.MustCompile(`failed to verify certificate`)
-	plainServer     = regexp.MustCompile(`server (refused TLS|does not support (TLS|encryption))`)
+	untrustedServer = lazy.Compile(`failed to verify certificate`)
+	plainServer     = lazy.Compile(`server (refused TLS|does not support (TLS|encryption))`)
 )
 
 func (c connector) Connect(ctx context.Context) (driver.Conn, error) {

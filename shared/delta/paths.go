@@ -2,14 +2,14 @@ package delta
 
 import (
 	"net/url"
-	"regexp"
 	"strings"
 
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 // absoluteURI captures the scheme, the authority and the path. Hadoop writes file:/a for file:///a.
-var absoluteURI = regexp.MustCompile(`^(?:([a-zA-Z][a-zA-Z0-9+.-]*):)?(?://([^/]*))?(/.*)$`)
+var absoluteURI = lazy.Compile(`^(?:([a-zA-Z][a-zA-Z0-9+.-]*):)?(?://([^/]*))?(/.*)$`)
 
 // hadoopSchemes are other engines' names for our stores.
 var hadoopSchemes = map[string]string{"s3n": "s3", "wasb": "abfs", "wasbs": "abfss"}

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -17,7 +17,7 @@ const lastCheckpointName = "_last_checkpoint"
 
 // logName matches a commit, or a classic, multi-part or V2 checkpoint. It captures the version,
 // what marks a checkpoint, and the number of parts.
-var logName = regexp.MustCompile(
+var logName = lazy.Compile(
 	`^(\d{20})\.(?:json|(checkpoint)\.(?:parquet|\d{10}\.(\d{10})\.parquet|[0-9a-fA-F-]{36}\.(?:json|parquet)))$`)
 
 // checkpoint is the files of one complete checkpoint. Without any, version is -1: the start of the log.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -106,14 +107,14 @@ func extracting(form *regexp.Regexp, args []term) (kernel, error) {
 }
 
 // inReplacement finds what Java reads specially in one: an escape, or a group.
-var inReplacement = regexp.MustCompile(`(?s)\\.|\$\d?`)
+var inReplacement = lazy.Compile(`(?s)\\.|\$\d?`)
 
 func replacing(form *regexp.Regexp, args []term) (_ kernel, err error) {
 	with, is := constantText(args[2])
 	if !is {
 		return nil, errors.New("takes its replacement as a constant in single quotes")
 	}
-	template := []byte(inReplacement.ReplaceAllStringFunc(with, func(found string) string {
+	template := []byte(inReplacement().ReplaceAllStringFunc(with, func(found string) string {
 		if found[0] == '\\' {
 			return strings.ReplaceAll(found[1:], "$", "$$")
 		}

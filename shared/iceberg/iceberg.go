@@ -6,11 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/delta"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -63,7 +63,7 @@ func Linked() Mirror { return linked }
 // FileName is that of a version's metadata file in Dir.
 func FileName(number int64) string { return fmt.Sprintf("v%d.metadata.json", number) }
 
-var fileName = regexp.MustCompile(`^v([1-9]\d{0,17})\.metadata\.json$`)
+var fileName = lazy.Compile(`^v([1-9]\d{0,17})\.metadata\.json$`)
 
 // NumberOf is the reverse of FileName. It gives 0 for any other name.
 func NumberOf(name string) (number int64) {

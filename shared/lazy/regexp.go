@@ -27,6 +27,9 @@ func Compile(pattern string) Regexp {
 // MatchString is [regexp.Regexp.MatchString].
 func (r Regexp) MatchString(s string) bool { return r().MatchString(s) }
 
+// Match is [regexp.Regexp.Match].
+func (r Regexp) Match(text []byte) bool { return r().Match(text) }
+
 // FindStringSubmatch is [regexp.Regexp.FindStringSubmatch].
 func (r Regexp) FindStringSubmatch(s string) []string { return r().FindStringSubmatch(s) }
 

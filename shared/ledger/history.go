@@ -2,11 +2,11 @@ package ledger
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
@@ -117,7 +117,7 @@ type Entry struct {
 func (e Entry) Key() Key { return Key{ID: e.ID, Attempt: e.Attempt} }
 
 // changesTable matches the warnings that are noted when a file is read, and come true only if it then loads.
-var changesTable = regexp.MustCompile(`new (columns|fields), added to the table: |^column .* is widened from `)
+var changesTable = lazy.Compile(`new (columns|fields), added to the table: |^column .* is widened from `)
 
 // Entry is the line of history that the record leads to, given its outcome.
 func (r *Record) Entry(flow string, outcome Outcome, reason string) Entry {

@@ -4,17 +4,17 @@ import (
 	"encoding/csv"
 	"io"
 	"iter"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/lakedrop/lakedrop/shared/internal/listline"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 var (
-	formulaStart = regexp.MustCompile(`^([\t\r]|[\s"]*[=+\-@])`)
-	plainNumber  = regexp.MustCompile(`^[+-]?\d+([.,]\d+)?$`)
+	formulaStart = lazy.Compile(`^([\t\r]|[\s"]*[=+\-@])`)
+	plainNumber  = lazy.Compile(`^[+-]?\d+([.,]\d+)?$`)
 )
 
 // SafeCell puts an apostrophe before text that a spreadsheet would run as a formula. It does so

@@ -2,16 +2,17 @@ package schema
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // MaxPrecision is the most digits of a decimal.
 const MaxPrecision = 38
 
-var decimalForm = regexp.MustCompile(`^decimal\(\s*(\d{1,2})\s*(?:,\s*(\d{1,2})\s*)?\)$`)
+var decimalForm = lazy.Compile(`^decimal\(\s*(\d{1,2})\s*(?:,\s*(\d{1,2})\s*)?\)$`)
 
 // sqlNames are the other spellings that Spark SQL accepts.
 var sqlNames = map[string]Kind{"bool": Boolean, "tinyint": Byte, "smallint": Short, "int": Integer, "bigint": Long}

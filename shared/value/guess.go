@@ -2,9 +2,9 @@ package value
 
 import (
 	"bytes"
-	"regexp"
 	"time"
 
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/question"
 )
 
@@ -275,7 +275,7 @@ func (g *Guesser) timeTraits(r localTime, eitherDay bool) traits {
 }
 
 // triples are how addresses and telephone numbers are written too.
-var triples = regexp.MustCompile(`^(\d{1,3}(\.\d{3}){3}|\d{3}(\.\d{3}){2}|\d{3}( \d{3})+)$`)
+var triples = lazy.Compile(`^(\d{1,3}(\.\d{3}){3}|\d{3}(\.\d{3}){2}|\d{3}( \d{3})+)$`)
 
 // numberShape describes the number that has just been read from text.
 func (g *Guesser) numberShape(text []byte) shape {

@@ -2,10 +2,10 @@ package value
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
@@ -131,7 +131,7 @@ func (guess *Guess) result(c Choice) Inferred {
 }
 
 // recentSerial matches a spreadsheet's days from 1954 to 2064, and days since 1970 from 2011 on.
-var recentSerial = regexp.MustCompile(`^(1[5-9]\d{3}|[2-5]\d{4}([.,]\d+)?)$`)
+var recentSerial = lazy.Compile(`^(1[5-9]\d{3}|[2-5]\d{4}([.,]\d+)?)$`)
 
 // meant is the type that the values have once any setting that they need is filled in. Of two, it
 // is the one that holds fractions.

@@ -1,11 +1,12 @@
 package value
 
 import (
-	"regexp"
 	"strconv"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
-var pairOfNumbers = regexp.MustCompile(`^([1-9]\d*),([1-9]\d*)$`)
+var pairOfNumbers = lazy.Compile(`^([1-9]\d*),([1-9]\d*)$`)
 
 // mayBeLists reports whether a column that only a decimal comma reads could as well hold lists, such as 1,2 and 3,10.
 // Those rise, and are no amounts with cents. Beside semicolons the comma is a decimal one.

@@ -2,11 +2,10 @@ package value
 
 import (
 	"fmt"
-	"regexp"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/lakedrop/lakedrop/shared/column"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -34,7 +33,7 @@ const (
 
 // form admits text that matches as a whole. It is compiled at its first use.
 func form(pattern string) func(text string) bool {
-	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)$`) })
+	compiled := lazy.Compile(`^(?:` + pattern + `)$`)
 	return func(text string) bool { return compiled().MatchString(text) }
 }
 

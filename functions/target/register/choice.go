@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/lakedrop/lakedrop/functions/target"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	"github.com/lakedrop/lakedrop/shared/delta"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -21,7 +21,7 @@ import (
 )
 
 // writersName is how Delta writers, lakedrop among them, name their data files.
-var writersName = regexp.MustCompile(`^part-.*[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+var writersName = lazy.Compile(`^part-.*[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 // choice picks the files that register adds to one version of a table.
 type choice struct {

@@ -9,12 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // existing is a configuration that a flow is to be added to. It is edited as text, so all that it has stays byte for byte.
@@ -110,7 +110,7 @@ func inherited(alone, joined *config.Table) (keys []string) {
 	return keys
 }
 
-var flowsLine = regexp.MustCompile(`^\x{feff}?["']?flows["']?:\s*(&\S+\s*)?(#.*)?$`)
+var flowsLine = lazy.Compile(`^\x{feff}?["']?flows["']?:\s*(&\S+\s*)?(#.*)?$`)
 
 // spliced puts the new flow behind the last, with the file's own indentation and line ends.
 func spliced(text, alone []byte) (_ []byte, fits bool) {

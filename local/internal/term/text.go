@@ -3,18 +3,19 @@ package term
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/width"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 const ellipsis = "…"
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+var plainWord = lazy.Compile(`^[\w@%+=:,./-]+$`)
 
 // acts reports whether a terminal would obey r, or reorder its neighbours, in place of showing it.
 func acts(r rune) bool {

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/catalog"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -22,7 +22,7 @@ const (
 )
 
 var (
-	versioned = regexp.MustCompile(`^` + logDir + `(\d{20})\.[^/]+$`)
+	versioned = lazy.Compile(`^` + logDir + `(\d{20})\.[^/]+$`)
 
 	errLogIsTheCatalogs = fmt.Errorf("%w: only the catalog changes the log of a managed table", catalog.ErrRefused)
 )

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +19,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/internal/dburl"
 	"github.com/lakedrop/lakedrop/shared/internal/sqldb"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -80,7 +80,7 @@ WHERE k.referenced_table_schema = ? AND k.referenced_table_name = ? AND r.delete
 
 var (
 	integerBits = map[string]uint{"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
-	label       = regexp.MustCompile(`'((?:[^']|'')*)'`)
+	label       = lazy.Compile(`'((?:[^']|'')*)'`)
 	unescape    = strings.NewReplacer("''", "'", `\\`, `\`)
 )
 
@@ -129,7 +129,7 @@ func describe(l sqldb.Listed) sqldb.Column {
 	case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob":
 		c.Family, c.MaxBytes, c.Padded = sqldb.Binary, l.Bytes, l.Type == "binary"
 	case "enum":
-		for _, match := range label.FindAllStringSubmatch(l.Detail, -1) {
+		for _, match := range label().FindAllStringSubmatch(l.Detail, -1) {
 			c.Labels = append(c.Labels, unescape.Replace(match[1]))
 		}
 	case "json":

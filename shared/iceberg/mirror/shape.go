@@ -3,11 +3,11 @@ package mirror
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/delta"
 	"github.com/lakedrop/lakedrop/shared/iceberg"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
@@ -21,7 +21,7 @@ var (
 		// No file has such a column, so it is null in any type.
 		schema.Void: "string",
 	}
-	avroName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	avroName = lazy.Compile(`^[A-Za-z_]\w*$`)
 )
 
 // shape is a Delta table's columns in Iceberg's terms. All are optional, since a reader refuses a required one that a file has as optional.

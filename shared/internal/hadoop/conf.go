@@ -10,10 +10,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"golang.org/x/net/html/charset"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // Conf holds settings by name.
@@ -60,7 +61,7 @@ func (c Conf) read(path string) error {
 	return nil
 }
 
-var reference = regexp.MustCompile(`\$\{[^}$ ]+\}`)
+var reference = lazy.Compile(`\$\{[^}$ ]+\}`)
 
 // maxReferences is how deep ${name} is followed.
 const maxReferences = 5
@@ -69,7 +70,7 @@ const maxReferences = 5
 func (c Conf) Get(name string) string {
 	value := c[name]
 	for range maxReferences {
-		value = reference.ReplaceAllStringFunc(value, func(ref string) string { return cmp.Or(c[ref[2:len(ref)-1]], ref) })
+		value = reference().ReplaceAllStringFunc(value, func(ref string) string { return cmp.Or(c[ref[2:len(ref)-1]], ref) })
 	}
 	return strings.TrimSpace(value)
 }

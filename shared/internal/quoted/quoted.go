@@ -2,11 +2,12 @@
 package quoted
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // Blanked stands in place of a quotation.
@@ -15,7 +16,7 @@ const Blanked = `"…"`
 // longestSign is the length of the longest delimiter.
 const longestSign = 8
 
-var quotation = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+var quotation = lazy.Compile(`"(?:[^"\\]|\\.)*"`)
 
 // Blank leaves only the quotations that are one of the names, or a sign such as a delimiter.
 func Blank(message string, names []string) string {
@@ -23,7 +24,7 @@ func Blank(message string, names []string) string {
 		// With a lone quotation mark there is no telling inside from outside.
 		return message[:strings.Index(message, `"`)] + Blanked + message[strings.LastIndex(message, `"`)+1:]
 	}
-	return quotation.ReplaceAllStringFunc(message, func(found string) string {
+	return quotation().ReplaceAllStringFunc(message, func(found string) string {
 		if text, err := strconv.Unquote(found); err == nil && (isSign(text) || slices.Contains(names, text)) {
 			return found
 		}

@@ -2,17 +2,17 @@ package rules
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/lakedrop/lakedrop/shared/column"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
 // stringType matches a part of a type that is a string, perhaps after a member's name, and captures its length.
-var stringType = regexp.MustCompile(`(?i)(?:^|:)\s*(?:string|(?:var)?char\((\d+)\))\s*$`)
+var stringType = lazy.Compile(`(?i)(?:^|:)\s*(?:string|(?:var)?char\((\d+)\))\s*$`)
 
 // addLengths covers CHAR(n) and VARCHAR(n) in a node and all inside it. first is the place of its
 // first leaf in a batch.

@@ -2,10 +2,10 @@ package sqldb
 
 import (
 	"math/big"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // TextFault is Limit for a value that goes to the database as the file spells it, such as an element of an array.
@@ -24,9 +24,7 @@ func (c *Column) TextFault(text string) string {
 
 // The limits on digits keep the arithmetic short.
 // Its counts make it too slow to compile at each start.
-var plainNumber = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[+-]?(\d{1,1000}\.?\d{0,1000}|\.\d{1,1000})([eE][+-]?\d{1,3})?$`)
-})
+var plainNumber = lazy.Compile(`^[+-]?(\d{1,1000}\.?\d{0,1000}|\.\d{1,1000})([eE][+-]?\d{1,3})?$`)
 
 func (c *Column) numberFault(text string) string {
 	if c.Max == nil || text == "NaN" && c.Type == "numeric" {
@@ -65,7 +63,7 @@ func (c *Column) plainlyHolds(text string) bool {
 // OffsetForm matches an offset from UTC, at the end of a time.
 const OffsetForm = ` ?(?:Z|UTC|[+-]\d\d(?::?\d\d){0,2})`
 
-var isoMoment = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+)(` + OffsetForm + `)?)?$`)
+var isoMoment = lazy.Compile(`^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+)(` + OffsetForm + `)?)?$`)
 
 func (c *Column) momentFault(text string) string {
 	if text == "infinity" || text == "-infinity" {
@@ -92,7 +90,7 @@ func (c *Column) momentFault(text string) string {
 	}
 }
 
-var timeOfDay = regexp.MustCompile(`^(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.(\d+))?)?$`)
+var timeOfDay = lazy.Compile(`^(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.(\d+))?)?$`)
 
 // ClockFault checks a time of day against the column's digits.
 func (c *Column) ClockFault(text string) string {

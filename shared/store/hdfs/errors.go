@@ -9,9 +9,9 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
-	"regexp"
 	"strings"
 
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/store"
 )
 
@@ -39,8 +39,8 @@ type refusal struct {
 }
 
 var (
-	tokenText = regexp.MustCompile(`(?i)(delegation=|token[ :]+\()[^&\s)]*`)
-	pageTitle = regexp.MustCompile(`(?s)<title>(.*?)</title>`)
+	tokenText = lazy.Compile(`(?i)(delegation=|token[ :]+\()[^&\s)]*`)
+	pageTitle = lazy.Compile(`(?s)<title>(.*?)</title>`)
 )
 
 func refusalIn(response *http.Response) error {
@@ -49,7 +49,7 @@ func refusalIn(response *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<16))
 	var answer struct{ RemoteException refusal }
 	if json.Unmarshal(body, &answer) != nil {
-		if title := pageTitle.FindSubmatch(body); title != nil {
+		if title := pageTitle().FindSubmatch(body); title != nil {
 			answer.RemoteException.Message = string(title[1])
 		}
 	}

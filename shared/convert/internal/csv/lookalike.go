@@ -3,7 +3,6 @@ package csv
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/grid"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/question"
 )
 
@@ -215,7 +215,7 @@ func isAligned(lines []string) bool {
 	return 2*padded >= len(lines) && (sameLength || gap >= 0 && slices.Contains(gaps[gap:], false))
 }
 
-var manyDigits = regexp.MustCompile(`\d{6}`)
+var manyDigits = lazy.Compile(`\d{6}`)
 
 // isPacked reports whether lines are records that are filled with zeros, so that no gap shows: the
 // first has the digits of a value, and most others have such digits and one length.
@@ -231,12 +231,12 @@ func isPacked(lines []string) bool {
 	return manyDigits.MatchString(lines[0]) && 2*most >= len(lines)
 }
 
-var loneDelimiter = regexp.MustCompile("[\\^~:¦§\x01-\x08\x1c-\x1f]{1,8}| ")
+var loneDelimiter = lazy.Compile("[\\^~:¦§\x01-\x08\x1c-\x1f]{1,8}| ")
 
 // doubtLoneColumn looks in a file that was read as one column for a sign that every line has as often.
 func (r *Reader) doubtLoneColumn() {
 	name := r.Names[0]
-	for _, found := range loneDelimiter.FindAllString(name, 8) {
+	for _, found := range loneDelimiter().FindAllString(name, 8) {
 		differs := func(row []string) bool { return strings.Count(row[0], found) != strings.Count(name, found) }
 		if len(r.first) == 0 || slices.ContainsFunc(r.first, differs) {
 			continue

@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/hex"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // PostgreSQL's log leaves out a large value that an update has not changed. Debezium puts this in its place,
@@ -32,7 +33,7 @@ var placeholders = sync.OnceValue(func() map[string]bool {
 	return all
 })
 
-var noise = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\s"\\]|\.0+`) })
+var noise = lazy.Compile(`[\s"\\]|\.0+`)
 
 // isUnavailable takes a value's JSON text.
 func isUnavailable(text []byte) bool {

@@ -4,20 +4,19 @@ package dms
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // A full load's parts are counted in hexadecimal. A change file has the time of its writing, to a fraction of a second.
 var (
-	loadName   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?i:LOAD([0-9A-F]{1,16}))(\.|$)`) })
-	changeName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{8})-(\d{6})(\d{0,6})(?:[-_](\d{1,6}))?(\.|$)`) })
-	dateFolder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|/)(\d{2,10}(?:[-_/]\d{2,4}){0,3})$`) })
+	loadName   = lazy.Compile(`^(?i:LOAD([0-9A-F]{1,16}))(\.|$)`)
+	changeName = lazy.Compile(`^(\d{8})-(\d{6})(\d{0,6})(?:[-_](\d{1,6}))?(\.|$)`)
+	dateFolder = lazy.Compile(`(?:^|/)(\d{2,10}(?:[-_/]\d{2,4}){0,3})$`)
 )
 
 // place is what a file's name says.

@@ -4,13 +4,14 @@ import (
 	"bytes"
 	"fmt"
 	"iter"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/value"
 )
@@ -41,12 +42,12 @@ const (
 )
 
 // groupTotal is how Excel labels a subtotal, as in North Total.
-var groupTotal = regexp.MustCompile(` (?i:` + totalWords + `|ergebnis):?$`)
+var groupTotal = lazy.Compile(` (?i:` + totalWords + `|ergebnis):?$`)
 
-var labels = [...]*regexp.Regexp{
-	likeTotal: regexp.MustCompile(`^(?i:` + totalWords + `)[ :(]|` + groupTotal.String()),
-	total:     regexp.MustCompile(`^(?i:(` + totalWords + `) ?:?|\(\d+ rows?( affected)?\)|\d+ rows? selected\.)$`),
-	trailer:   regexp.MustCompile(`^(?i:` + trailerWords + `) ?:?$`),
+var labels = [...]lazy.Regexp{
+	likeTotal: lazy.Compile(`^(?i:` + totalWords + `)[ :(]`),
+	total:     lazy.Compile(`^(?i:(` + totalWords + `) ?:?|\(\d+ rows?( affected)?\)|\d+ rows? selected\.)$`),
+	trailer:   lazy.Compile(`^(?i:` + trailerWords + `) ?:?$`),
 }
 
 const longestLabel = 64
@@ -55,12 +56,19 @@ const longestLabel = 64
 const MostNotes = 5
 
 func labelOf(cells []string) label {
-	if first := slices.IndexFunc(cells, isFilled); first >= 0 && len(cells[first]) <= longestLabel {
-		for l := trailer; l > unlabelled; l-- {
-			if labels[l].MatchString(strings.TrimSpace(cells[first])) {
-				return l
-			}
+	first := slices.IndexFunc(cells, isFilled)
+	if first < 0 || len(cells[first]) > longestLabel || !strings.ContainsFunc(cells[first], unicode.IsLetter) {
+		return unlabelled
+	}
+	text := strings.TrimSpace(cells[first])
+	for l := trailer; l > unlabelled; l-- {
+		if labels[l].MatchString(text) {
+			return l
 		}
+	}
+	// The end of every chunk comes here, and this search is the slow one.
+	if strings.Contains(text, " ") && groupTotal.MatchString(text) {
+		return likeTotal
 	}
 	return unlabelled
 }

@@ -3,11 +3,11 @@ package sheet
 import (
 	"bytes"
 	"math"
-	"regexp"
 	"strconv"
 	"time"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/grid"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // Calendar says how a workbook counts days. The first three agree from March 1900 on.
@@ -100,8 +100,8 @@ func appendClock(to []byte, millis int64) []byte {
 }
 
 var (
-	isoDuration = regexp.MustCompile(`^(-?)P(?:([\d.]+)D)?(?:T(?:([\d.]+)H)?(?:([\d.]+)M)?(?:([\d.]+)S)?)?$`)
-	isoClock    = regexp.MustCompile(`^(-?)()T?(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?$`)
+	isoDuration = lazy.Compile(`^(-?)P(?:([\d.]+)D)?(?:T(?:([\d.]+)H)?(?:([\d.]+)M)?(?:([\d.]+)S)?)?$`)
+	isoClock    = lazy.Compile(`^(-?)()T?(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?$`)
 )
 
 // ISO takes a date, a time or a duration in ISO 8601, as Strict OOXML stores them.
@@ -122,9 +122,9 @@ func (w *Writer) ISO(stored []byte) {
 		}
 		return
 	}
-	parts := isoDuration.FindSubmatch(stored)
+	parts := isoDuration().FindSubmatch(stored)
 	if parts == nil {
-		parts = isoClock.FindSubmatch(stored)
+		parts = isoClock().FindSubmatch(stored)
 	}
 	if parts == nil {
 		// It may have an offset. Its column will say if it is no time.

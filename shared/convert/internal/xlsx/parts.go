@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/url"
 	"path"
-	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -18,6 +17,7 @@ import (
 	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
 	"github.com/lakedrop/lakedrop/shared/internal/charset"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // maxPart is the limit on each part that is read, but for sheets and texts. Years of pasting leave some workbooks that many styles.
@@ -38,7 +38,7 @@ func partName(name string) string {
 	return path.Join("/", strings.ToLower(strings.ReplaceAll(name, `\`, "/")))
 }
 
-var declaredEncoding = regexp.MustCompile(`^\s*<\?xml[^>]*encoding\s*=\s*["']([^"']+)`)
+var declaredEncoding = lazy.Compile(`^\s*<\?xml[^>]*encoding\s*=\s*["']([^"']+)`)
 
 // read gives a part's XML as UTF-8.
 func (p *parts) read(part *zip.File, limit uint64, advice string) (io.Reader, io.Closer, error) {
@@ -58,7 +58,7 @@ func (p *parts) read(part *zip.File, limit uint64, advice string) (io.Reader, io
 	}
 	in, declared := bufio.NewReader(body), encoding.Nop
 	start, _ := in.Peek(128) // A failure shows again in the next read.
-	if found := declaredEncoding.FindSubmatch(start); found != nil {
+	if found := declaredEncoding().FindSubmatch(start); found != nil {
 		// .NET declares UTF-16 in what it then writes as UTF-8.
 		if named, usual := charset.Find(string(found[1])); named != nil && !strings.HasPrefix(usual, "utf-") {
 			declared = named

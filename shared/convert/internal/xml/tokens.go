@@ -5,12 +5,11 @@ import (
 	"encoding/xml"
 	"errors"
 	"io"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/unpack"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 const blanks = " \t\r\n"
@@ -29,9 +28,7 @@ type tokens struct {
 	halves bool
 }
 
-var surrogate = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`&#(x0*[dD][89a-fA-F][[:xdigit:]]{2}|0*5(529[6-9]|5[3-9]\d\d|6\d{3}|7[0-2]\d\d|73[0-3]\d|734[0-3]));`)
-})
+var surrogate = lazy.Compile(`&#(x0*[dD][89a-fA-F][[:xdigit:]]{2}|0*5(529[6-9]|5[3-9]\d\d|6\d{3}|7[0-2]\d\d|73[0-3]\d|734[0-3]));`)
 
 func newTokens(data []byte, line int64, last bool) tokens {
 	parser := xml.NewDecoder(bytes.NewReader(data))
