@@ -150,9 +150,14 @@ func (b *Batch) Size() int {
 // Reserve makes room for that many times what the batch holds, to save growing by steps.
 func (b *Batch) Reserve(times float64) {
 	for _, v := range b.Leaves {
-		v.Ints, v.Floats, v.Wide = reserve(v.Ints, times), reserve(v.Floats, times), reserve(v.Wide, times)
-		v.Bytes, v.Ends = reserve(v.Bytes, times), reserve(v.Ends, times)
+		v.Reserve(times)
 	}
+}
+
+// Reserve makes room for that many times the vector's values.
+func (v *Vector) Reserve(times float64) {
+	v.Ints, v.Floats, v.Wide = reserve(v.Ints, times), reserve(v.Floats, times), reserve(v.Wide, times)
+	v.Bytes, v.Ends = reserve(v.Bytes, times), reserve(v.Ends, times)
 }
 
 func reserve[T any](values []T, times float64) []T {

@@ -168,7 +168,7 @@ func (a annotator) value(key string, s *jsonschema.Schema, value reflect.Value) 
 	case kind == reflect.Struct:
 		a.section(key, s, value)
 	case key == "flows":
-		s.PropertyNames = &jsonschema.Schema{Pattern: flowNameForm.String()}
+		s.PropertyNames = &jsonschema.Schema{Pattern: flowNameForm().String()}
 		a.value("", s.AdditionalProperties, reflect.Zero(value.Type().Elem()))
 	case kind == reflect.Map:
 		a.value(key, s.AdditionalProperties, reflect.Zero(value.Type().Elem()))

@@ -115,13 +115,14 @@ func (g *Guesser) Number(guess *Guess, text []byte) {
 	if len(guess.census.first) < judgedValues {
 		g.count(guess, text, false)
 	}
-	if guess.common.mixed() || guess.common.traits&sawFraction != 0 && guess.common.joinFixed(text, '.') {
+	hadFraction := guess.common.traits&sawFraction != 0
+	if guess.common.mixed() || hadFraction && guess.common.joinFixed(text, '.') {
 		return
 	}
 	switch s, common := g.commonShape(text); {
 	case common:
 		guess.common.join(s)
-	case guess.common.joinFixed(text, '.'):
+	case !hadFraction && guess.common.joinFixed(text, '.'):
 	case g.number.parse(text, g.plain):
 		guess.common.join(g.number.shapeOf())
 	default:

@@ -5,6 +5,7 @@ package input
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/question"
@@ -152,6 +153,26 @@ type Rows struct {
 	// Spare, if set, is where Drop keeps the rows that skip_when can still judge, and Spared lists those.
 	Spare  *column.Batch
 	Spared []Row
+
+	reserved bool
+}
+
+// Reserve follows each block of a chunk's rows. After a worker's first, it makes room for a chunk of such rows,
+// since growing by steps would touch five times the memory.
+func (r *Rows) Reserve(batch *column.Batch, chunk *Chunk) {
+	const mostTimes, margin = 100, 1.1
+	if r.reserved || len(r.Good) < 16 {
+		return
+	}
+	r.reserved = true
+	size := 0
+	for _, row := range r.Good {
+		size += len(row.Raw) + 1
+	}
+	if times := min(margin*float64(len(chunk.Data))/float64(size), mostTimes); times > 2 && r.Good[0].Raw != nil {
+		r.Good = slices.Grow(r.Good, int(times*float64(len(r.Good))))
+		batch.Reserve(times)
+	}
 }
 
 // Row is the place of a record in its file.

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -35,6 +36,7 @@ type dictionary struct {
 	shift uint
 	// seen counts the values that were looked up.
 	seen int
+	near near
 }
 
 func newDictionary(like *column.Vector) *dictionary {
@@ -45,6 +47,7 @@ func newDictionary(like *column.Vector) *dictionary {
 func (d *dictionary) emptied() *dictionary {
 	d.values.Reset()
 	clear(d.slots)
+	d.near.reset()
 	d.keys, d.seen = d.keys[:0], 0
 	return d
 }
@@ -52,7 +55,7 @@ func (d *dictionary) emptied() *dictionary {
 // memory counts what its values need, and not the room that an earlier row group has left, which would fill this one at once.
 func (d *dictionary) memory() int {
 	const overhead, keyAndSlots = 400 + 4<<firstSlotBits, 40
-	return overhead + d.values.Size() + keyAndSlots*len(d.keys)
+	return overhead + d.values.Size() + keyAndSlots*len(d.keys) + 2*len(d.near.places)
 }
 
 // number sets e.indexes to the places of v's values, adding those that are new. It returns false
@@ -62,35 +65,56 @@ func (d *dictionary) number(e *encoder, v *column.Vector, limit int) bool {
 	d.seen += len(e.indexes)
 	// This many distinct values are expected among so many random draws from limit.
 	allowed := 1 + int(float64(limit)*-math.Expm1(-float64(d.seen)/float64(limit)))
-	var room [keysAtOnce]key
-	count := len(e.indexes)
-	if repeatsText(v) {
-		count = 1
+	switch {
+	case v.Storage == column.Ints:
+		done, fits := d.numberNear(e.indexes, v, allowed)
+		return fits && d.numberByKeys(e.indexes, done, v, allowed)
+	case repeatsText(v):
+		fits := d.numberByKeys(e.indexes[:1], 0, v, allowed)
+		for done := 1; done < len(e.indexes); done *= 2 {
+			copy(e.indexes[done:], e.indexes[:done])
+		}
+		return fits
 	}
-	for first := 0; first < count; first += keysAtOnce {
-		indexes := e.indexes[first:min(first+keysAtOnce, count)]
+	return d.numberByKeys(e.indexes, 0, v, allowed)
+}
+
+// numberByKeys sets the indexes from first on, unless that takes more distinct values than are allowed.
+func (d *dictionary) numberByKeys(all []uint32, first int, v *column.Vector, allowed int) (fits bool) {
+	var room [keysAtOnce]key
+	for ; first < len(all); first += keysAtOnce {
+		indexes := all[first:min(first+keysAtOnce, len(all))]
 		keys := room[:len(indexes)]
 		fillKeys(keys, v, first)
 		for i := 0; i < len(keys); i++ {
 			if i += d.atHome(indexes[i:], keys[i:], v.Storage == column.Bytes); i == len(keys) {
 				break
 			}
-			slot := d.slot(keys[i], v, first+i)
-			if indexes[i] = *slot - 1; *slot != 0 {
-				continue
-			}
-			if len(d.keys) >= allowed || d.values.Size() > maxDictionaryBytes {
+			if indexes[i], fits = d.place(keys[i], v, first+i, allowed); !fits {
 				return false
 			}
-			indexes[i] = uint32(len(d.keys))
-			d.values.AppendValue(v, first+i)
-			d.insert(slot, keys[i])
 		}
 	}
-	for ; count < len(e.indexes); count *= 2 {
-		copy(e.indexes[count:], e.indexes[:count])
-	}
 	return true
+}
+
+// place gives that of v's i-th value, whose key is k. It adds the value if that is new and there is room.
+func (d *dictionary) place(k key, v *column.Vector, i, allowed int) (_ uint32, fits bool) {
+	slot := d.slot(k, v, i)
+	if *slot != 0 {
+		return *slot - 1, true
+	}
+	if len(d.keys) >= allowed || d.values.Size() > maxDictionaryBytes {
+		return 0, false
+	}
+	if len(d.keys) == cap(d.keys) && len(d.keys) >= keysAtOnce {
+		// Growing by append's small steps would touch five times the memory.
+		d.keys = slices.Grow(d.keys, 2*len(d.keys))
+		d.values.Reserve(3)
+	}
+	d.values.AppendValue(v, i)
+	d.insert(slot, k)
+	return uint32(len(d.keys) - 1), true
 }
 
 // repeatsText reports whether a vector has one string over and over, as a column that names the file has.

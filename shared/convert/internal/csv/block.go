@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/lakedrop/lakedrop/shared/convert/internal/grid"
@@ -37,25 +38,29 @@ func (s *rowSplitter) plainRows(b *grid.Block) {
 	if s.hidden || s.lines != nil || s.err != nil || width != len(s.reader.Names) || width == 0 {
 		return
 	}
-	data, plainTo := s.data, min(s.nextBackslash, s.nextFormula)
-	for len(rows) < cap(rows) && s.at < len(data) {
-		first := data[s.at]
-		if first <= ' ' || first == s.delimiter[0] || first == '\\' || first == '#' || s.isComment(data[s.at:]) {
+	data, plainTo, start := s.data, min(s.nextBackslash, s.nextFormula), s.at
+	for len(rows) < cap(rows) && start < len(data) {
+		kind := s.starts[data[start]]
+		if kind == oddStart || kind == knownStart && s.isComment(data[start:]) {
 			break
 		}
 		if len(s.places) < 2*width {
 			s.morePlaces()
 		}
-		taken, broken := s.plainFields(b.Cells[len(rows):], cap(rows))
+		places := s.places
+		taken, broken := s.plainFields(b.Cells[len(rows):], cap(rows), uint32(start))
 		if taken == 0 {
 			break
 		}
-		end := int(s.places[taken-1])
-		next, raw := end+1, data[s.at:end]
-		if data[end] == '\r' && taken < len(s.places) && data[next] == '\n' {
+		end := int(places[taken-1])
+		next, raw := end+1, data[start:end]
+		if data[end] != '\n' {
+			if data[end] != '\r' || taken == len(places) || data[next] != '\n' {
+				break
+			}
 			next, taken = next+1, taken+1
 		}
-		if data[next-1] != '\n' || end > plainTo || len(raw) > input.MaxField || isLine(raw, first, s.header) || isLine(raw, first, s.marked) {
+		if end > plainTo || len(raw) > input.MaxField || kind == knownStart && (bytes.Equal(raw, s.header) || bytes.Equal(raw, s.marked)) {
 			break
 		}
 		s.line = s.nextLine
@@ -69,15 +74,31 @@ func (s *rowSplitter) plainRows(b *grid.Block) {
 		rows = rows[:len(rows)+1]
 		row := &rows[len(rows)-1]
 		row.ID, row.Line, row.Raw = s.line, s.line, raw
-		s.at, s.nextLine, s.places = next, s.nextLine+1, s.places[taken:]
+		start, s.nextLine, s.places = next, s.nextLine+1, places[taken:]
 	}
+	s.at = start
 	s.seen.rows += int64(len(rows) - len(b.Rows))
 	b.Rows = rows
 }
 
-// isLine looks at the first byte first, since whether a row is as long as the header cannot be predicted.
-func isLine(raw []byte, first byte, line []byte) bool {
-	return len(line) > 0 && line[0] == first && string(raw) == string(line)
+// What a record's first byte says of it.
+const (
+	plainStart = iota
+	// knownStart is that of a comment or of the header.
+	knownStart
+	oddStart
+)
+
+func (s *rowSplitter) sortStarts() {
+	for _, known := range []string{s.comment, string(s.header), string(s.marked)} {
+		if known != "" {
+			s.starts[known[0]] = knownStart
+		}
+	}
+	for c := range byte(' ' + 1) {
+		s.starts[c] = oddStart
+	}
+	s.starts[s.delimiter[0]], s.starts['\\'], s.starts['#'] = oddStart, oddStart, oddStart
 }
 
 // lastLineIsAsWide takes a record of several lines, with so many marks. Unless its last line has the fields of a row, its lines are no rows.
@@ -96,8 +117,8 @@ func (s *rowSplitter) lastLineIsAsWide(end, marks int) bool {
 // plainFields puts a record's cells in every stride-th place of out, and counts its marks up to the
 // one that ends the last field. It returns 0 for any other record than one of just so many fields,
 // each either without quotes or quoted from end to end. broken means that a value has a line end.
-func (s *splitter) plainFields(out []cell, stride int) (taken int, broken bool) {
-	data, places, start := s.data, s.places, uint32(s.at)
+func (s *splitter) plainFields(out []cell, stride int, start uint32) (taken int, broken bool) {
+	data, places := s.data, s.places
 	delimiter, quote, step := s.delimiter[0], s.quote, uint32(len(s.delimiter))
 	for at := 0; uint(at) < uint(len(out)) && uint(taken) < uint(len(places)); at += stride {
 		end := places[taken]

@@ -27,6 +27,8 @@ type rowSplitter struct {
 	counts bool
 	// marked is the header after a byte order mark, as where files have been joined.
 	header, marked []byte
+	// starts says what each first byte of a record may mean.
+	starts [256]uint8
 	// miscounts keeps the problem of each wrong number of fields.
 	miscounts map[miscount]value.Problem
 
@@ -62,6 +64,7 @@ func (r *Reader) newSplitter(counts bool) *rowSplitter {
 		s.header = bytes.TrimRight(r.rawHeader, "\r\n")
 		s.marked = append([]byte("\ufeff"), s.header...)
 	}
+	s.sortStarts()
 	return s
 }
 

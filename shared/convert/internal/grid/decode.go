@@ -73,6 +73,7 @@ func (d *decoder) Decode(c *input.Chunk, batch *column.Batch, rows *input.Rows) 
 		var bad input.Fault
 		bad, more = d.Fill(&d.block)
 		d.convertBlock(batch, rows)
+		rows.Reserve(batch, c)
 		if bad.Problem != "" {
 			rows.Bad = append(rows.Bad, bad)
 		}

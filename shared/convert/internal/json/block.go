@@ -282,6 +282,7 @@ func (d *decoder) convertBlock(batch *column.Batch, rows *input.Rows) {
 	}
 	batch.Rows += len(b.rows)
 	b.rows = b.rows[:0]
+	rows.Reserve(batch, d.chunk)
 }
 
 // convertColumn takes runs of plain values quickly, and each value between them with full care.
