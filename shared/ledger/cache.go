@@ -61,16 +61,13 @@ func (c *Cache) Enable(least int) { c.least, c.room, c.facts = least, cacheBytes
 // EnableHints is Enable for a deployed function. It keeps no blobs, since another instance is likely to take the next step.
 func (c *Cache) EnableHints() { c.room, c.facts = hintBytes, map[subject]fact{} }
 
-func (c *Cache) note(s subject, value any) { c.noteAt(s, value, time.Now()) }
+func (c *Cache) note(s subject, data []byte) { c.noteAt(s, data, time.Now()) }
 
-func (c *Cache) noteAt(s subject, value any, at time.Time) {
-	if c.room == 0 || c.least == 0 && value != nil {
+func (c *Cache) noteAt(s subject, data []byte, at time.Time) {
+	if c.room == 0 || c.least == 0 && data != nil {
 		return
 	}
-	f := fact{at: at}
-	if value != nil {
-		f.data, _ = json.Marshal(value) // It has just been stored in this form.
-	}
+	f := fact{data: data, at: at}
 	c.take(s)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -108,13 +105,17 @@ func cached[T any](c *Cache, kind, key string) *T {
 	return value
 }
 
-// wrote notes the result of a write, and returns its error.
-func (c *Cache) wrote(kind, key string, value any, err error) error {
+// putCached is put for a blob that the next step will ask for.
+func putCached[T any](ctx context.Context, c *Cache, kind, key string, value T, when store.Condition) error {
+	data, err := marshal(value)
+	if err == nil {
+		err = putData(ctx, c.ledger.folder(kind), key, data, when)
+	}
 	if err != nil {
 		c.take(subject{kind, key})
 		return err
 	}
-	c.note(subject{kind, key}, value)
+	c.note(subject{kind, key}, data)
 	return nil
 }
 

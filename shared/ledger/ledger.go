@@ -80,11 +80,24 @@ type envelope[T any] struct {
 }
 
 func put[T any](ctx context.Context, folder store.Folder, key string, value T, when store.Condition) error {
-	data, err := json.Marshal(envelope[T]{Format: blobFormat, Data: value})
+	data, err := marshal(value)
 	if err != nil {
 		return err
 	}
-	return folder.Put(ctx, key, data, when)
+	return putData(ctx, folder, key, data, when)
+}
+
+// marshal spares a value that spells itself a second pass over its text, which for a record can be megabytes.
+func marshal[T any](value T) ([]byte, error) {
+	if own, spells := any(value).(json.Marshaler); spells {
+		return own.MarshalJSON()
+	}
+	return json.Marshal(value)
+}
+
+// putData puts a value's JSON in its envelope.
+func putData(ctx context.Context, folder store.Folder, key string, data []byte, when store.Condition) error {
+	return folder.Put(ctx, key, fmt.Appendf(nil, `{"format":%d,"data":%s}`, blobFormat, data), when)
 }
 
 // get returns nil for a blob that is absent.
@@ -160,15 +173,19 @@ func swap[T any](ctx context.Context, folder store.Folder, key string, value T, 
 // create writes a fact and returns the one that stands, which is another's if that came first.
 // A put that failed may have landed, so only reading back tells.
 func create[T any](ctx context.Context, folder store.Folder, key string, value *T) (*T, error) {
-	putErr := put(ctx, folder, key, value, store.IfAbsent())
+	return whichStands(ctx, folder, key, value, put(ctx, folder, key, value, store.IfAbsent()))
+}
+
+// whichStands follows the put-if-absent of a value.
+func whichStands[T any](ctx context.Context, folder store.Folder, key string, value *T, putErr error) (*T, error) {
 	if putErr == nil {
 		return value, nil
 	}
-	standing, err := get[T](ctx, folder, key)
-	if standing == nil {
+	found, err := get[T](ctx, folder, key)
+	if found == nil {
 		return nil, errors.Join(putErr, err)
 	}
-	return standing, nil
+	return found, nil
 }
 
 // keyed is a listed blob that belongs to an attempt.

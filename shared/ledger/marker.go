@@ -112,8 +112,7 @@ func (l *Ledger) PutMarker(ctx context.Context, ref Ref, m Marker) error {
 }
 
 func (l *Ledger) putMarker(ctx context.Context, ref Ref, m Marker, when store.Condition) error {
-	kind := string(ref.Stage)
-	return l.cache.wrote(kind, ref.fileName(), m, put(ctx, l.folder(kind), ref.fileName(), m, when))
+	return putCached(ctx, l.cache, string(ref.Stage), ref.fileName(), m, when)
 }
 
 // Settle puts the settled marker. Of racing outcomes the first stands.

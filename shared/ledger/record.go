@@ -7,6 +7,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/schema"
+	"github.com/lakedrop/lakedrop/shared/store"
 )
 
 const records = "records"
@@ -206,12 +207,7 @@ type Output struct {
 
 // CreateRecord returns the record that stands for the attempt: r, or that of a racing upload.
 func (l *Ledger) CreateRecord(ctx context.Context, r *Record) (*Record, error) {
-	l.cache.take(subject{records, r.dated()})
-	standing, err := create(ctx, l.folder(records), r.dated(), r)
-	if standing == r {
-		l.cache.note(subject{records, r.dated()}, r)
-	}
-	return standing, err
+	return whichStands(ctx, l.folder(records), r.dated(), r, putCached(ctx, l.cache, records, r.dated(), r, store.IfAbsent()))
 }
 
 // Record returns nil if the attempt has none.
