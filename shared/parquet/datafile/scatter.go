@@ -46,7 +46,7 @@ func (w *Writer) appendMixed(part *Part) error {
 	}
 	w.mixed.Rows += part.Batch.Rows
 	if size := int64(w.mixed.Size()); first && size > largeBatch {
-		w.mixed.Reserve(float64(w.limits.mixed+size) / float64(size))
+		w.mixed.Reserve(float64(w.limits.mixedNow(w.memory)+size) / float64(size))
 	}
 	switch {
 	case !w.mixedIsFull():
@@ -60,7 +60,7 @@ func (w *Writer) appendMixed(part *Part) error {
 
 func (w *Writer) mixedIsFull() bool {
 	const bytesToFindRow = 8
-	return int64(w.mixed.Size()+bytesToFindRow*w.mixed.Rows) >= w.limits.mixed
+	return int64(w.mixed.Size()+bytesToFindRow*w.mixed.Rows) >= w.limits.mixedNow(w.memory)
 }
 
 // encodeMixed empties the mixed batch, whose rows all belong to these partitions.
@@ -69,7 +69,13 @@ func (w *Writer) encodeMixed(partitions []*partition) error {
 		return err
 	}
 	w.mixed.Reset()
-	return w.makeRoom(partitions)
+	had := w.limits.mixedNow(w.memory)
+	err := w.makeRoom(partitions)
+	if w.limits.mixedNow(w.memory) < had {
+		// The borrowed room goes back.
+		w.mixed = column.NewBatch(w.fields)
+	}
+	return err
 }
 
 // findPlainLeaves spares each partition the trial of a dictionary for a column that is too varied.
