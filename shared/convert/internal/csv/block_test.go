@@ -68,6 +68,8 @@ func TestBlocksHoldWhatRecordsOneByOneGive(t *testing.T) {
 	}
 }
 
+var listers = map[string]func([]uint32, []uint64, uint32) int{"native": listMarks, "portable": listWords}
+
 func TestPlacesAreTheSameOnEveryProcessor(t *testing.T) {
 	r, marks := rand.New(rand.NewPCG(7, 8)), make([]uint64, 300)
 	var want []uint32
@@ -77,7 +79,7 @@ func TestPlacesAreTheSameOnEveryProcessor(t *testing.T) {
 			want = append(want, uint32(640+at))
 		}
 	}
-	for name, list := range map[string]func([]uint32, []uint64, uint32) int{"native": listMarks, "portable": listWords} {
+	for name, list := range listers {
 		places := make([]uint32, (len(marks)+1)*blockSize)
 		if count := list(places, marks, 640); !slices.Equal(places[:count], want) {
 			t.Errorf("%s: wrong places", name)

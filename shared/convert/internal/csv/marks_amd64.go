@@ -20,9 +20,24 @@ func markBlocks(marks []uint64, data []byte, delimiter, quote byte) (odd bool) {
 //go:noescape
 func listBlocks(places []uint32, marks []uint64, base uint32) int
 
-func listMarks(places []uint32, marks []uint64, base uint32) int {
-	if !cpu.X86.HasPOPCNT {
-		return listWords(places, marks, base)
+// listAVX512 lists a block's marks all at once.
+//
+//go:noescape
+func listAVX512(places []uint32, marks []uint64, base uint32, offsets *[blockSize]uint8) int
+
+var blockOffsets = func() (all [blockSize]uint8) {
+	for i := range all {
+		all[i] = uint8(i)
 	}
-	return listBlocks(places[:(len(marks)+1)*blockSize], marks, base)
+	return all
+}()
+
+func listMarks(places []uint32, marks []uint64, base uint32) int {
+	switch places = places[:(len(marks)+1)*blockSize]; {
+	case cpu.X86.HasAVX512VBMI2 && cpu.X86.HasAVX512BW:
+		return listAVX512(places, marks, base, &blockOffsets)
+	case cpu.X86.HasPOPCNT:
+		return listBlocks(places, marks, base)
+	}
+	return listWords(places, marks, base)
 }

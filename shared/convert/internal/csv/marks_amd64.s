@@ -101,3 +101,52 @@ ten:
 listed:
 	MOVQ R9, ret+56(FP)
 	RET
+
+// SIXTEEN writes the places of the marks whose offsets are in X3.
+#define SIXTEEN(offset) \
+	VPMOVZXBD X3, Z3;     \
+	VPADDD    Z0, Z3, Z3; \
+	VMOVDQU32 Z3, offset(DI)(DX*4)
+
+// func listAVX512(places []uint32, marks []uint64, base uint32, offsets *[64]uint8) int
+TEXT ·listAVX512(SB), NOSPLIT, $0-72
+	MOVQ         places_base+0(FP), DI
+	MOVQ         marks_base+24(FP), SI
+	MOVQ         marks_len+32(FP), CX
+	MOVL         base+48(FP), AX
+	VPBROADCASTD AX, Z0
+	MOVL         $64, AX
+	VPBROADCASTD AX, Z1
+	MOVQ         offsets+56(FP), AX
+	VMOVDQU8     (AX), Z4
+	XORL         DX, DX
+	TESTQ        CX, CX
+	JZ           listed
+
+word:
+	MOVQ        (SI), AX
+	KMOVQ       AX, K1
+	POPCNTQ     AX, AX
+	VPCOMPRESSB.Z Z4, K1, Z2
+	VMOVDQA     X2, X3
+	SIXTEEN(0)
+	VEXTRACTI32X4 $1, Z2, X3
+	SIXTEEN(64)
+	CMPL        AX, $32
+	JBE         next
+	VEXTRACTI32X4 $2, Z2, X3
+	SIXTEEN(128)
+	VEXTRACTI32X4 $3, Z2, X3
+	SIXTEEN(192)
+
+next:
+	ADDQ   AX, DX
+	VPADDD Z1, Z0, Z0
+	ADDQ   $8, SI
+	DECQ   CX
+	JNZ    word
+
+listed:
+	VZEROUPPER
+	MOVQ DX, ret+64(FP)
+	RET
