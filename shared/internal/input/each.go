@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"sync/atomic"
+	"time"
 
 	"github.com/lakedrop/lakedrop/shared/internal/panics"
 )
@@ -47,8 +47,9 @@ type Worker struct {
 // error that comes first in file order. It makes up to Slots workers. next and newWorker are called one at a time.
 // A file of one chunk is handled on the caller's goroutine. A panic in any of the calls is an error like another.
 func Each(ctx context.Context, goroutines int, next func(*Chunk) error, newWorker func() (Worker, error)) error {
-	p := &pass{next: next, newWorker: newWorker, spare: goroutines - 1, free: make(chan *slot, Slots(goroutines))}
-	p.work(ctx)
+	p := &pass{next: next, newWorker: newWorker, spare: goroutines - 1, unmade: Slots(goroutines)}
+	p.changed.L = &p.mu
+	p.serve(ctx)
 	p.running.Wait()
 	return p.err
 }
@@ -69,110 +70,129 @@ type slot struct {
 	worked bool
 }
 
-// pass is the state of one Each.
+// pass is the state of one Each. A chunk is read, worked on and delivered, and each goroutine takes whichever step is due,
+// so that none sleeps while there is one.
 type pass struct {
 	next      func(*Chunk) error
 	newWorker func() (Worker, error)
 	running   sync.WaitGroup
-	free      chan *slot
-	failed    atomic.Bool
 
-	reading     sync.Mutex
-	spare, made int
-	ended       bool
+	mu      sync.Mutex
+	changed sync.Cond
+	// spare counts the goroutines that may yet be started, and unmade the slots that may yet be made.
+	spare, unmade int
+	// line has the slots that have been read, in file order, and ready those of them that no goroutine has taken.
+	free, line, ready          []*slot
+	reading, delivering, ended bool
+	// readTime and workTime are what the last of those steps took.
+	readTime, workTime time.Duration
 	// large counts the large chunks. Each makes its worker's buffers as large, so from the second on only alone is used.
 	large int
 	alone *slot
-
-	// line has the slots that wait for their turn. Whoever has set delivering owns err.
-	inLine     sync.Mutex
-	line       []*slot
-	delivering bool
-	err        error
+	err   error
 }
 
-func (p *pass) work(ctx context.Context) {
-	for s := p.read(ctx); s != nil; s = p.read(ctx) {
-		if s.err == nil && s.chunk.Check != nil {
-			s.err = s.chunk.Check(s.chunk.Data, s.chunk.Line)
+func (p *pass) serve(ctx context.Context) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for {
+		switch {
+		case !p.delivering && len(p.line) > 0 && p.line[0].worked:
+			p.deliver()
+		case p.canRead() && (len(p.ready) == 0 || p.readsAhead()):
+			p.read(ctx)
+		case len(p.ready) > 0:
+			p.work()
+		case p.ended:
+			p.changed.Broadcast()
+			return
+		default:
+			p.changed.Wait()
 		}
-		if s.err == nil {
-			s.err = panics.Catch(func() error { return s.Work(&s.chunk) })
-		}
-		p.deliver(s)
 	}
 }
 
-// read puts the next chunk in line. It gives nil at the end.
-func (p *pass) read(ctx context.Context) *slot {
-	p.reading.Lock()
-	defer p.reading.Unlock()
-	if p.ended {
-		return nil
+// unlocked runs a step beside those of the other goroutines. It first wakes them if the last step has left them one.
+func (p *pass) unlocked(step func() error) (took time.Duration, _ error) {
+	if p.ended || len(p.ready) > 0 || p.canRead() {
+		p.changed.Broadcast()
 	}
+	p.mu.Unlock()
+	defer p.mu.Lock()
+	start := time.Now()
+	err := panics.Catch(step)
+	return time.Since(start), err
+}
+
+func (p *pass) canRead() bool {
+	if p.alone != nil {
+		return !p.reading && !p.ended && slices.Contains(p.free, p.alone)
+	}
+	return !p.reading && !p.ended && len(p.free)+p.unmade > 0
+}
+
+// readsAhead reports whether reading is so slow, as of a compressed file, that it must not pause. Otherwise a chunk
+// is best worked on by the core that has it in its cache.
+func (p *pass) readsAhead() bool { return p.workTime > 0 && 3*p.readTime > p.workTime }
+
+// take makes a slot only if none is free.
+func (p *pass) take() *slot {
+	if len(p.free) == 0 {
+		p.unmade--
+		return new(slot)
+	}
+	s := cmp.Or(p.alone, p.free[len(p.free)-1])
+	p.free = slices.DeleteFunc(p.free, func(other *slot) bool { return other == s })
+	return s
+}
+
+func (p *pass) read(ctx context.Context) {
 	s := p.take()
-	if p.failed.Load() {
-		p.ended = true
-		return nil
-	}
-	s.err = ctx.Err()
-	if s.err == nil && s.Work == nil {
-		s.err = panics.Catch(func() (err error) {
+	p.reading = true
+	took, err := p.unlocked(func() (err error) {
+		if err = ctx.Err(); err == nil && s.Work == nil {
 			s.Worker, err = p.newWorker()
+		}
+		if err != nil {
 			return err
-		})
-	}
-	if s.err == nil {
-		s.err = panics.Catch(func() error { return p.next(&s.chunk) })
-	}
+		}
+		return p.next(&s.chunk)
+	})
+	p.reading, p.readTime, p.ended = false, took, p.ended || err != nil || s.chunk.Last
+	s.err, s.worked = err, false
+	p.line, p.ready = append(p.line, s), append(p.ready, s)
 	if len(s.chunk.Data) > largeChunk {
 		if p.large++; p.large > 1 {
 			p.alone, p.spare = s, 0
 		}
 	}
-	if p.ended = s.err != nil || s.chunk.Last; !p.ended && p.spare > 0 {
+	if !p.ended && p.spare > 0 {
 		p.spare--
-		p.running.Go(func() { p.work(ctx) })
-	}
-	p.inLine.Lock()
-	defer p.inLine.Unlock()
-	p.line, s.worked = append(p.line, s), false
-	return s
-}
-
-// take makes a slot only if none is free. Every slot in line comes back, whatever fails.
-func (p *pass) take() *slot {
-	if len(p.free) == 0 && p.made < cap(p.free) && p.alone == nil {
-		p.made++
-		return new(slot)
-	}
-	for {
-		if s := <-p.free; p.alone == nil || s == p.alone {
-			return s
-		}
+		p.running.Go(func() { p.serve(ctx) })
 	}
 }
 
-// deliver gives every chunk its turn that can now have it, unless another goroutine is doing so.
-func (p *pass) deliver(worked *slot) {
-	p.inLine.Lock()
-	defer p.inLine.Unlock()
-	worked.worked = true
-	if p.delivering {
-		return
-	}
-	p.delivering = true
-	for len(p.line) > 0 && p.line[0].worked {
-		s := p.line[0]
-		p.line = slices.Delete(p.line, 0, 1)
-		p.inLine.Unlock()
-		p.err = cmp.Or(p.err, s.err)
-		if p.err == nil && s.InOrder != nil {
-			p.err = panics.Catch(func() error { return s.InOrder(&s.chunk) })
+func (p *pass) work() {
+	s, wanted := p.ready[0], p.err == nil
+	p.ready = slices.Delete(p.ready, 0, 1)
+	took, err := p.unlocked(func() error {
+		if s.err == nil && wanted && s.chunk.Check != nil {
+			s.err = s.chunk.Check(s.chunk.Data, s.chunk.Line)
 		}
-		p.failed.Store(p.err != nil)
-		p.free <- s
-		p.inLine.Lock()
+		if s.err != nil || !wanted {
+			return s.err
+		}
+		return s.Work(&s.chunk)
+	})
+	p.workTime, s.err, s.worked = took, err, true
+}
+
+// deliver gives the first chunk in line its turn.
+func (p *pass) deliver() {
+	s, err := p.line[0], cmp.Or(p.err, p.line[0].err)
+	p.line, p.delivering = slices.Delete(p.line, 0, 1), true
+	if err == nil && s.InOrder != nil {
+		_, err = p.unlocked(func() error { return s.InOrder(&s.chunk) })
 	}
-	p.delivering = false
+	p.free, p.delivering, p.err, p.ended = append(p.free, s), false, err, p.ended || err != nil
 }
