@@ -111,7 +111,7 @@ func (d *Dialect) setNulls(nulls []string) {
 	d.nulls, d.nullLengths, d.valueLikeNulls = nulls, 0, false
 	for _, null := range nulls {
 		d.nullLengths |= 1 << (len(null) % 64)
-		_, isBoolean := boolean([]byte(null))
+		_, isBoolean := booleanOrLetter([]byte(null))
 		d.valueLikeNulls = d.valueLikeNulls || isBoolean || strings.ContainsAny(null, "0123456789")
 	}
 }
@@ -191,7 +191,7 @@ func (d *Dialect) word(text []byte) (truth int64, found bool) {
 // redefinesBoolean reports whether true_values or false_values give a usual word the opposite meaning.
 func (d *Dialect) redefinesBoolean() bool {
 	return slices.ContainsFunc(d.words, func(w booleanWord) bool {
-		truth, usual := boolean(w.text)
+		truth, usual := booleanOrLetter(w.text)
 		return usual && truth != w.truth
 	})
 }
@@ -222,6 +222,9 @@ func (d Dialect) withMarks(point byte, thousands string) *Dialect {
 
 // MayBeNull is a quick test that every null passes.
 func (d *Dialect) MayBeNull(text []byte) bool { return d.nullLengths&(1<<(uint(len(text))%64)) != 0 }
+
+// HasWordNulls reports whether any of null_values is more than the empty text.
+func (d *Dialect) HasWordNulls() bool { return d.nullLengths > 1 }
 
 // IsNull reports whether text is one of null_values.
 func (d *Dialect) IsNull(text []byte) bool {

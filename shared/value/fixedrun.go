@@ -5,12 +5,12 @@ import (
 	"math/bits"
 
 	"github.com/lakedrop/lakedrop/shared/column"
+	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
 // This file reads runs of decimals and doubles: first the digits of all, and then what they come to.
 
 const (
-	mostInRun = 128
 	// largestFixed is so far below the largest integer that rounding to a double does not pass that.
 	largestFixed = 922e16
 )
@@ -66,28 +66,30 @@ func shortFixed(data []byte, start, end uint32, point byte) (sum uint64, places 
 	return sum, places, bad == 0
 }
 
-// readFixed gives the first values without their points, and how many digits followed each.
+// read gives the first values without their points, and how many digits followed each. It takes up to mostInRun.
+func (r *fixedRoom) read(data []byte, spans []Span, point byte) (numbers []int64, places []int8) {
+	count := fixeds(r.numbers[:], r.places[:], data, spans, point)
+	return r.numbers[:count], r.places[:count]
+}
+
+// readMantissas is read for values that may end as 1.5e-07 or 1.5E+7 do. It notes where each mantissa lies, and its exponent.
+func (r *fixedRoom) readMantissas(data []byte, spans []Span, point byte) (numbers []int64, places []int8) {
+	for i, s := range spans {
+		r.mantissas[i], r.exponents[i] = splitExponent(data, s)
+	}
+	return r.read(data, r.mantissas[:len(spans)], point)
+}
+
 func (p *Parser) readFixed(data []byte, spans []Span) (numbers []int64, places []int8) {
 	if p.fixed == nil {
 		p.fixed = new(fixedRoom)
 	}
-	room := p.fixed
-	count := fixeds(room.numbers[:], room.places[:], data, spans[:min(len(spans), mostInRun)], p.dialect.point)
-	return room.numbers[:count], room.places[:count]
+	return p.fixed.read(data, spans, p.dialect.point)
 }
 
-// readScientific follows readFixed, and also takes values that end as 1.5e-07 or 1.5E+7 do. Their places may be negative.
-func (p *Parser) readScientific(data []byte, spans []Span) (numbers []int64, places []int8) {
-	room := p.fixed
-	spans = spans[:min(len(spans), mostInRun)]
-	for i, s := range spans {
-		room.mantissas[i], room.exponents[i] = splitExponent(data, s)
-	}
-	numbers, places = p.readFixed(data, room.mantissas[:len(spans)])
-	for i := range places {
-		places[i] -= room.exponents[i]
-	}
-	return numbers, places
+func hasExponent(data []byte, s Span) bool {
+	mantissa, _ := splitExponent(data, s)
+	return mantissa != s
 }
 
 // splitExponent takes a signed exponent of one or two digits off a value, if it has one.
@@ -139,43 +141,25 @@ func (p *Parser) wideRun(v *column.Vector, data []byte, spans []Span) int {
 	return len(numbers)
 }
 
-func (p *Parser) doubleRun(out []float64, data []byte, spans []Span) int {
+func (p *Parser) floatRun(out []float64, data []byte, spans []Span) int {
+	whole := p.guessed && p.typ.Kind == schema.Double
 	numbers, places := p.readFixed(data, spans)
-	count := doubles(out, numbers, places)
-	if count < len(spans) {
-		if _, exponent := splitExponent(data, spans[count]); exponent != 0 {
-			numbers, places = p.readScientific(data, spans[count:])
-			count += doubles(out[count:], numbers, places)
+	count := p.floats(out, numbers, places, whole)
+	if count < len(spans) && hasExponent(data, spans[count]) {
+		numbers, places = p.fixed.readMantissas(data, spans[count:], p.dialect.point)
+		for i := range places {
+			places[i] -= p.fixed.exponents[i]
 		}
+		count += p.floats(out[count:], numbers, places, whole)
 	}
 	return count
 }
 
-// doubles gives each number the double that is nearest to it, up to the first whose places are too far from zero.
-func doubles(out []float64, numbers []int64, places []int8) int {
-	out, places = out[:len(numbers)], places[:len(numbers)]
-	for i, number := range numbers {
-		if uint8(places[i]) > mostPlaces || magnitude(number) >= exactDouble {
-			return i + longDoubles(out[i:], numbers[i:], places[i:])
-		}
-		out[i] = float64(number) / tens[places[i]]
+// floats is doubles for a column of either size.
+func (p *Parser) floats(out []float64, numbers []int64, places []int8, whole bool) int {
+	count := doubles(out, numbers, places, whole)
+	if p.typ.Kind == schema.Float {
+		return singles(out[:count])
 	}
-	return len(numbers)
-}
-
-// longDoubles takes the long way for all, since whether the short one would do cannot be predicted.
-func longDoubles(out []float64, numbers []int64, places []int8) int {
-	out, places = out[:len(numbers)], places[:len(numbers)]
-	for i, number := range numbers {
-		switch count := places[i]; {
-		case uint8(count) <= mostPlaces:
-			high := float64(number)
-			out[i] = longQuotient(high, float64(number-int64(high)), tens[count])
-		case count < 0 && count >= -mostPlaces && magnitude(number) < exactDouble:
-			out[i] = float64(number) * tens[-count]
-		default:
-			return i
-		}
-	}
-	return len(numbers)
+	return count
 }

@@ -46,6 +46,7 @@ type Guesser struct {
 	clock  clock
 	number number
 	fixed  fixedRoom
+	pace   pace
 	// nullsOpen means that the flow has not said which texts are null.
 	nullsOpen bool
 }

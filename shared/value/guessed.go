@@ -2,7 +2,6 @@ package value
 
 import (
 	"bytes"
-	"math"
 
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
@@ -66,17 +65,7 @@ func surelyKept(text []byte, point byte) bool {
 		return true
 	}
 	sum, places, _, ok := quickFixed(text, point)
-	return ok && nearestDoubleKeeps(sum, places)
-}
-
-// nearestDoubleKeeps is that test for sum / 10^places.
-func nearestDoubleKeeps(sum uint64, places int) bool {
-	if sum >= 1<<62 || places >= len(powers) {
-		return false
-	}
-	// How far the double lies from the number, in units of its last digit. The sum is high and a small rest.
-	high := float64(sum)
-	return math.Abs(math.FMA(quotient(sum, places), float64(powers[places]), -high)-float64(int64(sum)-int64(high))) < 0.49
+	return ok && survives(sum, places)
 }
 
 // undoubted counts the first of the values that a run has taken against which nothing can speak.
@@ -90,10 +79,10 @@ func (p *Parser) undoubted(data []byte, spans []Span) int {
 			}
 		}
 	default:
-		isDouble := p.typ.Kind == schema.Double
+		// The run itself has stopped at a double that may lose a digit.
 		for i, s := range spans {
 			// Nearly every number starts with a digit above zero.
-			if data[s.Start] <= '0' && startsLikeCode(data[s.Start:s.End]) || isDouble && !surelyKept(data[s.Start:s.End], p.dialect.point) {
+			if data[s.Start] <= '0' && startsLikeCode(data[s.Start:s.End]) {
 				return i
 			}
 		}

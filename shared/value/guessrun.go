@@ -18,9 +18,9 @@ func (g *Guesser) Run(guess *Guess, data []byte, spans []Span) int {
 	switch guess.common.traits {
 	case sawNumber:
 		return guess.common.wholeRun(data, spans)
-	case sawNumber | sawFraction:
+	case sawNumber | sawFraction, sawNumber | sawFraction | sawExponent:
 		if point := g.solePoint(guess); point != 0 {
-			return guess.common.fixedRun(&g.fixed, data, spans[:min(len(spans), mostInRun)], point)
+			return g.pace.run(spans, func(piece []Span) int { return guess.common.fixedRun(&g.fixed, data, piece, point) })
 		}
 	case sawBoolean, sawBoolean | sawYes | sawNo:
 		shortest := len("true")
@@ -109,17 +109,28 @@ func (s *shape) wholeRun(data []byte, spans []Span) int {
 
 // fixedRun takes those, and numbers with a point, for a shape that has seen some.
 func (s *shape) fixedRun(room *fixedRoom, data []byte, spans []Span, point byte) int {
-	count := fixeds(room.numbers[:], room.places[:], data, spans, point)
-	for i, span := range spans[:count] {
-		digits, places := data[span.Start+minus(data, span):span.End], int(room.places[i])
+	mantissas, read := spans, room.read
+	if s.traits&sawExponent != 0 {
+		mantissas, read = room.mantissas[:], room.readMantissas
+	}
+	numbers, allPlaces := read(data, spans, point)
+	for i, number := range numbers {
+		span, places := mantissas[i], int(allPlaces[i])
+		digits := data[span.Start+minus(data, span) : span.End]
+		if span != spans[i] {
+			if !s.joinScientific(digits, magnitude(number), places, int(room.exponents[i])) {
+				return i
+			}
+			continue
+		}
 		whole := len(digits) - places - min(places, 1)
 		// Most values add nothing. The last test is for a leading zero, with no branch on the count of digits.
 		if whole <= int(s.whole) && places <= int(s.scale) && len(digits) <= safeDigits && int(digits[0]-'0')+int(uint32(whole-2)>>31) != 0 {
 			continue
 		}
-		if !s.joinDigits(digits, magnitude(room.numbers[i]), places) && s.wholeRun(data, spans[i:i+1]) == 0 {
+		if !s.joinDigits(digits, magnitude(number), places) && s.wholeRun(data, spans[i:i+1]) == 0 {
 			return i
 		}
 	}
-	return count
+	return len(numbers)
 }

@@ -16,10 +16,11 @@ func TestRunsGuessWhatValuesOneByOneDo(t *testing.T) {
 		{"2026-01-31", "2026-03-29"}, {"2026-01-31 10:00:00", "2026-01-31T10:00:00Z"},
 		{"31.01.2026", "28.02.2026"}, {"1/31/2026", "3/3/2026"}, {"01/02/2026", "03/04/2026"}, {"05/05/2026"}, {"3/28/2026 2:30:00 AM", "12/28/2026 11:30:00 PM"},
 		{"2026-01-31T10:00:00+01:00", "2026-06-30T10:00:00-08:00"}, {"31 Jan 2026", "28 Mar 2026"}, {"-73.97412109375001", "0.30000000000000004", "7"},
+		{"4.967474155012513e-07", "-1.5E+25", "1e-05", "0.25"},
 	}
 	odd := []string{"007", "-5", "1234567890123456", "1234567x9012", "1.5", "0.123456789012345", "1,5", "1", "yes", "x", "2026-02-30", "2026-03-29 02:30:00", "2026-01-31",
 		"01.02.2026", "01.13.2026", "31.02.2026", "13/02/2026", "02/13/2026", "04/05/2026", "1/13/2026", "3/29/2026 2:30:00 AM", "0001-01-01T00:00:00+01:00", "-", "-0", "-07",
-		"5.", ".5", "00.5", "-01.5", "-0.0", "98765.4", "0.00125", "2.5000"}
+		"5.", ".5", "00.5", "-01.5", "-0.0", "98765.4", "0.00125", "2.5000", "12E3", "0.5e-3", "01.5e+3", "1.00000000000000001e+5", "1.e+5", "1e-400", "0e+00"}
 	berlin, err := time.LoadLocation("Europe/Berlin")
 	if err != nil {
 		t.Fatal(err)
@@ -68,9 +69,9 @@ func TestRunsGuessWhatValuesOneByOneDo(t *testing.T) {
 func TestARunGivesAnyNumberTheShapeThatTheFullReaderDoes(t *testing.T) {
 	r, taken := rand.New(rand.NewPCG(8, 8)), 0
 	for range 100_000 {
-		text := strconv.FormatFloat(r.NormFloat64()*math.Pow(10, float64(r.IntN(34)-14)), 'f', r.IntN(36)-1, 64)
+		text := strconv.FormatFloat(r.NormFloat64()*math.Pow(10, float64(r.IntN(34)-14)), "ffe"[r.IntN(3)], r.IntN(36)-1, 64)
 		data := fmt.Appendf(nil, "%40s%40s", text, "")
-		got := shape{traits: sawNumber | sawFraction | sawLoss*traits(r.IntN(2)), whole: r.Int32N(9), scale: r.Int32N(9)}
+		got := shape{traits: sawNumber | sawFraction | sawLoss*traits(r.IntN(2)) | sawExponent*traits(r.IntN(2)), whole: r.Int32N(9), scale: r.Int32N(9)}
 		want, full := got, number{}
 		if len(text) > 40 || got.fixedRun(new(fixedRoom), data, []Span{{Start: uint32(40 - len(text)), End: 40}}, '.') == 0 {
 			continue
@@ -95,6 +96,9 @@ func TestTheShortCutToANumbersShapeAgreesWithTheFullReader(t *testing.T) {
 		text := fmt.Appendf(nil, "%.*f", r.IntN(20), r.NormFloat64()*tens[r.IntN(9)]/100)
 		if r.IntN(3) == 0 {
 			text[len(text)-1] = "019"[r.IntN(3)]
+		}
+		if r.IntN(3) == 0 {
+			text = fmt.Appendf(text, "e%+03d", r.IntN(199)-99)
 		}
 		var got shape
 		var full number

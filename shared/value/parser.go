@@ -57,6 +57,7 @@ type Parser struct {
 	// guessed marks an inferred column, in which a boolean has at least shortestWord letters.
 	guessed      bool
 	shortestWord int
+	pace         pace
 }
 
 // NewParser makes a parser for a type that is not nested. format is the column's, and
@@ -179,15 +180,9 @@ func (p *Parser) appendBoolean(v *column.Vector, text []byte) Problem {
 	text = bytes.TrimSpace(text)
 	truth, ok := p.dialect.word(text)
 	if !ok {
-		truth, ok = boolean(text)
+		truth, ok = booleanOrLetter(text)
 	}
-	switch {
-	case ok:
-	case equalFold(text, "f"), equalFold(text, "n"):
-		truth = 0
-	case equalFold(text, "t"), equalFold(text, "y"):
-		truth = 1
-	default:
+	if !ok {
 		return notBoolean
 	}
 	v.Ints = append(v.Ints, truth)
@@ -255,24 +250,15 @@ func appendUnscaled(v *column.Vector, unscaled decimal128.Num) {
 }
 
 func (p *Parser) appendFloat(v *column.Vector, text []byte) Problem {
-	single := p.typ.Kind == schema.Float
-	sum, places, negative, ok := quickFixed(text, p.dialect.point)
-	if !ok {
-		sum, places, negative, ok = quickScientific(text, p.dialect.point)
-	}
-	var f float64
-	switch {
-	case ok && !single:
-		f = quotient(sum, places)
-	case ok && sum < 1<<24 && places <= 10:
-		f = float64(float32(sum) / float32(powers[places]))
-	default:
-		return p.appendAnyFloat(v, text, single)
+	sum, places, negative, ok := quickScientific(text, p.dialect.point)
+	var f [1]float64
+	if !ok || sum >= largestFixed || p.floats(f[:], []int64{int64(sum)}, []int8{int8(places)}, false) == 0 {
+		return p.appendAnyFloat(v, text, p.typ.Kind == schema.Float)
 	}
 	if negative {
-		f = -f
+		f[0] = -f[0]
 	}
-	v.Floats = append(v.Floats, f)
+	v.Floats = append(v.Floats, f[0])
 	return ""
 }
 

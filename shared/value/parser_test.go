@@ -127,19 +127,74 @@ func TestNumbersAgreeWithBig(t *testing.T) {
 	}
 }
 
-func TestQuotientIsTheNearestDouble(t *testing.T) {
-	r := rand.New(rand.NewPCG(2, 2))
-	for range 200_000 {
-		sum, places := r.Uint64N(powers[19])>>r.IntN(12), r.IntN(mostPlaces+1)
+func TestNearestAgreesWithStrconv(t *testing.T) {
+	r, unsure := rand.New(rand.NewPCG(2, 2)), 0
+	const rounds = 200_000
+	for range rounds {
+		number, places := r.Int64N(largestFixed)>>r.IntN(12), int8(r.IntN(256))
+		parse := func() float64 {
+			f, _ := strconv.ParseFloat(fmt.Sprintf("%de%d", number, -int(places)), 64)
+			return f
+		}
 		if r.IntN(2) == 0 {
 			// The digits of a point half way between two doubles, or their neighbours.
-			half := new(big.Rat).SetFloat64(float64(sum) / tens[places])
-			half.Add(half, new(big.Rat).SetFloat64(math.Nextafter(float64(sum)/tens[places], 0))).Mul(half, new(big.Rat).SetFloat64(tens[places]/2))
-			sum = new(big.Int).Quo(half.Num(), half.Denom()).Uint64() + r.Uint64N(2)
+			half, scale := new(big.Rat).SetFloat64(parse()), new(big.Rat)
+			scale.SetString(fmt.Sprintf("5e%d", int(places)-1))
+			half.Add(half, new(big.Rat).SetFloat64(math.Nextafter(parse(), 0))).Mul(half, scale)
+			number = new(big.Int).Quo(half.Num(), half.Denom()).Int64() + r.Int64N(2)
 		}
-		want, _ := strconv.ParseFloat(strconv.FormatUint(sum, 10)+"e-"+strconv.Itoa(places), 64)
-		if got := quotient(sum, places); got != want {
-			t.Fatalf("%d / 10^%d: got %v, want %v", sum, places, got, want)
+		number *= 1 - 2*r.Int64N(2)
+		got, sure, kept := nearest(number, places)
+		if !sure {
+			unsure++
+			continue
+		}
+		digits := strconv.FormatUint(magnitude(number), 10)
+		printed := strings.Replace(strconv.FormatFloat(math.Abs(got), 'e', len(digits)-1, 64), ".", "", 1)
+		if got != parse() || kept && !strings.HasPrefix(printed, digits) {
+			t.Fatalf("%d / 10^%d: got %v, kept %v, want %v", number, places, got, kept, parse())
+		}
+	}
+	if unsure > rounds/100 {
+		t.Errorf("it was unsure of %d", unsure)
+	}
+}
+
+func TestFloatsAreRoundedOnce(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 3))
+	p, v := newColumn(t, "float", "", Plain())
+	for range 100_000 {
+		// Digits close to a point half way between two floats, to which the nearest double falls.
+		below := math.Float32frombits(1 + r.Uint32N(math.Float32bits(math.MaxFloat32)-1))
+		text := strconv.FormatFloat((float64(below)+float64(math.Nextafter32(below, math.MaxFloat32)))/2, 'e', 5+r.IntN(13), 64)
+		want, _ := strconv.ParseFloat(text, 32)
+		data := fmt.Appendf(nil, "%40s", text)
+		v.Reset()
+		p.AppendRun(v, data, []Span{{Start: uint32(40 - len(text)), End: 40}})
+		if problem := p.Append(v, []byte(text)); problem != "" || v.Floats[0] != want || v.Floats[len(v.Floats)-1] != want {
+			t.Fatalf("%s: got %v %s, want %v", text, v.Floats, problem, want)
+		}
+	}
+}
+
+func TestARunLooksLittleFurtherThanItGets(t *testing.T) {
+	for _, every := range []int{1, 3, 50} {
+		var p pace
+		spans, looked := make([]Span, 10_000), 0
+		for i := range spans {
+			spans[i].End = uint32((i + 1) % every)
+		}
+		for i := 0; i < len(spans); i++ {
+			run := p.run(spans[i:], func(piece []Span) int {
+				looked += len(piece)
+				return slices.Index(append(slices.Clone(piece), Span{}), Span{})
+			})
+			if i += run; i < len(spans) && spans[i].End != 0 {
+				t.Fatalf("a run has stopped at %d, which it could take", i)
+			}
+		}
+		if looked > 3*len(spans) {
+			t.Errorf("with one value in %d odd, %d were looked at", every, looked)
 		}
 	}
 }
@@ -269,6 +324,9 @@ func TestLongRunsGiveWhatValuesOneByOneDo(t *testing.T) {
 	}
 	for round := range 600 {
 		kind := []string{"long", "short", "decimal(18,4)", "decimal(6,2)", "double"}[round%5]
+		if round%15 == 14 {
+			kind = "float"
+		}
 		var data []byte
 		spans := make([]Span, 300)
 		for i := range spans {
@@ -277,7 +335,7 @@ func TestLongRunsGiveWhatValuesOneByOneDo(t *testing.T) {
 				text = append(append(text, '.'), digits()...)
 			}
 			if round%10 == 4 && r.IntN(3) > 0 {
-				text = fmt.Appendf(text, "%c%+0*d", "eE"[r.IntN(2)], 2+r.IntN(2), r.IntN(61)-30)
+				text = fmt.Appendf(text, "%c%+0*d", "eE"[r.IntN(2)], 2+r.IntN(2), (r.IntN(199)-99)>>r.IntN(3))
 			}
 			if len(text) > 0 && r.IntN(20) == 0 {
 				text[r.IntN(len(text))] = "./:-, \x00\xb0e+"[r.IntN(10)]

@@ -2,7 +2,6 @@ package value
 
 import (
 	"encoding/binary"
-	"math"
 	"math/bits"
 )
 
@@ -83,53 +82,11 @@ func quickFixed(text []byte, point byte) (sum uint64, places int, negative, ok b
 	return sum, places, start == 1, end == len(text) && uint(count+places-1) <= wordDigits
 }
 
-// quickScientific is quickFixed for a number that ends as 1.5e-07 does, if its digits and places still fit.
+// quickScientific is quickFixed for a number that may end as 1.5e-07 does. Its places may be negative.
 func quickScientific(text []byte, point byte) (sum uint64, places int, negative, ok bool) {
-	at := len(text) - len("e-07")
-	if at > 0 && text[at]|0x20 != 'e' {
-		at++
-	}
-	if at < 1 || text[at]|0x20 != 'e' || text[at+1] != '-' && text[at+1] != '+' {
-		return 0, 0, false, false
-	}
-	exponent, end := digitRun(text, at+2, 0)
-	sum, places, negative, ok = quickFixed(text[:at], point)
-	if text[at+1] == '-' {
-		places += int(exponent)
-	} else {
-		places -= int(exponent)
-	}
-	if ok = ok && end == len(text) && max(places, -places) < len(powers); ok && places < 0 {
-		high, low := bits.Mul64(sum, powers[-places])
-		return low, 0, negative, high == 0
-	}
-	return sum, places, negative, ok
-}
-
-// Below exactDouble every whole number is a double. So is each of tens.
-const exactDouble, mostPlaces = 1 << 53, 21
-
-var tens = func() (all [mostPlaces + 1]float64) {
-	for i := range all {
-		all[i] = math.Pow10(i)
-	}
-	return all
-}()
-
-// quotient is the double nearest to sum / 10^places, for a sum of up to 19 digits.
-func quotient(sum uint64, places int) float64 {
-	high := float64(sum)
-	if sum < exactDouble {
-		return high / tens[places] // The division is the only rounding.
-	}
-	return longQuotient(high, float64(int64(sum-uint64(high))), tens[places])
-}
-
-// longQuotient divides high + low, and adds what the exact remainder comes to. That share is off by 2^-53 of
-// the last place at most, while a quotient that is no tie lies 1 / (2 * 5^places) of it from the nearest.
-func longQuotient(high, low, divisor float64) float64 {
-	first := high / divisor
-	return first + (math.FMA(-first, divisor, high)+low)/divisor
+	mantissa, exponent := splitExponent(text, Span{End: uint32(len(text))})
+	sum, places, negative, ok = quickFixed(text[:mantissa.End], point)
+	return sum, places - int(exponent), negative, ok
 }
 
 // quickDate reads the 2026-01-31 that text starts with. text has at least ten bytes.
@@ -185,6 +142,15 @@ func boolean(text []byte) (int64, bool) {
 	spelling := &booleans[text[0]&31]
 	w := word(text, 0) & (1<<(8*len(text)) - 1)
 	return spelling.value, w|spelling.fold == spelling.lower && len(text) == spelling.length
+}
+
+// booleanOrLetter also reads t, f, y and n, which only a column that is declared a boolean takes.
+func booleanOrLetter(text []byte) (int64, bool) {
+	if len(text) != 1 {
+		return boolean(text)
+	}
+	spelling := &booleans[text[0]&31]
+	return spelling.value, spelling.length > 0 && text[0]|byte(spelling.fold) == byte(spelling.lower)
 }
 
 type booleanSpelling struct {

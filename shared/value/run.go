@@ -20,6 +20,30 @@ func (p *Parser) AppendRun(v *column.Vector, data []byte, spans []Span) int {
 	if p.spelled {
 		return 0
 	}
+	return p.pace.run(spans, func(piece []Span) int { return p.appendPiece(v, data, piece) })
+}
+
+const mostInRun = 128
+
+// pace gives a run its values in pieces. A run goes over a piece in stages, and all that an early one has done past the
+// value at which a later one stops is lost. So pieces are short where runs have been.
+type pace struct{ shortBy int }
+
+func (p *pace) run(spans []Span, take func(piece []Span) int) (count int) {
+	for count < len(spans) {
+		size := mostInRun - p.shortBy
+		piece := spans[count:min(count+size, len(spans))]
+		taken := take(piece)
+		if count += taken; taken < len(piece) {
+			p.shortBy = max(mostInRun-2*count-2, 0)
+			break
+		}
+		p.shortBy = max(mostInRun-2*size, 0)
+	}
+	return count
+}
+
+func (p *Parser) appendPiece(v *column.Vector, data []byte, spans []Span) int {
 	if p.dialect.valueLikeNulls {
 		if null := slices.IndexFunc(spans, func(s Span) bool { return p.dialect.IsNull(data[s.Start:s.End]) }); null >= 0 {
 			spans = spans[:null]
@@ -36,11 +60,9 @@ func (p *Parser) AppendRun(v *column.Vector, data []byte, spans []Span) int {
 		count = p.vet(data, spans[:p.wideRun(v, data, spans)])
 		v.Wide = v.Wide[:had+count]
 	case column.Floats:
-		if p.typ.Kind == schema.Double {
-			v.Floats = slices.Grow(v.Floats, len(spans))
-			count = p.vet(data, spans[:p.doubleRun(v.Floats[len(v.Floats):][:len(spans)], data, spans)])
-			v.Floats = v.Floats[:len(v.Floats)+count]
-		}
+		v.Floats = slices.Grow(v.Floats, len(spans))
+		count = p.vet(data, spans[:p.floatRun(v.Floats[len(v.Floats):][:len(spans)], data, spans)])
+		v.Floats = v.Floats[:len(v.Floats)+count]
 	}
 	return count
 }
@@ -98,7 +120,7 @@ func (p *Parser) integerRun(out []int64, data []byte, spans []Span) int {
 
 func (p *Parser) booleanRun(out []int64, data []byte, spans []Span) int {
 	for i, s := range spans {
-		truth, ok := boolean(data[s.Start:s.End])
+		truth, ok := booleanOrLetter(data[s.Start:s.End])
 		if !ok {
 			return i
 		}

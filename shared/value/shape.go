@@ -134,13 +134,19 @@ func (n *number) shapeOf() shape {
 	return s
 }
 
-// joinFixed is a short cut to joining shapeOf, for up to 19 digits on both sides of a point. It reports whether it could take that.
+// joinFixed is a short cut to joining shapeOf, for up to 19 digits on both sides of a point, and any short exponent
+// with a sign. It reports whether it could take that.
 func (s *shape) joinFixed(text []byte, point byte) bool {
-	sum, places, negative, ok := quickFixed(text, point)
+	mantissa, exponent := splitExponent(text, Span{End: uint32(len(text))})
+	digits := text[:mantissa.End]
+	sum, places, negative, ok := quickFixed(digits, point)
 	if negative {
-		text = text[1:]
+		digits = digits[1:]
 	}
-	return ok && s.joinDigits(text, sum, places)
+	if int(mantissa.End) < len(text) {
+		return ok && s.joinScientific(digits, sum, places, int(exponent))
+	}
+	return ok && s.joinDigits(digits, sum, places)
 }
 
 // joinDigits is joinFixed for a number without its sign, which has been read.
@@ -149,16 +155,25 @@ func (s *shape) joinDigits(digits []byte, sum uint64, places int) bool {
 	if places == 0 || whole == 0 || digits[0] == '0' && whole > 1 {
 		return false
 	}
-	if len(digits) > safeDigits+1 && s.traits&sawLoss == 0 && !nearestDoubleKeeps(sum, places) {
+	if digits[0] == '0' {
+		whole = 0
+	}
+	return s.joinNumber(sum, whole, places, sawNumber|sawFraction)
+}
+
+// joinScientific is joinDigits for a mantissa. It takes only one that starts with one digit, which is no zero.
+func (s *shape) joinScientific(digits []byte, sum uint64, places, exponent int) bool {
+	return len(digits) == 1+places+min(places, 1) && digits[0] > '0' && s.joinNumber(sum, 1+exponent, places-exponent, sawNumber|sawFraction|sawExponent)
+}
+
+func (s *shape) joinNumber(sum uint64, whole, places int, shown traits) bool {
+	if s.traits&sawLoss == 0 && !survives(sum, places) {
 		return false
 	}
 	for ; places > int(s.scale) && sum%10 == 0; places-- {
 		sum /= 10
 	}
-	if digits[0] == '0' {
-		whole = 0
-	}
-	s.traits, s.whole, s.scale = s.traits|sawNumber|sawFraction, max(s.whole, int32(whole)), max(s.scale, int32(places))
+	s.traits, s.whole, s.scale = s.traits|shown, max(s.whole, int32(whole)), max(s.scale, int32(places))
 	return true
 }
 

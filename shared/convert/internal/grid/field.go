@@ -17,6 +17,8 @@ type field struct {
 	// text means that any text is a value, so that quotes tell an empty string from a null. double means a double.
 	text, double bool
 	deciding     bool
+	// wordNulls means that the column is no text, and has nulls such as NULL or \N.
+	wordNulls bool
 	// parsers has one for each of Text, Number and Date, since a cell's own type counts before the column's format.
 	parsers [Date + 1]*value.Parser
 	// A nested column has none, nor has one at a path. It is read from JSON into a batch of its own, in which half a value can be rolled back.
@@ -27,7 +29,7 @@ type field struct {
 func newField(index int, target input.Target, dialect *value.Dialect) (f field, err error) {
 	t := target.Field.Type
 	f = field{source: target.Source, target: index, dialect: dialect, text: t.Kind == schema.String || t.Kind == schema.Binary, double: t.Kind == schema.Double}
-	f.deciding = target.Deciding
+	f.deciding, f.wordNulls = target.Deciding, !f.text && dialect.HasWordNulls()
 	if len(target.Path) > 0 {
 		f.own, f.text, f.double = column.NewBatch([]schema.Field{target.Field}), false, false
 		f.nested, err = json.NewPathCell(f.own, target, dialect)

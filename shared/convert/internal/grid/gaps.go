@@ -2,18 +2,21 @@ package grid
 
 import "github.com/lakedrop/lakedrop/shared/column"
 
-// gaps is room to part a column's empty cells from the others. Which are empty cannot be predicted,
+// gaps is room to part a column's null cells from the others. Which they are cannot be predicted,
 // and each would end a run.
 type gaps struct {
 	filled, empty [mostBlockRows]Cell
 	levels        [mostBlockRows]uint8
 }
 
-// runOverGaps takes the first cells for as long as each is empty or plain, and counts them.
+// runOverGaps takes the first cells for as long as each is null or plain, and counts them.
 func (d *decoder) runOverGaps(f *field, v *column.Vector, cells []Cell) int {
-	g, count := &d.gaps, 0
+	g, count, data := &d.gaps, 0, d.Data()
 	for i, c := range cells {
 		level := min(c.End-c.Start, 1)
+		if text := data[c.Start:c.End]; f.wordNulls && f.dialect.IsNull(text) && d.IsNull(f.dialect, c, d.Text(c), false) {
+			level = 0
+		}
 		g.filled[count], g.empty[i-count], g.levels[i] = c, c, uint8(level)
 		count += int(level)
 	}
@@ -28,7 +31,7 @@ func (d *decoder) runOverGaps(f *field, v *column.Vector, cells []Cell) int {
 	if f.text {
 		taken = d.AppendTexts(v, filled[:d.Undecoded(filled)], f.dialect)
 	} else {
-		taken = f.parsers[Text].AppendRun(v, d.Data(), filled)
+		taken = f.parsers[Text].AppendRun(v, data, filled)
 	}
 	rows := len(cells)
 	for left := count - taken; left > 0; {
