@@ -127,19 +127,21 @@ func (d *decoder) gatherMembers(t *target, depth int) bool {
 			if data[at] == ' ' {
 				at++
 			}
-			span, written := value.Span{Start: uint32(at)}, bareForm
-			if data[at] != '"' {
-				at = bareEnd(data, at)
-				span.End = uint32(at)
-			} else if end := plainRun(data, at+1); end < len(data) && data[end] == '"' {
-				span, written, at = value.Span{Start: uint32(at + 1), End: uint32(end)}, stringForm, end+1
-			} else {
-				d.at = at
+			start, written := at, bareForm
+			if data[at] == '"' {
+				written = stringForm
+			}
+			if at = plainEnd(data, at); at == 0 && written == stringForm {
+				d.at = start
 				d.str()
 				if d.broken() {
 					return false
 				}
-				span, written, at = value.Span{Start: uint32(at + 1), End: uint32(d.at - 1)}, escapedForm, d.at
+				written, at = escapedForm, d.at
+			}
+			span := value.Span{Start: uint32(start), End: uint32(at)}
+			if written != bareForm {
+				span.Start, span.End = span.Start+1, span.End-1
 			}
 			if member.visit == t.visits || at == 0 || span.End-span.Start > input.MaxField {
 				return false
@@ -211,9 +213,15 @@ func (d *decoder) gatherNull(t *target, def uint8) {
 	}
 }
 
-// bareEnd finds the end of the plain number, true, false or null at data[at], which has eight bytes
-// after it. It gives 0 for anything else.
-func bareEnd(data []byte, at int) int {
+// plainEnd finds the end of the string without escapes, or the plain number, true, false or null, at data[at],
+// which has eight bytes after it. It gives 0 for anything else.
+func plainEnd(data []byte, at int) int {
+	if data[at] == '"' {
+		if end := plainRun(data, at+1); end < len(data) && data[end] == '"' {
+			return end + 1
+		}
+		return 0
+	}
 	const null, truth, falsity = 'n' | 'u'<<8 | 'l'<<16 | 'l'<<24, 't' | 'r'<<8 | 'u'<<16 | 'e'<<24, 'f' | 'a'<<8 | 'l'<<16 | 's'<<24 | 'e'<<32
 	if data[at] > '9' {
 		// Which of them comes next cannot be predicted, so this has no branch for each.

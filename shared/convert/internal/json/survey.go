@@ -144,7 +144,11 @@ func (s *surveyor) sight() {
 		}
 		last = h
 		s.peek()
-		seen := sighting{h, s.at, s.plainEnd()}
+		seen := sighting{heading: h, at: s.at}
+		// As in gatherMembers, a value may be looked at past its line's end, which it cannot include.
+		if s.at < len(s.data) && s.at+quickKeySize <= len(s.chunk.Data) {
+			seen.end = plainEnd(s.chunk.Data, s.at)
+		}
 		if h.wanted {
 			s.sightings = append(s.sightings, seen)
 		}
@@ -154,22 +158,6 @@ func (s *surveyor) sight() {
 			s.skip(1)
 		}
 	}
-}
-
-// plainEnd is the end of the value ahead, if that is a string without escapes, a number or a literal, and otherwise 0.
-func (s *surveyor) plainEnd() int {
-	// As in gatherMembers, a value may be looked at past its line's end, which it cannot include.
-	data := s.chunk.Data
-	if s.at >= len(s.data) || s.at+quickKeySize > len(data) {
-		return 0
-	}
-	if data[s.at] != '"' {
-		return bareEnd(data, s.at)
-	}
-	if end := plainRun(data, s.at+1); end < len(s.data) && data[end] == '"' {
-		return end + 1
-	}
-	return 0
 }
 
 // findHeading reads a key that was not the expected one. It returns nil if the text is broken there.
