@@ -43,7 +43,7 @@ func create(path string, fill func(*bufio.Writer)) error {
 func (s shape) generate(path string, rows int, seed uint64) error {
 	r, appendRow, between, end := rand.New(rand.NewPCG(seed, 0)), s.appendObject, "\n", "\n"
 	var line []byte
-	switch filepath.Ext(s.file) {
+	switch filepath.Ext(strings.TrimSuffix(s.file, ".gz")) {
 	case ".jsonl":
 	case ".json":
 		line, between, end = []byte("[\n"), ",\n", "\n]\n"

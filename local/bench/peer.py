@@ -58,7 +58,7 @@ def members(struct: str) -> list[Column]:
 
 
 def is_json(job: Job) -> bool:
-    return job["source"].endswith((".jsonl", ".json"))
+    return job["source"].endswith((".jsonl", ".jsonl.gz", ".json"))
 
 
 def is_plain(job: Job) -> bool:
@@ -128,7 +128,7 @@ def scan(job: Job) -> "polars.LazyFrame":
     if job["source"].endswith(".parquet"):
         return pl.scan_parquet(job["source"])
     if job["inferred"]:
-        return pl.scan_ndjson(job["source"]) if is_json(job) else pl.scan_csv(job["source"], try_parse_dates=True)
+        return pl.scan_ndjson(job["source"]) if is_json(job) else pl.scan_csv(job["source"], separator=how["delimiter"] or ",", try_parse_dates=True)
     types = {
         "long": pl.Int64, "integer": pl.Int32, "double": pl.Float64, "decimal(12,2)": pl.Decimal(12, 2),
         "boolean": pl.Boolean, "string": pl.String, "date": pl.String, "timestamp": pl.String, "array<string>": pl.List(pl.String),
@@ -144,7 +144,7 @@ def scan(job: Job) -> "polars.LazyFrame":
         types["decimal(12,2)"] = pl.Float64
         steps["decimal(12,2)"] = lambda number: number.cast(pl.Decimal(12, 2))
     schema = {c["name"]: types.get(c["type"]) or pl.Struct({m["name"]: types[m["type"]] for m in members(c["type"])}) for c in job["columns"]}
-    if job["source"].endswith(".jsonl"):
+    if job["source"].endswith((".jsonl", ".jsonl.gz")):
         rows = pl.scan_ndjson(job["source"], schema=schema)
     elif is_json(job):
         rows = pl.read_json(job["source"], schema=schema).lazy()
