@@ -65,7 +65,7 @@ var lowBytes = func() (masks [noDigit]outline) {
 	return masks
 }()
 
-// part takes a text apart, and reports whether it is short enough. Its last byte holds the length.
+// part takes a text apart, into an outline and digits that are zero, and reports whether it is short enough. Its last byte holds the length.
 func (o *outline) part(text []byte, digits *digitValues) bool {
 	if len(text) >= noDigit {
 		return false
@@ -75,7 +75,7 @@ func (o *outline) part(text []byte, digits *digitValues) bool {
 		text = padded[:copy(padded[:], text)]
 	}
 	masks, window := &lowBytes[len(text)], (*[noDigit]byte)(text[:noDigit])
-	for i := range o {
+	for i := 0; i < layoutWords && 8*i < len(text); i++ {
 		w := binary.LittleEndian.Uint64(window[8*i:]) & masks[i]
 		values := w ^ zeros
 		others := (values&(0x7f*ones) + 0x76*ones | values) & (0x80 * ones)
@@ -93,7 +93,7 @@ type layout struct {
 	places [28]uint8
 	// The rest is the same for all of them. A month's name, AM and PM are part of the outline.
 	month, day, half                            int8
-	west, twelve                                bool
+	west, twelve, fraction                      bool
 	timed, zoned, swappable, monthFirst, dotted bool
 }
 
@@ -124,7 +124,7 @@ func (p *Parser) learn(text []byte, m *moment, w *written) {
 	if w.unusual || m.zoneName != nil || len(bytes.TrimSpace(text)) < len(text) || bytes.ContainsAny(text, `\"'`) || !o.part(text, &digits) {
 		return
 	}
-	l := layout{outline: o, west: w.west, twelve: w.twelve, timed: m.timed, zoned: m.zoned, swappable: m.swappable, monthFirst: m.monthFirst, dotted: m.dotted}
+	l := layout{outline: o, west: w.west, twelve: w.twelve, fraction: w.places[microPart].count+w.places[finerPart].count > 0, timed: m.timed, zoned: m.zoned, swappable: m.swappable, monthFirst: m.monthFirst, dotted: m.dotted}
 	unplaced := 0
 	for _, c := range text {
 		if isDigit(c) {
@@ -197,8 +197,12 @@ func (p *Parser) recall(text []byte) (r localTime, s swapping, ok bool) {
 		if l.twelve {
 			ok, hour = ok && uint(hour-1) < 12, hour%12+int(l.half)
 		}
-		r.micros += int64(hour*3600+minute*60+second)*microsInSecond + int64(pair(14)*10000+pair(16)*100+pair(18))
-		ok = ok && hour < 24 && minute < 60 && second < 60 && (pair(20)+pair(22) == 0 || p.dialect.cut)
+		r.micros += int64(hour*3600+minute*60+second) * microsInSecond
+		ok = ok && hour < 24 && minute < 60 && second < 60
+		if l.fraction {
+			r.micros += int64(pair(14)*10000 + pair(16)*100 + pair(18))
+			ok = ok && (pair(20)+pair(22) == 0 || p.dialect.cut)
+		}
 	}
 	if l.zoned {
 		minutes := pair(26)
