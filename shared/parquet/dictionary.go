@@ -20,27 +20,30 @@ type dictionary struct {
 	widest int
 }
 
-// newDictionary keeps a page of count values, and reports whether they are all of it.
-func newDictionary(s storage, page []byte, count int) (_ *dictionary, exact bool, _ error) {
+// read replaces the values with the count that a page has, and reports whether they are all of it. It keeps a page of blobs.
+func (d *dictionary) read(s storage, page []byte, count int) (exact bool, _ error) {
+	*d = dictionary{numbers: d.numbers[:0], blobs: d.blobs[:0]}
 	if s.physical != parquet.Types.ByteArray && s.physical != parquet.Types.FixedLenByteArray && s.physical != parquet.Types.Int96 {
-		var read values
+		read := values{numbers: d.numbers}
 		rest, err := s.readPlain(&read, page, count)
-		return &dictionary{numbers: read.numbers}, len(rest) == 0, err
+		d.numbers = read.numbers
+		return len(rest) == 0, err
 	}
 	if !s.mayHold(page, count) {
-		return nil, false, errFewValues
+		return false, errFewValues
 	}
-	d, rest := &dictionary{page: page[:cap(page)]}, page
+	d.page = page[:cap(page)]
+	rest := page
 	for i := range extend(&d.blobs, count) {
 		var blob []byte
 		if s.physical != parquet.Types.ByteArray {
 			blob, rest = rest[:s.size], rest[s.size:]
 		} else if blob, rest = cutSized(rest); rest == nil {
-			return nil, false, errFewValues
+			return false, errFewValues
 		}
 		d.blobs[i].start, d.blobs[i].size, d.widest = uint32(len(page)-len(rest)-len(blob)), uint32(len(blob)), max(d.widest, len(blob))
 	}
-	return d, len(rest) == 0, nil
+	return len(rest) == 0, nil
 }
 
 // lookUp adds the values that the indexes point to.

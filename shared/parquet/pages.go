@@ -41,8 +41,10 @@ type pages struct {
 	// unpackedSize is that of the whole chunk, by the footer.
 	unpackedSize int64
 	// left counts the values that the footer promises and no page has given yet.
-	left       int64
+	left int64
+	// dictionary is nil until the chunk has one, which then is kept.
 	dictionary *dictionary
+	kept       dictionary
 	indexes    []uint32
 	// room is the memory of the current page, and open its size if it is a data page.
 	room []byte
@@ -107,9 +109,11 @@ func (p *pages) readDictionary(header *pageHeader, packed []byte) error {
 	if err != nil {
 		return err
 	}
-	var exact bool
-	if p.dictionary, exact, err = newDictionary(p.storage, data, header.detail.value[pageValues]); err == nil && p.dictionary.page != nil {
-		p.room = nil
+	// It takes the memory of the last row group's, and gives that one's page in return for its own.
+	former := p.kept.page
+	exact, err := p.kept.read(p.storage, data, header.detail.value[pageValues])
+	if p.dictionary = &p.kept; p.kept.page != nil {
+		p.room = former
 	}
 	p.note(exact)
 	return err
