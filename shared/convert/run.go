@@ -24,7 +24,7 @@ const (
 	// defaultMemory leaves a process of 256 MB room for everything else. A third is the workers'.
 	defaultMemory = 192 << 20
 	// A worker holds about workerCost times its chunk, as text, values and pages.
-	workerCost = 8
+	workerCost, leastChunk = 8, 1 << 19
 	// maxWorkers is more than one stream of input can keep busy.
 	maxWorkers = 16
 	// A chunk of very short records is bounded by its rows, and by the cells that they become.
@@ -273,7 +273,9 @@ func (l *load) convertRows(ctx context.Context, first input.Decoder, writer *dat
 	if l.narrowed != nil {
 		leaves = len(l.narrowed.part.Batch.Leaves)
 	}
-	size := input.Size{Bytes: cmp.Or(l.chunkSize, datafile.ChunkSize(l.layout)), Rows: min(chunkRows, chunkCells/max(leaves, 1)+1)}
+	// A very wide table gets smaller chunks, and not just one worker.
+	roomForTwo := max(int(l.Memory/3)/(input.Slots(2)*workerCost), leastChunk)
+	size := input.Size{Bytes: cmp.Or(l.chunkSize, min(datafile.ChunkSize(l.layout), roomForTwo)), Rows: min(chunkRows, chunkCells/max(leaves, 1)+1)}
 	if len(l.shaping.steps) > 0 {
 		size.Rows = min(size.Rows, shapedRows)
 	}

@@ -55,12 +55,7 @@ func Each(ctx context.Context, goroutines int, next func(*Chunk) error, newWorke
 }
 
 // Slots is how many chunks so many goroutines hold at most. One whose chunk is ahead of its turn leaves it, and takes the next.
-func Slots(goroutines int) int {
-	if goroutines <= 1 {
-		return 1
-	}
-	return max(4, 2*goroutines-1)
-}
+func Slots(goroutines int) int { return max(1, 2*goroutines-1) }
 
 // slot is a worker with its chunk.
 type slot struct {
