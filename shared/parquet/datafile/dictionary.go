@@ -52,6 +52,21 @@ func (d *dictionary) emptied() *dictionary {
 	return d
 }
 
+// resting gives a copy that has only the values, and so takes a fraction of the memory until it is next used.
+func (d *dictionary) resting() *dictionary {
+	v := d.values.Like()
+	v.Ints, v.Floats, v.Wide = slices.Clone(d.values.Ints), slices.Clone(d.values.Floats), slices.Clone(d.values.Wide)
+	v.Bytes, v.Ends = slices.Clone(d.values.Bytes), slices.Clone(d.values.Ends)
+	return &dictionary{values: v, seen: d.seen}
+}
+
+// wake finds the keys of a resting dictionary again.
+func (d *dictionary) wake() {
+	d.keys = make([]key, d.values.Len())
+	fillKeys(d.keys, &d.values, 0)
+	d.rehash(uint(max(firstSlotBits, bits.Len(uint(4*len(d.keys))))))
+}
+
 // memory counts what its values need, and not the room that an earlier row group has left, which would fill this one at once.
 func (d *dictionary) memory() int {
 	const overhead, keyAndSlots = 400 + 4<<firstSlotBits, 40
@@ -61,6 +76,9 @@ func (d *dictionary) memory() int {
 // number sets e.indexes to the places of v's values, adding those that are new. It returns false
 // once the column looks like having more distinct values than limit.
 func (d *dictionary) number(e *encoder, v *column.Vector, limit int) bool {
+	if d.slots == nil {
+		d.wake()
+	}
 	e.indexes = grown(e.indexes, v.Values())
 	d.seen += len(e.indexes)
 	// This many distinct values are expected among so many random draws from limit.
@@ -152,10 +170,13 @@ func (d *dictionary) slot(k key, v *column.Vector, i int) *uint32 {
 
 func (d *dictionary) insert(slot *uint32, k key) {
 	d.keys = append(d.keys, k)
-	if *slot = uint32(len(d.keys)); 4*len(d.keys) <= len(d.slots) {
-		return
+	if *slot = uint32(len(d.keys)); 4*len(d.keys) > len(d.slots) {
+		d.rehash(64 - d.shift + 1)
 	}
-	d.slots, d.shift = make([]uint32, 2*len(d.slots)), d.shift-1
+}
+
+func (d *dictionary) rehash(slotBits uint) {
+	d.slots, d.shift = make([]uint32, 1<<slotBits), 64-slotBits
 	mask := uint64(len(d.slots) - 1)
 	for place, k := range d.keys {
 		at := k.home(d.shift)

@@ -79,6 +79,8 @@ func (c *chunk) addPlain(e *encoder, l *leaf, made page) {
 func (c *chunk) closeDictionary(e *encoder, l *leaf) {
 	if c.dictionary != nil && c.indexedPages > 0 {
 		c.insert(0, e.dictionaryPage(l, &c.dictionary.values))
+	}
+	if c.dictionary != nil {
 		l.spare.Store(c.dictionary.emptied())
 	}
 	c.dictionary, c.plain = nil, true

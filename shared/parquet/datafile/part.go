@@ -2,6 +2,7 @@ package datafile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"math"
 
@@ -22,14 +23,18 @@ type Part struct {
 	// mixed is set if the rows belong to more than one partition, and sorted then tells them apart.
 	mixed  bool
 	sorted sorting
+	// pieces, if there are any, have the rows of a mixed part: one for each partition.
+	pieces, sparePieces []*Part
 	// pages has a place for each stored leaf, which is filled if the page could be made ahead.
 	pages []page
 	err   error
 }
 
 // NewPart returns an empty part. It is safe for concurrent use.
-func (w *Writer) NewPart() *Part {
-	return &Part{Batch: column.NewBatch(w.fields), writer: w, encoder: newEncoder(w.codec), pages: make([]page, len(w.plan.leaves))}
+func (w *Writer) NewPart() *Part { return w.newPart(newEncoder(w.codec)) }
+
+func (w *Writer) newPart(e *encoder) *Part {
+	return &Part{Batch: column.NewBatch(w.fields), writer: w, encoder: e, pages: make([]page, len(w.plan.leaves))}
 }
 
 // Encode does the work that does not depend on earlier rows, which is most of it: it makes the
@@ -37,9 +42,37 @@ func (w *Writer) NewPart() *Part {
 func (p *Part) Encode() {
 	p.encoded = true
 	p.findKeys()
-	if p.mixed || p.writer.dry || p.Batch.Rows == 0 {
-		return
+	switch count := len(p.sorted.ends); {
+	case p.writer.dry || p.Batch.Rows == 0:
+	case !p.mixed:
+		p.makePages()
+	case count <= mostPieces && p.Batch.Rows >= count*fairRows:
+		p.split()
 	}
+}
+
+// A part of few partitions, as of a file in the order of time, makes fair pages for each without waiting for more rows.
+const mostPieces, fairRows = 8, 1 << 9
+
+func (p *Part) split() {
+	for len(p.sparePieces) < len(p.sorted.ends) {
+		p.sparePieces = append(p.sparePieces, p.writer.newPart(p.encoder))
+	}
+	p.pieces = p.sparePieces[:len(p.sorted.ends)]
+	var start int32
+	for i, end := range p.sorted.ends {
+		piece, rows := p.pieces[i], p.sorted.order[start:end]
+		for leaf, v := range piece.Batch.Leaves {
+			v.Gather(p.Batch.Leaves[leaf], rows)
+		}
+		piece.Batch.Rows, start = len(rows), end
+		piece.keys.AppendBytes(p.key(int(rows[0])))
+		piece.makePages()
+		p.err = cmp.Or(p.err, piece.err)
+	}
+}
+
+func (p *Part) makePages() {
 	for i := range p.pages {
 		if l := &p.writer.plan.leaves[i]; p.err == nil && p.writer.plain[i].Load() {
 			p.pages[i], p.err = p.encoder.plainPage(l, p.Batch.Leaves[l.index])
@@ -96,5 +129,8 @@ func (p *Part) reset() {
 	p.Batch.Reset()
 	p.keys.Reset()
 	clear(p.pages)
-	p.encoded, p.mixed, p.err = false, false, nil
+	for _, piece := range p.pieces {
+		piece.reset()
+	}
+	p.encoded, p.mixed, p.pieces, p.err = false, false, nil, nil
 }

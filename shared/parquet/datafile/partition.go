@@ -39,6 +39,8 @@ type partition struct {
 	// packed has its rows in a spill that are not in a run yet.
 	packed []byte
 	group  group
+	// lastBatch is the number of the last one that had rows for it, from 1.
+	lastBatch int
 	// memory is the group's, when it was last measured.
 	memory int64
 	files  []*file

@@ -186,14 +186,22 @@ func writeSample(t *testing.T, seed uint64) sample {
 		w.limits.chunks = 2 * len(w.plan.leaves) // Rows of more than two partitions are spilled.
 	}
 	rows, parts := map[string][]string{}, []*Part{w.NewPart(), w.NewPart()}
-	for range 1 + s.IntN(4) {
+	// Such rows go through their partitions in order, and then again.
+	inOrder, rounds := seed%8 == 1, 1+s.IntN(4)
+	if inOrder {
+		rounds = 7
+	}
+	for round := range rounds {
 		for _, part := range parts {
 			s.variety, s.nulls = []uint64{1, 3, 9, 40, math.MaxUint64}[s.IntN(5)], []float64{0, 0, 0.02, 0.4, 1}[s.IntN(5)]
-			spread := 1 + s.IntN(partitions)
-			for range 1 + s.IntN(1<<s.IntN(10)) {
+			spread, count, first := 1+s.IntN(partitions), 1+s.IntN(1<<s.IntN(10)), uint64(0)
+			if inOrder {
+				spread, count, first = 1+s.IntN(2), count+2*fairRows*s.IntN(2), uint64(round%5)
+			}
+			for range count {
 				key := ""
 				if layout.PartitionBy != nil {
-					key = appendSample(part.Batch.Columns[data].Leaves[0], s.Uint64N(uint64(spread)))
+					key = appendSample(part.Batch.Columns[data].Leaves[0], first+s.Uint64N(uint64(spread)))
 				}
 				rows[key] = append(rows[key], s.members(part.Batch.Columns[:data], 0))
 				part.Batch.EndRow()

@@ -31,6 +31,8 @@ func (w *Writer) appendMixed(part *Part) error {
 		}
 		if w.dry {
 			p.planned += int64(end - start)
+		} else {
+			w.touch(p)
 		}
 		for row := start; row < end && !w.dry; row++ {
 			p.waiting = append(p.waiting, int32(w.mixed.Rows)+row)

@@ -40,13 +40,18 @@ type Writer struct {
 	workers int
 	limits  limits
 	// plain marks the leaves for which a dictionary has not paid, whose pages parts can make ahead.
-	plain    []atomic.Bool
+	plain []atomic.Bool
+	// unpaid counts, for each leaf, the last idle partitions in which most of its values were distinct.
+	unpaid   []int
 	encoders []*encoder
 
 	// partitions are in the order of their first rows.
 	partitions []*partition
 	byKey      map[string]*partition
 	keyBytes   int
+	// awake has those that have had rows and have not rested. batches counts the calls of Append.
+	awake   []*partition
+	batches int
 	// mixed holds the rows that partitions are waiting for.
 	mixed *column.Batch
 	// spill, once set, takes all rows.
@@ -70,7 +75,7 @@ func New(ctx context.Context, folder store.Folder, layout schema.Layout, o Optio
 	w := &Writer{
 		ctx: ctx, folder: folder, fields: layout.Fields, plan: p, workers: cmp.Or(o.Workers, runtime.GOMAXPROCS(0)),
 		limits: newLimits(cmp.Or(o.Memory, defaultMemory), len(p.leaves), folder.Location()),
-		plain:  make([]atomic.Bool, len(p.leaves)), byKey: map[string]*partition{},
+		plain:  make([]atomic.Bool, len(p.leaves)), unpaid: make([]int, len(p.leaves)), byKey: map[string]*partition{},
 	}
 	if w.codec, err = newCodec(layout.Codec, w.workers); err != nil {
 		return nil, err
@@ -123,9 +128,25 @@ func (w *Writer) append(part *Part) error {
 	if w.spill != nil {
 		return w.appendSpilled(part)
 	}
-	if part.mixed {
+	if err := w.restIdle(); err != nil {
+		return err
+	}
+	if !part.mixed {
+		return w.appendPages(part)
+	}
+	if part.pieces == nil {
 		return w.appendMixed(part)
 	}
+	for _, piece := range part.pieces {
+		if err := w.appendPages(piece); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// appendPages takes a part whose rows all belong to one partition.
+func (w *Writer) appendPages(part *Part) error {
 	p, err := w.partitionOf(part, 0)
 	if err != nil {
 		return err
@@ -134,6 +155,7 @@ func (w *Writer) append(part *Part) error {
 		p.planned += int64(part.Batch.Rows)
 		return nil
 	}
+	w.touch(p)
 	only := []*partition{p}
 	if err := w.scatter(only); err != nil {
 		return err
@@ -174,6 +196,7 @@ func (w *Writer) addPage(e *encoder, p *partition, part *Part, i int) error {
 	err := c.add(e, l, part.Batch.Leaves[l.index], w.limits.dictionary)
 	if tried && c.plain {
 		w.plain[i].Store(true)
+		l.spare.Store(nil)
 	}
 	return err
 }
@@ -244,7 +267,7 @@ func (w *Writer) Abort() error {
 }
 
 func (w *Writer) end() {
-	w.partitions, w.byKey, w.open, w.mixed, w.behind = nil, nil, nil, nil, nil
+	w.partitions, w.byKey, w.awake, w.open, w.mixed, w.behind = nil, nil, nil, nil, nil, nil
 	w.err = cmp.Or(w.err, errors.New("the data files are closed"))
 }
 
