@@ -45,15 +45,6 @@ func newLimits(memory int64, leaves int, at store.Location) limits {
 	return l
 }
 
-// mixedNow is the bound on mixed rows while the row groups have that size. It borrows the room that
-// they do not need yet, since larger pages compress better.
-func (l limits) mixedNow(groups int64) int64 {
-	if lent := l.mixed * 3 / 5; groups+l.mixed+lent/2 <= l.groups {
-		return l.mixed + lent
-	}
-	return l.mixed
-}
-
 // dictionaryLimit asks that a value be used about four times in a row group of rows like these.
 func (l limits) dictionaryLimit(b *column.Batch) int {
 	const shrinkage = 3

@@ -48,7 +48,7 @@ func (w *Writer) appendMixed(part *Part) error {
 	}
 	w.mixed.Rows += part.Batch.Rows
 	if size := int64(w.mixed.Size()); first && size > largeBatch {
-		w.mixed.Reserve(float64(w.limits.mixedNow(w.memory)+size) / float64(size))
+		w.mixed.Reserve(float64(w.limits.mixed+size) / float64(size))
 	}
 	switch {
 	case !w.mixedIsFull():
@@ -62,7 +62,7 @@ func (w *Writer) appendMixed(part *Part) error {
 
 func (w *Writer) mixedIsFull() bool {
 	const bytesToFindRow = 8
-	return int64(w.mixed.Size()+bytesToFindRow*w.mixed.Rows) >= w.limits.mixedNow(w.memory)
+	return int64(w.mixed.Size()+bytesToFindRow*w.mixed.Rows) >= w.limits.mixed
 }
 
 // encodeMixed empties the mixed batch, whose rows all belong to these partitions.
@@ -71,13 +71,7 @@ func (w *Writer) encodeMixed(partitions []*partition) error {
 		return err
 	}
 	w.mixed.Reset()
-	had := w.limits.mixedNow(w.memory)
-	err := w.makeRoom(partitions)
-	if w.limits.mixedNow(w.memory) < had {
-		// The borrowed room goes back.
-		w.mixed = column.NewBatch(w.fields)
-	}
-	return err
+	return w.makeRoom(partitions)
 }
 
 // findPlainLeaves spares each partition the trial of a dictionary for a column that is too varied.

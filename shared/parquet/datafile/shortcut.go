@@ -1,10 +1,14 @@
 package datafile
 
 import (
+	"time"
+
+	"github.com/golang/snappy"
+
 	"github.com/lakedrop/lakedrop/shared/column"
 )
 
-// A shortcut is a way to a snappy page that is quicker than the full search.
+// A shortcut is another way to a snappy page than the usual full search, which is that of s2.
 type shortcut uint8
 
 const (
@@ -12,11 +16,13 @@ const (
 	byLength
 	// Times, measurements and dictionary indexes often leave nothing to find.
 	bare
+	// byReference is the full search of snappy's reference encoder. It is the quicker one for words, and finds more in digits.
+	byReference
 	noShortcut
 )
 
 // slack is, for each shortcut, the one part in so many by which its page may be larger than the full search's.
-var slack = [noShortcut]int{byStride: 10, byLength: 30, bare: 30}
+var slack = [byReference]int{byStride: 10, byLength: 30, bare: 30}
 
 // trial is what the last comparison with the full search has settled for the next pages of one kind.
 type trial struct {
@@ -48,7 +54,9 @@ func (e *encoder) compressPage(l *leaf, indexed bool, v *column.Vector) []byte {
 		}
 		return e.compress()
 	}
+	start := time.Now()
 	full, t := e.compress(), trial{pages: leastPages}
+	took := time.Since(start)
 	passes := func(s shortcut) bool {
 		t.shortcut = s
 		quick := e.take(t, v)
@@ -58,7 +66,7 @@ func (e *encoder) compressPage(l *leaf, indexed bool, v *column.Vector) []byte {
 		t.stride = e.bestStride(l, v)
 	}
 	if !passes(byStride) && !passes(bare) && (indexed || !passes(byLength)) {
-		t.shortcut = noShortcut
+		t.shortcut = e.betterSearch(len(full), took)
 	}
 	// A verdict that is confirmed holds for longer.
 	if last := e.trials[kind]; last.pages > 0 && last.shortcut == t.shortcut {
@@ -67,6 +75,17 @@ func (e *encoder) compressPage(l *leaf, indexed bool, v *column.Vector) []byte {
 	t.pagesLeft = t.pages
 	e.trials[kind] = t
 	return full
+}
+
+// betterSearch takes the quicker of the two full searches, unless its page is much the larger. It is given what the usual one came to.
+func (e *encoder) betterSearch(usualSize int, usualTime time.Duration) shortcut {
+	const slack = 7
+	start := time.Now()
+	size := len(e.take(trial{shortcut: byReference}, nil))
+	if quicker := time.Since(start) < usualTime; usualSize > size+size/slack || quicker && size <= usualSize+usualSize/slack {
+		return byReference
+	}
+	return noShortcut
 }
 
 // bestStride is zero unless the leaf has long numbers, and some stride makes this page smaller.
@@ -94,6 +113,8 @@ func (e *encoder) bestStride(l *leaf, v *column.Vector) (best stride) {
 // take gives nil for a page that the shortcut does not suit.
 func (e *encoder) take(t trial, v *column.Vector) (quick []byte) {
 	switch s := t.shortcut; {
+	case s == byReference:
+		quick = snappy.Encode(grown(e.quick, snappy.MaxEncodedLen(len(e.body))), e.body)
 	case s == bare:
 		quick = bareSnappy(e.quick, e.body)
 	case s == byStride && t.stride.width > 0:

@@ -3,9 +3,11 @@ package datafile
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/klauspost/compress/snappy"
 	"github.com/lakedrop/lakedrop/shared/column"
@@ -80,9 +82,31 @@ func TestAPageTakesAShortcutOnlyWhereThatCostsLittle(t *testing.T) {
 			if unpacked, err := snappy.DecodeStrict(nil, e.compressPage(l, false, &column.Vector{Ints: make([]int64, count)})); err != nil || !bytes.Equal(unpacked, e.body) {
 				t.Fatalf("shortcut %d: %d values do not come back: %v", want, count, err)
 			}
-			if got := e.trials[pageKind{}].shortcut; got != want {
+			// Which full search is the quicker depends on the processor.
+			if got := e.trials[pageKind{}].shortcut; got != want && (got != byReference || want != noShortcut) {
 				t.Errorf("%d values took shortcut %d, want %d", count, got, want)
 			}
+		}
+	}
+}
+
+func TestASearchThatFindsFarLessIsNotTakenHoweverQuick(t *testing.T) {
+	random, e := rand.New(rand.NewPCG(5, 6)), newEncoder(codec{id: codecSnappy})
+	for range 4000 {
+		e.body = fmt.Appendf(e.body, "%020d", random.Uint64())
+	}
+	reference := e.take(trial{shortcut: byReference}, nil)
+	if unpacked, err := snappy.DecodeStrict(nil, reference); err != nil || !bytes.Equal(unpacked, e.body) {
+		t.Fatalf("the page does not come back: %v", err)
+	}
+	size := len(reference)
+	for _, c := range []struct {
+		usualSize int
+		usualTime time.Duration
+		want      shortcut
+	}{{size, 0, noShortcut}, {size, time.Hour, byReference}, {size * 5 / 4, 0, byReference}, {size * 3 / 4, time.Hour, noShortcut}} {
+		if got := e.betterSearch(c.usualSize, c.usualTime); got != c.want {
+			t.Errorf("%+v beside %d bytes: got %d", c, size, got)
 		}
 	}
 }
