@@ -35,7 +35,9 @@ func (u *unpacker) unpack(codec compress.Compression, page, packed []byte) error
 		if n, err := snappy.DecodedLen(packed); err != nil || n != len(page) {
 			return errPageSize
 		}
-		out, err = snappy.Decode(page, packed)
+		if out, err = snappy.Decode(page, packed); err != nil {
+			return errors.New("a page's snappy data is corrupt") // The library names its own format.
+		}
 	case codec == compress.Codecs.Zstd:
 		if u.zstd == nil {
 			if u.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true)); err != nil {

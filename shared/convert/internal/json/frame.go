@@ -287,13 +287,15 @@ func (r *records) nextLine() bool {
 	return false
 }
 
+const afterArray = "the end of the file, after the array"
+
 func (r *records) nextElement() bool {
 	switch next := r.peek(); {
 	case r.atEnd() && !r.chunk.Last:
 	case next == ']':
 		r.at++
 		if !r.atEnd() {
-			r.fault("the end of the file, after the array")
+			r.fault(afterArray)
 		}
 	case r.atEnd(), r.number > 0 && next != ',':
 		r.fault("a comma or ]")
@@ -380,7 +382,7 @@ func (p place) compare(other place) int {
 }
 
 func (r *records) refusal() error {
-	if r.faultAt == len(r.data) && r.chunk.Last {
+	if r.stopsEarly() && r.wanted != afterArray && r.chunk.Last {
 		last := max(r.begin, len(bytes.TrimRight(r.data, " \t\r\n")))
 		return input.Refuse("the JSON is cut short on line %d, before %s: send the file again", r.lineAt(last), r.wanted)
 	}
