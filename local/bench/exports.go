@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -49,6 +50,16 @@ var exportShapes = []shape{
 		{"tip", "double", either(oneOf("0"), fraction(12, 2))},
 		{"total", "double", fraction(90, 2)},
 	}},
+	{name: "days", about: "the orders of 300 days in the order of time, partitioned by day", file: "orders.csv", rows: fullRows, partitionBy: "day",
+		columns: append(slices.Clone(orderColumns), column{"day", "date", func(out []byte, _ *rand.Rand, row int) []byte {
+			return time.Date(2026, 1, 1+row*300/fullRows, 0, 0, 0, 0, time.UTC).AppendFormat(out, time.DateOnly)
+		}})},
+	residuals,
+	residuals.with(func(s *shape) { s.name, s.about, s.inferred = "residuals-first", "the residuals as a first load", true }),
+	events("recoded", "the events as Parquet with times in milliseconds, whose pages cannot be kept", "events.parquet", isoMicros).with(func(s *shape) {
+		s.inferred, s.columns = true, slices.Clone(s.columns)
+		s.columns[slices.IndexFunc(s.columns, func(c column) bool { return c.Type == "timestamp" })].Type = "timestamp_ms"
+	}),
 	{name: "contacts", about: "addresses as a first load, with every field quoted", file: "contacts.csv", rows: fullRows * 3 / 4, inferred: true, spelling: spelling{Quoting: allQuoted, CRLF: true}, columns: []column{
 		{"contact", "long", serial},
 		{"name", "string", joined(" ", madeUp, madeUp)},
@@ -82,6 +93,18 @@ var exportShapes = []shape{
 		{"listed", "boolean", oneOf("true true false")},
 		{"image", "string", address},
 	}},
+}
+
+var residuals = shape{name: "residuals", about: "doubles of 17 digits and of all sizes, as Python writes them", file: "residuals.csv", rows: fullRows * 3 / 4, columns: []column{
+	{"trial", "long", serial}, {"estimate", "double", anySize(0, 2)}, {"error", "double", anySize(-8, -2)}, {"residual", "double", anySize(-16, -6)},
+	{"p", "double", anySize(-40, 0)}, {"weight", "double", anySize(-1, 1)}, {"count", "double", anySize(15, 30)}, {"score", "double", anySize(-3, 3)},
+}}
+
+// anySize has a power of ten between these.
+func anySize(least, most int) maker {
+	return func(out []byte, r *rand.Rand, _ int) []byte {
+		return strconv.AppendFloat(out, r.NormFloat64()*math.Pow10(least+r.IntN(most-least)), 'g', -1, 64)
+	}
 }
 
 // madeUp is a word of two to four syllables.
