@@ -125,8 +125,17 @@ func (s *scalar) copyFloat(to *column.Vector, from *values, i int) value.Problem
 }
 
 func (s *scalar) copyTimestamp(to *column.Vector, from *values, i int, cut bool) value.Problem {
-	if s.perSecond == microsPerSecond {
+	// The usual values need no calendar, and no division by what is not a constant.
+	switch {
+	case s.perSecond == microsPerSecond:
 		return copyNumber(to, from, i)
+	case s.form == int96Form:
+	case s.perSecond == nanosPerSecond && from.numbers[i]%1000 == 0:
+		to.Ints = append(to.Ints, from.numbers[i]/1000)
+		return ""
+	case s.perSecond == 1000 && from.numbers[i] > -1<<52 && from.numbers[i] < 1<<52:
+		to.Ints = append(to.Ints, from.numbers[i]*1000)
+		return ""
 	}
 	at := s.instant(from, i)
 	switch seconds := at.Unix(); {
@@ -147,7 +156,9 @@ func (s *scalar) copyDecimal(t schema.Type, otherwise converter) converter {
 		var n decimal128.Num
 		if s.form == integerForm {
 			n = decimal128.FromI64(from.numbers[i])
-		} else if stored := from.blob(i); len(stored) <= 16 {
+		} else if stored := from.blob(i); len(stored) <= 8 && cap(stored) >= 8 && len(stored) > 0 {
+			n = decimal128.FromI64(int64(binary.BigEndian.Uint64(stored[:8])) >> (64 - 8*len(stored)))
+		} else if len(stored) <= 16 {
 			var wide [16]byte
 			if len(stored) > 0 && stored[0] >= 0x80 {
 				wide = [16]byte{0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff}

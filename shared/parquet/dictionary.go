@@ -62,18 +62,20 @@ func (d *dictionary) lookUp(to *values, indexes []uint32) error {
 }
 
 func (d *dictionary) lookUpBlobs(to *values, indexes []uint32) error {
-	const short = 16
+	const half, short = 16, 32
 	at, ends := uint32(len(to.bytes)), extend(&to.ends, len(indexes))
 	out := slices.Grow(to.bytes, len(indexes)*d.widest+column.Piece)
 	out = out[:cap(out)]
-	blobs, page, allShort := d.blobs, d.page, d.widest <= short
+	blobs, page := d.blobs, d.page
 	for i, index := range indexes[:len(ends)] {
 		if int(index) >= len(blobs) {
 			return errIndex
 		}
 		blob := blobs[index]
-		if allShort {
-			*(*[short]byte)(out[at:]) = [short]byte(page[blob.start:])
+		if blob.size <= short {
+			to, from := (*[short]byte)(out[at:]), (*[short]byte)(page[blob.start:])
+			*(*[half]byte)(to[:]) = [half]byte(from[:])
+			*(*[half]byte)(to[half:]) = [half]byte(from[half:])
 		} else {
 			column.CopyText(out[at:], page[blob.start:], int(blob.size))
 		}

@@ -127,8 +127,8 @@ func (d *dictionary) place(k key, v *column.Vector, i, allowed int) (_ uint32, f
 	}
 	if len(d.keys) == cap(d.keys) && len(d.keys) >= keysAtOnce {
 		// Growing by append's small steps would touch five times the memory.
-		d.keys = slices.Grow(d.keys, 2*len(d.keys))
-		d.values.Reserve(3)
+		d.keys = slices.Grow(d.keys, len(d.keys))
+		d.values.Reserve(2)
 	}
 	d.values.AppendValue(v, i)
 	d.insert(slot, k)

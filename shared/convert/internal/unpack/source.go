@@ -68,7 +68,7 @@ func (s *Source) CopyTo(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	defer body.Close()
-	_, err = io.CopyBuffer(struct{ io.Writer }{w}, body, make([]byte, min(s.Object.Size+1, 1<<20)))
+	_, err = io.CopyBuffer(struct{ io.Writer }{w}, body, make([]byte, min(s.Object.Size+1, 256<<10)))
 	return err
 }
 
