@@ -24,7 +24,9 @@ const (
 	// defaultMemory leaves a process of 256 MB room for everything else. A third is the workers'.
 	defaultMemory = 192 << 20
 	// A worker holds about workerCost times its chunk, as text, values and pages.
-	workerCost, leastChunk = 8, 1 << 19
+	workerCost = 8
+	// leastChunk is the size below which a chunk does not shrink to make room for a second worker.
+	leastChunk = 1 << 19
 	// maxWorkers is more than one stream of input can keep busy.
 	maxWorkers = 16
 	// A chunk of very short records is bounded by its rows, and by the cells that they become.
@@ -281,7 +283,8 @@ func (l *load) convertRows(ctx context.Context, first input.Decoder, writer *dat
 	}
 	workers := l.Workers
 	if l.usesNetwork() {
-		// One more keeps the cores busy while another waits. With no such waits, the system would take the core from one that the others then wait for.
+		// One more keeps the cores busy while another waits. Without such waits it does harm: the system
+		// takes the core from a worker in mid-chunk, and the others then wait for that chunk.
 		workers++
 	}
 	for workers > 1 && input.Slots(workers)*workerCost*size.Bytes > int(l.Memory/3) {

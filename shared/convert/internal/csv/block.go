@@ -81,11 +81,10 @@ func (s *rowSplitter) plainRows(b *grid.Block) {
 	b.Rows = rows
 }
 
-// What a record's first byte says of it.
+// What a record's first byte says of it, unless that is nothing.
 const (
-	plainStart = iota
 	// knownStart is that of a comment or of the header.
-	knownStart
+	knownStart = iota + 1
 	oddStart
 )
 
