@@ -25,8 +25,6 @@ const (
 	defaultMemory = 192 << 20
 	// A worker holds about workerCost times its chunk, as text, values and pages.
 	workerCost = 8
-	// leastChunk is the size below which a chunk does not shrink to make room for a second worker.
-	leastChunk = 1 << 19
 	// maxWorkers is more than one stream of input can keep busy.
 	maxWorkers = 16
 	// A chunk of very short records is bounded by its rows, and by the cells that they become.
@@ -276,7 +274,7 @@ func (l *load) convertRows(ctx context.Context, first input.Decoder, writer *dat
 		leaves = len(l.narrowed.part.Batch.Leaves)
 	}
 	// A very wide table gets smaller chunks, and not just one worker.
-	roomForTwo := max(int(l.Memory/3)/(input.Slots(2)*workerCost), leastChunk)
+	roomForTwo := max(int(l.Memory/3)/(input.Slots(2)*workerCost), datafile.LeastChunk)
 	size := input.Size{Bytes: cmp.Or(l.chunkSize, min(datafile.ChunkSize(l.layout), roomForTwo)), Rows: min(chunkRows, chunkCells/max(leaves, 1)+1)}
 	if len(l.shaping.steps) > 0 {
 		size.Rows = min(size.Rows, shapedRows)

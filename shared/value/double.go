@@ -60,8 +60,8 @@ func survives(number uint64, places int) bool {
 	return sure && kept
 }
 
-// doubles gives each number its double, up to the first that is in doubt. With whole, so is one that may lose a digit.
-func doubles(out []float64, numbers []int64, places []int8, whole bool) int {
+// doubles gives each number its double, up to the first that is in doubt. With lossless, so is one that may lose a digit.
+func doubles(out []float64, numbers []int64, places []int8, lossless bool) int {
 	out, places = out[:len(numbers)], places[:len(numbers)]
 	i := 0
 	for ; i < len(numbers) && uint8(places[i]) <= mostPlaces && magnitude(numbers[i]) < shortNumber; i++ {
@@ -70,7 +70,7 @@ func doubles(out []float64, numbers []int64, places []int8, whole bool) int {
 	// The rest all take the long way, since whether the short one would do cannot be predicted.
 	for ; i < len(numbers); i++ {
 		double, sure, kept := nearest(numbers[i], places[i])
-		if !sure || whole && !kept {
+		if !sure || lossless && !kept {
 			break
 		}
 		out[i] = double

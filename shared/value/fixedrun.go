@@ -142,22 +142,22 @@ func (p *Parser) wideRun(v *column.Vector, data []byte, spans []Span) int {
 }
 
 func (p *Parser) floatRun(out []float64, data []byte, spans []Span) int {
-	whole := p.guessed && p.typ.Kind == schema.Double
+	lossless := p.guessed && p.typ.Kind == schema.Double
 	numbers, places := p.readFixed(data, spans)
-	count := p.floats(out, numbers, places, whole)
+	count := p.floats(out, numbers, places, lossless)
 	if count < len(spans) && hasExponent(data, spans[count]) {
 		numbers, places = p.fixed.readMantissas(data, spans[count:], p.dialect.point)
 		for i := range places {
 			places[i] -= p.fixed.exponents[i]
 		}
-		count += p.floats(out[count:], numbers, places, whole)
+		count += p.floats(out[count:], numbers, places, lossless)
 	}
 	return count
 }
 
 // floats is doubles for a column of either size.
-func (p *Parser) floats(out []float64, numbers []int64, places []int8, whole bool) int {
-	count := doubles(out, numbers, places, whole)
+func (p *Parser) floats(out []float64, numbers []int64, places []int8, lossless bool) int {
+	count := doubles(out, numbers, places, lossless)
 	if p.typ.Kind == schema.Float {
 		return singles(out[:count])
 	}

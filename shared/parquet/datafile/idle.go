@@ -46,10 +46,10 @@ func (w *Writer) rest(g *group) {
 		} else if awake.seen >= fairRows {
 			w.unpaid[i]++
 		}
-		if w.unpaid[i] >= mostUnpaid {
-			w.plain[i].Store(true)
-		}
 		c.dictionary = awake.resting()
 		l.spare.Store(awake.emptied())
+		if w.unpaid[i] >= mostUnpaid {
+			w.stayPlain(i)
+		}
 	}
 }

@@ -52,8 +52,11 @@ func (l limits) dictionaryLimit(b *column.Batch) int {
 	return int(min(max(rows/4, 256), maxDictionaryValues))
 }
 
+// LeastChunk is the ChunkSize of any table that is not wide.
+const LeastChunk = 1 << 19
+
 // ChunkSize is how many bytes of text make a good batch: few enough to stay in a core's cache, and
 // enough that each column gets a page of a fair size.
 func ChunkSize(layout schema.Layout) int {
-	return min(max(1<<19, len(column.NewBatch(layout.Fields).Leaves)<<13), 4<<20)
+	return min(max(LeastChunk, len(column.NewBatch(layout.Fields).Leaves)<<13), 4<<20)
 }

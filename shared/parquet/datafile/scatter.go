@@ -33,9 +33,9 @@ func (w *Writer) appendMixed(part *Part) error {
 			p.planned += int64(end - start)
 		} else {
 			w.touch(p)
-		}
-		for row := start; row < end && !w.dry; row++ {
-			p.waiting = append(p.waiting, int32(w.mixed.Rows)+row)
+			for row := start; row < end; row++ {
+				p.waiting = append(p.waiting, int32(w.mixed.Rows)+row)
+			}
 		}
 		start = end
 	}
@@ -78,7 +78,7 @@ func (w *Writer) encodeMixed(partitions []*partition) error {
 func (w *Writer) findPlainLeaves(b *column.Batch) {
 	for i, l := range w.plan.leaves {
 		if v := b.Leaves[l.index]; !newDictionary(v).number(w.encoders[0], v, w.limits.dictionary) {
-			w.plain[i].Store(true)
+			w.stayPlain(i)
 		}
 	}
 }

@@ -195,10 +195,15 @@ func (w *Writer) addPage(e *encoder, p *partition, part *Part, i int) error {
 	tried := !c.plain
 	err := c.add(e, l, part.Batch.Leaves[l.index], w.limits.dictionary)
 	if tried && c.plain {
-		w.plain[i].Store(true)
-		l.spare.Store(nil)
+		w.stayPlain(i)
 	}
 	return err
+}
+
+// stayPlain gives up dictionaries for a leaf, and the room that was kept for its next.
+func (w *Writer) stayPlain(leaf int) {
+	w.plain[leaf].Store(true)
+	w.plan.leaves[leaf].spare.Store(nil)
 }
 
 // Publish finishes the files and gives them their final names. If it fails, none of them remains.
