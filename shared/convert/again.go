@@ -44,10 +44,16 @@ func (l *load) findingsOf(member int) *unpack.Findings {
 }
 
 func newLoad(recipe Recipe, file inputFile) *load {
-	l := &load{file: file, known: input.NewNames(nil), learned: &learned{findings: map[int]*unpack.Findings{}}}
+	l := &load{file: file, known: input.NewNames(nil)}
 	l.Recipe = recipe
-	l.file.Findings = l.findingsOf(0)
+	l.forget()
 	return l
+}
+
+// forget has the next pass start as the first does.
+func (l *load) forget() {
+	l.learned = &learned{findings: map[int]*unpack.Findings{}}
+	l.file.Findings = l.findingsOf(0)
 }
 
 func (k *learned) forNextPass() *learned {
@@ -63,7 +69,7 @@ func (l *load) runUntilRight(ctx context.Context) (Result, error) {
 	layout := l.Layout
 	for range mostPasses {
 		result, err := l.run(ctx)
-		if !errors.Is(err, errAgain) {
+		if !errors.Is(err, errAgain) || l.presumes() {
 			return result, err
 		}
 		l.Layout, l.learned = layout, l.learned.forNextPass()

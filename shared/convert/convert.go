@@ -39,6 +39,8 @@ type Job struct {
 
 	// chunkSize, if set, overrides the choice of chunk size, on which no result may depend.
 	chunkSize int
+	// openingSize does the same for the size of a first file's opening.
+	openingSize int64
 	// asWritten has the Settings as the flow has them, once they have been restated for the table.
 	asWritten *config.Loading
 }

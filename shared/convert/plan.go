@@ -30,7 +30,7 @@ func (l *load) findColumns(ctx context.Context) (fresh []schema.Field, err error
 		return nil, nil
 	}
 	defer l.closeReader()
-	fresh, err = l.match.survey(ctx, l.reader, l.Decided)
+	fresh, err = l.surveyNew(ctx)
 	switch report := l.reader.Report(); {
 	case report.Again && (err == nil || input.Reason(err) != ""):
 		return l.findColumns(ctx)
@@ -54,13 +54,18 @@ func (l *load) prepare(ctx context.Context) error {
 		fresh[i] = marked(fresh[i], l.match.fresh[i], l.Layout != nil)
 	}
 	l.noteValueless(fresh, l.match.fresh)
-	if err := l.planColumns(fresh); err != nil {
+	if err := l.planColumns(fresh); err != nil && l.presumes() {
+		return errAgain // The flow may need a column or a type that shows only later.
+	} else if err != nil {
 		return err
 	}
 	if err := l.planStrays(ctx); err != nil {
 		return err
 	}
 	l.plan.Dialect = l.dialect.Under(l.file.Findings.Spelling).ForFile(l.valueColumns())
+	if l.presumes() {
+		l.plan.Dialect = l.plan.Dialect.Presuming()
+	}
 	return l.judgeHeader()
 }
 

@@ -43,7 +43,9 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	case isDelivery:
 		return runParts(ctx, job)
 	}
-	return loadOf(job).runToVerdict(ctx)
+	l := loadOf(job)
+	l.opening = l.openingToTry()
+	return l.runToVerdict(ctx)
 }
 
 func loadOf(job Job) *load {
@@ -62,7 +64,7 @@ func (l *load) runToVerdict(ctx context.Context) (Result, error) {
 		l.Rejects = withoutValues(l.Rejects)
 	}
 
-	result, err := l.runUntilRight(ctx)
+	result, err := l.runFromOpening(ctx)
 	if err == nil {
 		return result, nil
 	}
@@ -98,6 +100,8 @@ type load struct {
 	strays   strays
 	// lacking has, by a member's number, the columns that it leaves to a sink's defaults.
 	lacking map[int][]string
+	// opening is nil unless the file is being tried with the types that it shows.
+	opening *input.Opening
 	// valueless are the new columns in which the file has no value.
 	valueless []string
 	// memberNames are no more private than the file's own.
@@ -307,7 +311,7 @@ func (l *load) convertRows(ctx context.Context, first input.Decoder, writer *dat
 		return asRefusal(err)
 	}
 	report := l.reader.Report()
-	if report.Again {
+	if report.Again || l.presumes() && len(report.Unknown) > 0 {
 		l.learned.spoiled = true
 		return nil
 	}

@@ -68,6 +68,9 @@ func (w *worker) convert(chunk *input.Chunk) error {
 	if err := w.decoder.Decode(chunk, w.frame.read, &w.rows); err != nil {
 		return err
 	}
+	if l.presumes() && l.surprises(w.frame.read, &w.rows) {
+		return errAgain
+	}
 	l.rowsRead.Add(int64(len(w.rows.Good)+len(w.rows.Bad)) + chunk.Skipped)
 	if l.firstID > 0 {
 		w.rows.Renumber(func(row *input.Row) { row.ID += l.firstID })

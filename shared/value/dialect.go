@@ -47,6 +47,7 @@ type Dialect struct {
 	// typed means that the values are numbers by the file's own word, and no text that could be a code.
 	typed    bool
 	from1904 bool
+	presumes bool
 
 	// spelling, columns and file belong to the dialect of one file, and the rest to that of one of its columns.
 	spelling *Spelling
@@ -165,7 +166,7 @@ func (d Dialect) Member(name string) *Dialect {
 
 // WithoutVerdict is the dialect for values that are read only to try them.
 func (d Dialect) WithoutVerdict() *Dialect {
-	d.file, d.seen = nil, nil
+	d.file, d.seen, d.presumes = nil, nil, false
 	return &d
 }
 

@@ -48,7 +48,7 @@ func nearest(number int64, places int8) (double float64, sure, kept bool) {
 	rest := math.FMA(high, unit.high, -first) + (high*unit.low + float64(number-int64(high))*unit.high)
 	doubt := first * 0x1p-94
 	double = first + (rest + doubt)
-	return double, double == first+(rest-doubt), math.Abs(first-double+rest) < 0.49*unit.high
+	return double, double == first+(rest-doubt), math.Abs(first-double+rest) < 0.499999*unit.high
 }
 
 // survives is a quick test that only numbers pass which survive a double.

@@ -129,10 +129,14 @@ func (p *Parser) decimalRun(out []int64, data []byte, spans []Span) int {
 
 func (p *Parser) wideRun(v *column.Vector, data []byte, spans []Span) int {
 	scale, room := p.typ.Scale, p.typ.Precision-p.typ.Scale
+	mostPlaces := scale
+	if p.presumed != nil {
+		mostPlaces = int(p.presumed.limit.scale)
+	}
 	numbers, decimals := p.readFixed(data, spans)
 	for i, number := range numbers {
 		places, size := int(decimals[i]), magnitude(number)
-		if uint(scale-places) >= uint(len(powers)) || room+places < len(powers) && size >= powers[room+places] {
+		if places > mostPlaces || uint(scale-places) >= uint(len(powers)) || room+places < len(powers) && size >= powers[room+places] {
 			return i
 		}
 		high, low := bits.Mul64(size, powers[scale-places])

@@ -2,6 +2,7 @@ package value
 
 import (
 	"bytes"
+	"math/bits"
 
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
@@ -81,8 +82,11 @@ func (p *Parser) undoubted(data []byte, spans []Span) int {
 	default:
 		// The run itself has stopped at a double that may lose a digit.
 		for i, s := range spans {
-			// Nearly every number starts with a digit above zero.
-			if data[s.Start] <= '0' && startsLikeCode(data[s.Start:s.End]) {
+			// Signs and single zeros cannot be predicted, so the first branch is for a zero before a digit.
+			text := data[s.Start:s.End]
+			w := word(text, 0)
+			w >>= ((w&0xff ^ '-') - 1) >> 63 * 8
+			if bits.ReverseBytes16(uint16(w))-'0'*0x101 <= 9 && startsLikeCode(text) {
 				return i
 			}
 		}

@@ -19,6 +19,8 @@ type Inferred struct {
 	Ledger bool
 	// Empty means that there was no value.
 	Empty bool
+	// Steady means that the outcome is unlikely to change with more values, and that a Presuming parser would notice.
+	Steady bool
 	// Setting, unless empty, is the key under format without which the column is a string. Open means that
 	// the file fits several of its values. Real is then the type that it would have, and Example a value that needs it.
 	Setting   question.Key
@@ -90,10 +92,12 @@ func (guess *Guess) reading(c Choice) int {
 
 // Result gives the column's type under a file's choice.
 func (guess *Guess) Result(c Choice) Inferred {
+	found := guess.result(c)
 	if len(guess.nones) > 0 {
-		return guess.withNones(guess.result(c), c)
+		found = guess.withNones(found, c)
 	}
-	return guess.result(c)
+	found.Steady = guess.steady(found, c)
+	return found
 }
 
 // result leaves out the words that have been set aside.

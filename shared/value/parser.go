@@ -57,7 +57,9 @@ type Parser struct {
 	// guessed marks an inferred column, in which a boolean has at least shortestWord letters.
 	guessed      bool
 	shortestWord int
-	pace         pace
+	// presumed is nil unless the column's type is from the opening of this very file.
+	presumed *presumption
+	pace     pace
 }
 
 // NewParser makes a parser for a type that is not nested. format is the column's, and
@@ -97,7 +99,10 @@ func (p *Parser) follow(format string) (err error) {
 	numeric, temporal := p.outOfRange != "", kind == schema.Date || kind == schema.Timestamp || kind == schema.TimestampNTZ
 	scale, isEpoch := epochScales[format]
 	p.spelled, p.mismatch = true, notInFormat(format)
-	p.guessed = c.Inferred && !c.Fresh && (numeric || kind == schema.Boolean || temporal && format == "")
+	p.guessed = c.Inferred && (!c.Fresh || d.presumes) && (numeric || kind == schema.Boolean || temporal && format == "")
+	if p.guessed && c.Fresh {
+		p.presumed = newPresumption(p.typ, d)
+	}
 	switch {
 	case numeric && (format == accounting || format == ""):
 		p.parse, p.parseBare, p.accounting = (*Parser).appendNumber, p.parse, format == accounting
@@ -134,6 +139,9 @@ func (p *Parser) follow(format string) (err error) {
 // Append adds the value that text spells to v, or adds nothing and says why. It knows no nulls and
 // no levels. text must be UTF-8, and bytes between its length and capacity may be read.
 func (p *Parser) Append(v *column.Vector, text []byte) Problem {
+	if p.presumed != nil && !p.presumed.admits(text) {
+		return unforeseen
+	}
 	var problem Problem
 	if p.guessed && p.parseBare == nil {
 		problem = p.doubt(text)

@@ -140,7 +140,7 @@ func (p *Parser) temporalRun(out []int64, data []byte, spans []Span) (count int)
 	}
 	for _, s := range spans[count:] {
 		local, ok := p.quickLocal(data[s.Start:s.End])
-		if !ok {
+		if !ok || local.timed && p.presumed != nil && p.typ.Kind == schema.Date {
 			break
 		}
 		stored, problem := p.settle(local)

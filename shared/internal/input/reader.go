@@ -19,7 +19,7 @@ type Reader interface {
 	// Header lists the file's columns. It is nil if each record names its own. Where there is a
 	// header, the pipeline matches it to the table, and warns of or refuses what does not match.
 	Header() []string
-	// Survey reads the whole file, and infers the columns whose name and index wanted accepts
+	// Survey reads the whole file or its Opening, and infers the columns whose name and index wanted accepts
 	// (from any goroutine). They come in the file's order. Without a header, the index is -1.
 	Survey(ctx context.Context, wanted func(name string, index int) bool) ([]Found, error)
 	// NewDecoder is called once for each worker, with the same plan, and first before any Next.
@@ -144,6 +144,8 @@ type Rows struct {
 	Shared bool
 	// Strays means that some JSON records may have keys that the plan has no place for.
 	Strays bool
+	// OtherKeys means that some have left out a column that is not marked Sparse, or have named one with Symbols.
+	OtherKeys bool
 	// HasGaps means that the decoder has noted the rows' Gaps.
 	HasGaps bool
 	// Spell, if set, gives the text of a row that has no Raw.

@@ -54,7 +54,7 @@ func (s *Sums) Add(cells int, textOf func(index int) []byte) {
 func (t *Table) SumAllBut(ctx context.Context, last int) (*Sums, error) {
 	t.FindsTotal, t.Format.SkipFooter = false, last
 	all := NewSums(len(t.Names))
-	err := t.eachBlock(ctx, 1, func(split Splitter) func(*Block) {
+	err := t.eachBlock(ctx, nil, 1, func(split Splitter) func(*Block) {
 		return func(b *Block) {
 			for row := range b.Rows {
 				all.Add(len(t.Names), func(index int) []byte { return split.Text(b.Column(index)[row]) })

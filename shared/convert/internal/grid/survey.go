@@ -8,9 +8,9 @@ import (
 )
 
 // eachBlock uses up the pass. Each worker gets a visit of its own.
-func (t *Table) eachBlock(ctx context.Context, workers int, newVisit func(Splitter) func(*Block)) error {
+func (t *Table) eachBlock(ctx context.Context, opening *input.Opening, workers int, newVisit func(Splitter) func(*Block)) error {
 	next := func(c *input.Chunk) error { return t.file.Next(c, input.SurveySize()) }
-	return input.Each(ctx, workers, next, func() (input.Worker, error) {
+	return opening.Each(ctx, workers, next, func() (input.Worker, error) {
 		split, block := t.file.NewSplitter(), NewBlock(len(t.Names))
 		visit := newVisit(split)
 		return input.Worker{Work: func(chunk *input.Chunk) error {
@@ -36,7 +36,7 @@ func (t *Table) Survey(ctx context.Context, wanted func(name string, index int) 
 		}
 	}
 	var parts [][]value.Guess
-	err := t.eachBlock(ctx, t.Source.Workers, func(split Splitter) func(*Block) {
+	err := t.eachBlock(ctx, t.Source.Learned().Opening, t.Source.Workers, func(split Splitter) func(*Block) {
 		guesser, guesses := t.guesser(), make([]value.Guess, len(found))
 		parts = append(parts, guesses)
 		return func(b *Block) {

@@ -162,6 +162,7 @@ func (d *decoder) gatherMembers(t *target, depth int) bool {
 	}
 	for i := 0; filled < len(t.members); i++ {
 		if member := t.members[i]; member.visit != t.visits {
+			d.otherKeys = d.otherKeys || member.usual
 			if member.cells != nil {
 				member.cells.spans[row], member.cells.forms[row] = value.Span{}, absentForm
 			} else {

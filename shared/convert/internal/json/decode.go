@@ -50,7 +50,9 @@ type decoder struct {
 	block *block
 	// markup is the reader's. picking means that paths under from lead to the value at hand, or into it.
 	markup, picking bool
-	sheet           *gapSheet
+	// otherKeys is as in input.Rows.
+	otherKeys bool
+	sheet     *gapSheet
 }
 
 func newDecoder(plan *input.Plan, framing framing) (*decoder, error) {
@@ -61,7 +63,7 @@ func newDecoder(plan *input.Plan, framing framing) (*decoder, error) {
 			return nil, fmt.Errorf("column %s: %w", c.Field.Name, err)
 		}
 		member.ours, member.fallback, root.members = c.Ours, c.Default, append(root.members, member)
-		member.place = len(root.members)
+		member.place, member.usual = len(root.members), c.Field.Marks().Inferred && !c.Field.Marks().Sparse
 		if c.Deciding {
 			member.decide()
 		}
@@ -85,7 +87,7 @@ func (d *decoder) Decode(chunk *input.Chunk, batch *column.Batch, rows *input.Ro
 	}
 	d.convertBlock(batch, rows)
 	rows.Drop(batch)
-	rows.HasGaps = d.sheet != nil
+	rows.HasGaps, rows.OtherKeys = d.sheet != nil, d.otherKeys
 	rows.Strays = len(d.strays) > 0 || d.root.names.Routed()
 	return d.err
 }
@@ -306,6 +308,7 @@ func (d *decoder) object(t *target, rep uint8, depth int) {
 	if filled < len(t.members) {
 		for _, member := range t.members {
 			if member.visit != t.visits {
+				d.otherKeys = d.otherKeys || member.usual
 				d.absent(member, rep)
 			}
 		}
@@ -330,7 +333,7 @@ func (d *decoder) findKey(t *target, last *key) *key {
 		} else if len(routes) == 1 && !t.members[routes[0].Column].ours {
 			k.member = t.members[routes[0].Column]
 			for _, sign := range input.Symbols(k.name) {
-				k.signs += sign
+				k.signs, d.otherKeys = k.signs+sign, d.otherKeys || t == d.root
 			}
 		}
 		if d.keys == maxKeys || len(spelled) > maxKeyLength {

@@ -139,7 +139,7 @@ func (o *outline) infer(choice value.Choice) value.Inferred {
 
 // around puts an inner outcome, with the setting that it may be waiting for, into an outer type.
 func around(inner value.Inferred, outer func(schema.Type) schema.Type) value.Inferred {
-	result := value.Inferred{Type: outer(inner.Type), Setting: inner.Setting, Open: inner.Open, Example: inner.Example, Nones: inner.Nones}
+	result := value.Inferred{Type: outer(inner.Type), Setting: inner.Setting, Open: inner.Open, Example: inner.Example, Nones: inner.Nones, Steady: inner.Steady}
 	if inner.Setting != "" {
 		result.Real = outer(inner.Real)
 	}
@@ -152,7 +152,7 @@ func around(inner value.Inferred, outer func(schema.Type) schema.Type) value.Inf
 
 // inferStruct reports the first setting that a member is waiting for.
 func (o *outline) inferStruct(choice value.Choice) value.Inferred {
-	var result value.Inferred
+	result := value.Inferred{Steady: true}
 	var fields, settled []schema.Field
 	for i, m := range o.inOrder() {
 		inner := m.infer(choice)
@@ -161,7 +161,7 @@ func (o *outline) inferStruct(choice value.Choice) value.Inferred {
 		if result.Setting == "" {
 			result.Setting, result.Open, result.Example = inner.Setting, inner.Open, inner.Example
 		}
-		result.Nones = value.JoinNones(result.Nones, inner.Nones)
+		result.Nones, result.Steady = value.JoinNones(result.Nones, inner.Nones), result.Steady && inner.Steady
 		for _, doubt := range inner.Doubts {
 			doubt.Path = "." + field.Name + doubt.Path
 			result.Doubts = append(result.Doubts, doubt)

@@ -47,7 +47,7 @@ func (r *reader) survey(ctx context.Context, wanted func(string, int) bool, next
 	}
 	var surveyors []*surveyor
 	spelling := r.source.Learned().Spelling
-	err = input.Each(ctx, r.source.Workers, next, func() (input.Worker, error) {
+	err = r.source.Learned().Opening.Each(ctx, r.source.Workers, next, func() (input.Worker, error) {
 		s := &surveyor{records: records{framing: r.framing}, wanted: wanted, dialect: dialect, guesser: value.NewGuesser(dialect, spelling), markup: r.markup}
 		s.root.members, s.headings = map[string]*member{}, map[string]*heading{}
 		surveyors = append(surveyors, s)

@@ -26,6 +26,8 @@ type target struct {
 	cells *cells
 	// ours marks a column that no key may fill.
 	ours bool
+	// usual marks one that is not known to be left out of any record.
+	usual bool
 	// place counts the columns from 1. It is 0 inside one.
 	place int
 	// deciding is as in a plan's Target, also inside the column. fallback is its Default.
@@ -81,6 +83,7 @@ func newTarget(path string, t schema.Type, pattern string, dialect *value.Dialec
 		if made.quoted, err = value.NewParser(t, pattern, dialect); err != nil {
 			return nil, err
 		}
+		made.quoted.OnlyStrings()
 		made.bare, err = value.NewParser(t, pattern, dialect.WithPlainNumbers())
 		return made, err
 	}

@@ -2,6 +2,7 @@ package unpack
 
 import (
 	"github.com/lakedrop/lakedrop/shared/config"
+	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/question"
 	"github.com/lakedrop/lakedrop/shared/value"
 )
@@ -11,6 +12,8 @@ type Findings struct {
 	// Decided are the questions that the file is not asked.
 	Decided  question.Decided
 	Spelling *value.Spelling
+	// Opening is nil unless the Survey under way may end early.
+	Opening *input.Opening
 	// LastRow is nil until a last row with the label of a total has been held against the others.
 	LastRow *Ending
 	// AddsUp is nil until a last row of bare numbers has been.
