@@ -16,7 +16,7 @@ type decoder struct {
 	filler  filler
 	// misfits has the first of each row, once the slab has any.
 	misfits []misfit
-	// tally is kept if the file has the table's own types, and so may be copied in.
+	// tally is nil unless the file is being copied in.
 	tally *tally
 	// ancient is set with a tally, by a value that Spark would not read from a copy.
 	ancient bool

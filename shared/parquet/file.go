@@ -187,16 +187,26 @@ func (f *opened) checkGroups() error {
 // extent says where a leaf's chunk lies in a row group.
 func (f *opened) extent(group, leaf int) (start, end int64) {
 	meta := f.meta.RowGroups[group].Columns[leaf].MetaData
-	start = meta.DataPageOffset
-	if dictionary := meta.GetDictionaryPageOffset(); dictionary > 0 && dictionary < start {
-		start = dictionary
-	}
+	start = chunkStart(meta)
 	end = start + meta.TotalCompressedSize
 	if f.meta.WriterVersion().LessThan(metadata.Parquet816FixedVersion) && end < f.dataEnd {
 		// Early parquet-mr left the dictionary's header out of the size.
 		end = min(end+100, f.dataEnd)
 	}
 	return start, end
+}
+
+// pageOffsets is a chunk's metadata, whose type arrow-go keeps to itself.
+type pageOffsets interface {
+	GetDataPageOffset() int64
+	GetDictionaryPageOffset() int64
+}
+
+func chunkStart(meta pageOffsets) int64 {
+	if dictionary := meta.GetDictionaryPageOffset(); dictionary > 0 {
+		return min(dictionary, meta.GetDataPageOffset())
+	}
+	return meta.GetDataPageOffset()
 }
 
 // groupExtent says where the chunks of some leaves lie in a row group, and how many bytes they have.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
 	"github.com/lakedrop/lakedrop/shared/schema"
 	"github.com/lakedrop/lakedrop/shared/store"
@@ -29,7 +28,9 @@ type reader struct {
 	file     *opened
 	rows     *rowReader
 	decoders []*decoder
-	// splice is set if the file is being copied with more columns.
+	// kept is from keepable. copied has the table's columns once there is a Copier, and splice is set if that does not take the whole file.
+	kept   []*node
+	copied []schema.Field
 	splice *splice
 }
 
@@ -120,8 +121,10 @@ func (r *reader) NewDecoder(plan *input.Plan) (input.Decoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if fields := fieldsOf(plan); r.file.storesExactly(d.sources, fields) {
-		d.tally = newTally(column.NewBatch(fields[:len(r.file.columns)]))
+	if len(r.decoders) == 0 {
+		r.kept = keepable(d.sources, plan)
+	} else if r.copied != nil {
+		d.tally = newTally(r.copied, r.kept)
 	}
 	r.decoders = append(r.decoders, d)
 	return d, nil

@@ -1,14 +1,11 @@
 package parquet
 
 import (
-	"cmp"
+	"bufio"
 	"context"
-	"encoding/binary"
 	"errors"
 	"io"
 	"slices"
-
-	"github.com/apache/arrow-go/v18/parquet/metadata"
 
 	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
@@ -16,26 +13,37 @@ import (
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
-// splice copies a file whose table has more columns. Each row group keeps its pages, and is followed by
-// those of the other columns. Page indexes and Bloom filters, which hold offsets, are left out.
+// mostWaiting bounds new pages, which wait in memory until their row group's last row has been read.
+const mostWaiting = 24 << 20
+
+// splice copies the pages of the columns that need no change, and puts new ones for the table's others among them.
+// All lie in the table's order, since engines tell by a row group's first column which task is to read it.
 type splice struct {
-	file *opened
-	// chunks takes each row group's other columns from Add to Write.
-	chunks chan []byte
+	file   *opened
+	fields []schema.Field
+	// kept has the file's column for each field that keeps its pages, and nil for the others.
+	kept []*node
+	// leaves has the same for each leaf of the data file.
+	leaves []*node
+	// groups takes each row group's new chunks from Add to Write.
+	groups    chan []datafile.Pages
+	alongside bool
 
-	// These are Add's.
-	extra   *datafile.Extra
-	filling int
-	filled  int64
-	err     error
+	// These are Add's. extra is nil if no column is new. held counts the bytes of the row groups that wait for a later Write.
+	extra        *datafile.Extra
+	filling      int
+	filled, held int64
+	err          error
 
-	// These are Write's. shifts has, for each row group so far, how far it has moved.
-	out           io.Writer
+	// These are Write's. fresh has the new chunks of the open row group that are still to be written.
+	out           *bufio.Writer
 	read, written int64
-	shifts        []int64
+	fresh         []datafile.Pages
+	// ends has where each chunk so far ends in the data file.
+	ends []int64
 }
 
-// whole is the Copier of a file that has all the table's columns.
+// whole is the Copier of a file that has just the table's columns.
 type whole struct{ out io.Writer }
 
 func (whole) Add(context.Context, *column.Batch) {}
@@ -47,139 +55,155 @@ func (w whole) Write(_ context.Context, stored []byte) error {
 }
 
 func (r *reader) Copier(layout schema.Layout, out io.Writer, alongside bool) (input.Copier, bool) {
-	added := layout.Fields[len(r.file.columns):]
-	if len(added) == 0 {
+	d, kept := r.decoders[0], r.kept[:len(layout.Fields)]
+	r.copied, d.tally = layout.Fields, newTally(layout.Fields, kept)
+	if slices.Equal(kept, r.file.columns) && slices.EqualFunc(kept, layout.Fields, (*node).isNamed) {
 		return whole{out}, true
 	}
-	extra, err := datafile.NewExtra(added, layout.Codec)
-	if err != nil || !r.file.groupsInOrder() {
+	s := &splice{file: r.file, fields: layout.Fields, kept: kept, alongside: alongside, out: bufio.NewWriterSize(out, 64<<10)}
+	if !s.plan(layout.Codec) {
 		return nil, false
 	}
-	ahead := len(r.file.meta.RowGroups)
-	if alongside {
-		ahead = 2
+	waiting := r.file.largestGroup(unkept(d.sources[:len(kept)], kept))
+	ahead := min(2, mostWaiting/(waiting+1)-1)
+	if ahead < 0 {
+		return nil, false
 	}
-	r.splice = &splice{file: r.file, chunks: make(chan []byte, ahead), extra: extra, out: out}
-	return r.splice, true
+	if !alongside {
+		ahead = int64(len(r.file.meta.RowGroups))
+	}
+	s.groups, r.splice = make(chan []datafile.Pages, ahead), s
+	return s, true
 }
 
-// groupsInOrder reports whether each row group has rows, and lies after the one before.
-func (f *opened) groupsInOrder() bool {
-	var last int64
-	for g, group := range f.meta.RowGroups {
-		start, end, _ := f.groupExtent(g, f.leaves)
-		if group.NumRows == 0 || start < last {
+// unkept picks, of a list with an entry for each field, those of the columns that get new pages.
+func unkept[T any](all []T, kept []*node) (rest []T) {
+	for i, entry := range all {
+		if kept[i] == nil {
+			rest = append(rest, entry)
+		}
+	}
+	return rest
+}
+
+// plan lists the data file's leaves, and reports whether one pass over the stored bytes can write them.
+func (s *splice) plan(codec string) bool {
+	var counts []int
+	if fields := unkept(s.fields, s.kept); len(fields) > 0 {
+		var err error
+		if s.extra, err = datafile.NewExtra(fields, codec); err != nil {
 			return false
 		}
-		last = end
+		counts = s.extra.Leaves()
+	}
+	for _, c := range s.kept {
+		if c != nil {
+			s.leaves = append(s.leaves, s.file.leaves[c.first:c.end]...)
+		} else {
+			s.leaves, counts = append(s.leaves, make([]*node, counts[0])...), counts[1:]
+		}
+	}
+	var last int64
+	for g, group := range s.file.meta.RowGroups {
+		for _, leaf := range s.leaves {
+			if leaf == nil {
+				continue
+			}
+			start, end := s.file.extent(g, leaf.first)
+			if group.NumRows == 0 || start < last {
+				return false
+			}
+			last = end
+		}
 	}
 	return true
 }
 
-var errAncient = errors.New("a value needs the footer to name its calendar")
+// largestGroup is about how many bytes some columns take in one row group at most, once encoded again. It passes over nil ones.
+func (f *opened) largestGroup(columns []*node) (most int64) {
+	const valueSize = 8
+	for _, group := range f.meta.RowGroups {
+		var size int64
+		for _, c := range distinct(columns) {
+			for _, chunk := range group.Columns[c.first:c.end] {
+				size += min(max(chunk.MetaData.TotalCompressedSize, valueSize*min(chunk.MetaData.NumValues, mostWaiting)), mostWaiting)
+			}
+		}
+		most = max(most, size)
+	}
+	return most
+}
+
+var errTooMuchWaits = errors.New("the new pages take too much memory")
 
 // Add relies on a batch never having rows of two groups.
 func (s *splice) Add(ctx context.Context, batch *column.Batch) {
-	if s.err != nil || batch.Rows == 0 {
+	if s.extra == nil || s.err != nil || batch.Rows == 0 {
 		return
 	}
-	added := column.View(batch.Columns[len(s.file.columns):])
+	added, rows := column.View(unkept(batch.Columns, s.kept)), s.file.meta.RowGroups[s.filling].NumRows
 	added.Rows = batch.Rows
-	s.filled, s.err = s.filled+int64(batch.Rows), s.extra.Add(added)
-	if slices.ContainsFunc(added.Leaves, isAncient) {
-		s.err = errAncient
+	s.filled, s.err = s.filled+int64(batch.Rows), s.extra.Add(added, rows)
+	waiting := s.held + s.extra.Memory()
+	if waiting > mostWaiting {
+		s.err = errTooMuchWaits
 	}
-	if s.err != nil || s.filled < s.file.meta.RowGroups[s.filling].NumRows {
+	if s.err != nil || s.filled < rows {
 		return
+	}
+	if !s.alongside {
+		s.held = waiting
 	}
 	select {
-	case s.chunks <- s.extra.EndGroup():
+	case s.groups <- s.extra.EndGroup():
 		s.filling, s.filled = s.filling+1, 0
 	case <-ctx.Done():
 		s.err = ctx.Err()
 	}
 }
 
-func (s *splice) complete() bool { return s.err == nil && s.filling == len(s.file.meta.RowGroups) }
+func (s *splice) complete() bool {
+	return s.extra == nil || s.err == nil && s.filling == len(s.file.meta.RowGroups)
+}
 
 func (s *splice) Write(ctx context.Context, stored []byte) error {
 	first := s.read
 	s.read += int64(len(stored))
-	if first == 0 && len(stored) > 0 {
+	if s.written == 0 {
 		if err := s.put([]byte(magic)); err != nil {
 			return err
 		}
 	}
-	for len(s.shifts) < len(s.file.meta.RowGroups) {
-		start, end, _ := s.file.groupExtent(len(s.shifts), s.file.leaves)
-		if start >= s.read {
-			break
-		}
-		if err := s.put(stored[max(start, first)-first : min(end, s.read)-first]); err != nil {
-			return err
-		}
-		if end > s.read {
-			break
-		}
-		s.shifts = append(s.shifts, s.written-end)
-		select {
-		case chunks := <-s.chunks:
-			if err := s.put(chunks); err != nil {
+	for len(s.ends) < len(s.file.meta.RowGroups)*len(s.leaves) {
+		if leaf := s.leaves[len(s.ends)%len(s.leaves)]; leaf != nil {
+			start, end := s.file.extent(len(s.ends)/len(s.leaves), leaf.first)
+			if err := s.put(stored[min(max(start, first), s.read)-first : min(end, s.read)-first]); err != nil || end > s.read {
 				return err
 			}
+		} else if err := s.putFresh(ctx); err != nil {
+			return err
+		}
+		s.ends = append(s.ends, s.written)
+	}
+	return nil
+}
+
+// putFresh writes the next new chunk.
+func (s *splice) putFresh(ctx context.Context) error {
+	if len(s.fresh) == 0 {
+		select {
+		case s.fresh = <-s.groups:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
-	return nil
+	pages := s.fresh[0]
+	s.fresh = s.fresh[1:]
+	return pages.Drain(s.put)
 }
 
 func (s *splice) put(data []byte) error {
 	s.written += int64(len(data))
 	_, err := s.out.Write(data)
 	return err
-}
-
-// End writes the file's own footer, with the other columns in it.
-func (s *splice) End(ctx context.Context) error {
-	stored, _ := s.file.source.held(s.file.dataEnd, s.file.source.object.Size-trailer)
-	meta, err := metadata.NewFileMetaData(stored, nil)
-	extra, extraErr := metadata.NewFileMetaData(s.extra.Footer(), nil)
-	if err := cmp.Or(err, extraErr); err != nil {
-		return err
-	}
-	all, more := meta.FileMetaData, extra.FileMetaData
-	*all.Schema[0].NumChildren += *more.Schema[0].NumChildren
-	all.Schema = append(all.Schema, more.Schema[1:]...)
-	if len(all.ColumnOrders) > 0 {
-		all.ColumnOrders = append(all.ColumnOrders, more.ColumnOrders...)
-	}
-	// The sender's keys may hold a schema, which now lacks columns.
-	all.KeyValueMetadata = more.KeyValueMetadata
-	for g, group := range all.RowGroups {
-		start, end, _ := s.file.groupExtent(g, s.file.leaves)
-		own, added, size := len(group.Columns), more.RowGroups[g], end-start
-		group.Columns = append(group.Columns, added.Columns...)
-		for i, chunk := range group.Columns {
-			shift, c := s.shifts[g], chunk.MetaData
-			if i >= own {
-				shift += end - *added.FileOffset
-			}
-			c.DataPageOffset += shift
-			chunk.FileOffset = c.DataPageOffset
-			if c.GetDictionaryPageOffset() > 0 {
-				*c.DictionaryPageOffset += shift
-				chunk.FileOffset = min(chunk.FileOffset, *c.DictionaryPageOffset)
-			}
-			c.IndexPageOffset, c.BloomFilterOffset, c.BloomFilterLength = nil, nil, nil
-			chunk.OffsetIndexOffset, chunk.OffsetIndexLength, chunk.ColumnIndexOffset, chunk.ColumnIndexLength = nil, nil, nil, nil
-		}
-		group.FileOffset, group.TotalCompressedSize = new(start+s.shifts[g]), new(size+*added.TotalCompressedSize)
-		group.TotalByteSize += added.TotalByteSize
-	}
-	footer, err := meta.Serialize(ctx)
-	if err != nil {
-		return err
-	}
-	return s.put(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/lakedrop/lakedrop/local/testkit/testenv"
+	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	lt "github.com/lakedrop/lakedrop/shared/internal/loadtest"
 )
@@ -44,21 +45,52 @@ func TestAFileThatGainsColumnsKeepsItsPages(t *testing.T) {
 	}
 }
 
-func TestOtherEnginesReadAFileThatHasGainedColumns(t *testing.T) {
-	paths, dir := samples(t), t.TempDir()
-	testenv.Python(t, script("write.py"), dir)
-	var pairs []string
-	for _, path := range append(paths, lt.Must(filepath.Glob(filepath.Join(dir, "*.parquet")))...) {
-		data := lt.Must(os.ReadFile(path))
-		load := lt.Run(t, withLineage(lt.Job(t, filepath.Base(path), data, "")))
-		if len(load.Files) == 1 && !strings.Contains(string(load.Bytes(0)), "lakedrop version") {
-			pairs = append(pairs, path, filepath.Join(load.Save(), "0.parquet"))
+// encodedAgain gives the same rows, in pages of our own.
+func encodedAgain(job convert.Job) convert.Job {
+	job.Settings.SkipWhen = "1 = 0"
+	return job
+}
+
+func TestTheColumnsThatNeedNoChangeKeepTheirPages(t *testing.T) {
+	for _, shape := range []struct{ groups, rows int }{{1, 100}, {7, 40_000}} {
+		data := noise(shape.groups, shape.rows)
+		// A part of each column's first page.
+		a, b := data[4*shape.rows:][:64], data[12*shape.rows:][:64]
+		for _, columns := range []string{"A:long,B:long", "a:string,b:long", "a:long,b:string", "b:long", "b:long,a:long", "none:long,a:long,absent:array<long>,b:long"} {
+			job := lt.Job(t, "a.parquet", data, columns)
+			if first := &job.Layout.Fields[0]; first.Name == "none" {
+				first.Type.Kind = "void"
+			}
+			job.Settings.NewColumns = config.IgnoreNewColumns
+			kept, encoded := lt.Run(t, job), lt.Run(t, encodedAgain(job))
+			out, has := kept.Bytes(0), func(column string) bool { return strings.Contains(strings.ToLower(columns), column) }
+			if bytes.Contains(out, a) != has("a:long") || bytes.Contains(out, b) != has("b:long") || bytes.Contains(out, []byte("lakedrop version")) {
+				t.Errorf("%v as %s: the data file has other pages than it should", shape, columns)
+			}
+			if kept.Outcome() != encoded.Outcome() || kept.Files[0].Stats != encoded.Files[0].Stats {
+				t.Errorf("%v as %s: the rows differ, or the statistics:\n%s\n%s", shape, columns, kept.Files[0].Stats, encoded.Files[0].Stats)
+			}
 		}
 	}
-	if len(pairs) < 2*8 {
-		t.Errorf("only %d files kept their pages", len(pairs)/2)
+}
+
+func TestOtherEnginesReadAFileThatHasKeptSomePages(t *testing.T) {
+	paths, dir := samples(t), t.TempDir()
+	testenv.Python(t, script("write.py"), dir)
+	var triples []string
+	for _, path := range append(paths, lt.Must(filepath.Glob(filepath.Join(dir, "*.parquet")))...) {
+		plain := lt.Job(t, filepath.Base(path), lt.Must(os.ReadFile(path)), "")
+		for _, job := range []convert.Job{plain, withLineage(plain)} {
+			load := lt.Run(t, job)
+			if len(load.Files) == 1 && !bytes.Contains(load.Bytes(0), []byte("lakedrop version")) && load.Files[0].Size != job.File.Object.Size {
+				triples = append(triples, path, filepath.Join(lt.Run(t, encodedAgain(job)).Save(), "0.parquet"), filepath.Join(load.Save(), "0.parquet"))
+			}
+		}
 	}
-	if differences := testenv.Python(t, script("gained.py"), pairs...); len(differences) > 0 {
+	if len(triples) < 3*30 {
+		t.Errorf("only %d files kept some pages", len(triples)/3)
+	}
+	if differences := testenv.Python(t, script("spliced.py"), triples...); len(differences) > 0 {
 		t.Errorf("%s", differences)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/parquet/datafile"
+	"github.com/lakedrop/lakedrop/shared/schema"
 )
 
 // tally gathers the statistics of values that have been read, for each leaf of a batch.
@@ -19,17 +20,24 @@ type tally struct {
 	both column.Vector
 }
 
-func newTally(shape *column.Batch) *tally {
+// newTally gives no Bounds to the leaves of a column that is not kept, and passes over them.
+func newTally(fields []schema.Field, kept []*node) *tally {
 	t := &tally{}
-	for _, leaf := range shape.Leaves {
-		t.leaves = append(t.leaves, datafile.LeafStats{Bounds: new(leaf.Like())})
+	for i, c := range column.NewBatch(fields).Columns {
+		for _, leaf := range c.Leaves {
+			var stats datafile.LeafStats
+			if kept[i] != nil {
+				stats.Bounds = new(leaf.Like())
+			}
+			t.leaves = append(t.leaves, stats)
+		}
 	}
 	return t
 }
 
 func (t *tally) add(batch *column.Batch) {
 	for i, leaf := range batch.Leaves[:len(t.leaves)] {
-		if leaf.MaxRep == 0 {
+		if leaf.MaxRep == 0 && t.leaves[i].Bounds != nil {
 			t.widen(i, int64(leaf.Nulls), leaf)
 		}
 	}
@@ -37,7 +45,9 @@ func (t *tally) add(batch *column.Batch) {
 
 func (t *tally) merge(other *tally) {
 	for i, leaf := range other.leaves {
-		t.widen(i, leaf.Nulls, leaf.Bounds)
+		if leaf.Bounds != nil {
+			t.widen(i, leaf.Nulls, leaf.Bounds)
+		}
 	}
 }
 

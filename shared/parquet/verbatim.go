@@ -19,7 +19,8 @@ var commonCodecs = []compress.Compression{compress.Codecs.Uncompressed, compress
 
 // Fits follows the first NewDecoder, which has matched the columns.
 func (r *reader) Fits(layout schema.Layout) bool {
-	return r.decoders[0].tally != nil && len(layout.PartitionBy) == 0 && !layout.FieldIDs && r.file.packedFor(layout) && r.file.regularFooter(r.ctx)
+	keepsAny := len(distinct(r.kept[:len(layout.Fields)])) > 0
+	return keepsAny && len(layout.PartitionBy) == 0 && !layout.FieldIDs && r.file.packedFor(layout) && r.file.regularFooter(r.ctx)
 }
 
 // Verbatim gives statistics of the values that were read, not the footer's.
@@ -36,30 +37,37 @@ func (r *reader) Verbatim(layout schema.Layout) (stats string, ok bool) {
 	for _, d := range r.decoders[1:] {
 		all.merge(d.tally)
 	}
-	for i, read := range all.leaves {
-		if r.file.footerBelies(&first.filler.feeds[i], read) {
-			return "", false
-		}
+	var fresh []datafile.LeafStats
+	if s := r.splice; s != nil && !s.complete() {
+		return "", false
+	} else if s != nil && s.extra != nil {
+		fresh = s.extra.Stats()
 	}
-	if r.splice != nil {
-		if !r.splice.complete() {
+	for i, read := range all.leaves {
+		if read.Bounds == nil {
+			all.leaves[i], fresh = fresh[0], fresh[1:]
+		} else if r.file.footerBelies(&first.filler.feeds[i], read) {
 			return "", false
 		}
-		all.leaves = append(all.leaves, r.splice.extra.Stats()...)
 	}
 	return datafile.LogStats(layout, r.file.meta.NumRows, all.leaves), true
 }
 
-// storesExactly reports whether the file's columns are matched to the first fields and to no other,
-// and have the names and types that a Delta writer would have given them.
-func (f *opened) storesExactly(columns []*node, fields []schema.Field) bool {
-	own := len(f.columns)
-	if own > len(fields) || slices.ContainsFunc(columns[own:], func(c *node) bool { return c != nil }) {
-		return false
+// keepable gives, for each of a plan's columns, the file's if that has the type that a Delta writer would have
+// given it, and lies after those before. Otherwise it gives nil.
+func keepable(sources []*node, plan *input.Plan) []*node {
+	kept, last := make([]*node, len(sources)), 0
+	for i, c := range sources {
+		field := plan.Columns[i].Field
+		if c == nil || c.first < last || len(plan.Columns[i].Path) > 0 || !c.isExactly(field.Type) {
+			continue
+		}
+		// Only the column itself can be given an id, and not what lies inside it.
+		if _, mapped := field.FieldID(); !mapped || !field.Type.Nested() || c.isNamed(field) {
+			kept[i], last = c, c.end
+		}
 	}
-	return slices.EqualFunc(columns[:own], fields[:own], func(c *node, field schema.Field) bool {
-		return c != nil && c.isNamed(field) && c.isExactly(field.Type)
-	})
+	return kept
 }
 
 // isNamed asks for the field id too, as a layout does not say by which of the two columns are mapped.

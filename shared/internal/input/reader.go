@@ -31,7 +31,7 @@ type Reader interface {
 	Close()
 }
 
-// Verbatim is a Reader whose file may join a table as it is. The pipeline decodes and checks every
+// Verbatim is a Reader whose file may join a table with its own pages. The pipeline decodes and checks every
 // row all the same, and copies the bytes only if none is rejected or left out.
 type Verbatim interface {
 	// Fits says, after NewDecoder and before any Next, whether nothing known so far rules that out.
@@ -42,7 +42,7 @@ type Verbatim interface {
 	Copier(layout schema.Layout, out io.Writer, alongside bool) (_ Copier, ok bool)
 }
 
-// Copier makes a data file of a Verbatim's bytes, and of the table's columns that those lack.
+// Copier makes a data file of a Verbatim's bytes, and of new pages for the table's columns that those lack or hold in another way.
 type Copier interface {
 	// Add takes the finished rows, in order, and Write the stored bytes.
 	Add(ctx context.Context, rows *column.Batch)

@@ -45,12 +45,14 @@ func newLimits(memory int64, leaves int, at store.Location) limits {
 	return l
 }
 
-// dictionaryLimit asks that a value be used about four times in a row group of rows like these.
+// dictionaryLimit is for a row group of rows like these.
 func (l limits) dictionaryLimit(b *column.Batch) int {
 	const shrinkage = 3
-	rows := l.group * shrinkage * int64(b.Rows) / int64(b.Size()+1)
-	return int(min(max(rows/4, 256), maxDictionaryValues))
+	return dictionaryFor(l.group * shrinkage * int64(b.Rows) / int64(b.Size()+1))
 }
+
+// dictionaryFor asks that a value be used about four times in a row group of so many rows.
+func dictionaryFor(rows int64) int { return int(min(max(rows/4, 256), maxDictionaryValues)) }
 
 // LeastChunk is the ChunkSize of any table that is not wide.
 const LeastChunk = 1 << 19
