@@ -85,7 +85,8 @@ const largestCarried = 32 << 10
 // unless this process remembers the record and takes the next step itself.
 func (l *Ledger) MarkWithRecord(ctx context.Context, r *Record) error {
 	m := Marker{Source: r.Source, Since: time.Now().UTC()}
-	if l.cache.least == 0 {
+	// Each data file takes more than a hundred bytes.
+	if l.cache.least == 0 && (r.Load == nil || len(r.Load.Files) <= largestCarried/100) {
 		if data, err := json.Marshal(r); err == nil && len(data) <= largestCarried {
 			m.Record = data
 		}

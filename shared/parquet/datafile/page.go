@@ -41,12 +41,12 @@ type encoder struct {
 	body, packed []byte
 	levels       []uint8
 	indexes      []uint32
-	trials       map[pageKind]trial
+	trials       [][2]trial
 	quick        []byte
 }
 
 func newEncoder(c codec) *encoder {
-	return &encoder{codec: c, thrift: newThriftWriter(), trials: map[pageKind]trial{}}
+	return &encoder{codec: c, thrift: newThriftWriter()}
 }
 
 // plainPage encodes a vector's entries without a dictionary.

@@ -58,14 +58,13 @@ func (p *Part) split() {
 	for len(p.sparePieces) < len(p.sorted.ends) {
 		p.sparePieces = append(p.sparePieces, p.writer.newPart(p.encoder))
 	}
-	p.pieces = p.sparePieces[:len(p.sorted.ends)]
-	var start int32
-	for i, end := range p.sorted.ends {
-		piece, rows := p.pieces[i], p.sorted.order[start:end]
+	for _, rows := range p.sorted.groups() {
+		p.pieces = p.sparePieces[:len(p.pieces)+1]
+		piece := p.pieces[len(p.pieces)-1]
 		for leaf, v := range piece.Batch.Leaves {
 			v.Gather(p.Batch.Leaves[leaf], rows)
 		}
-		piece.Batch.Rows, start = len(rows), end
+		piece.Batch.Rows = len(rows)
 		piece.keys.AppendBytes(p.key(int(rows[0])))
 		piece.makePages()
 		p.err = cmp.Or(p.err, piece.err)

@@ -23,21 +23,19 @@ func (w *Writer) appendMixed(part *Part) error {
 		w.mixed = column.NewBatch(w.fields)
 		w.findPlainLeaves(part.Batch)
 	}
-	var start int32
-	for _, end := range part.sorted.ends {
-		p, err := w.partitionOf(part, int(part.sorted.order[start]))
+	for start, rows := range part.sorted.groups() {
+		p, err := w.partitionOf(part, int(rows[0]))
 		if err != nil {
 			return err
 		}
 		if w.dry {
-			p.planned += int64(end - start)
-		} else {
-			w.touch(p)
-			for row := start; row < end; row++ {
-				p.waiting = append(p.waiting, int32(w.mixed.Rows)+row)
-			}
+			p.planned += int64(len(rows))
+			continue
 		}
-		start = end
+		w.touch(p)
+		for row := range int32(len(rows)) {
+			p.waiting = append(p.waiting, int32(w.mixed.Rows)+start+row)
+		}
 	}
 	if w.dry {
 		return nil

@@ -32,10 +32,15 @@ type trial struct {
 	pages, pagesLeft int
 }
 
-// pageKind is a leaf's plain pages, or those that point into a dictionary.
-type pageKind struct {
-	leaf    int
-	indexed bool
+// trialOf gives that of a leaf's plain pages, or of those that point into a dictionary.
+func (e *encoder) trialOf(l *leaf, indexed bool) *trial {
+	for len(e.trials) <= l.index {
+		e.trials = append(e.trials, [2]trial{})
+	}
+	if indexed {
+		return &e.trials[l.index][1]
+	}
+	return &e.trials[l.index][0]
 }
 
 // compressPage is compress for the data page of a vector. It takes a shortcut for as long as that
@@ -45,11 +50,10 @@ func (e *encoder) compressPage(l *leaf, indexed bool, v *column.Vector) []byte {
 	if e.codec.id != codecSnappy || v.Values() < leastValues {
 		return e.compress()
 	}
-	kind := pageKind{leaf: l.index, indexed: indexed}
-	if t := e.trials[kind]; t.pagesLeft > 0 {
-		t.pagesLeft--
-		e.trials[kind] = t
-		if quick := e.take(t, v); quick != nil {
+	last := e.trialOf(l, indexed)
+	if last.pagesLeft > 0 {
+		last.pagesLeft--
+		if quick := e.take(*last, v); quick != nil {
 			return quick
 		}
 		return e.compress()
@@ -69,17 +73,17 @@ func (e *encoder) compressPage(l *leaf, indexed bool, v *column.Vector) []byte {
 		t.shortcut = e.betterSearch(len(full), took)
 	}
 	// A verdict that is confirmed holds for longer.
-	if last := e.trials[kind]; last.pages > 0 && last.shortcut == t.shortcut {
+	if last.pages > 0 && last.shortcut == t.shortcut {
 		t.pages = min(2*last.pages, mostPages)
 	}
 	t.pagesLeft = t.pages
-	e.trials[kind] = t
+	*last = t
 	return full
 }
 
 // betterSearch takes the quicker of the two full searches, unless its page is much the larger. It is given what the usual one came to.
 func (e *encoder) betterSearch(usualSize int, usualTime time.Duration) shortcut {
-	const slack = 7
+	const slack = 10
 	start := time.Now()
 	size := len(e.take(trial{shortcut: byReference}, nil))
 	if quicker := time.Since(start) < usualTime; usualSize > size+size/slack || quicker && size <= usualSize+usualSize/slack {
@@ -98,10 +102,16 @@ func (e *encoder) bestStride(l *leaf, v *column.Vector) (best stride) {
 		return best
 	}
 	least := len(e.body)
-	for s.low = 1; s.low <= mostLow; s.low++ {
+	try := func(s stride) {
 		if quick := e.take(trial{stride: s}, v); quick != nil && len(quick) < least {
 			best, least = s, len(quick)
 		}
+	}
+	for s.low = 1; s.low <= mostLow; s.low++ {
+		try(s)
+	}
+	for s.low, s.last = max(best.low-2, 1), 1; s.bigEndian && s.low < best.low; s.low++ {
+		try(s)
 	}
 	s = best
 	if s.steady = true; best.width == 8 && !best.bigEndian && len(e.take(trial{stride: s}, v)) <= least+least/100 {

@@ -2,6 +2,7 @@ package datafile
 
 import (
 	"bytes"
+	"iter"
 	"math/bits"
 	"slices"
 
@@ -21,6 +22,19 @@ type sorting struct {
 	slots []struct{ first, rows int32 }
 	// homes has each row's slot.
 	homes []uint32
+}
+
+// groups gives the rows of each key in turn, with their place in order.
+func (s *sorting) groups() iter.Seq2[int32, []int32] {
+	return func(yield func(int32, []int32) bool) {
+		var start int32
+		for _, end := range s.ends {
+			if !yield(start, s.order[start:end]) {
+				return
+			}
+			start = end
+		}
+	}
 }
 
 func (s *sorting) sort(keys *column.Vector) {

@@ -13,8 +13,8 @@ const (
 	minCopy = 4
 	// longestShort is the longest literal whose length is in its tag.
 	longestShort = 60
-	// A short copy has up to longestCopy bytes, from less than reach bytes before.
-	longestCopy, reach = 11, 1 << 11
+	// A short copy has up to longestCopy bytes, from less than shortReach bytes before. Any other reaches further.
+	longestCopy, shortReach, longReach = 11, 1 << 11, 1 << 16
 )
 
 // stride describes numbers of 8 to 16 bytes, whose low bytes are spelled out. The others are copied
@@ -23,6 +23,8 @@ const (
 type stride struct {
 	width, low int
 	bigEndian  bool
+	// last counts a big-endian number's lowest bytes that are copied too. Spare decimal places leave the very lowest few values.
+	last int
 	// steady looks only at the number before, which is quicker still. It is for those of 8 bytes.
 	steady bool
 }
@@ -32,7 +34,7 @@ func (s stride) snappy(out, body []byte, count int) []byte {
 	// A step is a number's low bytes, and the high ones that follow. It may read two words past its start, and its high bytes'.
 	first, end := len(body)-count*s.width, len(body)-s.low-16
 	if s.bigEndian {
-		first += s.width - s.low
+		first += s.width - s.low - s.last
 	}
 	if first > 1<<16 || s.width-s.low < minCopy {
 		return nil
@@ -47,18 +49,19 @@ func (s stride) snappy(out, body []byte, count int) []byte {
 
 	word, high := binary.LittleEndian, s.width-s.low
 	mask, second := uint64(1)<<(8*min(high, 8))-1, max(high-8, 0)
-	var recent [256]struct {
-		a, b uint64
-		// gone is where it will be out of reach.
-		gone int
+	reach := uint(longReach)
+	if high <= longestCopy {
+		reach = shortReach
 	}
+	var recent [1024]int32
 	for ; first <= end; first += s.width {
 		highs := (*[16]byte)(body[first+s.low:])
 		a, b := word.Uint64(highs[:])&mask, word.Uint64(highs[second&7:])&mask
-		seen, step := &recent[(a+b<<1)*0x9e3779b97f4a7c15>>56], (*[17]byte)(out[at:])
+		seen, step := &recent[(a+b<<1)*0x9e3779b97f4a7c15>>54], (*[17]byte)(out[at:])
+		before := (*[16]byte)(body[int(*seen)+s.low:])
 		*(*[16]byte)(step[1:]) = [16]byte(body[first:])
-		switch offset := first + reach - seen.gone; {
-		case seen.a != a || seen.b != b || offset >= reach:
+		switch offset := first - int(*seen); {
+		case ((word.Uint64(before[:])^a)|(word.Uint64(before[second&7:])^b))&mask != 0 || uint(offset-1) >= reach-1:
 			step[0], at = byte(s.width-1)<<2, at+1+s.width
 		case high <= longestCopy:
 			word.PutUint16(step[1+s.low&7:], uint16(offset<<8|offset>>8<<5|(high-minCopy)<<2|1))
@@ -67,7 +70,7 @@ func (s stride) snappy(out, body []byte, count int) []byte {
 			word.PutUint32(step[1+s.low&7:], uint32(offset<<8|(high-1)<<2|2))
 			step[0], at = byte(s.low-1)<<2, at+s.low+4
 		}
-		seen.a, seen.b, seen.gone = a, b, first+reach
+		*seen = int32(first)
 	}
 	return appendLiteral(out[:at], body[first:])
 }

@@ -20,7 +20,7 @@ func TestAStrideGivesSnappy(t *testing.T) {
 		s := stride{width: 8, low: 1 + random.IntN(4), steady: random.IntN(2) == 0}
 		if random.IntN(2) == 0 {
 			s = stride{width: 9 + random.IntN(8), bigEndian: true}
-			s.low = 1 + random.IntN(min(7, s.width-minCopy))
+			s.low, s.last = 1+random.IntN(min(7, s.width-minCopy)), random.IntN(2)
 		}
 		body, base := make([]byte, levels), random.Uint64()*uint64(random.IntN(2))
 		for range count {
@@ -83,7 +83,7 @@ func TestAPageTakesAShortcutOnlyWhereThatCostsLittle(t *testing.T) {
 				t.Fatalf("shortcut %d: %d values do not come back: %v", want, count, err)
 			}
 			// Which full search is the quicker depends on the processor.
-			if got := e.trials[pageKind{}].shortcut; got != want && (got != byReference || want != noShortcut) {
+			if got := e.trialOf(&leaf{}, false).shortcut; got != want && (got != byReference || want != noShortcut) {
 				t.Errorf("%d values took shortcut %d, want %d", count, got, want)
 			}
 		}
