@@ -56,10 +56,13 @@ var exportShapes = []shape{
 		}})},
 	residuals,
 	residuals.with(func(s *shape) { s.name, s.about, s.inferred = "residuals-first", "the residuals as a first load", true }),
-	events("recoded", "the events as Parquet with times in milliseconds, whose pages cannot be kept", "events.parquet", isoMicros).with(func(s *shape) {
+	events("events-first", "the events as a first load", "events.csv", isoMicros).with(func(s *shape) { s.inferred = true }),
+	events("nested-first", "the nested events as a first load", "events.jsonl", isoMicros).with(nest).with(func(s *shape) { s.inferred = true }),
+	events("parquet-ms", "the events as Parquet with times in milliseconds, which get new pages", "events.parquet", isoMicros).with(func(s *shape) {
 		s.inferred, s.columns = true, slices.Clone(s.columns)
 		s.columns[slices.IndexFunc(s.columns, func(c column) bool { return c.Type == "timestamp" })].Type = "timestamp_ms"
 	}),
+	{name: "recoded", about: "the orders as Parquet, with three expressions and a skip_when, so that no page is kept", file: "orders.parquet", rows: fullRows, columns: orderColumns, shaped: true},
 	{name: "contacts", about: "addresses as a first load, with every field quoted", file: "contacts.csv", rows: fullRows * 3 / 4, inferred: true, spelling: spelling{Quoting: allQuoted, CRLF: true}, columns: []column{
 		{"contact", "long", serial},
 		{"name", "string", joined(" ", madeUp, madeUp)},

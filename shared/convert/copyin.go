@@ -18,6 +18,32 @@ import (
 // errRewrite means that a file cannot join the table as it is after all.
 var errRewrite = errors.New("the file has to be rewritten")
 
+// tryCopying gives errRewrite, with a reader at the first row, if the file cannot keep any of its pages.
+func (l *load) tryCopying(ctx context.Context, floats bool) (Result, error) {
+	verbatim, ok := l.reader.(input.Verbatim)
+	if !ok || l.Out == nil || l.Only != nil || l.changes != nil || l.rescues() || l.masksColumns() || l.shaping.changesRows() {
+		return Result{}, errRewrite
+	}
+	decoder, err := l.reader.NewDecoder(l.plan)
+	if err != nil {
+		return Result{}, err
+	}
+	if !verbatim.Fits(l.layout, floats) {
+		return Result{}, errRewrite
+	}
+	result, err := l.copyIn(ctx, verbatim, decoder)
+	if !errors.Is(err, errRewrite) && !errors.Is(err, input.ErrNaN) {
+		return result, err
+	}
+	if err := l.startPass(ctx); err != nil {
+		return Result{}, err
+	}
+	if floats && errors.Is(err, input.ErrNaN) {
+		return l.tryCopying(ctx, false)
+	}
+	return Result{}, errRewrite
+}
+
 // copyIn checks every row, and makes the file's own pages the data file.
 func (l *load) copyIn(ctx context.Context, verbatim input.Verbatim, decoder input.Decoder) (_ Result, err error) {
 	checker, err := l.newWriter(ctx, nil)

@@ -90,7 +90,7 @@ func (l *load) runArchive(ctx context.Context) (Result, error) {
 	for i, field := range fresh.fields {
 		fresh.fields[i] = marked(field, fresh.found[i], l.Layout != nil || i >= fresh.ofFirst)
 	}
-	l.noteValueless(fresh.fields, fresh.found)
+	l.noteFresh(fresh.fields, fresh.found)
 	if l.layout, err = l.evolvedLayout(fresh.fields); err != nil {
 		return Result{}, err
 	}

@@ -23,8 +23,10 @@ type PartResult struct {
 	Refusal  string             `json:"refusal,omitempty"`
 	Question *question.Question `json:"question,omitempty"`
 	// Layout is nil for an empty part. Empty names its new columns that have no value, and so no type of their own.
-	Layout     *schema.Layout    `json:"layout,omitempty"`
-	Empty      []string          `json:"empty,omitempty"`
+	Layout *schema.Layout `json:"layout,omitempty"`
+	Empty  []string       `json:"empty,omitempty"`
+	// FitDouble names those whose numbers would all keep their digits as doubles.
+	FitDouble  []string          `json:"fit_double,omitempty"`
 	Files      []schema.DataFile `json:"files,omitempty"`
 	Planned    []schema.DataFile `json:"planned,omitempty"`
 	Changes    *schema.Changes   `json:"changes,omitempty"`
@@ -62,19 +64,21 @@ func (l *load) partResult(r Result, rejects *heldRejects) (PartResult, error) {
 	}
 	rejected, err := r.Rejected.MarshalText()
 	return PartResult{
-		Layout: &r.Layout, Empty: l.valueless, Files: r.Files, Planned: r.Planned, Changes: r.Changes, PathValues: r.PathValues,
+		Layout: &r.Layout, Empty: l.valueless, FitDouble: l.fitDouble, Files: r.Files, Planned: r.Planned, Changes: r.Changes, PathValues: r.PathValues,
 		Named: l.match.named || l.file.archive != unpack.Other, Hash: r.Hash, Content: r.Content,
 		RowsRead: r.RowsRead, RowsRejected: r.RowsRejected, RowsSkipped: r.RowsSkipped, Rejected: string(rejected),
 		Rejects: rejects.blocks, Causes: r.causes, Warnings: slices.DeleteFunc(r.Warnings, isUnstored), Alter: r.Alter, learned: l.learned, strays: r.Strays,
 	}, err
 }
 
-// noteValueless remembers which of the new columns have their type only for want of a value.
-func (l *load) noteValueless(fields []schema.Field, found []input.Found) {
-	l.valueless = nil
+// noteFresh remembers what the types of the new columns do not tell.
+func (l *load) noteFresh(fields []schema.Field, found []input.Found) {
+	l.valueless, l.fitDouble = nil, nil
 	for i, field := range fields {
 		if found[i].Empty {
 			l.valueless = append(l.valueless, field.Name)
+		} else if found[i].FitsDouble && field.Type.Kind != schema.String {
+			l.fitDouble = append(l.fitDouble, field.Name)
 		}
 	}
 }
@@ -158,9 +162,9 @@ func (d *partsLoad) agree(widened []schema.Retype) (layout schema.Layout, err er
 	}
 	layout = *d.layouts[parts[0].variant]
 	var fields []schema.Field
-	empty, seen := map[string]bool{}, map[string]bool{}
+	found, seen := map[string]value.Inferred{}, map[string]bool{}
 	for n, part := range parts {
-		variant := part.variant + strings.Join(part.Empty, ",")
+		variant := fmt.Sprint(part.variant, part.Empty, part.FitDouble)
 		if seen[variant] {
 			continue
 		}
@@ -170,13 +174,13 @@ func (d *partsLoad) agree(widened []schema.Retype) (layout schema.Layout, err er
 			return layout, err
 		}
 		for _, f := range own.Fields {
-			isEmpty := slices.Contains(part.Empty, f.Name)
+			has := value.Inferred{Empty: slices.Contains(part.Empty, f.Name), FitsDouble: slices.Contains(part.FitDouble, f.Name)}
 			switch i := schema.Index(fields, f.Name); {
 			case i >= 0:
-				fields[i] = joinFields(fields[i], f, empty[fields[i].Name], isEmpty)
-				empty[fields[i].Name] = empty[fields[i].Name] && isEmpty
+				name := fields[i].Name
+				fields[i], found[name] = joinFields(fields[i], f, found[name], has)
 			case n == 0 || d.Layout != nil || d.newColumns() == config.AddNewColumns:
-				fields, empty[f.Name] = append(fields, f.WithMarks(schema.Marks{Added: n > 0 && f.Marks().Inferred})), isEmpty
+				fields, found[f.Name] = append(fields, f.WithMarks(schema.Marks{Added: n > 0 && f.Marks().Inferred})), has
 			}
 		}
 	}
@@ -210,16 +214,17 @@ func (d *partsLoad) layoutOf(first schema.Layout, fields []schema.Field, widened
 	return layout, nil
 }
 
-// joinFields gives a column a type that holds what two parts have in it.
-func joinFields(a, b schema.Field, aIsEmpty, bIsEmpty bool) schema.Field {
+// joinFields gives a column a type that holds what two parts have in it. inA and inB say what their fields do not.
+func joinFields(a, b schema.Field, inA, inB value.Inferred) (schema.Field, value.Inferred) {
 	was, other := a.Marks(), b.Marks()
-	joined := joinInferred(value.Inferred{Type: a.Type, Marks: was, Empty: aIsEmpty}, value.Inferred{Type: b.Type, Marks: other, Empty: bIsEmpty})
+	inA.Type, inA.Marks, inB.Type, inB.Marks = a.Type, was, b.Type, other
+	joined := joinInferred(inA, inB)
 	marks := joined.Marks
 	marks.Inferred, marks.Added, marks.Sparse = was.Inferred, was.Added, was.Sparse || other.Sparse
 	if a.Type = joined.Type; was.Inferred && marks != was {
 		a = a.WithoutMarks().WithMarks(marks)
 	}
-	return a
+	return a, joined
 }
 
 // joinWidened keeps the earlier choice where no type of number holds both.
@@ -231,7 +236,7 @@ func (d *partsLoad) joinWidened(all, more []schema.Retype) (_ []schema.Retype, e
 			all = append(all, change)
 			continue
 		}
-		change.From, change.To = all[i].From, widen(all[i].To, change.To)
+		change.From, change.To = all[i].From, widen(all[i].To, change.To, false)
 		can := change.To.Numeric() && change.To.String() != all[i].To.String()
 		if can && d.CanRetype != nil {
 			if can, err = d.CanRetype(change); err != nil {

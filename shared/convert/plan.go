@@ -53,7 +53,7 @@ func (l *load) prepare(ctx context.Context) error {
 	for i := range fresh {
 		fresh[i] = marked(fresh[i], l.match.fresh[i], l.Layout != nil)
 	}
-	l.noteValueless(fresh, l.match.fresh)
+	l.noteFresh(fresh, l.match.fresh)
 	if err := l.planColumns(fresh); err != nil && l.presumes() {
 		return errAgain // The flow may need a column or a type that shows only later.
 	} else if err != nil {

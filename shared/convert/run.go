@@ -102,8 +102,8 @@ type load struct {
 	lacking map[int][]string
 	// opening is nil unless the file is being tried with the types that it shows.
 	opening *input.Opening
-	// valueless are the new columns in which the file has no value.
-	valueless []string
+	// valueless are the new columns in which the file has no value, and fitDouble the others that are value.Inferred.FitsDouble.
+	valueless, fitDouble []string
 	// memberNames are no more private than the file's own.
 	memberNames []string
 	// changes is nil unless the rows are staged for a merge.
@@ -161,21 +161,12 @@ func (l *load) run(ctx context.Context) (Result, error) {
 	if err := l.prepare(ctx); err != nil {
 		return Result{}, err
 	}
+	if result, err := l.tryCopying(ctx, true); !errors.Is(err, errRewrite) {
+		return result, err
+	}
 	decoder, err := l.reader.NewDecoder(l.plan)
 	if err != nil {
 		return Result{}, err
-	}
-	if verbatim, ok := l.reader.(input.Verbatim); ok && l.Out != nil && l.Only == nil && l.changes == nil && !l.rescues() && !l.masksColumns() && !l.shaping.changesRows() && verbatim.Fits(l.layout) {
-		result, err := l.copyIn(ctx, verbatim, decoder)
-		if !errors.Is(err, errRewrite) {
-			return result, err
-		}
-		if err := l.startPass(ctx); err != nil {
-			return Result{}, err
-		}
-		if decoder, err = l.reader.NewDecoder(l.plan); err != nil {
-			return Result{}, err
-		}
 	}
 	return l.write(ctx, func(writer *datafile.Writer, rows *tally) error {
 		if _, byRanges := l.reader.(input.Verbatim); !byRanges || l.file.Hash() != "" {

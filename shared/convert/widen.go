@@ -15,16 +15,17 @@ func joinInferred(a, b value.Inferred) value.Inferred {
 	if a.Empty || a.Setting == "" && b.Setting != "" {
 		a, b = b, a
 	}
+	a.FitsDouble = a.FitsDouble && (b.FitsDouble || b.Empty)
 	switch {
 	case b.Empty:
 	case a.Marks.Currency != b.Marks.Currency || a.Marks.Unit != b.Marks.Unit:
 		return value.Inferred{Type: schema.Type{Kind: schema.String}}
 	case a.Setting == "":
-		a.Type = widen(a.Type, b.Type)
+		a.Type = widen(a.Type, b.Type, a.FitsDouble)
 	case b.Setting == "":
-		a.Real = widen(a.Real, b.Type)
+		a.Real = widen(a.Real, b.Type, a.FitsDouble)
 	default:
-		a.Real = widen(a.Real, b.Real)
+		a.Real = widen(a.Real, b.Real, a.FitsDouble)
 	}
 	if a.Setting != "" && a.Real.Kind == schema.String {
 		return value.Inferred{Type: a.Real}
@@ -43,21 +44,23 @@ var ladders = [][]schema.Kind{
 	{schema.Date, schema.Timestamp},
 }
 
-// widen gives a type that holds the values of both, which is a string if no other does.
-func widen(a, b schema.Type) schema.Type {
+// widen gives a type that holds the values of both, which is a string if no other does. fitsDouble is as in value.Inferred.
+func widen(a, b schema.Type, fitsDouble bool) schema.Type {
 	switch {
 	case a.String() == b.String():
 		return a
+	case fitsDouble && a.Numeric() && b.Numeric() && (a.Kind == schema.Double || b.Kind == schema.Double):
+		return schema.Type{Kind: schema.Double}
 	case a.Kind == schema.Decimal && b.Kind == schema.Decimal:
 		return schema.Type{Kind: schema.Decimal, Precision: schema.MaxPrecision, Scale: max(a.Scale, b.Scale)}
-	case a.Kind == schema.Array && b.Kind == schema.Array:
-		a.Elem = new(widen(*a.Elem, *b.Elem))
+	case a.Kind == schema.Array && b.Kind == schema.Array, a.Kind == schema.Map && b.Kind == schema.Map && a.Key.String() == b.Key.String():
+		a.Elem = new(widen(*a.Elem, *b.Elem, fitsDouble))
 		return a
 	case a.Kind == schema.Struct && b.Kind == schema.Struct:
 		a.Fields = slices.Clone(a.Fields)
 		for _, field := range b.Fields {
 			if i := schema.Index(a.Fields, field.Name); i >= 0 {
-				a.Fields[i].Type = widen(a.Fields[i].Type, field.Type)
+				a.Fields[i].Type = widen(a.Fields[i].Type, field.Type, fitsDouble)
 			} else {
 				a.Fields = append(a.Fields, field)
 			}

@@ -98,7 +98,9 @@ func (d *decoder) finish(s *slab, batch *column.Batch, rows *input.Rows) error {
 	}
 	rows.Drop(batch)
 	if d.tally != nil {
-		d.tally.add(batch)
+		if d.tally.add(batch); d.tally.hasNaN() {
+			return input.ErrNaN
+		}
 		d.ancient = d.ancient || slices.ContainsFunc(batch.Leaves, isAncient)
 	}
 	return d.spell(s, rows.Bad)

@@ -55,7 +55,7 @@ func (w whole) Write(_ context.Context, stored []byte) error {
 }
 
 func (r *reader) Copier(layout schema.Layout, out io.Writer, alongside bool) (input.Copier, bool) {
-	d, kept := r.decoders[0], r.kept[:len(layout.Fields)]
+	d, kept := r.decoders[0], r.kept
 	r.copied, d.tally = layout.Fields, newTally(layout.Fields, kept)
 	if slices.Equal(kept, r.file.columns) && slices.EqualFunc(kept, layout.Fields, (*node).isNamed) {
 		return whole{out}, true

@@ -3,6 +3,7 @@ package parquet
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/parquet"
@@ -41,6 +42,12 @@ func (t *tally) add(batch *column.Batch) {
 			t.widen(i, int64(leaf.Nulls), leaf)
 		}
 	}
+}
+
+func (t *tally) hasNaN() bool {
+	return slices.ContainsFunc(t.leaves, func(leaf datafile.LeafStats) bool {
+		return leaf.Bounds != nil && slices.ContainsFunc(leaf.Bounds.Floats, math.IsNaN)
+	})
 }
 
 func (t *tally) merge(other *tally) {
@@ -145,13 +152,10 @@ func decodeBound(bound []byte, physical parquet.Type, fixedLength int) (_ values
 	return oneBlob(bound), sound
 }
 
-// footerBelies reports whether the values that were read contradict the footer's statistics, or
-// hide from them as NaN does. Engines skip row groups by those, so such a file is not copied in.
+// footerBelies reports whether the values that were read contradict the footer's statistics.
+// Engines skip row groups by those, so such a file is not copied in.
 func (f *opened) footerBelies(feed *feed, read datafile.LeafStats) bool {
 	if nulls := f.footerNulls(feed.from); nulls >= 0 && nulls != read.Nulls {
-		return true
-	}
-	if floats := read.Bounds.Floats; len(floats) > 0 && math.IsNaN(floats[0]) {
 		return true
 	}
 	claimed := read.Bounds.Like()

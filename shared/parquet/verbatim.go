@@ -18,9 +18,15 @@ var _ input.Verbatim = (*reader)(nil)
 var commonCodecs = []compress.Compression{compress.Codecs.Uncompressed, compress.Codecs.Snappy, compress.Codecs.Gzip, compress.Codecs.Zstd}
 
 // Fits follows the first NewDecoder, which has matched the columns.
-func (r *reader) Fits(layout schema.Layout) bool {
-	keepsAny := len(distinct(r.kept[:len(layout.Fields)])) > 0
-	return keepsAny && len(layout.PartitionBy) == 0 && !layout.FieldIDs && r.file.packedFor(layout) && r.file.regularFooter(r.ctx)
+func (r *reader) Fits(layout schema.Layout, floats bool) bool {
+	r.kept = r.kept[:len(layout.Fields)]
+	isFloat := func(leaf *node) bool { return leaf.scalar.form == floatForm && leaf.rep == 0 }
+	for i, c := range r.kept {
+		if c != nil && !floats && slices.ContainsFunc(r.file.leaves[c.first:c.end], isFloat) {
+			r.kept[i] = nil
+		}
+	}
+	return len(distinct(r.kept)) > 0 && len(layout.PartitionBy) == 0 && !layout.FieldIDs && r.file.packedFor(layout) && r.file.regularFooter(r.ctx)
 }
 
 // Verbatim gives statistics of the values that were read, not the footer's.

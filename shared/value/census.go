@@ -2,6 +2,7 @@ package value
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -84,6 +85,23 @@ func earliest(a, b []specimen) []specimen {
 	all := slices.Concat(a, b)
 	slices.SortStableFunc(all, func(a, b specimen) int { return cmp.Compare(a.record, b.record) })
 	return all[:min(len(all), judgedValues)]
+}
+
+// showsDoubles reports whether many of the first values have a last digit that is finer than a double resolves.
+// Of such decimals a double keeps only some, so a column in which it keeps all was printed from doubles.
+func (c *census) showsDoubles() bool {
+	fine := 0
+	for _, s := range c.first {
+		sum, places, _, ok := quickFixed([]byte(strings.Replace(s.text, ",", ".", 1)), '.')
+		for ; places > 0 && sum%10 == 0; places-- {
+			sum /= 10
+		}
+		unit := math.Pow10(-places)
+		if size := float64(sum) * unit; ok && math.Nextafter(size, math.Inf(1))-size > unit {
+			fine++
+		}
+	}
+	return len(c.first) == judgedValues && fine >= judgedValues/10
 }
 
 // judged is a specimen with the type that it would give a column of its own.

@@ -83,10 +83,9 @@ func (p *Parser) undoubted(data []byte, spans []Span) int {
 		// The run itself has stopped at a double that may lose a digit.
 		for i, s := range spans {
 			// Signs and single zeros cannot be predicted, so the first branch is for a zero before a digit.
-			text := data[s.Start:s.End]
-			w := word(text, 0)
+			w := word(data, int(s.Start))
 			w >>= ((w&0xff ^ '-') - 1) >> 63 * 8
-			if bits.ReverseBytes16(uint16(w))-'0'*0x101 <= 9 && startsLikeCode(text) {
+			if bits.ReverseBytes16(uint16(w))-'0'*0x101 <= 9 && startsLikeCode(data[s.Start:s.End]) {
 				return i
 			}
 		}

@@ -19,6 +19,8 @@ type Inferred struct {
 	Ledger bool
 	// Empty means that there was no value.
 	Empty bool
+	// FitsDouble means that no number among the values would lose a digit as a double.
+	FitsDouble bool
 	// Steady means that the outcome is unlikely to change with more values, and that a Presuming parser would notice.
 	Steady bool
 	// Setting, unless empty, is the key under format without which the column is a string. Open means that
@@ -103,7 +105,10 @@ func (guess *Guess) Result(c Choice) Inferred {
 // result leaves out the words that have been set aside.
 func (guess *Guess) result(c Choice) Inferred {
 	s := guess.shapeAs(guess.reading(c))
-	result := Inferred{Type: s.narrowest(), Marks: s.marks(), Empty: s.traits == 0}
+	if s.scale > steadyScale && s.within(limitOf(schema.Type{Kind: schema.Double}, schema.Marks{})) && guess.census.showsDoubles() {
+		s.traits |= sawExponent
+	}
+	result := Inferred{Type: s.narrowest(), Marks: s.marks(), Empty: s.traits == 0, FitsDouble: s.traits&sawLoss == 0}
 	switch meant := guess.meant(); {
 	case result.Type.Kind != schema.String:
 		result.Ledger = s.traits&sawLedger != 0 || s.affix > 0

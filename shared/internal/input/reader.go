@@ -4,6 +4,7 @@ package input
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 
@@ -35,12 +36,16 @@ type Reader interface {
 // row all the same, and copies the bytes only if none is rejected or left out.
 type Verbatim interface {
 	// Fits says, after NewDecoder and before any Next, whether nothing known so far rules that out.
-	Fits(layout schema.Layout) bool
+	// Unless floats is set, the columns that have any get new pages.
+	Fits(layout schema.Layout, floats bool) bool
 	// Verbatim gives the log's statistics once all is decoded, if the file is a valid data file of the layout.
 	Verbatim(layout schema.Layout) (stats string, ok bool)
 	// Copier follows Fits. alongside says that its Write runs beside its Add, and not after the last.
 	Copier(layout schema.Layout, out io.Writer, alongside bool) (_ Copier, ok bool)
 }
+
+// ErrNaN ends the decoding of a Verbatim that has one in a kept column. The sender's statistics would hide it from engines.
+var ErrNaN = errors.New("a column with NaN cannot keep its pages")
 
 // Copier makes a data file of a Verbatim's bytes, and of new pages for the table's columns that those lack or hold in another way.
 type Copier interface {

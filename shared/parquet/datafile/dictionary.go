@@ -19,7 +19,7 @@ const (
 	shortText = 15
 	// hashed marks the key of a longer one, which has to be compared too.
 	hashed = math.MaxUint64
-	// A table starts roomy, since a collision among a few common values costs a missed branch in many rows.
+	// A table starts roomy, so that a few keys need not collide.
 	firstSlotBits = 7
 	keysAtOnce    = 256
 )
@@ -34,6 +34,8 @@ type dictionary struct {
 	// slots is an open hash table of places in values, plus one. It has 1 << (64 - shift) of them.
 	slots []uint32
 	shift uint
+	// salt changes the slots that keys have.
+	salt uint64
 	// seen counts the values that were looked up.
 	seen int
 	near near
@@ -48,7 +50,7 @@ func (d *dictionary) emptied() *dictionary {
 	d.values.Reset()
 	clear(d.slots)
 	d.near.reset()
-	d.keys, d.seen = d.keys[:0], 0
+	d.keys, d.seen, d.salt = d.keys[:0], 0, 0
 	return d
 }
 
@@ -99,6 +101,9 @@ func (d *dictionary) number(e *encoder, v *column.Vector, limit int) bool {
 
 // numberByKeys sets the indexes from first on, unless that takes more distinct values than are allowed.
 func (d *dictionary) numberByKeys(all []uint32, first int, v *column.Vector, allowed int) (fits bool) {
+	if len(all)-first > 4*keysAtOnce {
+		d.partFew()
+	}
 	var room [keysAtOnce]key
 	for ; first < len(all); first += keysAtOnce {
 		indexes := all[first:min(first+keysAtOnce, len(all))]
@@ -114,6 +119,16 @@ func (d *dictionary) numberByKeys(all []uint32, first int, v *column.Vector, all
 		}
 	}
 	return true
+}
+
+// partFew tries another salt if a few keys collide, since that costs a missed branch in many rows.
+func (d *dictionary) partFew() {
+	const few, step = 16, 0x3c6ef372fe94f82a
+	displaced := func(k key) bool { return d.keys[d.slots[k.home(d.salt, d.shift)]-1] != k }
+	if len(d.keys) <= few && slices.ContainsFunc(d.keys, displaced) {
+		d.salt += step
+		d.rehash(64 - d.shift)
+	}
 }
 
 // place gives that of v's i-th value, whose key is k. It adds the value if that is new and there is room.
@@ -147,9 +162,9 @@ func repeatsText(v *column.Vector) bool {
 
 // atHome numbers keys for as long as each is in the first slot that it could be in, and counts them.
 func (d *dictionary) atHome(indexes []uint32, keys []key, text bool) int {
-	slots, known, shift := d.slots, d.keys, d.shift
+	slots, known, salt, shift := d.slots, d.keys, d.salt, d.shift
 	for i, k := range keys[:len(indexes)] {
-		place := slots[k.home(shift)] - 1
+		place := slots[k.home(salt, shift)] - 1
 		if place >= uint32(len(known)) || known[place] != k || text && k.high == hashed {
 			return i
 		}
@@ -160,7 +175,7 @@ func (d *dictionary) atHome(indexes []uint32, keys []key, text bool) int {
 
 // slot gives that of v's i-th value, whose key is k, or the empty one that it would get.
 func (d *dictionary) slot(k key, v *column.Vector, i int) *uint32 {
-	for at := k.home(d.shift); ; at++ {
+	for at := k.home(d.salt, d.shift); ; at++ {
 		slot := &d.slots[at&uint64(len(d.slots)-1)]
 		if *slot == 0 || d.keys[*slot-1] == k && (v.Storage != column.Bytes || k.high != hashed || bytes.Equal(d.values.BytesAt(int(*slot-1)), v.BytesAt(i))) {
 			return slot
@@ -179,7 +194,7 @@ func (d *dictionary) rehash(slotBits uint) {
 	d.slots, d.shift = make([]uint32, 1<<slotBits), 64-slotBits
 	mask := uint64(len(d.slots) - 1)
 	for place, k := range d.keys {
-		at := k.home(d.shift)
+		at := k.home(d.salt, d.shift)
 		for d.slots[at&mask] != 0 {
 			at++
 		}
@@ -239,6 +254,6 @@ var firstBytes = func() (masks [shortText + 1]key) {
 }()
 
 // home is a key's first slot. Fibonacci hashing gives a dense range, as of dates, no collision.
-func (k key) home(shift uint) uint64 {
-	return (k.low ^ bits.RotateLeft64(k.high*0xc2b2ae3d27d4eb4f, 31)) * 0x9e3779b97f4a7c15 >> (shift & 63)
+func (k key) home(salt uint64, shift uint) uint64 {
+	return (k.low ^ bits.RotateLeft64(k.high*0xc2b2ae3d27d4eb4f, 31)) * (0x9e3779b97f4a7c15 + salt) >> (shift & 63)
 }

@@ -139,7 +139,7 @@ func (o *outline) infer(choice value.Choice) value.Inferred {
 
 // around puts an inner outcome, with the setting that it may be waiting for, into an outer type.
 func around(inner value.Inferred, outer func(schema.Type) schema.Type) value.Inferred {
-	result := value.Inferred{Type: outer(inner.Type), Setting: inner.Setting, Open: inner.Open, Example: inner.Example, Nones: inner.Nones, Steady: inner.Steady}
+	result := value.Inferred{Type: outer(inner.Type), Setting: inner.Setting, Open: inner.Open, Example: inner.Example, Nones: inner.Nones, Steady: inner.Steady, FitsDouble: inner.FitsDouble}
 	if inner.Setting != "" {
 		result.Real = outer(inner.Real)
 	}
@@ -152,7 +152,7 @@ func around(inner value.Inferred, outer func(schema.Type) schema.Type) value.Inf
 
 // inferStruct reports the first setting that a member is waiting for.
 func (o *outline) inferStruct(choice value.Choice) value.Inferred {
-	result := value.Inferred{Steady: true}
+	result := value.Inferred{Steady: true, FitsDouble: true}
 	var fields, settled []schema.Field
 	for i, m := range o.inOrder() {
 		inner := m.infer(choice)
@@ -161,7 +161,8 @@ func (o *outline) inferStruct(choice value.Choice) value.Inferred {
 		if result.Setting == "" {
 			result.Setting, result.Open, result.Example = inner.Setting, inner.Open, inner.Example
 		}
-		result.Nones, result.Steady = value.JoinNones(result.Nones, inner.Nones), result.Steady && inner.Steady
+		result.Nones = value.JoinNones(result.Nones, inner.Nones)
+		result.Steady, result.FitsDouble = result.Steady && inner.Steady, result.FitsDouble && inner.FitsDouble
 		for _, doubt := range inner.Doubts {
 			doubt.Path = "." + field.Name + doubt.Path
 			result.Doubts = append(result.Doubts, doubt)
