@@ -21,14 +21,14 @@ var errRewrite = errors.New("the file has to be rewritten")
 // tryCopying gives errRewrite, with a reader at the first row, if the file cannot keep any of its pages.
 func (l *load) tryCopying(ctx context.Context, floats bool) (Result, error) {
 	verbatim, ok := l.reader.(input.Verbatim)
-	if !ok || l.Out == nil || l.Only != nil || l.changes != nil || l.rescues() || l.masksColumns() || l.shaping.changesRows() {
+	if !ok || l.Out == nil || l.Only != nil || l.changes != nil || l.rescues() || l.masksColumns() || l.shaping.skip != nil {
 		return Result{}, errRewrite
 	}
 	decoder, err := l.reader.NewDecoder(l.plan)
 	if err != nil {
 		return Result{}, err
 	}
-	if !verbatim.Fits(l.layout, floats) {
+	if !verbatim.Fits(l.layout, l.shaping.filled(), floats) {
 		return Result{}, errRewrite
 	}
 	result, err := l.copyIn(ctx, verbatim, decoder)

@@ -43,8 +43,13 @@ type step struct {
 	vital bool
 }
 
-// changesRows reports whether a file's rows may reach the table other than as they are.
-func (s *shaping) changesRows() bool { return len(s.steps) > 0 || s.skip != nil }
+// filled gives the places of the columns that steps fill.
+func (s *shaping) filled() (places []int) {
+	for _, step := range s.steps {
+		places = append(places, step.place)
+	}
+	return places
+}
 
 // scope is that of the flow's own SQL.
 func (r *Recipe) scope(shape *column.Batch) expr.Scope {

@@ -28,8 +28,10 @@ type reader struct {
 	file     *opened
 	rows     *rowReader
 	decoders []*decoder
-	// kept is from keepable. copied has the table's columns once there is a Copier, and splice is set if that does not take the whole file.
-	kept   []*node
+	// read has the plan's columns, and kept is from keepable.
+	read []schema.Field
+	kept []*node
+	// copied has the table's columns once there is a Copier, and splice is set if that does not take the whole file.
 	copied []schema.Field
 	splice *splice
 }
@@ -122,7 +124,7 @@ func (r *reader) NewDecoder(plan *input.Plan) (input.Decoder, error) {
 		return nil, err
 	}
 	if len(r.decoders) == 0 {
-		r.kept = keepable(d.sources, plan)
+		r.read, r.kept = fieldsOf(plan), keepable(d.sources, plan)
 	} else if r.copied != nil {
 		d.tally = newTally(r.copied, r.kept)
 	}

@@ -2,6 +2,9 @@ package parquet_test
 
 import (
 	"bytes"
+	"encoding/json"
+	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +15,8 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/lakedrop/lakedrop/local/testkit/testenv"
@@ -72,6 +77,50 @@ func TestTheColumnsThatNeedNoChangeKeepTheirPages(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAColumnThatChangesGetsNewPagesBesideTheKept(t *testing.T) {
+	ids := chunk{values: []int64{0x1111111111111111, 0x2222222222222222}}
+	fields := []schema.Node{leaf("id", required, types.Int64, bare), leaf("v", required, types.Double, bare)}
+	for name, c := range map[string]struct {
+		last   float64
+		change func(*convert.Job)
+		want   string
+	}{
+		"NaN":           {math.NaN(), func(*convert.Job) {}, "NaN"},
+		"an expression": {2, func(j *convert.Job) { j.Settings.Columns = []config.Column{{Name: "v", Type: "double", Expr: "v * 3"}} }, "6"},
+		"column mapping": {2, func(j *convert.Job) {
+			for i := range j.Layout.Fields {
+				j.Layout.Fields[i].Metadata = map[string]json.RawMessage{
+					"delta.columnMapping.physicalName": fmt.Appendf(nil, `"col-%d"`, i), "delta.columnMapping.id": fmt.Append(nil, 7+i),
+				}
+			}
+		}, "2"},
+	} {
+		job := lt.Job(t, "a.parquet", write(fields, []chunk{ids, {values: []float64{1, c.last}}}), "id:long,v:double")
+		c.change(&job)
+		kept, encoded := lt.Run(t, job), lt.Run(t, encodedAgain(job))
+		if rows := kept.Rows(); len(rows) != 2 || rows[1] != "2459565876494606882|"+c.want || kept.Files[0].Stats != encoded.Files[0].Stats {
+			t.Errorf("with %s, the rows are %q and the statistics %s", name, rows, kept.Files[0].Stats)
+		}
+		got, want := footerOf(kept), footerOf(encoded)
+		if strings.HasPrefix(got.GetCreatedBy(), "lakedrop") {
+			t.Errorf("with %s, no page was kept", name)
+		}
+		for i, element := range got.FileMetaData.Schema[1:] {
+			same, chunk := want.FileMetaData.Schema[1+i], got.RowGroups[0].Columns[i].MetaData
+			if element.Name != same.Name || chunk.PathInSchema[0] != same.Name || same.FieldID != nil && element.GetFieldID() != *same.FieldID {
+				t.Errorf("with %s, a column is %v and not %v", name, element, same)
+			}
+		}
+		if bounds := got.RowGroups[0].Columns[1].MetaData.Statistics; math.IsNaN(c.last) && bounds.MaxValue != nil {
+			t.Errorf("the footer's bounds hide NaN: %v", bounds)
+		}
+	}
+}
+
+func footerOf(load lt.Load) *metadata.FileMetaData {
+	return lt.Must(file.NewParquetReader(bytes.NewReader(load.Bytes(0)))).MetaData()
 }
 
 func TestOtherEnginesReadAFileThatHasKeptSomePages(t *testing.T) {

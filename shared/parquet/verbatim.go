@@ -18,11 +18,15 @@ var _ input.Verbatim = (*reader)(nil)
 var commonCodecs = []compress.Compression{compress.Codecs.Uncompressed, compress.Codecs.Snappy, compress.Codecs.Gzip, compress.Codecs.Zstd}
 
 // Fits follows the first NewDecoder, which has matched the columns.
-func (r *reader) Fits(layout schema.Layout, floats bool) bool {
+func (r *reader) Fits(layout schema.Layout, changed []int, floats bool) bool {
 	r.kept = r.kept[:len(layout.Fields)]
 	isFloat := func(leaf *node) bool { return leaf.scalar.form == floatForm && leaf.rep == 0 }
 	for i, c := range r.kept {
-		if c != nil && !floats && slices.ContainsFunc(r.file.leaves[c.first:c.end], isFloat) {
+		// A leaf has to have the same place in the rows as they are read and as they are stored.
+		if slices.Contains(changed, i) && (r.read[i].Type.Nested() || layout.Fields[i].Type.Nested()) {
+			return false
+		}
+		if slices.Contains(changed, i) || c != nil && !floats && slices.ContainsFunc(r.file.leaves[c.first:c.end], isFloat) {
 			r.kept[i] = nil
 		}
 	}

@@ -36,8 +36,8 @@ type Reader interface {
 // row all the same, and copies the bytes only if none is rejected or left out.
 type Verbatim interface {
 	// Fits says, after NewDecoder and before any Next, whether nothing known so far rules that out.
-	// Unless floats is set, the columns that have any get new pages.
-	Fits(layout schema.Layout, floats bool) bool
+	// The columns at the places changed get new pages, and so do those with floats unless that is set.
+	Fits(layout schema.Layout, changed []int, floats bool) bool
 	// Verbatim gives the log's statistics once all is decoded, if the file is a valid data file of the layout.
 	Verbatim(layout schema.Layout) (stats string, ok bool)
 	// Copier follows Fits. alongside says that its Write runs beside its Add, and not after the last.
