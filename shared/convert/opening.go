@@ -49,16 +49,25 @@ func (l *load) surveyNew(ctx context.Context) ([]schema.Field, error) {
 	}
 	fresh, err := l.match.survey(ctx, l.reader, l.Decided)
 	findings.Opening = nil
-	unsteady := func(found input.Found) bool { return !found.Steady && !found.Empty }
+	unsteady := func(found input.Found) bool { return !found.Steady }
 	if err == nil && l.presumes() && (l.reader.Report().Malformed > 0 || slices.ContainsFunc(l.match.fresh, unsteady)) {
 		return nil, errAgain
+	}
+	l.hollow = map[string][]bool{}
+	for i, field := range fresh {
+		l.hollow[field.Name] = l.match.fresh[i].Hollow
 	}
 	return fresh, err
 }
 
 // surprises reports whether a chunk's rows have anything that the opening did not lead to expect.
 func (l *load) surprises(read *column.Batch, rows *input.Rows) bool {
-	return len(rows.Bad) > 0 || rows.Strays || rows.OtherKeys || slices.ContainsFunc(read.Columns, func(node *column.Node) bool {
-		return len(node.Leaves[0].Bytes) > 0 && slices.Contains(l.valueless, node.Name)
-	})
+	for _, node := range read.Columns {
+		for i, hollow := range l.hollow[node.Name] {
+			if hollow && len(node.Leaves[i].Bytes) > 0 {
+				return true
+			}
+		}
+	}
+	return len(rows.Bad) > 0 || rows.Strays || rows.OtherKeys
 }

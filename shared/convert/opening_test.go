@@ -128,6 +128,6 @@ func TestAFirstFileThatGoesOnAsItOpensIsReadOnce(t *testing.T) {
 	for _, usual := range usualValues {
 		wantOnce(opened("pad;v\n", csvRow, usual, usual[0]))
 	}
-	const nested = `,"v":{"a":[1,2.5],"at":"2026-01-31"},"none":null`
+	const nested = `,"v":{"a":[1,2.5],"at":"2026-01-31"},"none":null,"hollow":{"a":[],"b":null}`
 	wantOnce(opened("", jsonRow, []string{nested, nested + `,"rare":true`}, nested), arrivedAs("in.jsonl"))
 }

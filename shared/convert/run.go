@@ -100,8 +100,9 @@ type load struct {
 	strays   strays
 	// lacking has, by a member's number, the columns that it leaves to a sink's defaults.
 	lacking map[int][]string
-	// opening is nil unless the file is being tried with the types that it shows.
+	// opening is nil unless the file is being tried with the types that it shows. hollow has each new column's value.Inferred.Hollow.
 	opening *input.Opening
+	hollow  map[string][]bool
 	// valueless are the new columns in which the file has no value, and fitDouble the others that are value.Inferred.FitsDouble.
 	valueless, fitDouble []string
 	// memberNames are no more private than the file's own.

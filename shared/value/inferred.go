@@ -22,7 +22,9 @@ type Inferred struct {
 	// FitsDouble means that no number among the values would lose a digit as a double.
 	FitsDouble bool
 	// Steady means that the outcome is unlikely to change with more values, and that a Presuming parser would notice.
+	// That is for as long as the leaves which are Hollow, in the order of a batch, get no text.
 	Steady bool
+	Hollow []bool
 	// Setting, unless empty, is the key under format without which the column is a string. Open means that
 	// the file fits several of its values. Real is then the type that it would have, and Example a value that needs it.
 	Setting   question.Key
@@ -98,7 +100,7 @@ func (guess *Guess) Result(c Choice) Inferred {
 	if len(guess.nones) > 0 {
 		found = guess.withNones(found, c)
 	}
-	found.Steady = guess.steady(found, c)
+	found.Steady, found.Hollow = guess.steady(found, c), []bool{found.Empty}
 	return found
 }
 

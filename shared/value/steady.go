@@ -49,7 +49,7 @@ func (guess *Guess) steady(found Inferred, c Choice) bool {
 	case found.Setting != "" || len(found.Doubts) > 0:
 		return false
 	case t.Kind == schema.String:
-		return guess.Settled()
+		return found.Empty || guess.Settled()
 	default:
 		return t.Scale <= steadyScale+spareScale && guess.shapeAs(guess.reading(c)).within(limitOf(t, found.Marks))
 	}

@@ -130,6 +130,7 @@ func (o *outline) infer(choice value.Choice) value.Inferred {
 		if len(entry.Nones) > 0 {
 			entry = value.Inferred{Type: entry.Type}
 		}
+		entry.Hollow = append([]bool{false}, entry.Hollow...)
 		return around(entry, func(t schema.Type) schema.Type {
 			return schema.Type{Kind: schema.Map, Key: &schema.Type{Kind: schema.String}, Elem: &t, ElemNullable: true}
 		})
@@ -139,7 +140,10 @@ func (o *outline) infer(choice value.Choice) value.Inferred {
 
 // around puts an inner outcome, with the setting that it may be waiting for, into an outer type.
 func around(inner value.Inferred, outer func(schema.Type) schema.Type) value.Inferred {
-	result := value.Inferred{Type: outer(inner.Type), Setting: inner.Setting, Open: inner.Open, Example: inner.Example, Nones: inner.Nones, Steady: inner.Steady, FitsDouble: inner.FitsDouble}
+	result := value.Inferred{
+		Type: outer(inner.Type), Setting: inner.Setting, Open: inner.Open, Example: inner.Example, Nones: inner.Nones,
+		Steady: inner.Steady, Hollow: inner.Hollow, FitsDouble: inner.FitsDouble,
+	}
 	if inner.Setting != "" {
 		result.Real = outer(inner.Real)
 	}
@@ -161,7 +165,7 @@ func (o *outline) inferStruct(choice value.Choice) value.Inferred {
 		if result.Setting == "" {
 			result.Setting, result.Open, result.Example = inner.Setting, inner.Open, inner.Example
 		}
-		result.Nones = value.JoinNones(result.Nones, inner.Nones)
+		result.Nones, result.Hollow = value.JoinNones(result.Nones, inner.Nones), append(result.Hollow, inner.Hollow...)
 		result.Steady, result.FitsDouble = result.Steady && inner.Steady, result.FitsDouble && inner.FitsDouble
 		for _, doubt := range inner.Doubts {
 			doubt.Path = "." + field.Name + doubt.Path

@@ -2,8 +2,8 @@ package unpack
 
 import (
 	"bytes"
-	"regexp"
-	"sync"
+
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 const (
@@ -11,19 +11,16 @@ const (
 	likelyXML   = declaredXML + ", by its first lines"
 )
 
-type documentForms struct{ declared, web, rich, tagged, cells *regexp.Regexp }
+const tagName = `[^\x00-@\[-^{-~][^\s<>/=,;|"']*`
 
-var documents = sync.OnceValue(func() documentForms {
-	const name = `[^\x00-@\[-^{-~][^\s<>/=,;|"']*`
-	return documentForms{
-		declared: regexp.MustCompile(`^\s*<(?i:\?xml|!doctype\s|(?:html|table)[\s>])`),
-		web:      regexp.MustCompile(`^(?:[\w-]+:.*\n(?:[ \t].*\n)*)*(?i:MIME-Version: *1\.0|Content-Type: *multipart/)`),
-		rich:     regexp.MustCompile(`^(?:\{\\rtf|ID;P.*\n[PFBCO];)`),
-		// A tag alone is not enough: exports of quotes and trades have headers such as <DATE>,<OPEN>.
-		tagged: regexp.MustCompile(`^\s*<(?:!--|\?` + name + `\s|` + name + `(?:\s+` + name + `\s*=\s*["']|\s*/>|>(?:\s*\n\s*)?<[^\s\d<>=-]|>[^<]*</|>[^,;|\t][\s\S]*</` + name + `>\s*(?:<|$)))`),
-		cells:  regexp.MustCompile(`^\s*.*(?:</` + name + `|/)>(?:[,;|]|\t[^<\s])`),
-	}
-})
+var (
+	declaredStart = lazy.Compile(`^\s*<(?i:\?xml|!doctype\s|(?:html|table)[\s>])`)
+	webStart      = lazy.Compile(`^(?:[\w-]+:.*\n(?:[ \t].*\n)*)*(?i:MIME-Version: *1\.0|Content-Type: *multipart/)`)
+	richStart     = lazy.Compile(`^(?:\{\\rtf|ID;P.*\n[PFBCO];)`)
+	// A tag alone is not enough: exports of quotes and trades have headers such as <DATE>,<OPEN>.
+	taggedStart = lazy.Compile(`^\s*<(?:!--|\?` + tagName + `\s|` + tagName + `(?:\s+` + tagName + `\s*=\s*["']|\s*/>|>(?:\s*\n\s*)?<[^\s\d<>=-]|>[^<]*</|>[^,;|\t][\s\S]*</` + tagName + `>\s*(?:<|$)))`)
+	cellsStart  = lazy.Compile(`^\s*.*(?:</` + tagName + `|/)>(?:[,;|]|\t[^<\s])`)
+)
 
 // document names the kind of text, other than rows, that a file starts like, or returns "". Systems
 // that export "to Excel" write most of them.
@@ -33,14 +30,14 @@ func document(start []byte) string {
 	for _, mark := range []string{"\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"} {
 		text = bytes.TrimPrefix(text, []byte(mark))
 	}
-	switch forms := documents(); {
-	case forms.declared.Match(text):
+	switch {
+	case declaredStart.Match(text):
 		return declaredXML
-	case forms.web.Match(text):
+	case webStart.Match(text):
 		return "an MHTML web page or an e-mail"
-	case forms.rich.Match(text):
+	case richStart.Match(text):
 		return "an RTF document or a SYLK sheet"
-	case forms.tagged.Match(text) && !forms.cells.Match(text):
+	case taggedStart.Match(text) && !cellsStart.Match(text):
 		return likelyXML
 	}
 	return ""

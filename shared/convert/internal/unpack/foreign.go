@@ -3,11 +3,10 @@ package unpack
 import (
 	"context"
 	"encoding/hex"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 const (
@@ -32,47 +31,49 @@ const (
 	Encrypted
 )
 
+const (
+	asCSV      = "save it as CSV and send that"
+	repack     = "send the file itself, or compress it with gzip, zstd or bzip2"
+	setMembers = "set format.members to load the files in it, or send them one by one"
+)
+
+func sign(kind Kind, pattern, what, advice string) signature {
+	return signature{kind, lazy.Compile("^" + pattern), what, advice}
+}
+
 // foreign lists what people send in place of a text file, by how its first bytes look in hex.
-var foreign = sync.OnceValue(func() []signature {
-	const asCSV = "save it as CSV and send that"
-	const repack = "send the file itself, or compress it with gzip, zstd or bzip2"
-	const members = "set format.members to load the files in it, or send them one by one"
-	sign := func(kind Kind, pattern, what, advice string) signature {
-		return signature{kind, regexp.MustCompile("^" + pattern), what, advice}
-	}
-	return []signature{
-		// The name of a zip's first member has started by byte 30.
-		sign(Workbook, `504b0304(..){0,26}(5b436f6e74656e745f54797065735d|786c2f|5f72656c732f|646f6350726f70732f)`, "an Excel workbook or another Office document",
-			"set format.type to xlsx to load workbooks, or "+asCSV),
-		sign(Other, `504b0304.{52}6d696d6574797065.*6f70656e646f63756d656e74`, "an OpenDocument workbook or document", "save it as .xlsx or CSV and send that"),
-		sign(ZipArchive, `504b(0304|0506|0708)`, "a zip archive", members),
-		sign(Workbook, `d0cf11e0a1b11ae1`, "an Excel 97-2003 workbook (.xls) or another Office document", "set format.type to xlsx to load workbooks, or "+asCSV),
-		sign(Other, `09(00|02|04|08)(04|06|08|10)00....[124]000`, "a workbook of an early Excel, without its container", "save it as .xlsx or CSV and send that"),
-		sign(Other, `255044462d`, "a PDF document", "send the data as CSV"),
-		sign(Other, `377abcaf271c`, "a 7z archive", repack),
-		sign(Other, `526172211a07`, "a RAR archive", repack),
-		sign(Other, `fd377a585a00`, "compressed with xz", repack),
-		sign(Other, `(1f8b08|28b52ffd|425a683.314159265359)`, "compressed twice", repack),
-		sign(TarArchive, `.{514}7573746172(00|202000)`, "a tar archive", members),
-		sign(Other, `5041523115`, "a Parquet file", "send it uncompressed under a name that ends in .parquet, or set format.type to parquet"),
-		sign(Other, `4f626a01`, "an Avro file", "send it under a name that ends in .avro, or set format.type to avro"),
-		sign(Other, `53514c69746520666f726d6174203300`, "an SQLite database", "send the data as CSV"),
-		sign(Other, `(89504e47|ffd8ff|474946383[79]61)`, "an image", "send the data as CSV"),
-		sign(Encrypted, `(`+armouredPGP+`4d455353414745|`+binaryPGP+`)`, "encrypted with PGP", "set format.decrypt, or decrypt it first"),
-		sign(Other, armouredPGP, "a PGP key, a detached signature or clear-signed text", "send the data as one message, from gpg --sign --encrypt"),
-	}
-})
+var foreign = []signature{
+	// The name of a zip's first member has started by byte 30.
+	sign(Workbook, `504b0304(..){0,26}(5b436f6e74656e745f54797065735d|786c2f|5f72656c732f|646f6350726f70732f)`, "an Excel workbook or another Office document",
+		"set format.type to xlsx to load workbooks, or "+asCSV),
+	sign(Other, `504b0304.{52}6d696d6574797065.*6f70656e646f63756d656e74`, "an OpenDocument workbook or document", "save it as .xlsx or CSV and send that"),
+	sign(ZipArchive, `504b(0304|0506|0708)`, "a zip archive", setMembers),
+	sign(Workbook, `d0cf11e0a1b11ae1`, "an Excel 97-2003 workbook (.xls) or another Office document", "set format.type to xlsx to load workbooks, or "+asCSV),
+	sign(Other, `09(00|02|04|08)(04|06|08|10)00....[124]000`, "a workbook of an early Excel, without its container", "save it as .xlsx or CSV and send that"),
+	sign(Other, `255044462d`, "a PDF document", "send the data as CSV"),
+	sign(Other, `377abcaf271c`, "a 7z archive", repack),
+	sign(Other, `526172211a07`, "a RAR archive", repack),
+	sign(Other, `fd377a585a00`, "compressed with xz", repack),
+	sign(Other, `(1f8b08|28b52ffd|425a683.314159265359)`, "compressed twice", repack),
+	sign(TarArchive, `.{514}7573746172(00|202000)`, "a tar archive", setMembers),
+	sign(Other, `5041523115`, "a Parquet file", "send it uncompressed under a name that ends in .parquet, or set format.type to parquet"),
+	sign(Other, `4f626a01`, "an Avro file", "send it under a name that ends in .avro, or set format.type to avro"),
+	sign(Other, `53514c69746520666f726d6174203300`, "an SQLite database", "send the data as CSV"),
+	sign(Other, `(89504e47|ffd8ff|474946383[79]61)`, "an image", "send the data as CSV"),
+	sign(Encrypted, `(`+armouredPGP+`4d455353414745|`+binaryPGP+`)`, "encrypted with PGP", "set format.decrypt, or decrypt it first"),
+	sign(Other, armouredPGP, "a PGP key, a detached signature or clear-signed text", "send the data as one message, from gpg --sign --encrypt"),
+}
 
 type signature struct {
 	kind         Kind
-	pattern      *regexp.Regexp
+	pattern      lazy.Regexp
 	what, advice string
 }
 
 // identify gives a signature without a what for what may be text.
 func identify(start []byte) signature {
 	spelled := hex.AppendEncode(nil, start[:min(len(start), sniffSize)])
-	for _, s := range foreign() {
+	for _, s := range foreign {
 		if s.pattern.Match(spelled) {
 			return s
 		}

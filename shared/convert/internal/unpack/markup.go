@@ -4,20 +4,17 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/lakedrop/lakedrop/shared/internal/charset"
 	"github.com/lakedrop/lakedrop/shared/internal/input"
+	"github.com/lakedrop/lakedrop/shared/lazy"
 )
 
 // Markup is Text for an XML document, which names its own encoding.
 func (s *Source) Markup(ctx context.Context) (*Text, error) { return s.text(ctx, true) }
 
-var declaration = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s*<\?xml\s[^>]*?encoding\s*=\s*["']([^"'>]*)`)
-})
+var declaration = lazy.Compile(`^\s*<\?xml\s[^>]*?encoding\s*=\s*["']([^"'>]*)`)
 
 // DeclaredEncoding gives the name in the XML declaration that text starts with, or "".
 func DeclaredEncoding(text []byte) string {
