@@ -25,7 +25,9 @@ func latitude(r *rand.Rand) string { return strconv.FormatFloat(1+r.Float64()*89
 func TestOnlyWhatWasPrintedFromDoublesIsInferredAsOne(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
 		"the shortest digits":          {columnOf(100, latitude), "double"},
-		"17 digits":                    {columnOf(100, func(r *rand.Rand) string { return fmt.Sprintf("%.17g", 1+r.Float64()) }), "double"},
+		"17 digits":                    {columnOf(100, func(r *rand.Rand) string { return fmt.Sprintf("%.17g", 1+r.Float64()) }), "decimal(38,20)"},
+		"a set number of places":       {columnOf(100, func(r *rand.Rand) string { return fmt.Sprintf("%.16f", 0.5+r.Float64()/2) }), "decimal(38,20)"},
+		"padded doubles":               {columnOf(100, func(r *rand.Rand) string { return latitude(r) + "00" }), "decimal(38,20)"},
 		"too few to tell":              {columnOf(99, latitude), "decimal(38,20)"},
 		"one that would lose a digit":  {columnOf(500, latitude) + "0.12345678901234567891\n", "decimal(38,24)"},
 		"decimals of 17 digits":        {columnOf(100, func(r *rand.Rand) string { return fmt.Sprintf("5.%016d", r.Int64N(1e16)) }), "decimal(38,20)"},
@@ -47,7 +49,9 @@ func TestMembersAndPartsOfWhichOnlySomeShowDoubles(t *testing.T) {
 		{".csv", columnOf(100, latitude), columnOf(5, latitude), "double"},
 		{".csv", "v\n0.25\n", "v\n1.5e-07\n", "double"},
 		{".csv", "v\n1.5e-07\n", "v\n3\n", "double"},
-		{".csv", "v\n1.5e-07\n", "v\n9007199254740993\n", "string"},
+		{".csv", "v\n1.5e-07\n", "v\n9007199254740993\n", "decimal(38,12)"},
+		{".csv", "v\n1.123456789012345678\n", columnOf(100, latitude), "decimal(38,22)"},
+		{".csv", "v\nNaN\n", "v\n9007199254740993\n", "string"},
 		{".jsonl", `{"v":{"a":[0.25]}}`, `{"v":{"a":[1.5e-07]}}`, "struct<a:array<double>>"},
 	} {
 		archive := archiveJob(t, tarOf("a"+c.ending, c.first, "b"+c.ending, c.second), ".*", "")

@@ -25,12 +25,12 @@ type PartResult struct {
 	// Layout is nil for an empty part. Empty names its new columns that have no value, and so no type of their own.
 	Layout *schema.Layout `json:"layout,omitempty"`
 	Empty  []string       `json:"empty,omitempty"`
-	// FitDouble names those whose numbers would all keep their digits as doubles.
-	FitDouble  []string          `json:"fit_double,omitempty"`
-	Files      []schema.DataFile `json:"files,omitempty"`
-	Planned    []schema.DataFile `json:"planned,omitempty"`
-	Changes    *schema.Changes   `json:"changes,omitempty"`
-	PathValues map[string]string `json:"path_values,omitempty"`
+	// FitDouble has those whose numbers would all keep their digits as doubles, with the type that they take beside others.
+	FitDouble  map[string]schema.Type `json:"fit_double,omitempty"`
+	Files      []schema.DataFile      `json:"files,omitempty"`
+	Planned    []schema.DataFile      `json:"planned,omitempty"`
+	Changes    *schema.Changes        `json:"changes,omitempty"`
+	PathValues map[string]string      `json:"path_values,omitempty"`
 	// Named says that a header names its columns.
 	Named        bool   `json:"named,omitempty"`
 	Hash         string `json:"hash,omitempty"`
@@ -73,12 +73,12 @@ func (l *load) partResult(r Result, rejects *heldRejects) (PartResult, error) {
 
 // noteFresh remembers what the types of the new columns do not tell.
 func (l *load) noteFresh(fields []schema.Field, found []input.Found) {
-	l.valueless, l.fitDouble = nil, nil
+	l.valueless, l.fitDouble = nil, map[string]schema.Type{}
 	for i, field := range fields {
 		if found[i].Empty {
 			l.valueless = append(l.valueless, field.Name)
 		} else if found[i].FitsDouble && field.Type.Kind != schema.String {
-			l.fitDouble = append(l.fitDouble, field.Name)
+			l.fitDouble[field.Name] = exactType(found[i].Inferred)
 		}
 	}
 }
@@ -174,7 +174,8 @@ func (d *partsLoad) agree(widened []schema.Retype) (layout schema.Layout, err er
 			return layout, err
 		}
 		for _, f := range own.Fields {
-			has := value.Inferred{Empty: slices.Contains(part.Empty, f.Name), FitsDouble: slices.Contains(part.FitDouble, f.Name)}
+			has := value.Inferred{Empty: slices.Contains(part.Empty, f.Name)}
+			has.Exact, has.FitsDouble = part.FitDouble[f.Name]
 			switch i := schema.Index(fields, f.Name); {
 			case i >= 0:
 				name := fields[i].Name

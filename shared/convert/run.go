@@ -103,8 +103,9 @@ type load struct {
 	// opening is nil unless the file is being tried with the types that it shows. hollow has each new column's value.Inferred.Hollow.
 	opening *input.Opening
 	hollow  map[string][]bool
-	// valueless are the new columns in which the file has no value, and fitDouble the others that are value.Inferred.FitsDouble.
-	valueless, fitDouble []string
+	// valueless are the new columns in which the file has no value, and fitDouble is as in a PartResult.
+	valueless []string
+	fitDouble map[string]schema.Type
 	// memberNames are no more private than the file's own.
 	memberNames []string
 	// changes is nil unless the rows are staged for a merge.

@@ -21,7 +21,10 @@ func joinInferred(a, b value.Inferred) value.Inferred {
 	case a.Marks.Currency != b.Marks.Currency || a.Marks.Unit != b.Marks.Unit:
 		return value.Inferred{Type: schema.Type{Kind: schema.String}}
 	case a.Setting == "":
-		a.Type = widen(a.Type, b.Type, a.FitsDouble)
+		a.Exact = widen(exactType(a), exactType(b), false)
+		if a.Type = widen(a.Type, b.Type, a.FitsDouble); a.Type.Kind == schema.String && a.Exact.Numeric() {
+			a.Type = a.Exact
+		}
 	case b.Setting == "":
 		a.Real = widen(a.Real, b.Type, a.FitsDouble)
 	default:
@@ -35,6 +38,13 @@ func joinInferred(a, b value.Inferred) value.Inferred {
 		a.Marks = schema.Marks{}
 	}
 	return a
+}
+
+func exactType(found value.Inferred) schema.Type {
+	if found.Exact.Kind == "" {
+		return found.Type
+	}
+	return found.Exact
 }
 
 // ladders lists kinds of which each holds every value of those before it.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/schema"
@@ -87,17 +88,18 @@ func earliest(a, b []specimen) []specimen {
 	return all[:min(len(all), judgedValues)]
 }
 
-// showsDoubles reports whether many of the first values have a last digit that is finer than a double resolves.
-// Of such decimals a double keeps only some, so a column in which it keeps all was printed from doubles.
+// showsDoubles reports whether each of the first values is the shortest print of a double, and many have a last digit that is
+// finer than a double resolves. A double keeps only some such decimals, so a column of them is no exact one by chance.
 func (c *census) showsDoubles() bool {
 	fine := 0
 	for _, s := range c.first {
-		sum, places, _, ok := quickFixed([]byte(strings.Replace(s.text, ",", ".", 1)), '.')
-		for ; places > 0 && sum%10 == 0; places-- {
-			sum /= 10
+		text := strings.TrimSuffix(strings.Replace(strings.TrimSpace(s.text), ",", ".", 1), ".0")
+		double, err := strconv.ParseFloat(text, 64)
+		if err != nil || strconv.FormatFloat(double, 'f', -1, 64) != text {
+			return false
 		}
-		unit := math.Pow10(-places)
-		if size := float64(sum) * unit; ok && math.Nextafter(size, math.Inf(1))-size > unit {
+		_, fraction, _ := strings.Cut(text, ".")
+		if size := math.Abs(double); math.Nextafter(size, math.Inf(1))-size > math.Pow10(-len(fraction)) {
 			fine++
 		}
 	}

@@ -21,6 +21,8 @@ type Inferred struct {
 	Empty bool
 	// FitsDouble means that no number among the values would lose a digit as a double.
 	FitsDouble bool
+	// Exact, unless zero, is the type that a column of doubles takes beside numbers that do not fit one.
+	Exact schema.Type
 	// Steady means that the outcome is unlikely to change with more values, and that a Presuming parser would notice.
 	// That is for as long as the leaves which are Hollow, in the order of a batch, get no text.
 	Steady bool
@@ -111,6 +113,9 @@ func (guess *Guess) result(c Choice) Inferred {
 		s.traits |= sawExponent
 	}
 	result := Inferred{Type: s.narrowest(), Marks: s.marks(), Empty: s.traits == 0, FitsDouble: s.traits&sawLoss == 0}
+	if result.Type.Kind == schema.Double {
+		result.Exact = shape{traits: s.traits &^ sawExponent, whole: s.whole, scale: s.scale}.narrowest()
+	}
 	switch meant := guess.meant(); {
 	case result.Type.Kind != schema.String:
 		result.Ledger = s.traits&sawLedger != 0 || s.affix > 0
