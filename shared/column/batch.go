@@ -76,6 +76,26 @@ func NewBatch(fields []schema.Field) *Batch {
 	return b
 }
 
+// CountLeaves counts those of a batch of these fields.
+func CountLeaves(fields []schema.Field) (count int) {
+	for _, field := range fields {
+		count += leavesOf(field.Type)
+	}
+	return count
+}
+
+func leavesOf(t schema.Type) int {
+	switch t.Kind {
+	case schema.Struct:
+		return CountLeaves(t.Fields)
+	case schema.Array:
+		return leavesOf(*t.Elem)
+	case schema.Map:
+		return leavesOf(*t.Key) + leavesOf(*t.Elem)
+	}
+	return 1
+}
+
 func (b *Batch) newNode(field schema.Field, def, rep uint8) *Node {
 	n, first, t := &Node{Field: field, Def: def, Rep: rep}, len(b.Leaves), field.Type
 	switch t.Kind {

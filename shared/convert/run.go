@@ -266,7 +266,7 @@ func asRefusal(err error) error {
 
 // convertRows takes every chunk through a worker. first is the first worker's decoder.
 func (l *load) convertRows(ctx context.Context, first input.Decoder, writer *datafile.Writer, rows *tally) error {
-	leaves := len(column.NewBatch(l.layout.Fields).Leaves)
+	leaves := column.CountLeaves(l.layout.Fields)
 	if l.narrowed != nil {
 		leaves = len(l.narrowed.part.Batch.Leaves)
 	}

@@ -82,12 +82,13 @@ func (l *Ledger) Mark(ctx context.Context, ref Ref, source File) error {
 const largestCarried = 32 << 10
 
 // MarkWithRecord puts the staged marker of a record that stands. It carries a small record, so that one read gives both,
-// unless this process remembers the record and takes the next step itself.
+// unless this process remembers the record and takes the next step itself, or a read is no request.
 func (l *Ledger) MarkWithRecord(ctx context.Context, r *Record) error {
 	m := Marker{Source: r.Source, Since: time.Now().UTC()}
 	// Each data file takes more than a hundred bytes.
-	if l.cache.least == 0 && (r.Load == nil || len(r.Load.Files) <= largestCarried/100) {
-		if data, err := json.Marshal(r); err == nil && len(data) <= largestCarried {
+	mayFit := r.Load == nil || len(r.Load.Files) <= largestCarried/100
+	if mayFit && l.cache.least == 0 && l.folder(records).Location().Scheme != store.Disk {
+		if data, err := marshal(r); err == nil && len(data) <= largestCarried {
 			m.Record = data
 		}
 	}

@@ -15,10 +15,8 @@ const (
 )
 
 // FormerNames are those that the field had before it was renamed, the oldest first.
-func (f Field) FormerNames() (names []string) {
-	if raw := f.Metadata[formerNamesKey]; raw != nil {
-		_ = json.Unmarshal(raw, &names) // A value of another type is no mark of ours.
-	}
+func (f Field) FormerNames() []string {
+	names, _ := noted[[]string](f, formerNamesKey)
 	return names
 }
 

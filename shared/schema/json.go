@@ -85,43 +85,51 @@ func (f Field) MarshalJSON() ([]byte, error) {
 	return json.Marshal(plain(f))
 }
 
+// noted gives what the field's metadata has under a key, if that is a T. Most fields have nothing.
+func noted[T any](f Field, key string) (none T, found bool) {
+	raw := f.Metadata[key]
+	if raw == nil {
+		return none, false
+	}
+	var value T
+	if json.Unmarshal(raw, &value) != nil {
+		return none, false
+	}
+	return value, true
+}
+
 // PhysicalName is the field's name in data files, partition values and statistics.
 func (f Field) PhysicalName() string {
-	var name string
-	if json.Unmarshal(f.Metadata["delta.columnMapping.physicalName"], &name) != nil {
-		return f.Name
+	if name, mapped := noted[string](f, "delta.columnMapping.physicalName"); mapped {
+		return name
 	}
-	return name
+	return f.Name
 }
 
 // FieldID is the field's Parquet field id, if the table maps its columns.
-func (f Field) FieldID() (int32, bool) {
-	var id int32
-	err := json.Unmarshal(f.Metadata["delta.columnMapping.id"], &id)
-	return id, err == nil
-}
+func (f Field) FieldID() (int32, bool) { return noted[int32](f, "delta.columnMapping.id") }
 
 // Default is the SQL for the value that a row gets if it is written without the field, or "" if that is null.
 func (f Field) Default() string {
-	var sql string
-	if json.Unmarshal(f.Metadata["CURRENT_DEFAULT"], &sql) != nil || strings.EqualFold(strings.TrimSpace(sql), "null") {
+	sql, _ := noted[string](f, "CURRENT_DEFAULT")
+	if strings.EqualFold(strings.TrimSpace(sql), "null") {
 		return ""
 	}
 	return sql
 }
 
 // Generated is the SQL that the field's value has to equal in every row, or "" if it is no generated column.
-func (f Field) Generated() (sql string) {
-	if raw := f.Metadata["delta.generationExpression"]; raw != nil && json.Unmarshal(raw, &sql) != nil {
-		return string(raw)
+func (f Field) Generated() string {
+	const key = "delta.generationExpression"
+	if sql, found := noted[string](f, key); found {
+		return sql
 	}
-	return sql
+	return string(f.Metadata[key])
 }
 
 // SizedType spells the field's type with the lengths of its strings, such as array<varchar(5)>.
 // It is "" unless Spark made the field with CHAR or VARCHAR.
 func (f Field) SizedType() string {
-	var text string
-	_ = json.Unmarshal(f.Metadata["__CHAR_VARCHAR_TYPE_STRING"], &text) // Most fields have none.
+	text, _ := noted[string](f, "__CHAR_VARCHAR_TYPE_STRING")
 	return text
 }

@@ -30,13 +30,9 @@ const (
 // Marks reads them from the field's metadata.
 func (f Field) Marks() Marks {
 	has := func(key string) bool { return string(f.Metadata[key]) == "true" }
-	text := func(key string) (text string) {
-		if raw := f.Metadata[key]; raw != nil {
-			_ = json.Unmarshal(raw, &text) // A value of another type is no mark of ours.
-		}
-		return text
-	}
-	return Marks{Inferred: has(inferredKey), Added: has(addedKey), YesNo: has(yesNoKey), Sparse: has(sparseKey), Currency: text(currencyKey), Unit: text(unitKey)}
+	currency, _ := noted[string](f, currencyKey)
+	unit, _ := noted[string](f, unitKey)
+	return Marks{Inferred: has(inferredKey), Added: has(addedKey), YesNo: has(yesNoKey), Sparse: has(sparseKey), Currency: currency, Unit: unit}
 }
 
 // WithMarks returns the field with those marks too.

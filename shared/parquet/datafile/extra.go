@@ -71,8 +71,8 @@ func (x *Extra) Stats() []LeafStats {
 	for _, l := range x.plan.leaves {
 		s := x.file.summaries[l.index]
 		if stats[l.index].Nulls = s.nulls; s.hasValue && !s.hasNaN {
-			stats[l.index].Bounds = s.least.vector(l.t)
-			stats[l.index].Bounds.AppendValue(s.greatest.vector(l.t), 0)
+			stats[l.index].Bounds = new(s.least.vector(l.t))
+			stats[l.index].Bounds.AppendValue(new(s.greatest.vector(l.t)), 0)
 		}
 	}
 	return stats

@@ -60,5 +60,5 @@ const LeastChunk = 1 << 19
 // ChunkSize is how many bytes of text make a good batch: few enough to stay in a core's cache, and
 // enough that each column gets a page of a fair size.
 func ChunkSize(layout schema.Layout) int {
-	return min(max(LeastChunk, len(column.NewBatch(layout.Fields).Leaves)<<13), 4<<20)
+	return min(max(LeastChunk, column.CountLeaves(layout.Fields)<<13), 4<<20)
 }

@@ -163,7 +163,7 @@ func logBounds(t schema.Type, s summary) (string, string) {
 		}
 		return timeJSON(t.Kind, time.UnixMicro(low).UnixMilli()*1000), timeJSON(t.Kind, high)
 	}
-	return string(least.vector(t).AppendJSON(nil, 0)), string(greatest.vector(t).AppendJSON(nil, 0))
+	return string(new(least.vector(t)).AppendJSON(nil, 0)), string(new(greatest.vector(t)).AppendJSON(nil, 0))
 }
 
 // roundOutward moves a decimal of over 15 digits down (-1) or up (1) to one of 15 significant digits,

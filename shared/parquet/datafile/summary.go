@@ -32,8 +32,8 @@ func (a scalar) compare(b scalar) int {
 }
 
 // vector returns a vector that holds just this value.
-func (a scalar) vector(t schema.Type) *column.Vector {
-	v := &column.Vector{Type: t, Storage: column.StorageOf(t)}
+func (a scalar) vector(t schema.Type) column.Vector {
+	v := column.Vector{Type: t, Storage: column.StorageOf(t)}
 	switch v.Storage {
 	case column.Ints:
 		v.Ints = []int64{int64(a.number.LowBits())}
@@ -52,7 +52,7 @@ func (a scalar) plain(l *leaf) string {
 	if l.physical == typeByteArray {
 		return a.text
 	}
-	return string(appendPlain(nil, l, a.vector(l.t)))
+	return string(appendPlain(nil, l, new(a.vector(l.t))))
 }
 
 // summary is what statistics need to know of some entries of one column.
