@@ -210,6 +210,16 @@ func (r *Runner) drain(ctx context.Context) error {
 func (r *Runner) serve(ctx context.Context, untilIdle bool, failed func(error)) {
 	var workers sync.WaitGroup
 	defer workers.Wait()
+	// A worker stays for the next job, since a new one would have to grow its stack again.
+	toIdle := make(chan job)
+	defer close(toIdle)
+	keepWorking := func(j job) {
+		for more := true; more; j, more = <-toIdle {
+			if err := r.work(ctx, j); err != nil {
+				failed(err)
+			}
+		}
+	}
 	// A waiting commit falls due by time alone.
 	tick := time.NewTicker(commitWait / 4)
 	defer tick.Stop()
@@ -219,11 +229,11 @@ func (r *Runner) serve(ctx context.Context, untilIdle bool, failed func(error)) 
 			return
 		}
 		for _, j := range jobs {
-			workers.Go(func() {
-				if err := r.work(ctx, j); err != nil {
-					failed(err)
-				}
-			})
+			select {
+			case toIdle <- j:
+			default:
+				workers.Go(func() { keepWorking(j) })
+			}
 		}
 		select {
 		case <-ctx.Done():
