@@ -83,8 +83,10 @@ func (d *Dialect) orders() (all []*orderEvidence) {
 		i := slices.IndexFunc(all, func(o *orderEvidence) bool { return o.format == c.format })
 		if i < 0 {
 			i, all = len(all), append(all, &orderEvidence{format: c.format, isMonthFirst: d.order == monthFirst})
-			if p, err := newPattern(c.format); c.format != "" && err == nil {
-				all[i].isMonthFirst = p.monthFirst
+			if c.format != "" {
+				if p, err := newPattern(c.format); err == nil {
+					all[i].isMonthFirst = p.monthFirst
+				}
 			}
 		}
 		o := all[i]

@@ -38,7 +38,12 @@ const (
 )
 
 func sign(kind Kind, pattern, what, advice string) signature {
-	return signature{kind, lazy.Compile("^" + pattern), what, advice}
+	return signature{kind: kind, pattern: lazy.Compile("^" + pattern), what: what, advice: advice}
+}
+
+func (s signature) from(offset int) signature {
+	s.offset = offset
+	return s
 }
 
 // foreign lists what people send in place of a text file, by how its first bytes look in hex.
@@ -55,7 +60,7 @@ var foreign = []signature{
 	sign(Other, `526172211a07`, "a RAR archive", repack),
 	sign(Other, `fd377a585a00`, "compressed with xz", repack),
 	sign(Other, `(1f8b08|28b52ffd|425a683.314159265359)`, "compressed twice", repack),
-	sign(TarArchive, `.{514}7573746172(00|202000)`, "a tar archive", setMembers),
+	sign(TarArchive, `7573746172(00|202000)`, "a tar archive", setMembers).from(257),
 	sign(Other, `5041523115`, "a Parquet file", "send it uncompressed under a name that ends in .parquet, or set format.type to parquet"),
 	sign(Other, `4f626a01`, "an Avro file", "send it under a name that ends in .avro, or set format.type to avro"),
 	sign(Other, `53514c69746520666f726d6174203300`, "an SQLite database", "send the data as CSV"),
@@ -68,13 +73,15 @@ type signature struct {
 	kind         Kind
 	pattern      lazy.Regexp
 	what, advice string
+	// offset is the byte at which the pattern starts.
+	offset int
 }
 
 // identify gives a signature without a what for what may be text.
 func identify(start []byte) signature {
 	spelled := hex.AppendEncode(nil, start[:min(len(start), sniffSize)])
 	for _, s := range foreign {
-		if s.pattern.Match(spelled) {
+		if s.pattern.Match(spelled[min(2*s.offset, len(spelled)):]) {
 			return s
 		}
 	}
