@@ -25,6 +25,10 @@ func latitude(r *rand.Rand) string { return strconv.FormatFloat(1+r.Float64()*89
 func TestOnlyWhatWasPrintedFromDoublesIsInferredAsOne(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
 		"the shortest digits":          {columnOf(100, latitude), "double"},
+		"brackets":                     {columnOf(100, func(r *rand.Rand) string { return "(" + latitude(r) + ")" }), "double"},
+		"a typographic minus":          {columnOf(100, func(r *rand.Rand) string { return "−" + latitude(r) }), "double"},
+		"a decimal comma":              {columnOf(100, func(r *rand.Rand) string { return `"` + strings.Replace(latitude(r), ".", ",", 1) + `"` }), "double"},
+		"some whole numbers":           {"v\n0\n5.0\n-0.0\n" + columnOf(100, latitude)[2:], "double"},
 		"17 digits":                    {columnOf(100, func(r *rand.Rand) string { return fmt.Sprintf("%.17g", 1+r.Float64()) }), "decimal(38,20)"},
 		"a set number of places":       {columnOf(100, func(r *rand.Rand) string { return fmt.Sprintf("%.16f", 0.5+r.Float64()/2) }), "decimal(38,20)"},
 		"padded doubles":               {columnOf(100, func(r *rand.Rand) string { return latitude(r) + "00" }), "decimal(38,20)"},

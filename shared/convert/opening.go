@@ -49,15 +49,18 @@ func (l *load) surveyNew(ctx context.Context) ([]schema.Field, error) {
 	}
 	fresh, err := l.match.survey(ctx, l.reader, l.Decided)
 	findings.Opening = nil
+	if err != nil || !l.presumes() {
+		return fresh, err
+	}
 	unsteady := func(found input.Found) bool { return !found.Steady }
-	if err == nil && l.presumes() && (l.reader.Report().Malformed > 0 || slices.ContainsFunc(l.match.fresh, unsteady)) {
+	if l.reader.Report().Malformed > 0 || slices.ContainsFunc(l.match.fresh, unsteady) {
 		return nil, errAgain
 	}
 	l.hollow = map[string][]bool{}
 	for i, field := range fresh {
 		l.hollow[field.Name] = l.match.fresh[i].Hollow
 	}
-	return fresh, err
+	return fresh, nil
 }
 
 // surprises reports whether a chunk's rows have anything that the opening did not lead to expect.

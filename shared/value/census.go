@@ -2,9 +2,7 @@ package value
 
 import (
 	"cmp"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/schema"
@@ -86,24 +84,6 @@ func earliest(a, b []specimen) []specimen {
 	all := slices.Concat(a, b)
 	slices.SortStableFunc(all, func(a, b specimen) int { return cmp.Compare(a.record, b.record) })
 	return all[:min(len(all), judgedValues)]
-}
-
-// showsDoubles reports whether each of the first values is the shortest print of a double, and many have a last digit that is
-// finer than a double resolves. A double keeps only some such decimals, so a column of them is no exact one by chance.
-func (c *census) showsDoubles() bool {
-	fine := 0
-	for _, s := range c.first {
-		text := strings.TrimSuffix(strings.Replace(strings.TrimSpace(s.text), ",", ".", 1), ".0")
-		double, err := strconv.ParseFloat(text, 64)
-		if err != nil || strconv.FormatFloat(double, 'f', -1, 64) != text {
-			return false
-		}
-		_, fraction, _ := strings.Cut(text, ".")
-		if size := math.Abs(double); math.Nextafter(size, math.Inf(1))-size > math.Pow10(-len(fraction)) {
-			fine++
-		}
-	}
-	return len(c.first) == judgedValues && fine >= judgedValues/10
 }
 
 // judged is a specimen with the type that it would give a column of its own.

@@ -109,7 +109,7 @@ func (guess *Guess) Result(c Choice) Inferred {
 // result leaves out the words that have been set aside.
 func (guess *Guess) result(c Choice) Inferred {
 	s := guess.shapeAs(guess.reading(c))
-	if s.scale > steadyScale && s.within(limitOf(schema.Type{Kind: schema.Double}, schema.Marks{})) && guess.census.showsDoubles() {
+	if guess.printedFromDoubles(guess.reading(c)) {
 		s.traits |= sawExponent
 	}
 	result := Inferred{Type: s.narrowest(), Marks: s.marks(), Empty: s.traits == 0, FitsDouble: s.traits&sawLoss == 0}
