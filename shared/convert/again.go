@@ -29,6 +29,8 @@ type learned struct {
 	findings map[int]*unpack.Findings
 	// bringsColumns means that new columns have turned up where no header announced them.
 	bringsColumns bool
+	// hasNaN means that a Parquet file's floats cannot keep their pages, and rewrites that no column can.
+	hasNaN, rewrites bool
 	// spoiled means that the pass under way cannot stand. An archive is read on, so that one more pass serves all its members.
 	spoiled   bool
 	evolution evolution

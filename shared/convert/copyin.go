@@ -19,29 +19,31 @@ import (
 var errRewrite = errors.New("the file has to be rewritten")
 
 // tryCopying gives errRewrite, with a reader at the first row, if the file cannot keep any of its pages.
-func (l *load) tryCopying(ctx context.Context, floats bool) (Result, error) {
+func (l *load) tryCopying(ctx context.Context) (Result, error) {
 	verbatim, ok := l.reader.(input.Verbatim)
-	if !ok || l.Out == nil || l.Only != nil || l.changes != nil || l.rescues() || l.masksColumns() || l.shaping.skip != nil {
+	if !ok || l.learned.rewrites || l.Out == nil || l.Only != nil || l.changes != nil || l.rescues() || l.masksColumns() || l.shaping.skip != nil {
 		return Result{}, errRewrite
 	}
 	decoder, err := l.reader.NewDecoder(l.plan)
 	if err != nil {
 		return Result{}, err
 	}
-	if !verbatim.Fits(l.layout, l.shaping.filled(), floats) {
+	if !verbatim.Fits(l.layout, l.shaping.filled(), !l.learned.hasNaN) {
 		return Result{}, errRewrite
 	}
 	result, err := l.copyIn(ctx, verbatim, decoder)
-	if !errors.Is(err, errRewrite) && !errors.Is(err, input.ErrNaN) {
+	switch {
+	case errors.Is(err, input.ErrNaN) && !l.learned.hasNaN:
+		l.learned.hasNaN = true
+	case errors.Is(err, input.ErrNaN), errors.Is(err, errRewrite):
+		l.learned.rewrites = true
+	default:
 		return result, err
 	}
 	if err := l.startPass(ctx); err != nil {
 		return Result{}, err
 	}
-	if floats && errors.Is(err, input.ErrNaN) {
-		return l.tryCopying(ctx, false)
-	}
-	return Result{}, errRewrite
+	return l.tryCopying(ctx)
 }
 
 // copyIn checks every row, and makes the file's own pages the data file.

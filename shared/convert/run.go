@@ -163,7 +163,7 @@ func (l *load) run(ctx context.Context) (Result, error) {
 	if err := l.prepare(ctx); err != nil {
 		return Result{}, err
 	}
-	if result, err := l.tryCopying(ctx, true); !errors.Is(err, errRewrite) {
+	if result, err := l.tryCopying(ctx); !errors.Is(err, errRewrite) {
 		return result, err
 	}
 	decoder, err := l.reader.NewDecoder(l.plan)

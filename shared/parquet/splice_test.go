@@ -20,9 +20,11 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/lakedrop/lakedrop/local/testkit/testenv"
+	"github.com/lakedrop/lakedrop/shared/column"
 	"github.com/lakedrop/lakedrop/shared/config"
 	"github.com/lakedrop/lakedrop/shared/convert"
 	lt "github.com/lakedrop/lakedrop/shared/internal/loadtest"
+	"github.com/lakedrop/lakedrop/shared/store/memory"
 )
 
 func withLineage(job convert.Job) convert.Job {
@@ -115,6 +117,28 @@ func TestAColumnThatChangesGetsNewPagesBesideTheKept(t *testing.T) {
 		}
 		if bounds := got.RowGroups[0].Columns[1].MetaData.Statistics; math.IsNaN(c.last) && bounds.MaxValue != nil {
 			t.Errorf("the footer's bounds hide NaN: %v", bounds)
+		}
+	}
+}
+
+func TestAWatchedDeliveryLoadsAPartThatCannotKeepAllItsPages(t *testing.T) {
+	fields := []schema.Node{leaf("id", required, types.Int64, bare), leaf("v", required, types.Double, bare)}
+	for _, c := range []struct {
+		columns string
+		last    float64
+		want    int
+	}{{"id:long,v:double", math.NaN(), 2}, {"id:byte,v:double", 2, 1}} {
+		columns, want := c.columns, c.want
+		data := write(fields, []chunk{{values: []int64{1, 1000}}, {values: []float64{1, c.last}}})
+		job := lt.Job(t, "all.parquet", nil, columns)
+		job.File.Parts = []convert.Part{{File: lt.Put(t, memory.New(), "a.parquet", data), Name: "a.parquet"}}
+		var shown int
+		job.Watch = func() func(*column.Batch) {
+			shown = 0
+			return func(b *column.Batch) { shown += b.Rows }
+		}
+		if rows := lt.Run(t, job).Rows(); len(rows) != want || rows[0] != "1|1" || shown != want {
+			t.Errorf("as %s, the rows are %q, and %d were shown", columns, rows, shown)
 		}
 	}
 }
