@@ -122,9 +122,10 @@ func (s *splice) plan(codec string) bool {
 // largestGroup is about how many bytes some columns take in one row group at most, once encoded again. It passes over nil ones.
 func (f *opened) largestGroup(columns []*node) (most int64) {
 	const valueSize = 8
+	columns = distinct(columns)
 	for _, group := range f.meta.RowGroups {
 		var size int64
-		for _, c := range distinct(columns) {
+		for _, c := range columns {
 			for _, chunk := range group.Columns[c.first:c.end] {
 				size += min(max(chunk.MetaData.TotalCompressedSize, valueSize*min(chunk.MetaData.NumValues, mostWaiting)), mostWaiting)
 			}

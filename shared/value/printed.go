@@ -3,8 +3,6 @@ package value
 import (
 	"bytes"
 	"math"
-	"strconv"
-	"strings"
 
 	"github.com/lakedrop/lakedrop/shared/schema"
 )
@@ -24,7 +22,7 @@ func (guess *Guess) printedFromDoubles(reading int) bool {
 			return false
 		}
 		double, problem := n.float(64)
-		if problem != "" || n.exponent < 0 && (endsInZero(text) || !bytes.Equal(shortestDigits(double), n.digits)) {
+		if problem != "" || n.exponent < 0 && (endsInZero(text) || !n.isPrintOf(double, fewestPlaces)) {
 			return false
 		}
 		if size := math.Abs(double); math.Nextafter(size, math.Inf(1))-size > math.Pow10(n.exponent) {
@@ -35,8 +33,3 @@ func (guess *Guess) printedFromDoubles(reading int) bool {
 }
 
 func endsInZero(number []byte) bool { return number[bytes.LastIndexAny(number, "0123456789")] == '0' }
-
-func shortestDigits(double float64) []byte {
-	mantissa, _, _ := strings.Cut(strconv.FormatFloat(math.Abs(double), 'e', -1, 64), "e")
-	return []byte(strings.Replace(mantissa, ".", "", 1))
-}

@@ -187,16 +187,16 @@ func (n *number) survivesDouble() bool {
 		return false
 	}
 	// Programs print doubles with as few digits as will do, or with a set number.
+	return n.isPrintOf(f, fewestPlaces) || len(n.digits)-1 <= doubleDigits+2 && n.isPrintOf(f, len(n.digits)-1)
+}
+
+// fewestPlaces stands for as few places as tell a double from all others.
+const fewestPlaces = -1
+
+// isPrintOf reports whether a double has the number's digits, when it is printed with so many after the first.
+func (n *number) isPrintOf(f float64, places int) bool {
 	var buffer [64]byte
-	for _, places := range [...]int{-1, len(n.digits) - 1} {
-		if places > doubleDigits+2 {
-			break
-		}
-		printed := bytes.TrimPrefix(strconv.AppendFloat(buffer[:0], f, 'e', places, 64), []byte("-"))
-		printed = printed[:bytes.IndexByte(printed, 'e')]
-		if printed[0] == n.digits[0] && bytes.Equal(printed[min(2, len(printed)):], n.digits[1:]) {
-			return true
-		}
-	}
-	return false
+	printed := bytes.TrimPrefix(strconv.AppendFloat(buffer[:0], f, 'e', places, 64), []byte("-"))
+	printed = printed[:bytes.IndexByte(printed, 'e')]
+	return printed[0] == n.digits[0] && bytes.Equal(printed[min(2, len(printed)):], n.digits[1:])
 }
